@@ -1,0 +1,100 @@
+# yaml-language-server: $schema=../schemas/chart.json
+id: orchestrate
+description: >-
+  Fix a bug or build a feature: explore, plan, implement, review, then the server runs the project's checks.
+  Returns a brief; follow it until the run ends.
+meta:
+  state_file: orchestration.local.md
+  recall: { use_deep_dive: deep-dive.local.md }
+  inputs:
+    tier:
+      enum: [trivial, implementation, complex, exploratory, research]
+      description: "Set if the task is clear. trivial: 1 file; implementation: 2-5; complex: more, or risky; others read only"
+    follows: { type: string, description: Earlier run to build on }
+    use_deep_dive: { type: boolean }
+    max_iterations: { type: integer, minimum: 1 }
+
+initial: start
+states:
+  start:
+    always:
+      - { guard: { type: has, params: { field: tier } }, target: triage }
+      - refinement
+
+  refinement:
+    meta: { agent: senku, prompt: refinement }
+    on: { completed: triage }
+
+  triage:
+    always:
+      - { guard: { type: is, params: { tier: trivial } }, target: implementation }
+      - { guard: { type: is, params: { tier: [exploratory, research] } }, target: exploration, actions: readOnly }
+      - { guard: { type: has, params: { field: follows } }, target: planning, actions: startBaseline }
+      - { target: exploration, actions: startBaseline }
+
+  exploration:
+    meta: { agent: riko, prompt: exploration }
+    on:
+      completed:
+        - { guard: { type: is, params: { tier: [exploratory, research] } }, target: completed }
+        - planning
+
+  planning:
+    meta: { agent: senku, prompt: planning }
+    on:
+      completed:
+        - { guard: { type: is, params: { tier: complex } }, target: confirmation }
+        - implementation
+
+  confirmation:
+    meta: { confirm: "Go ahead with this plan? Answer yes, or say what to change." }
+    on:
+      completed:
+        - { guard: { type: is, params: { confirmed: true } }, target: implementation }
+        - planning
+
+  implementation:
+    meta: { agent: loid, prompt: implementation, clean: [lint, types] }
+    on:
+      completed:
+        - { guard: unchangedSinceGate, target: verification }
+        - {
+            guard: { type: smallChange, params: { files: 1, lines: 20, when: { tier: trivial } } },
+            target: verification,
+          }
+        - review
+
+  review:
+    meta: { agent: lawliet, prompt: review }
+    on:
+      changed: recheck
+      completed:
+        - { guard: { type: is, params: { verdict: needs_changes } }, target: rework }
+        - verification
+
+  verification:
+    meta: { agent: alphonse, prompt: diagnosis, gate: true }
+    on:
+      changed: recheck
+      objected: rework
+      completed:
+        - { guard: gateFailed, target: rework }
+        - { guard: gatePassed, target: verified }
+        - { guard: noCodeChanged, target: completed }
+        - needs_review
+
+  rework:
+    always:
+      - { guard: outOfRounds, target: failed }
+      - { target: implementation, actions: nextIteration }
+
+  recheck:
+    description: Files changed after they were handed in, which voids the review and the gate.
+    always:
+      - { guard: outOfRounds, target: failed }
+      - { target: review, actions: nextIteration }
+
+  verified: { type: final }
+  needs_review: { type: final }
+  completed: { type: final }
+  failed: { type: final }

@@ -1,0 +1,21 @@
+const KB = 1024;
+const MB = 1024 * KB;
+
+/** Input past a limit is refused; output past one is cut, with the way to get the rest. */
+export const limits = {
+  /** One tool call's arguments. */
+  requestBytes: 8 * MB,
+  /** A task, its context, an answer or a phase's output. */
+  textBytes: 100 * KB,
+  /** A file that an agent reads, edits or writes. */
+  fileBytes: 20 * MB,
+  /** A chart, agent, skill, config or hooks file. */
+  definitionBytes: 256 * KB,
+  chartStates: 200,
+  /** One reply to a model. Some clients cut results at 12,000 characters. */
+  replyCharacters: 11_000,
+  /** What is kept of one command's output: its head and its tail. */
+  logBytes: 16 * MB,
+  /** Desktop drops a call after 60 s, so longer work goes on in the background. */
+  callMs: 40_000,
+};
