@@ -1,0 +1,37 @@
+import type { Place } from '../../workspace/projects.ts';
+import type { Change, Snapshots } from '../../workspace/snapshots.ts';
+import type { Check } from '../evidence.ts';
+
+export interface TestRun {
+  check: Check;
+  exitCode: number | null;
+  runner: string;
+  passed?: number;
+  failed?: number;
+  skipped?: number;
+  /** As far as the runner names them. */
+  tests: { name: string; status: 'passed' | 'failed' | 'skipped' }[];
+}
+
+/** A run's change, from the tree `base` to `tree`, and what its tests did on each. */
+export interface Trial {
+  place: Place;
+  runDir: string;
+  snapshots: Snapshots;
+  base: string;
+  tree: string;
+  changes: Change[];
+  checks: Check[];
+  /** Undefined where there is no baseline. */
+  before: TestRun[] | undefined;
+  after: TestRun[];
+  /** Runs the same check in a copy of the project. */
+  runIn(folder: string, check: Check): Promise<TestRun>;
+  signal: AbortSignal;
+}
+
+export interface Weakening {
+  /** One sentence. */
+  reason: string;
+  file?: string;
+}
