@@ -1,0 +1,41 @@
+import { homedir, userInfo } from 'node:os';
+import { delimiter, isAbsolute } from 'node:path';
+import { onWindows, supervise } from './supervisor.ts';
+
+const systemFolder = /^(\/usr|\/usr\/local|\/opt\/homebrew|\/snap)?\/(s?bin|games)\/?$/;
+const addedByNpm = /[\\/](node_modules[\\/]\.bin|node-gyp-bin)$/;
+const loginTimeoutMs = 5000;
+const loginPaths = new Map<string, Promise<string[]>>();
+
+/** The folders that the user's terminal would search for a program, given the environment that we inherited. */
+export async function searchPath(env: Record<string, string>): Promise<string[]> {
+  const given = foldersOf(env.PATH).filter((folder) => !(env.npm_execpath && addedByNpm.test(folder)));
+  if (onWindows) return given;
+  if (given.every((folder) => systemFolder.test(folder))) return [...new Set([...(await loginPath(env)), ...given])];
+  // A desktop app may have added a few folders of its own guessing, or the user may have chosen them: they go first.
+  if (env.SHELL && !env.TERM) return [...new Set([...given, ...(await loginPath(env))])];
+  return given;
+}
+
+function foldersOf(path = ''): string[] {
+  return path.split(delimiter).filter((folder) => isAbsolute(folder));
+}
+
+function loginPath(env: Record<string, string>): Promise<string[]> {
+  const key = [env.SHELL, env.HOME, env.PATH].join('\0');
+  const path = loginPaths.get(key) ?? askLoginShell(env).catch(() => []);
+  loginPaths.set(key, path);
+  return path;
+}
+
+// Interactive too, since that is where nvm, pyenv and their like are set up. `env` reads the same in every shell.
+async function askLoginShell(env: Record<string, string>): Promise<string[]> {
+  const argv = [env.SHELL || userInfo().shell || '/bin/sh', '-i', '-l', '-c', 'echo; /usr/bin/env'];
+  const { stdout } = await supervise({ argv, cwd: homedir(), env, timeoutMs: loginTimeoutMs });
+  return foldersOf(
+    stdout
+      .split('\n')
+      .findLast((line) => line.startsWith('PATH='))
+      ?.slice('PATH='.length),
+  );
+}

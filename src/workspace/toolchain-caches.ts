@@ -1,0 +1,61 @@
+import { existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, isAbsolute, join } from 'node:path';
+import { programIn } from './environment.ts';
+
+/**
+ * The caches of the installed toolchains, as real paths, created if need be. They are downloads and build output only:
+ * never a tool's whole folder, which also holds programs on the user's PATH and settings that name programs to run.
+ */
+export function toolchainCaches(env: Record<string, string>): string[] {
+  const home = env.HOME ?? homedir();
+  const onMac = process.platform === 'darwin';
+  const cache = onMac ? join(home, 'Library/Caches') : env.XDG_CACHE_HOME || join(home, '.cache');
+  const data = onMac ? join(home, 'Library') : env.XDG_DATA_HOME || join(home, '.local/share');
+  const xdgCache = env.XDG_CACHE_HOME || join(home, '.cache');
+  const cargo = env.CARGO_HOME || join(home, '.cargo');
+  const goPath = env.GOPATH?.split(delimiter)[0] || join(home, 'go');
+  const within = (folder: string, ...names: string[]) => names.map((name) => join(folder, name));
+
+  const byProgram: Record<string, (string | undefined)[]> = {
+    npm: within(env.npm_config_cache || env.NPM_CONFIG_CACHE || join(home, '.npm'), '_cacache', '_logs'),
+    pnpm: [join(env.PNPM_HOME || join(data, 'pnpm'), 'store'), join(cache, 'pnpm')],
+    yarn: [
+      env.YARN_CACHE_FOLDER || join(cache, onMac ? 'Yarn' : 'yarn'),
+      ...within(home, '.yarn/berry/cache', '.yarn/berry/metadata'),
+    ],
+    bun: [env.BUN_INSTALL_CACHE_DIR || join(env.BUN_INSTALL || join(home, '.bun'), 'install/cache')],
+    python3: [env.PIP_CACHE_DIR || join(cache, 'pip')],
+    uv: [env.UV_CACHE_DIR || join(xdgCache, 'uv')],
+    poetry: within(env.POETRY_CACHE_DIR || join(cache, 'pypoetry'), 'cache', 'artifacts'),
+    cargo: [...within(cargo, 'registry', 'git'), env.CARGO_TARGET_DIR],
+    go: [env.GOCACHE || join(cache, 'go-build'), env.GOMODCACHE || join(goPath, 'pkg/mod'), join(goPath, 'pkg/sumdb')],
+    'golangci-lint': [env.GOLANGCI_LINT_CACHE || join(cache, 'golangci-lint')],
+    java: [
+      join(home, '.m2/repository'),
+      ...within(
+        env.GRADLE_USER_HOME || join(home, '.gradle'),
+        'caches',
+        'native',
+        'wrapper',
+        'workers',
+        'notifications',
+        '.tmp',
+      ),
+    ],
+  };
+  const folders = Object.entries(byProgram).flatMap(([program, paths]) => (programIn(env, program) ? paths : []));
+  const locks = within(cargo, '.package-cache', '.package-cache-mutate').filter(existsSync);
+  return [...folders.flatMap(created), ...locks];
+}
+
+// Only what exists can be made writable. A cache that cannot be created is one that the tool could not use anyway.
+function created(folder: string | undefined): string[] {
+  if (!folder || !isAbsolute(folder)) return [];
+  try {
+    mkdirSync(folder, { recursive: true });
+    return [realpathSync(folder)];
+  } catch {
+    return [];
+  }
+}
