@@ -1,0 +1,57 @@
+import type { CheckResult, Evidence, Failure } from './evidence.ts';
+
+const characters = 3000;
+
+function headline(check: CheckResult): string {
+  const counts = (['passed', 'failed', 'skipped'] as const).flatMap((key) =>
+    check[key] ? `${check[key]} ${key}` : [],
+  );
+  const ran = check.outcome !== 'could_not_run' && check.outcome !== 'timed_out';
+  const tests = check.runner === 'unknown' ? 'runner unknown' : counts.join(', ') || 'no tests ran';
+  const details = [...(check.exit_code ? [`exit ${check.exit_code}`] : []), ...(check.runner && ran ? [tests] : [])];
+  const where = check.cwd === '.' ? '' : ` in ${check.cwd}`;
+  const outcome = check.outcome.replaceAll('_', ' ');
+  return `${check.name} (\`${check.command}\`${where}): ${outcome}${details.length > 0 ? ` (${details.join('; ')})` : ''}`;
+}
+
+function entry({ name, file, line, message, age }: Failure): string {
+  const place = file ? ` at ${file}${line ? `:${line}` : ''}` : '';
+  return `- [${age}] ${name}${place}${message && `\n  ${message.replaceAll('\n', '\n  ')}`}`;
+}
+
+function entries(failures: Failure[], room: number): string[] {
+  const lines: string[] = [];
+  let left = room;
+  for (const failure of failures) {
+    // Past the first, a failure that does not fit whole is still worth its name.
+    const brief = entry({ ...failure, message: '' });
+    const text =
+      lines.length === 0
+        ? entry(failure).slice(0, Math.max(room, 200))
+        : entry(failure).length <= left
+          ? entry(failure)
+          : brief;
+    if (lines.length > 0 && text.length > left) return [...lines, '- More in the log.'];
+    lines.push(text);
+    left -= text.length + 1;
+  }
+  return lines;
+}
+
+/** For a model: a line per check, and for those that did not pass, their failures and where the whole log is. */
+export function describeResults(evidence: Evidence, logUri: (log: string) => string): string {
+  if (evidence.checks.length === 0) return 'No checks ran.';
+  const failing = evidence.checks.filter(({ outcome }) => outcome !== 'passed');
+  const passing = evidence.checks.filter(({ outcome }) => outcome === 'passed').map(headline);
+  const summary = passing.length > 8 ? [`${passing.length} checks passed.`] : passing;
+  const shown = failing
+    .toSorted((a, b) => (a.failures[0]?.age ?? 'old').localeCompare(b.failures[0]?.age ?? 'old'))
+    .slice(0, 6);
+  const frame = [...summary, ...shown.map((check) => headline(check) + logUri(check.log))].join('\n').length;
+  const room = (characters - frame) / shown.length - 30;
+  return [
+    ...shown.flatMap((check) => [headline(check), ...entries(check.failures, room), `Log: ${logUri(check.log)}`]),
+    ...(failing.length > shown.length ? [`${failing.length - shown.length} more checks did not pass.`] : []),
+    ...summary,
+  ].join('\n');
+}

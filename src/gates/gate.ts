@@ -1,0 +1,113 @@
+import { openSnapshots } from '../workspace/snapshots.ts';
+import { failsAnew } from './ages.ts';
+import { takeBaseline } from './baseline.ts';
+import { findChecks, withChecksFoundSince } from './detect.ts';
+import type { Check, Evidence } from './evidence.ts';
+import { gapsInProof } from './proof.ts';
+import { remember } from './remembered.ts';
+import { type Result, resultFor } from './result.ts';
+import { type Round, runRound } from './round.ts';
+import { type GateSetup, runCheck } from './run-check.ts';
+import { weigh } from './verdict.ts';
+import { findWeakening, type TestRun, type Weakening } from './weakening/weakening.ts';
+
+export type { GateSetup };
+
+/** All its state is on disk under `runDir`, so any process can continue. The caller serialises calls. */
+export interface Gate {
+  /**
+   * The checks on the base tree; every failure is old. If they rewrite files, `tree` is the tree afterwards, which the
+   * caller adopts as `base`. If the files have moved on, or it is aborted, the run has no baseline.
+   */
+  baseline(signal: AbortSignal): Promise<Evidence>;
+  /**
+   * The checks of these kinds or names on the current tree; never `passed`. Results are reused while the tree and
+   * `epoch` stay the same. If no check matches it looks at nothing, and `tree` is `base`.
+   */
+  check(options: { kinds?: string[]; epoch: number }, signal: AbortSignal): Promise<Evidence>;
+  /** The full gate: every check, those found since too, and whether passing them proves the change. */
+  judge(options: { epoch: number }, signal: AbortSignal): Promise<Evidence>;
+}
+
+function nothingRun(tree: string): Round {
+  return { tree, conditions: '', results: [], baseline: undefined, changes: [], written: [], restless: [] };
+}
+
+async function baseline(setup: GateSetup, signal: AbortSignal): Promise<Evidence> {
+  const taken = await takeBaseline(setup, signal);
+  if (taken) return { ...weigh({ ...nothingRun(taken.tree), results: taken.results, baseline: taken }), at: taken.at };
+  return { ...weigh(nothingRun(setup.base)), reasons: ['There is no baseline: files changed before it was done.'] };
+}
+
+async function check(setup: GateSetup, kinds: string[] | undefined, epoch: number, signal: AbortSignal) {
+  const wanted = ({ kind, name }: Check) => !kinds || kinds.includes(kind) || kinds.includes(name);
+  if (!setup.checks.some(wanted)) return weigh(nothingRun(setup.base));
+  // Tests and types may read what the build writes, and a stale build would mislead them.
+  const builds = setup.checks.some((each) => wanted(each) && each.kind !== 'lint');
+  const checks = setup.checks.filter((each) => wanted(each) || (builds && each.kind === 'build'));
+  const round = await runRound(setup, checks, { epoch, judging: false }, signal);
+  const matters = (result: Result) =>
+    wanted(result) || failsAnew(result, resultFor(round.baseline?.results, result.name));
+  return weigh({ ...round, results: round.results.filter(matters) });
+}
+
+function testRunOf(result: Result): TestRun {
+  const { name, kind, command, cwd, toolchain, exit_code, runner = 'unknown', passed, failed, skipped, tests } = result;
+  return {
+    check: { name, kind, command, cwd, toolchain },
+    exitCode: exit_code,
+    runner,
+    passed,
+    failed,
+    skipped,
+    tests,
+  };
+}
+
+function weakeningIn(setup: GateSetup, checks: Check[], round: Round, signal: AbortSignal): Promise<Weakening[]> {
+  const { place, runDir, base } = setup;
+  const testRuns = (results: Result[]) => results.filter(({ kind }) => kind === 'test').map(testRunOf);
+  return findWeakening({
+    place,
+    runDir,
+    snapshots: openSnapshots(place, runDir),
+    base,
+    tree: round.tree,
+    changes: round.changes,
+    checks,
+    before: round.baseline && testRuns(round.baseline.results),
+    after: testRuns(round.results),
+    runIn: async (folder, check) => testRunOf(await runCheck(setup, check, signal, folder)),
+    signal,
+  });
+}
+
+async function judge(setup: GateSetup, epoch: number, signal: AbortSignal): Promise<Evidence> {
+  const checks = withChecksFoundSince(setup.checks, await findChecks(setup.place.root, setup.config));
+  const round = await runRound(setup, checks, { epoch, judging: true }, signal);
+  const evidence = weigh(round);
+  if (evidence.verdict === 'failed') return evidence;
+
+  const weakening = await weakeningIn(setup, checks, round, signal);
+  const gaps = await gapsInProof(setup, round, evidence.fixed);
+  const reasons = [...new Set([...evidence.reasons, ...weakening.map(({ reason }) => reason), ...gaps])];
+  // The next run is likely to start from these files.
+  if (reasons.length === 0 && checks.length === setup.checks.length)
+    await remember(setup, round.tree, round.conditions, round.results);
+  return {
+    ...evidence,
+    verdict: reasons.length === 0 ? 'passed' : evidence.verdict,
+    reasons,
+    // A patched dependency is in no diff, yet the run did not leave the code as it was.
+    code_changed: evidence.code_changed || weakening.length > 0,
+    suspect_files: [...new Set(weakening.flatMap(({ file }) => file ?? []))],
+  };
+}
+
+export function openGate(setup: GateSetup): Gate {
+  return {
+    baseline: (signal) => baseline(setup, signal),
+    check: ({ kinds, epoch }, signal) => check(setup, kinds, epoch, signal),
+    judge: ({ epoch }, signal) => judge(setup, epoch, signal),
+  };
+}

@@ -1,0 +1,44 @@
+import { countsOf, type Finding, gist, matches, placeIn, type Runner, sections, type Test } from './reading.ts';
+
+const packageLine = /^(ok {2}|FAIL|\? {3})\t(\S+)(.*)$/gm;
+const statuses: Record<string, Test['status']> = { PASS: 'passed', FAIL: 'failed' };
+
+/** With -v a test's output follows its `=== RUN` line; without, its `--- FAIL` line. A panic follows either. */
+function printedBy(test: string, text: string): string {
+  const parts = sections(text, /^ *(?:=== \w+ +|--- \w+: )(\S+).*$/gm, /^(FAIL|PASS|exit status \d+)$/m);
+  return parts.flatMap(({ head, body }) => (head[1] === test ? [body] : [])).join('');
+}
+
+function readPackage(path: string, text: string): { tests: Test[]; findings: Finding[] } {
+  const results = matches(text, /^ *--- (PASS|FAIL|SKIP): (\S+) \(/gm).map(([, word = '', title = '']) => ({
+    title,
+    status: statuses[word] ?? 'skipped',
+  }));
+  const failed = results.filter(({ status }) => status === 'failed').map(({ title }) => title);
+  const findings = failed
+    .filter((title) => !failed.some((other) => other.startsWith(`${title}/`)))
+    .map((title) => {
+      const printed = printedBy(title, text);
+      const message = printed.replace(/^ +\S+\.go:\d+: |^goroutine \d+ [\s\S]*/gm, '');
+      return { name: `${path} > ${title}`, ...placeIn(printed), message: gist(message) };
+    });
+  return { tests: results.map(({ title, status }) => ({ name: `${path} > ${title}`, status })), findings };
+}
+
+export const go: Runner = {
+  name: 'go',
+  language: 'Go',
+  read(output) {
+    const packages = sections(output, packageLine).map(({ head: [, word, path = '', rest = ''], head }, index, all) => {
+      const read = readPackage(path, all[index - 1]?.body ?? output.slice(0, head.index));
+      // Without -v, all that is known of a package is that its tests passed.
+      const quiet = read.tests.length === 0 && word?.startsWith('ok') && !rest.includes('no tests to run');
+      return { ...read, unnamed: quiet && !/^=== RUN /m.test(output) };
+    });
+    if (packages.length === 0) return undefined;
+    const tests = packages.flatMap((each) => each.tests);
+    const counts = countsOf(tests);
+    const passed = counts.passed + packages.filter(({ unnamed }) => unnamed).length;
+    return { ...counts, passed, tests, findings: packages.flatMap((each) => each.findings) };
+  },
+};

@@ -1,0 +1,26 @@
+import * as z from 'zod';
+import { CheckResult } from './evidence.ts';
+import { Finding, Test } from './readers/reading.ts';
+
+/** All that is known of one execution of a check. Evidence holds the part that people read. */
+export const Result = CheckResult.omit({ failures: true }).extend({
+  findings: z.array(Finding),
+  tests: z.array(Test),
+  /** False if no reader knew the output, so that `findings` is at most a guess at what matters in it. */
+  understood: z.boolean(),
+  /** It failed twice on these files. */
+  confirmed: z.boolean().optional(),
+  /** For a flaky check: it failed only while other checks ran, which may be no fault of its own. */
+  crowded: z.boolean().optional(),
+});
+export type Result = z.infer<typeof Result>;
+
+export const resultFor = (results: Result[] | undefined, name: string) => results?.find((each) => each.name === name);
+
+export const succeeded = ({ outcome }: Result) => outcome === 'passed' || outcome === 'flaky';
+
+/** The result of a check that failed and was run again on the same files. Passing now makes it flaky. */
+export function afterFailure(first: Result, second: Result, crowded: boolean): Result {
+  if (second.outcome !== 'passed') return { ...second, confirmed: true };
+  return { ...second, outcome: 'flaky', findings: first.findings, log: first.log, crowded };
+}
