@@ -1,0 +1,86 @@
+import * as z from 'zod';
+import { validate } from './documents.ts';
+import { Names, Prose, parseLoosely, splitFrontMatter } from './front-matter.ts';
+import { nearest, type Problem, unknown } from './problems.ts';
+import type { Source } from './sources.ts';
+import { toolAliases } from './tool-aliases.ts';
+
+const Tier = z.enum(['strategic', 'execution']);
+
+export const Agent = z.object({
+  name: z.string(),
+  description: z.string(),
+  tier: Tier,
+  tools: z.array(z.string()),
+  web: z.boolean(),
+  /** If set, `run_command` runs only these, with no shell. */
+  programs: z.array(z.string()).optional(),
+  skills: z.array(z.string()),
+  prompt: z.string(),
+});
+export type Agent = z.infer<typeof Agent>;
+
+/** Other keys belong to other programs that read the same file. */
+const FrontMatter = z.object({
+  name: Prose,
+  description: Prose,
+  tier: Tier.optional(),
+  model: Prose,
+  tools: Names,
+  disallowedTools: Names,
+  web: z.boolean().optional(),
+  programs: Names,
+  skills: Names,
+});
+
+/** An agent as its file has it, before its tools and skills are looked up. */
+export type AgentFile = z.infer<typeof FrontMatter> & { name: string; file: string; prompt: string };
+
+export function readAgent(source: Source, fileName: string): AgentFile {
+  const { head, body } = splitFrontMatter(source);
+  const keys = validate(parseLoosely(head), FrontMatter);
+  return { ...keys, name: keys.name ?? fileName, file: source.file, prompt: body };
+}
+
+const aliases = new Map(Object.entries(toolAliases).map(([alias, tools]) => [alias.toLowerCase(), tools]));
+
+function toolsMeantBy(name: string, known: string[]): string[] {
+  const bare = name.replace(/\(.*/, '').toLowerCase();
+  if (bare === '*' || bare === 'all' || bare === 'inherit') return known;
+  return (aliases.get(bare) ?? [bare]).filter((tool) => known.includes(tool));
+}
+
+/** `Bash(git diff:*)` grants one program, not a shell. */
+function programsIn(granted: string[], known: string[]): string[] | undefined {
+  const shells = granted.filter((name) => toolsMeantBy(name, known).includes('run_command'));
+  const programs = shells.map((name) => /\(\s*([^\s:*)]+)/.exec(name)?.[1]);
+  return programs.length > 0 && programs.every((name) => name !== undefined) ? [...new Set(programs)] : undefined;
+}
+
+/** Gives an agent those of the `known` tools that its file names, or all of them if it has no `tools`. */
+export function equip(file: AgentFile, known: string[], skills: string[]): Agent {
+  const { tools: granted = ['*'], disallowedTools: withheld = [] } = file;
+  const forbidden = withheld.flatMap((name) => toolsMeantBy(name, known));
+  const tools = granted.flatMap((name) => toolsMeantBy(name, known)).filter((tool) => !forbidden.includes(tool));
+  const namesWeb = (names: string[]) => names.some((name) => /^Web(Search|Fetch)\b/i.test(name));
+  const programs = file.programs ?? programsIn(granted, known);
+  return {
+    name: file.name,
+    description: file.description ?? '',
+    tier: file.tier ?? (/opus|fable/i.test(file.model ?? '') ? 'strategic' : 'execution'),
+    tools: [...new Set([...tools, 'submit'])],
+    web: file.web ?? (namesWeb(granted) && !namesWeb(withheld)),
+    ...(programs && { programs }),
+    skills,
+    prompt: file.prompt,
+  };
+}
+
+/** Names that are ignored, like any other program's, but look like a slip for one of ours. */
+export function slipsIn(agent: AgentFile, tools: string[], skills: string[]): Problem[] {
+  const slips = (kind: string, names: string[], known: string[]) =>
+    names.filter((name) => !known.includes(name) && nearest(name, known)).map((name) => unknown(kind, name, known));
+  const unmatched = (agent.tools ?? []).filter((name) => toolsMeantBy(name, tools).length === 0);
+  const messages = [...slips('tool', unmatched, tools), ...slips('skill', agent.skills ?? [], skills)];
+  return messages.map((message) => ({ file: agent.file, message }));
+}

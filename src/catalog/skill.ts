@@ -1,0 +1,60 @@
+import { realpathSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import * as z from 'zod';
+import { Refusal } from '../refusal.ts';
+import { contains } from '../workspace/projects.ts';
+import { validate } from './documents.ts';
+import { Prose, parseLoosely, splitFrontMatter } from './front-matter.ts';
+import { unknown } from './problems.ts';
+import { listFiles, readSource, type Source } from './sources.ts';
+
+export const Skill = z.object({
+  name: z.string(),
+  description: z.string(),
+  body: z.string(),
+  /** The other files in its folder, by relative path. */
+  references: z.array(z.string()),
+});
+export type Skill = z.infer<typeof Skill>;
+
+const FrontMatter = z.object({ name: Prose, description: Prose, every_agent: z.boolean().default(false) });
+
+export interface SkillFile {
+  name: string;
+  skill: Skill;
+  source: Source;
+  /** Every agent gets it, whether it asks or not. */
+  everyAgent: boolean;
+}
+
+function referencesOf({ origin, file }: Source): string[] {
+  const folder = posix.dirname(file);
+  const real = (path: string) => realpathSync(join(origin.root, path));
+  const realFolder = real(folder);
+  return listFiles(origin, folder)
+    .files.filter((path) => path !== file && contains(realFolder, real(path)))
+    .map((path) => path.slice(folder.length + 1));
+}
+
+export function readSkill(source: Source, folderName: string): SkillFile {
+  const { head, body } = splitFrontMatter(source);
+  const { name = folderName, description = '', every_agent } = validate(parseLoosely(head), FrontMatter);
+  return {
+    name,
+    skill: { name, description, body, references: referencesOf(source) },
+    source,
+    everyAgent: every_agent,
+  };
+}
+
+export function readReference({ skill, source }: SkillFile, path: string): string {
+  const reference = posix.normalize(path);
+  if (!skill.references.includes(reference)) {
+    throw new Refusal(
+      skill.references.length > 0
+        ? unknown('reference file', path, skill.references)
+        : `The skill "${skill.name}" has no reference files.`,
+    );
+  }
+  return readSource(source.origin, posix.join(posix.dirname(source.file), reference)).text;
+}

@@ -1,0 +1,90 @@
+import { isUtf8 } from 'node:buffer';
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { shipped } from '../installation.ts';
+import { limits } from '../limits.ts';
+import { messageOf } from '../refusal.ts';
+import { contains } from '../workspace/projects.ts';
+import { attempt, Broken, type Problem } from './problems.ts';
+
+/** Where definitions come from: gatechart's own package, or a project. */
+export interface Origin {
+  root: string;
+  builtIn: boolean;
+}
+
+export const builtIn: Origin = { root: shipped(), builtIn: true };
+
+/** A definition's text, with no BOM and with LF line ends. `file` is relative to its origin. */
+export interface Source {
+  origin: Origin;
+  file: string;
+  text: string;
+}
+
+function inFile<T>(file: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw new Broken([{ file, message: messageOf(error) }]);
+  }
+}
+
+function locate(origin: Origin, file: string): string {
+  if (origin.builtIn) return join(origin.root, file);
+  const real = realpathSync(join(origin.root, file));
+  if (!contains(origin.root, real)) throw new Error('This link leaves the project.');
+  return real;
+}
+
+function textOf(path: string): string {
+  const stats = statSync(path);
+  if (!stats.isFile()) throw new Error('This is not a regular file.');
+  if (stats.size > limits.definitionBytes) {
+    throw new Error(`The file has ${stats.size} bytes, and the limit is ${limits.definitionBytes}. Shorten it.`);
+  }
+  const bytes = readFileSync(path);
+  if (!isUtf8(bytes) || bytes.includes(0)) throw new Error('This is not UTF-8 text. Save it as UTF-8.');
+  return new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+}
+
+export function readSource(origin: Origin, file: string): Source {
+  return { origin, file, text: inFile(file, () => textOf(locate(origin, file))) };
+}
+
+export function isPresent(origin: Origin, file: string): boolean {
+  return existsSync(join(origin.root, file));
+}
+
+export interface Listing {
+  files: string[];
+  /** Links that were not followed, and folders that could not be read. */
+  problems: Problem[];
+}
+
+/** The files in and below a folder, in order of name. Hidden files and node_modules are left out. */
+export function listFiles(origin: Origin, folder: string): Listing {
+  const files: string[] = [];
+  const problems: Problem[] = [];
+  const visited = new Set<string>();
+
+  function visit(path: string) {
+    const real = locate(origin, path);
+    if (!statSync(real).isDirectory()) return void files.push(path);
+    // A link to a folder above would list the rest of the project, or never end.
+    if ([...visited].some((seen) => contains(real, seen))) return;
+    visited.add(real);
+    for (const entry of readdirSync(real, { withFileTypes: true })) {
+      if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
+      if (entry.isFile()) files.push(`${path}/${entry.name}`);
+      else tryVisit(`${path}/${entry.name}`);
+    }
+  }
+
+  function tryVisit(path: string) {
+    problems.push(...attempt(() => inFile(path, () => visit(path))).problems);
+  }
+
+  if (isPresent(origin, folder)) tryVisit(folder);
+  return { files: files.sort(), problems };
+}
