@@ -1,0 +1,170 @@
+import * as fs from 'node:fs';
+import { basename, join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import * as z from 'zod';
+import { removeTemporaries, temporaryIn, writeDurably } from './durable.ts';
+import { createGitDir, type GitPlace, git, gitList } from './git.ts';
+import { isStateFile } from './paths.ts';
+import { type Place, projectStore } from './projects.ts';
+import { textIn } from './repository.ts';
+import { asideFiles, fixScope, forcedFiles, hasScope, newFiles, snapshotFolder } from './scope.ts';
+import { surveyor } from './survey.ts';
+
+/** A tree, and the permissions that git does not keep: those of most files, and the exceptions. */
+export const Snapshot = z.object({
+  tree: z.string(),
+  usualMode: z.number(),
+  modes: z.array(z.tuple([z.string(), z.number()])),
+});
+export type Snapshot = z.infer<typeof Snapshot>;
+
+/** A run's latest snapshot, with what makes the next one quick. */
+const Latest = Snapshot.extend({
+  /** The git index that matches `tree`. It is never changed: each snapshot works on a link to it, so none needs a lock. */
+  index: z.string(),
+  /** Change times that are too recent for git, which compares whole seconds, to notice a further change. */
+  recent: z.array(z.tuple([z.string(), z.number()])),
+  /** Forced files that are not in the index, where git would not look for them. */
+  missing: z.array(z.string()),
+});
+type Latest = z.infer<typeof Latest>;
+type Indexed = GitPlace & { index: string };
+
+const attempts = 3;
+const clockSlackMs = 50;
+const queues = new Map<string, Promise<unknown>>();
+
+export const gitDirIn = (projectStoreDir: string) => join(projectStoreDir, 'snapshots.git');
+export const privateGit = (place: Place) => ({ cwd: place.root, gitDir: gitDirIn(projectStore(place)) });
+/** Names the run whose index the project's next run starts from. */
+export const lastRunFile = (gitDir: string) => join(gitDir, 'last-run');
+/** Lists every tree that the run has seen. */
+export const treesFile = (runDir: string) => join(snapshotFolder(runDir), 'trees');
+const latestFile = (runDir: string) => join(snapshotFolder(runDir), 'latest.json');
+const firstFile = (runDir: string) => join(snapshotFolder(runDir), 'first.json');
+
+export const latestSnapshot = (runDir: string) => readSaved(latestFile(runDir), Latest);
+export const firstSnapshot = (runDir: string) => readSaved(firstFile(runDir), Snapshot);
+
+/** Stores the project's files as they are now. */
+export function capture(place: Place, runDir: string): Promise<Snapshot> {
+  const next = () => captureWithRetries(place, runDir, attempts);
+  const result = (queues.get(runDir) ?? Promise.resolve()).then(next, next).finally(() => {
+    if (queues.get(runDir) === result) queues.delete(runDir);
+  });
+  queues.set(runDir, result);
+  return result;
+}
+
+async function captureWithRetries(place: Place, runDir: string, left: number): Promise<Snapshot> {
+  const at = { ...privateGit(place), index: temporaryIn(snapshotFolder(runDir)) };
+  createGitDir(at.gitDir);
+  fs.mkdirSync(snapshotFolder(runDir), { recursive: true, mode: 0o700 });
+  try {
+    const own = hasScope(runDir) ? checkOut(runDir, at.index) : undefined;
+    const latest = await update(runDir, at, own ?? (await begin(place, runDir, at)));
+    if (own && JSON.stringify(own) === JSON.stringify({ ...latest, index: own.index })) fs.rmSync(at.index);
+    else publish(runDir, at.gitDir, latest, own);
+    return { tree: latest.tree, usualMode: latest.usualMode, modes: latest.modes };
+  } catch (error) {
+    fs.rmSync(at.index, { force: true });
+    // git gives up on a file that changes while it is being read.
+    if (left === 1) throw error;
+    return captureWithRetries(place, runDir, left - 1);
+  }
+}
+
+/** Links a run's latest index to `index`, unless it is gone, and returns what goes with it. */
+function checkOut(runDir: string, index: string): Latest | undefined {
+  const latest = latestSnapshot(runDir);
+  try {
+    if (latest) fs.linkSync(join(snapshotFolder(runDir), latest.index), index);
+    return latest;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A starting point for a run without one: the project's last index if the run is new, else an empty one. */
+async function begin(place: Place, runDir: string, at: Indexed & { gitDir: string }): Promise<Latest> {
+  const inScope = hasScope(runDir) ? undefined : await fixScope(place, runDir, at);
+  const missing = forcedFiles(runDir);
+  const lastRun = textIn(lastRunFile(at.gitDir));
+  const warm = inScope && lastRun ? checkOut(lastRun, at.index) : undefined;
+  if (!inScope || !warm) {
+    return { tree: '', usualMode: fs.statSync(place.root).mode & 0o777, modes: [], index: '', recent: [], missing };
+  }
+  const outOfScope = (await gitList(at, ['ls-files', '-z'])).filter((path) => !inScope.has(path));
+  await forget(at, outOfScope);
+  return { ...warm, tree: outOfScope.length > 0 ? '' : warm.tree, missing };
+}
+
+/** Brings the index up to date with the disk. When nothing changed, that takes two processes, side by side. */
+async function update(runDir: string, at: Indexed, last: Latest): Promise<Latest> {
+  const thisSecond = Math.floor((Date.now() - clockSlackMs) / 1000) * 1000;
+  const [added, changed] = await Promise.all([newFiles(runDir, at), gitList(at, ['diff-files', '-z', '--name-only'])]);
+  const [isNew, isChanged, aside] = [new Set([...added, ...last.missing]), new Set(changed), asideFiles(runDir)];
+  const [wasRecent, modes] = [new Map(last.recent), new Map(last.modes)];
+  const survey = surveyor(at.cwd);
+  const stale: string[] = [];
+  const fresh: string[] = [];
+  const absent = new Set<string>();
+  const recent: Latest['recent'] = [];
+  let seen = 0;
+  for (const path of new Set([...isNew, ...changed, ...wasRecent.keys(), ...aside])) {
+    if (++seen % 500 === 0) await setImmediate();
+    const file = survey(path);
+    const noticed = isNew.has(path) || isChanged.has(path);
+    if (!file || aside.has(path) || isStateFile(path)) {
+      if (isChanged.has(path) || wasRecent.has(path) || (file && !isNew.has(path))) stale.push(path);
+      modes.delete(path);
+      absent.add(path);
+      continue;
+    }
+    if (file.ctimeMs >= thisSecond) recent.push([path, file.ctimeMs]);
+    if (!noticed && wasRecent.get(path) === file.ctimeMs) continue;
+    if (!noticed) stale.push(path);
+    fresh.push(path);
+    const mode = file.mode & 0o7777;
+    if (file.isSymbolicLink() || mode === usualModeOf(last, (mode & 0o100) !== 0)) modes.delete(path);
+    else modes.set(path, mode);
+  }
+  await forget(at, stale);
+  if (fresh.length > 0) await gitList(at, ['update-index', '-z', '--add', '--remove', '--replace', '--stdin'], fresh);
+  const same = last.tree !== '' && stale.length + fresh.length === 0;
+  return {
+    tree: same ? last.tree : (await git(at, ['write-tree'])).toString().trim(),
+    usualMode: last.usualMode,
+    modes: [...modes],
+    index: basename(at.index),
+    recent,
+    missing: absent.size > 0 ? forcedFiles(runDir).filter((path) => absent.has(path)) : [],
+  };
+}
+
+export function usualModeOf({ usualMode }: Snapshot, executable: boolean): number {
+  return executable ? usualMode : usualMode & 0o666;
+}
+
+async function forget(at: Indexed, paths: string[]): Promise<void> {
+  if (paths.length > 0) await gitList(at, ['update-index', '-z', '--force-remove', '--stdin'], paths);
+}
+
+function publish(runDir: string, gitDir: string, latest: Latest, previous: Latest | undefined): void {
+  const folder = snapshotFolder(runDir);
+  if (latest.tree !== previous?.tree) fs.appendFileSync(treesFile(runDir), `\n${latest.tree}`);
+  if (!fs.existsSync(firstFile(runDir)))
+    writeDurably(firstFile(runDir), JSON.stringify(Snapshot.parse(latest)), folder);
+  writeDurably(latestFile(runDir), JSON.stringify(latest), folder);
+  if (previous) fs.rmSync(join(folder, previous.index), { force: true });
+  else writeDurably(lastRunFile(gitDir), runDir, folder);
+  removeTemporaries(folder, latest.index);
+}
+
+function readSaved<T>(file: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.parse(JSON.parse(fs.readFileSync(file, 'utf8')));
+  } catch {
+    return undefined;
+  }
+}
