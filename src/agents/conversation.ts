@@ -1,0 +1,112 @@
+import { appendFileSync, mkdirSync, readFileSync, truncateSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { ContentBlockParam, MessageParam, ToolUseBlockParam } from '@anthropic-ai/sdk/resources/messages';
+import * as z from 'zod';
+import { Refusal } from '../refusal.ts';
+import { redact } from './redact.ts';
+
+/** Not parsed further: blocks go back to the API as they came, known to us or not. */
+const Block = z.custom<ContentBlockParam>((block) => typeof block === 'object' && block !== null);
+
+const Entry = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('said'), id: z.string().optional(), text: z.string() }),
+  z.object({ type: z.literal('reply'), content: z.array(Block), unfinished: z.boolean() }),
+  z.object({ type: z.literal('started'), call: z.string() }),
+  z.object({ type: z.literal('result'), call: z.string(), text: z.string(), isError: z.boolean(), done: z.boolean() }),
+  /** The first message of a new conversation: the model no longer sees what came before. */
+  z.object({ type: z.literal('restart'), text: z.string() }),
+]);
+export type Entry = z.infer<typeof Entry>;
+
+export interface Conversation {
+  entries: readonly Entry[];
+  /** On disk when it returns. */
+  record(entry: Entry): void;
+}
+
+/** One of a reply's tool calls, and how far it got. */
+export interface Call extends ToolUseBlockParam {
+  started: boolean;
+  result?: Extract<Entry, { type: 'result' }>;
+}
+
+/** Opens or creates an agent's log. What it holds in memory is what a later process would read, without the key. */
+export function openConversation(file: string, key: string): Conversation {
+  const entries = load(file);
+  return {
+    entries,
+    record(entry) {
+      const line = redact(JSON.stringify(entry, wellFormed), key);
+      // Given a string, Node takes a fast path that ignores `flush`.
+      appendFileSync(file, Buffer.from(`${line}\n`), { flush: true });
+      entries.push(Entry.parse(JSON.parse(line)));
+    },
+  };
+}
+
+function load(file: string): Entry[] {
+  mkdirSync(dirname(file), { recursive: true });
+  appendFileSync(file, '', { mode: 0o600 });
+  const bytes = readFileSync(file);
+  const end = bytes.lastIndexOf('\n') + 1;
+  // A kill can tear the last line. Nothing was done on the strength of it.
+  if (end < bytes.length) truncateSync(file, end);
+  const lines = bytes.toString().split('\n').slice(0, -1);
+  try {
+    return lines.map((line) => Entry.parse(JSON.parse(line)));
+  } catch {
+    throw new Refusal(`The agent's conversation is damaged. Delete ${file}, then resume: the run's changes are kept.`);
+  }
+}
+
+/** The API refuses half a surrogate pair, which cutting a long text can leave. */
+function wellFormed(_name: string, value: unknown): unknown {
+  return typeof value === 'string' ? Buffer.from(value).toString() : value;
+}
+
+/** The entries that the model still sees. */
+export function sinceRestart(entries: readonly Entry[]): Entry[] {
+  const restart = entries.findLastIndex((entry) => entry.type === 'restart');
+  return entries.slice(Math.max(restart, 0));
+}
+
+export function hasHeard(entries: readonly Entry[], id: string): boolean {
+  return entries.some((entry) => entry.type === 'said' && entry.id === id);
+}
+
+/** The calls of the reply at that index, in the model's order. */
+export function callsOf(entries: readonly Entry[], index: number): Call[] {
+  const reply = entries[index];
+  if (reply?.type !== 'reply') return [];
+  const later = entries.slice(index + 1);
+  const next = later.findIndex((entry) => entry.type === 'reply');
+  const turn = next < 0 ? later : later.slice(0, next);
+  return reply.content
+    .filter((block) => block.type === 'tool_use')
+    .map((block) => ({
+      ...block,
+      started: turn.some((entry) => entry.type === 'started' && entry.call === block.id),
+      result: turn.filter((entry) => entry.type === 'result').find((result) => result.call === block.id),
+    }));
+}
+
+/**
+ * The conversation as the API takes it. New entries only ever add messages, which keeps the cache warm and thinking
+ * blocks valid; the API itself joins neighbours of one role.
+ */
+export function messagesOf(entries: readonly Entry[]): MessageParam[] {
+  return sinceRestart(entries).flatMap((entry, index, seen): MessageParam[] => {
+    if (entry.type === 'started' || entry.type === 'result') return [];
+    if (entry.type !== 'reply') return [{ role: 'user', content: [{ type: 'text', text: entry.text }] }];
+    const reply: MessageParam = { role: 'assistant', content: entry.content };
+    const results = callsOf(seen, index).map(
+      ({ id, result }): ContentBlockParam => ({
+        type: 'tool_result',
+        tool_use_id: id,
+        content: result?.text || '(no output)',
+        is_error: result?.isError,
+      }),
+    );
+    return results.length > 0 ? [reply, { role: 'user', content: results }] : [reply];
+  });
+}
