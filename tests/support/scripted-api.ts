@@ -8,7 +8,7 @@ import { messageFor, sendError, sendMessage } from './scripted-api/replies.ts';
 import { describeRequest, type Reply, type Request } from './scripted-api/script.ts';
 import { rejectionOf } from './scripted-api/validation.ts';
 
-export type { Reply, Request };
+export type { Reply };
 export type Script = (request: Request) => Reply | Promise<Reply>;
 
 export interface ApiOptions {
