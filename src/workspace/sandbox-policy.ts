@@ -82,10 +82,16 @@ async function survey({ place: { root }, signal }: Command, env: Record<string, 
     '--no-messages',
     ...globs.map((glob) => `--iglob=${glob}`),
   ];
-  const { output, timedOut } = await supervise({ argv, cwd: root, env, timeoutMs: 30_000, signal });
-  if (timedOut) throw new Error(`Searching ${root} for secret files took too long, so the command was not run.`);
+  const { output, exitCode } = await supervise({ argv, cwd: root, env, timeoutMs: 30_000, signal });
+  // 1 is for finding nothing, and 2 for a folder that the user, and so the command, cannot read.
+  if (exitCode === null || exitCode > 2) {
+    throw new Error(
+      `The command was not run, because ripgrep could not search ${root} for secret files. ${output.slice(0, 300)}`,
+    );
+  }
   // ripgrep lists no links, and a top-level .env often is one.
-  const found = [...new Set([...output.split('\0').filter(Boolean), ...readdirSync(root)])];
+  const links = readdirSync(root, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink());
+  const found = [...output.split('\0').filter(Boolean), ...links.map((link) => link.name)];
   const repositories = found.map((path) => (basename(path) === 'HEAD' ? dirname(path) : path));
   return {
     secrets: found.filter((path) => isSecret(path)).map((path) => join(root, path)),

@@ -68,7 +68,7 @@ async function inBubblewrap(launch: Launch, policy: Policy): Promise<Ending> {
   try {
     // The runtime has no option for a mount beneath its own, so ours go right after the root's.
     const mounted = wrapped.replace(' --ro-bind / / ', (root) => `${root}${quote(privateTmp(launch, policy))} `);
-    return await supervise(through(mounted, launch, '/tmp'));
+    return await supervise(through(mounted, launch, policy, '/tmp'));
   } finally {
     runtime.cleanupBwrapMountPoints();
   }
@@ -88,13 +88,13 @@ async function inSeatbelt(launch: Launch, policy: Policy): Promise<Ending> {
       allowPty: policy.network,
     }),
   );
-  return supervise({ ...through(wrapped, launch, temporaryFolder), temporaryFolder });
+  return supervise({ ...through(wrapped, launch, policy, temporaryFolder), temporaryFolder });
 }
 
 function parameters(policy: Policy) {
   return {
     // The words arrive in variables, since each of the runtime's layers of quoting would multiply their length.
-    command: `words=(); for name in $GATECHART_WORDS; do words+=("\${!name}"); done; unset \${!GATECHART_@}; exec "\${words[@]}"`,
+    command: `for GATECHART_WORD in $GATECHART_WORDS; do set -- "$@" "\${!GATECHART_WORD}"; done; unset \${!GATECHART_@}; exec "$@"`,
     binShell: bash,
     needsNetworkRestriction: !policy.network,
     allowAllUnixSockets: policy.network,
@@ -103,8 +103,13 @@ function parameters(policy: Policy) {
   };
 }
 
-function through(wrapped: string, launch: Launch, temporary: string): Launch {
-  const argv = ['/usr/bin/env', `TMPDIR=${temporary}`, `TMP=${temporary}`, `TEMP=${temporary}`, ...launch.argv];
+function through(wrapped: string, launch: Launch, policy: Policy, temporary: string): Launch {
+  const locations = ['TMPDIR', 'TMP', 'TEMP'].map((name) => `${name}=${temporary}`);
+  // Otherwise Gradle would hand its work to a daemon that the user has running outside the sandbox.
+  const gradle = `GRADLE_OPTS=${launch.env.GRADLE_OPTS ?? ''} -Dorg.gradle.daemon.registry.base=${temporary}/gradle`;
+  // Go and uv refuse to work without a cache that they can write to.
+  const caches = policy.network ? [] : [`GOCACHE=${temporary}/go-build`, `UV_CACHE_DIR=${temporary}/uv`];
+  const argv = ['/usr/bin/env', ...locations, gradle, ...caches, ...launch.argv];
   const words = Object.fromEntries(argv.map((word, index) => [`GATECHART_${index}`, word]));
   const env = { ...launch.env, ...words, GATECHART_WORDS: Object.keys(words).join(' ') };
   return { ...launch, argv: [bash, '--norc', '-c', `exec ${wrapped}`], env };

@@ -1,0 +1,54 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createReadStream } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { onTestFinished, vi } from 'vitest';
+import { runCommand } from '../../src/workspace/processes.ts';
+import { folderWith } from '../support/folders.ts';
+
+export const sandboxProgram = process.platform === 'darwin' ? 'sandbox-exec' : 'bwrap';
+
+export function setEnvironment(variables) {
+  for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
+  onTestFinished(() => void vi.unstubAllEnvs());
+}
+
+/** A project with these files, and `run(command, options)` in it. */
+export function project(files = {}, confinement = 'none') {
+  const place = { root: folderWith(files), home: folderWith() };
+  const run = (command, options = {}) =>
+    runCommand({ place, command, confinement, timeoutMs: 100_000, signal: new AbortController().signal, ...options });
+  return { ...place, place, run };
+}
+
+/** A command that hangs with a child and a grandchild. They hold a named pipe open, so it closes once all are dead. */
+export function hangingCommand(root) {
+  execFileSync('mkfifo', [join(root, 'alive')]);
+  const pipe = createReadStream(join(root, 'alive'));
+  return {
+    command: `exec 7> alive; trap '' TERM HUP INT; (sleep 300 & wait) & echo started; echo >&7; wait`,
+    started: once(pipe, 'data'),
+    dead: once(pipe, 'end'),
+  };
+}
+
+/** A server of sorts: another process, working in the project, that prints what `body` returns. */
+export function startServer(place, body, env = process.env) {
+  const source = (name) => JSON.stringify(new URL(`../../src/workspace/${name}.ts`, import.meta.url).href);
+  const script = `
+    const { runCommand } = await import(${source('processes')});
+    const { sandboxProblem } = await import(${source('sandbox')});
+    const run = (command, confinement) => runCommand({
+      place: ${JSON.stringify(place)}, command, confinement, timeoutMs: 300000, signal: new AbortController().signal });
+    console.log(JSON.stringify(await (async () => { ${body} })()));`;
+  const tsx = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;
+  const server = spawn(process.execPath, ['--import', tsx, '--input-type=module', '-e', script], {
+    cwd: place.root,
+    env,
+    stdio: ['ignore', 'pipe', 'inherit'],
+  });
+  onTestFinished(() => void server.kill('SIGKILL'));
+  return server;
+}
