@@ -42,7 +42,9 @@ export function readAgent(source: Source, fileName: string): AgentFile {
   return { ...keys, name: keys.name ?? fileName, file: source.file, prompt: body };
 }
 
-const aliases = new Map(Object.entries(toolAliases).map(([alias, tools]) => [alias.toLowerCase(), tools]));
+/** Claude Code has no tool for deleting or for checks, so those go with the nearest that it has. */
+const grants = { ...toolAliases, Write: ['write_file', 'delete_file'], Bash: ['run_command', 'run_checks'] };
+const aliases = new Map(Object.entries(grants).map(([alias, tools]) => [alias.toLowerCase(), tools]));
 
 function toolsMeantBy(name: string, known: string[]): string[] {
   const bare = name.replace(/\(.*/, '').toLowerCase();

@@ -11,7 +11,7 @@ import type * as z from 'zod';
 import { messageOf } from '../refusal.ts';
 import { Broken, type Fault, type KeyPath } from './problems.ts';
 import { shapeOf } from './shapes.ts';
-import type { Source } from './sources.ts';
+import { inFile, type Source } from './sources.ts';
 
 /** A parsed file that can still say on which line each value stands. */
 export interface Document {
@@ -55,7 +55,8 @@ function repeatedKeys({ type, children = [] }: Node): Node[] {
 /** JSON as editors accept it: with comments and trailing commas. */
 export function parseJson(source: Source): Document {
   const errors: ParseError[] = [];
-  const tree = parseTree(source.text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const options = { allowTrailingComma: true, allowEmptyContent: true };
+  const tree = inFile(source.file, () => parseTree(source.text, errors, options));
   const [error] = errors;
   if (error) {
     const cause = printParseErrorCode(error.error)

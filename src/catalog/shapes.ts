@@ -51,8 +51,11 @@ function explain(issue: z.core.$ZodIssue, base: KeyPath, advice?: Advice): Fault
   if (issue.code === 'invalid_key') return [strayKey(at.slice(0, -1), key ?? '')];
   const meant = issue.code === 'invalid_union' && issue.errors.find((branch) => !kindsWanted(branch));
   if (meant) return meant.flatMap((inner) => explain(inner, at, advice));
-  if (issue.code === 'invalid_value' && typeof issue.input === 'string') {
-    return [{ at, message: unknown(key ?? 'value', issue.input, issue.values.map(String)) }];
+  const choice = [issue, ...(issue.code === 'invalid_union' ? issue.errors.flat() : [])].find(
+    ({ code }) => code === 'invalid_value',
+  );
+  if (choice?.code === 'invalid_value' && typeof issue.input === 'string') {
+    return [{ at, message: unknown(key ?? 'value', issue.input, choice.values.map(String)) }];
   }
   const kinds = kindsWanted([{ ...issue, path: [] }]);
   if (!kinds) return [{ at, message: `${subject}: ${issue.message.replace(/\.$/, '')}.` }];

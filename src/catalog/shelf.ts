@@ -55,8 +55,7 @@ function scan<T>(kind: Kind<T>, origin: Origin, folder: string) {
 function stock<T>(kind: Kind<T>, shipped: Entry<T>[], project: Origin | undefined) {
   const byName = new Map(shipped.map((entry) => [entry.name, entry]));
   const problems: Problem[] = [];
-  for (const folder of project ? kind.projectFolders : []) {
-    const found = scan(kind, project ?? builtIn, folder);
+  for (const found of project ? kind.projectFolders.map((folder) => scan(kind, project, folder)) : []) {
     problems.push(...found.problems);
     for (const entry of found.entries) {
       const holder = byName.get(entry.name);

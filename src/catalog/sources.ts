@@ -1,10 +1,13 @@
 import { isUtf8 } from 'node:buffer';
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { shipped } from '../installation.ts';
 import { limits } from '../limits.ts';
 import { messageOf } from '../refusal.ts';
+import { resolvePath } from '../workspace/paths.ts';
 import { contains } from '../workspace/projects.ts';
+import { isSecret } from '../workspace/secrets.ts';
 import { attempt, Broken, type Problem } from './problems.ts';
 
 /** Where definitions come from: gatechart's own package, or a project. */
@@ -22,19 +25,19 @@ export interface Source {
   text: string;
 }
 
-function inFile<T>(file: string, read: () => T): T {
+/** Whatever goes wrong in `read` is a problem of this file. */
+export function inFile<T>(file: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw new Broken([{ file, message: messageOf(error) }]);
+    throw new Broken([{ file, message: messageOf(error).replace(`${file} `, 'This ') }]);
   }
 }
 
+/** A definition is shown to models, so it may be only where an agent could read it. The store is never in a project. */
 function locate(origin: Origin, file: string): string {
   if (origin.builtIn) return join(origin.root, file);
-  const real = realpathSync(join(origin.root, file));
-  if (!contains(origin.root, real)) throw new Error('This link leaves the project.');
-  return real;
+  return resolvePath({ root: origin.root, home: devNull }, file, 'read').absolute;
 }
 
 function textOf(path: string): string {
@@ -62,7 +65,7 @@ export interface Listing {
   problems: Problem[];
 }
 
-/** The files in and below a folder, in order of name. Hidden files and node_modules are left out. */
+/** The files in and below a folder, in order of name. Hidden files, secret ones and node_modules are left out. */
 export function listFiles(origin: Origin, folder: string): Listing {
   const files: string[] = [];
   const problems: Problem[] = [];
@@ -76,6 +79,7 @@ export function listFiles(origin: Origin, folder: string): Listing {
     visited.add(real);
     for (const entry of readdirSync(real, { withFileTypes: true })) {
       if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;
+      if (!origin.builtIn && isSecret(entry.name)) continue;
       if (entry.isFile()) files.push(`${path}/${entry.name}`);
       else tryVisit(`${path}/${entry.name}`);
     }
