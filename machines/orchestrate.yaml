@@ -57,7 +57,7 @@ states:
     meta: { agent: loid, prompt: implementation, clean: [lint, types] }
     on:
       completed:
-        - { guard: unchangedSinceGate, target: verification }
+        - { guard: alreadyApproved, target: verification }
         - {
             guard: { type: smallChange, params: { files: 1, lines: 20, when: { tier: trivial } } },
             target: verification,

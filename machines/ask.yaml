@@ -1,0 +1,14 @@
+# yaml-language-server: $schema=../schemas/chart.json
+id: ask
+description: Answer a question about the project and its earlier runs, read-only.
+meta:
+  inputs:
+    clear_history: { type: boolean }
+
+initial: answer
+states:
+  answer:
+    meta: { agent: ask, prompt: answer }
+    on: { completed: completed }
+
+  completed: { type: final }

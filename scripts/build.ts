@@ -1,0 +1,28 @@
+import { chmodSync, rmSync, writeFileSync } from 'node:fs';
+import { build } from 'esbuild';
+import { toolIndex } from './tool-index.ts';
+
+writeFileSync('src/tools/all.ts', toolIndex());
+rmSync('dist', { recursive: true, force: true });
+
+await build({
+  entryPoints: { cli: 'src/cli/main.ts' },
+  outdir: 'dist',
+  bundle: true,
+  splitting: true,
+  minify: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  mainFields: ['module', 'main'],
+  // These find programs and data beside their own files.
+  external: ['@vscode/ripgrep', '@anthropic-ai/sandbox-runtime'],
+  // Bundled CommonJS libraries call require() for Node's own modules.
+  banner: {
+    js: "#!/usr/bin/env node\nimport{createRequire as __require}from'node:module';const require=__require(import.meta.url);",
+  },
+});
+chmodSync('dist/cli.js', 0o755);
+
+const { toolList } = await import('../src/mcp/tool-list.ts');
+writeFileSync('dist/tools.json', JSON.stringify(toolList()));

@@ -1,0 +1,21 @@
+import { mermaid } from '../catalog/mermaid.ts';
+import { catalogFor, catalogOf, createHost, describeProblem, workflowsOf } from '../service/index.ts';
+import { type ServerOptions, settingsFrom } from './settings.ts';
+
+export function check(options: ServerOptions): void {
+  const { folders } = settingsFrom(options);
+  for (const folder of folders.length > 0 ? folders : [undefined]) {
+    const catalog = catalogOf(folder);
+    const problems = catalog.problems();
+    for (const problem of problems) console.log(describeProblem(problem));
+    const loaded = `${workflowsOf(catalog).length} workflows, ${catalog.agents().length} agents and ${catalog.skills().length} skills load`;
+    console.log(
+      `${folder ?? 'Built in'}: ${loaded}; ${problems.length} ${problems.length === 1 ? 'problem' : 'problems'}.`,
+    );
+    if (problems.length > 0) process.exitCode = 1;
+  }
+}
+
+export function graph(name: string, options: ServerOptions): void {
+  console.log(mermaid(catalogFor(createHost(settingsFrom(options))).workflow(name)));
+}

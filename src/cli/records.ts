@@ -1,0 +1,32 @@
+import * as service from '../service/index.ts';
+import { type ServerOptions, settingsFrom } from './settings.ts';
+
+const hostFor = (options: ServerOptions) => service.createHost(settingsFrom(options));
+
+export async function verify(run: string, options: ServerOptions): Promise<void> {
+  const { status, stale, changed_since, tree } = await service.evidenceOf(service.openRun(hostFor(options), run));
+  if (status === 'verified' && !stale)
+    return console.log(`Run ${run} is verified, and the files are still tree ${tree}.`);
+  const moved = `the tree has moved on since its evidence was taken: ${changed_since.join(', ')}`;
+  console.log(
+    status === 'verified' ? `Run ${run} was verified, but ${moved}.` : `Run ${run} is ${status}, not verified.`,
+  );
+  process.exitCode = 1;
+}
+
+export async function history(options: ServerOptions & { clear?: true }): Promise<void> {
+  const host = hostFor(options);
+  if (options.clear) await service.clearHistory(service.placeOf(host, undefined));
+  console.log(
+    options.clear ? 'The history is cleared.' : (await service.readResource(host, 'gatechart://history')).text,
+  );
+}
+
+export async function prune(options: ServerOptions & { days: number; dryRun?: true }): Promise<void> {
+  const ids = await service.prune(hostFor(options), options.days, options.dryRun === true);
+  console.log(
+    [...ids, `${options.dryRun ? 'Would delete' : 'Deleted'} ${ids.length} ${ids.length === 1 ? 'run' : 'runs'}.`].join(
+      '\n',
+    ),
+  );
+}

@@ -1,0 +1,70 @@
+import { resolve } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import envPaths from 'env-paths';
+import { Refusal } from '../refusal.ts';
+import type { Settings } from '../service/host.ts';
+import { allowedFolders } from '../workspace/projects.ts';
+
+export interface ServerOptions {
+  project?: string[];
+  sandbox: boolean;
+  driver?: Settings['driver'];
+  maxCost: number;
+}
+
+export function parseAmount(text: string): number {
+  const amount = Number(text);
+  if (text.trim() === '' || !Number.isFinite(amount) || amount < 0)
+    throw new InvalidArgumentError('Give a number, 0 or more.');
+  return amount;
+}
+
+/** Adds the options of every command that acts as a server. */
+export function withServerOptions(command: Command): Command {
+  return command
+    .option(
+      '--project <dir>',
+      'a folder that it may work in; repeatable (default: the current one)',
+      (folder: string, all: string[] = []) => [...all, folder],
+    )
+    .option('--no-sandbox', 'run commands, checks and hooks unconfined')
+    .addOption(
+      new Option('--driver <driver>', 'who plays the agents; api spends ANTHROPIC_API_KEY').choices(['client', 'api']),
+    )
+    .option('--max-cost <dollars>', 'the most that one run may spend', parseAmount, 10);
+}
+
+/** The same options, for a server that this process starts. */
+export function serverArguments({ project = [], sandbox, driver, maxCost }: ServerOptions): string[] {
+  return [
+    ...project.map((folder) => `--project=${folder}`),
+    ...(sandbox ? [] : ['--no-sandbox']),
+    ...(driver ? [`--driver=${driver}`] : []),
+    `--max-cost=${maxCost}`,
+  ];
+}
+
+/** Claude Desktop passes an option that the user left empty as its literal placeholder. */
+export function variable(name: string): string | undefined {
+  const value = process.env[name]?.trim();
+  return value && !/^\$\{.*\}$/.test(value) ? value : undefined;
+}
+
+function defaultHome(): string {
+  // On Linux, what env-paths calls `log` is the XDG state folder.
+  return envPaths('gatechart', { suffix: '' })[process.platform === 'linux' ? 'log' : 'data'];
+}
+
+export function settingsFrom({ project = [], sandbox, driver, maxCost }: ServerOptions): Settings {
+  // An inherited ANTHROPIC_API_KEY alone spends nothing.
+  const key = variable('GATECHART_API_KEY') ?? (driver === 'api' ? variable('ANTHROPIC_API_KEY') : undefined);
+  if (driver === 'api' && !key)
+    throw new Refusal('--driver api needs a key in GATECHART_API_KEY or ANTHROPIC_API_KEY.');
+  return {
+    folders: allowedFolders(project, process.cwd()),
+    home: resolve(variable('GATECHART_HOME') ?? defaultHome()),
+    sandbox,
+    api: key ? { key, baseUrl: variable('ANTHROPIC_BASE_URL'), maxCost } : undefined,
+    driver: driver ?? (key ? 'api' : 'client'),
+  };
+}

@@ -1,0 +1,110 @@
+import * as z from 'zod';
+import type { ChartEvent } from '../catalog/chart.ts';
+import type { Phase } from '../catalog/workflow.ts';
+import { markSeen, outputKey } from '../engine/brief.ts';
+import { handles, send } from '../engine/router.ts';
+import { isLive, type Output, type Run, stateOf, statusOf } from '../engine/run.ts';
+import { fire } from '../hooks/fire.ts';
+import { stop } from '../hooks/stop.ts';
+import { taskCompleted } from '../hooks/task-completed.ts';
+import { teammateIdle } from '../hooks/teammate-idle.ts';
+import { Refusal } from '../refusal.ts';
+import type { OpenRun } from '../tools/open-run.ts';
+import type { ToolContext } from '../tools/tool.ts';
+import { clip } from '../workspace/clip.ts';
+import { adopt, type Observation, observe } from './observation.ts';
+
+/** Completes a phase and moves the chart on, or returns why not. The caller holds the run's turn. */
+export async function completePhase(context: ToolContext, output: Output): Promise<string | undefined> {
+  const { open, phase, signal } = context;
+  const { workflow } = open.setup;
+  const objection =
+    phase.kind === 'confirm'
+      ? undefined
+      : ((await taskCompleted(context, output)) ?? (await teammateIdle(context, output)));
+  // A gate has nobody to put things right, so what is held against it goes to the chart.
+  if (objection && phase.kind === 'agent') return objection;
+
+  const seen = await observe(context);
+  const advance = (run: Run, against: string | undefined) => {
+    const isStale = isVoided(run, phase, seen);
+    accept(run, phase, output, seen);
+    run.objection = against ?? run.objection;
+    const wanted: ChartEvent = isStale ? 'changed' : against ? 'objected' : 'completed';
+    const isHandled = handles(workflow, run, phase, wanted);
+    if (isStale && !isHandled) run.doubts.push(`Files changed during ${phase.id}, after they were handed in.`);
+    send(workflow, run, phase, isHandled ? wanted : 'completed');
+  };
+
+  const trial = open.read();
+  advance(trial, objection);
+  const payload = { status: trial.ending, evidence: trial.evidence, stop_hook_active: trial.iteration > 1 };
+  const stopHooks =
+    trial.ending && trial.ending !== 'failed' ? await fire(open, { event: 'Stop', payload }, signal) : undefined;
+  const finalTree = stopHooks ? await open.snapshots.take() : seen?.tree;
+  const suspectDiff = trial.ending && (await suspectHunks(open, trial));
+
+  await open.update(
+    (run) => {
+      assertOpen(run, phase);
+      advance(run, objection ?? stopHooks?.objection);
+      if (!run.ending) return;
+      stop(workflow, run, finalTree);
+      run.suspect_diff = suspectDiff;
+    },
+    { event: 'output', phase: phase.id, output },
+  );
+  return undefined;
+}
+
+/** Whether files changed under a phase that was only to judge them. What a failing gate's own checks rewrote is moot. */
+function isVoided(run: Run, phase: Phase, seen: Observation | undefined): boolean {
+  if (!seen || phase.writes || !run.change) return false;
+  if (phase.kind !== 'gate') return seen.tree !== run.tree;
+  return seen.tree !== run.evidence?.tree || (seen.tree !== run.tree && run.evidence.verdict === 'passed');
+}
+
+function accept(run: Run, phase: Phase, output: Output, seen: Observation | undefined): void {
+  const state = stateOf(run, phase.id);
+  if (phase.review) run.review = { tree: run.tree, approved: output.verdict === 'approved' };
+  if (seen) adopt(run, phase, seen);
+  if (phase.kind === 'agent') run.heard = run.clock;
+  Object.assign(state, { status: 'completed', output, at: new Date().toISOString(), brief: undefined });
+  markSeen(run, phase, outputKey(phase.id, state.visit));
+}
+
+function assertOpen(run: Run, phase: Phase): void {
+  if (!isLive(run) || stateOf(run, phase.id).status !== 'in_progress') {
+    throw new Refusal(
+      `The run became ${statusOf(run)} before ${phase.id} could complete. Call status {run: "${run.id}"}.`,
+    );
+  }
+}
+
+async function suspectHunks(open: OpenRun, { base, evidence, id }: Run): Promise<string | undefined> {
+  if (!base || !evidence?.suspect_files.length) return undefined;
+  const diff = await open.snapshots.diff(base, evidence.tree, evidence.suspect_files);
+  return clip(diff, 4000, `gatechart://runs/${id}/diff`) || undefined;
+}
+
+const Need = z.object({ need_files: z.array(z.string()).min(1), reason: z.string().default('') });
+
+/** The way back to whoever set the editable files. False if the output is no such request, or the chart has no way back. */
+export async function requestFiles({ open, phase }: ToolContext, output: unknown): Promise<boolean> {
+  const need = Need.safeParse(output).data;
+  const { workflow } = open.setup;
+  if (!need) return false;
+  if (!handles(workflow, open.read(), phase, 'widen')) {
+    throw new Refusal(`${phase.id} cannot ask for more files. Finish without need_files, or submit as blocked.`);
+  }
+  await open.update(
+    (run) => {
+      assertOpen(run, phase);
+      run.file_request = `${phase.agent} asks to edit ${need.need_files.join(', ')}: ${need.reason}`;
+      send(workflow, run, phase, 'widen');
+      if (run.ending) stop(workflow, run, run.tree);
+    },
+    { event: 'widen', phase: phase.id, ...need },
+  );
+  return true;
+}

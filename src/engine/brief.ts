@@ -1,0 +1,176 @@
+import type { Agent } from '../catalog/agent.ts';
+import type { Section } from '../catalog/chart.ts';
+import type { Skill } from '../catalog/skill.ts';
+import type { Phase, Workflow } from '../catalog/workflow.ts';
+import { clip } from '../workspace/clip.ts';
+import { listFact, outputsOf } from './facts.ts';
+import { describeEvidence } from './findings.ts';
+import { describeShape } from './outputs.ts';
+import { type Output, type Run, stateOf } from './run.ts';
+import type { Setup } from './setup.ts';
+
+/** A piece of a brief. One with a `key` is sent to each conversation only once. */
+export interface Part {
+  key?: string;
+  text: string;
+}
+
+export const section = (title: string, body: string | undefined, key?: string): Part[] =>
+  body ? [{ key, text: `## ${title}\n${body}` }] : [];
+
+export const bullets = (items: string[]) => items.map((item) => `- ${item}`).join('\n');
+
+export function agentOf(workflow: Workflow, phase: Phase): Agent {
+  const agent = workflow.agents[phase.agent ?? ''];
+  if (!agent) throw new Error(`Phase ${phase.id} has no agent.`);
+  return agent;
+}
+
+/** The client plays every agent in one chat. Under the api driver, each agent and region has a conversation of its own. */
+export function conversationOf(run: Run, phase: Phase): string {
+  return run.driver === 'client' ? 'client' : [phase.agent, phase.region].filter(Boolean).join('@');
+}
+
+/** Who the agent is: its prompt, its skills and the project's own instructions. */
+export function personaOf({ workflow, instructions }: Setup, phase: Phase): Part[] {
+  const agent = agentOf(workflow, phase);
+  const skills = agent.skills.flatMap((name) => workflow.skills[name] ?? []);
+  return [
+    { key: `agent:${agent.name}`, text: agent.prompt },
+    ...skills.flatMap(skillPart),
+    ...section("The project's instructions", instructions, 'instructions'),
+  ];
+}
+
+export function skillPart({ name, body, references }: Skill): Part[] {
+  const more = references.slice(0, 10).map((path) => `gatechart://skills/${name}/${path}`);
+  return section(`Skill: ${name}`, more.length ? `${body}\nMore: ${more.join(' ')}` : body, `skill:${name}`);
+}
+
+/**
+ * What an agent is told as its phase opens. `material` is what had to be read from disk; parts whose keys are in `seen`
+ * are left out. Returns the keys of those that went in.
+ */
+export function composeBrief(setup: Setup, run: Run, phase: Phase, material: Part[], seen: string[]) {
+  const isFirst = !Object.values(run.phases).some(({ output }) => output);
+  const parts = [
+    { text: `Phase: ${phase.id}\nAgent: ${phase.agent}` },
+    // Under the api driver this is the system prompt.
+    ...(run.driver === 'client' ? personaOf(setup, phase) : []),
+    ...phase.sees.flatMap((name) => sections[name]?.(setup, run) ?? []),
+    ...section('From the conversation', isFirst ? setup.context : undefined, 'context'),
+    ...material,
+    ...answersFor(run, phase),
+    ...section('More files are needed', stateOf(run, phase.id).output?.editable_files ? run.file_request : undefined),
+    ...(phase.writes ? sentBack(run) : []),
+    ...section('Your job', phase.instructions, phase.writes ? `job:${phase.id}` : undefined),
+    ...handingIn(run, phase),
+  ].filter(
+    ({ key }, index, all) => !key || (!seen.includes(key) && all.findIndex((part) => part.key === key) === index),
+  );
+  return { text: parts.map(({ text }) => text).join('\n\n'), keys: parts.flatMap(({ key }) => key ?? []) };
+}
+
+export const outputKey = (phaseId: string, visit: number) => `output:${phaseId}:${visit}`;
+export const answerKey = (index: number) => `answer:${index}`;
+
+export function describeOutput(output: Output): string {
+  const show = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value));
+  const lines = Object.entries(output).map(([field, value]) =>
+    Array.isArray(value) ? `${field}:\n${bullets(value.map(show))}` : `${field}: ${show(value)}`,
+  );
+  return lines.join('\n');
+}
+
+/** Inputs that the engine acts on, which say nothing to an agent. */
+const engineInputs = ['follows', 'max_iterations', 'refresh', 'clear_history'];
+
+const sections: Partial<Record<Section, (setup: Setup, run: Run) => Part[]>> = {
+  task({ background, workflow }, run) {
+    const hidden = [...engineInputs, ...Object.keys(workflow.chart.meta?.recall ?? {})];
+    const inputs = Object.entries(run.inputs).filter(([name]) => !hidden.includes(name));
+    const lines = [run.task, describeOutput(Object.fromEntries(inputs)), ...background];
+    return section('Task', lines.filter(Boolean).join('\n'), 'task');
+  },
+
+  outputs: (_, run) =>
+    outputsOf(run)
+      // The scope section shows the output that set the scope.
+      .filter(({ output }) => !('editable_files' in output))
+      .flatMap(({ phase, visit, output }) => section(`From ${phase}`, describeOutput(output), outputKey(phase, visit))),
+
+  skills: ({ skills }) =>
+    section(
+      'Skills to pick from',
+      clip(
+        bullets(skills.map(({ name, description }) => `${name}: ${description.slice(0, 200)}`)),
+        5000,
+        'gatechart://skills',
+      ),
+      'skills',
+    ),
+
+  checks({ checks }, run) {
+    const { baseline } = run;
+    const commands = checks.map(
+      ({ name, command, cwd }) => `${name}: \`${command}\`${cwd === '.' ? '' : ` in ${cwd}`}`,
+    );
+    const isRed = typeof baseline === 'object' && baseline.checks.some(({ outcome }) => outcome !== 'passed');
+    return [
+      ...section(
+        'Checks that the server will run',
+        bullets(commands) || 'None found, so nothing can be verified.',
+        'checks',
+      ),
+      ...section('Before any change', isRed ? describeEvidence(run, baseline) : undefined, 'baseline'),
+    ];
+  },
+
+  evidence: (_, run) => section('The gate', run.evidence && describeEvidence(run, run.evidence)),
+};
+
+/** An agent that is not shown the task is not shown what others asked about it either. */
+function answersFor(run: Run, phase: Phase): Part[] {
+  return run.answers.flatMap(({ phase_id, question, answer }, index) =>
+    phase.sees.includes('task') || phase_id === phase.id
+      ? section('The user answered', `Q: ${question}\nA: ${answer}`, answerKey(index))
+      : [],
+  );
+}
+
+function sentBack(run: Run): Part[] {
+  const title = `Sent back (iteration ${run.iteration} of ${run.max_iterations})`;
+  const advice = 'Old failures that are not part of the task may stay: hand in the same files again, and say so.';
+  const lines = [
+    ...(run.round?.findings ?? []),
+    ...(run.round && run.evidence?.verdict === 'old_failures' ? [advice] : []),
+  ];
+  return section(title, lines.join('\n'), `round:${run.iteration}`);
+}
+
+function handingIn(run: Run, phase: Phase): Part[] {
+  const ids = `${run.driver === 'client' ? `run: "${run.id}", ` : ''}phase_id: "${phase.id}"`;
+  const finish = phase.output
+    ? `Finish with submit, output: ${describeShape(phase.output)}`
+    : 'Finish by adding phase_status: "completed" to your last call, or with submit (output: { summary?: string }).';
+  const widen = 'To edit other files, submit output: { need_files: string[], reason: string }.';
+  const giveUp = 'If it cannot honestly be done, submit with phase_status: "blocked", output: { reason: string }.';
+  return [
+    ...section('Handing in', `Every call takes ${ids}. ${finish}`),
+    ...(phase.writes && listFact(run, 'editable_files') ? [{ key: 'widen', text: widen }] : []),
+    { key: 'blocked', text: giveUp },
+  ];
+}
+
+/** Opens a phase to its agent. */
+export function openWithBrief(setup: Setup, run: Run, phase: Phase, material: Part[]): void {
+  const conversation = conversationOf(run, phase);
+  const { text, keys } = composeBrief(setup, run, phase, material, run.seen[conversation] ?? []);
+  stateOf(run, phase.id).brief = text;
+  markSeen(run, phase, ...keys);
+}
+
+export function markSeen(run: Run, phase: Phase, ...keys: string[]): void {
+  const conversation = conversationOf(run, phase);
+  run.seen[conversation] = [...(run.seen[conversation] ?? []), ...keys];
+}

@@ -1,0 +1,29 @@
+import * as z from 'zod';
+import { describeResults } from '../gates/describe.ts';
+import type { Evidence } from '../gates/evidence.ts';
+import { outputsOf } from './facts.ts';
+import type { Run } from './run.ts';
+
+export const Findings = z.array(z.object({ file: z.string(), line: z.number(), message: z.string() }));
+
+export const runUri = (run: Pick<Run, 'id'>) => `gatechart://runs/${run.id}`;
+
+export function describeEvidence(run: Run, evidence: Evidence): string {
+  return describeResults(evidence, (log) => `${runUri(run)}/logs/${encodeURIComponent(log)}`);
+}
+
+/** Everything held against the current tree, by reviewers, the gate and the Stop hook, as one list. */
+export function findingsOf(run: Run): string[] {
+  const { evidence } = run;
+  const failing = evidence && evidence.tree === run.tree && ['failed', 'old_failures'].includes(evidence.verdict);
+  const outputs = outputsOf(run).map(({ output }) => output);
+  return [
+    ...outputs
+      .filter((output) => output.verdict === 'needs_changes')
+      .flatMap((output) => Findings.safeParse(output.findings).data ?? [])
+      .map(({ file, line, message }) => `Review, ${file}:${line}: ${message}`),
+    ...(failing ? [describeEvidence(run, evidence)] : []),
+    ...outputs.flatMap(({ diagnosis }) => (typeof diagnosis === 'string' ? [`Diagnosis: ${diagnosis}`] : [])),
+    ...(run.objection ? [run.objection] : []),
+  ];
+}

@@ -1,0 +1,104 @@
+import * as z from 'zod';
+import { fact } from './facts.ts';
+import type { Run } from './run.ts';
+
+/** Something that a chart can name, with the `params` it takes. */
+export interface Named<Result> {
+  description: string;
+  params: z.ZodType;
+  apply(run: Run, params: unknown): Result;
+}
+
+export function named<Params, Result>(
+  description: string,
+  params: z.ZodType<Params>,
+  apply: (run: Run, params: Params) => Result,
+): Named<Result> {
+  return { description, params, apply: (run, given) => apply(run, params.parse(given ?? {})) };
+}
+
+export const noParams = z.strictObject({});
+
+const Value = z.union([z.string(), z.number(), z.boolean()]);
+const Fields = z.record(z.string(), z.union([Value, z.array(Value)]));
+const SomeFields = Fields.refine((fields) => Object.keys(fields).length > 0, 'name at least one field and its value');
+
+function matches(run: Run, fields: z.infer<typeof Fields>): boolean {
+  return Object.entries(fields).every(([field, wanted]) => [wanted].flat().some((value) => value === fact(run, field)));
+}
+
+/** How many rounds in a row, this one included, have changed nothing. */
+export function idleRounds(run: Run): number {
+  return run.tree === (run.round?.tree ?? run.base) ? (run.round?.idle ?? 0) + 1 : 0;
+}
+
+export const maxIdleRounds = 3;
+
+export const guards: Record<string, Named<boolean>> = {
+  is: named(
+    'Each field, in the latest output that has it or in the inputs, has one of these values.',
+    SomeFields,
+    matches,
+  ),
+
+  isNot: named('The opposite of `is`.', SomeFields, (run, fields) => !matches(run, fields)),
+
+  has: named(
+    'An output or an input has this field.',
+    z.strictObject({ field: z.string() }),
+    (run, { field }) => fact(run, field) !== undefined,
+  ),
+
+  smallChange: named(
+    'The change is within these many files and changed lines, and `when` holds as for `is`.',
+    z.strictObject({ files: z.int(), lines: z.int(), when: Fields.default({}) }),
+    (run, { files, lines, when }) =>
+      run.change !== undefined &&
+      run.change.files.length <= files &&
+      run.change.added + run.change.removed <= lines &&
+      matches(run, when),
+  ),
+
+  alreadyApproved: named(
+    'A review approved exactly these files.',
+    noParams,
+    (run) => run.review?.approved === true && run.review.tree === run.tree,
+  ),
+
+  gatePassed: named('The latest gate proved the change.', noParams, (run) => run.evidence?.verdict === 'passed'),
+
+  gateFailed: named(
+    'The latest gate has failures to send back. Old ones are not sent back twice for the same change.',
+    noParams,
+    ({ evidence, round, change }) =>
+      evidence?.verdict === 'failed' ||
+      (evidence?.verdict === 'old_failures' && (round?.judged !== evidence.tree || !change?.files.length)),
+  ),
+
+  newFailures: named(
+    'The latest gate has failures that the baseline did not, in a check of this `kind` if one is given.',
+    z.strictObject({ kind: z.string().optional() }),
+    ({ evidence }, { kind }) =>
+      evidence?.verdict === 'failed' &&
+      (kind === undefined ||
+        evidence.checks.some((check) => check.kind === kind && check.failures.some(({ age }) => age === 'new'))),
+  ),
+
+  noCodeChanged: named(
+    'The latest gate found the change empty, or only in documentation.',
+    noParams,
+    (run) => run.evidence?.code_changed === false,
+  ),
+
+  outOfRounds: named(
+    'The iteration cap is reached, or three rounds in a row changed nothing.',
+    noParams,
+    (run) => run.iteration >= run.max_iterations || idleRounds(run) >= maxIdleRounds,
+  ),
+
+  reportIsCurrent: named(
+    "The chart's report file answers the same request, no file has changed since, and `refresh` is not set.",
+    noParams,
+    (run) => run.report_is_current,
+  ),
+};

@@ -1,0 +1,179 @@
+import * as z from 'zod';
+import { Ending } from '../catalog/chart.ts';
+import { Evidence } from '../gates/evidence.ts';
+import { Usage } from './usage.ts';
+
+export const Driver = z.enum(['client', 'api']);
+export type Driver = z.infer<typeof Driver>;
+
+export const Output = z.record(z.string(), z.unknown());
+export type Output = z.infer<typeof Output>;
+
+const PhaseState = z.object({
+  status: z.enum(['pending', 'in_progress', 'completed', 'blocked', 'skipped']),
+  /** The run's clock when the phase was last entered; 0 if never. */
+  visit: z.int(),
+  at: z.string().optional(),
+  started_at: z.string().optional(),
+  /** Present while the phase is open to its agent. Before that, the server is preparing it. */
+  brief: z.string().optional(),
+  output: Output.optional(),
+  /** Why its agent gave up. */
+  reason: z.string().optional(),
+});
+export type PhaseState = z.infer<typeof PhaseState>;
+
+const Question = z.object({
+  id: z.int(),
+  phase_id: z.string(),
+  /** Only a person can answer an `approval`, which lets `command` run once outside the sandbox. */
+  type: z.enum(['text', 'confirm', 'select', 'approval']),
+  message: z.string(),
+  options: z.array(z.string()).optional(),
+  command: z.string().optional(),
+});
+export type Question = z.infer<typeof Question>;
+
+type StateValue = string | { [key: string]: StateValue };
+const StateValue: z.ZodType<StateValue> = z.union([
+  z.string(),
+  z.record(
+    z.string(),
+    z.lazy(() => StateValue),
+  ),
+]);
+
+/** Everything about a run that changes. What is fixed at its start is in its `Setup`. */
+export const Run = z.object({
+  id: z.string(),
+  workflow: z.string(),
+  project: z.string(),
+  driver: Driver,
+  task: z.string(),
+  inputs: Output,
+  started_at: z.string(),
+  updated_at: z.string(),
+  /** Orders visits, questions and messages. */
+  clock: z.int(),
+
+  // Where it is.
+  state: StateValue,
+  phases: z.record(z.string(), PhaseState),
+  iteration: z.int(),
+  max_iterations: z.int(),
+  read_only: z.boolean(),
+  report_is_current: z.boolean(),
+  question: Question.optional(),
+  pause: z.string().optional(),
+  ending: z.enum([...Ending.options, 'cancelled']).optional(),
+  /** The ending to go back to if an undo is reversed. */
+  undone: z.enum([...Ending.options, 'cancelled']).optional(),
+  /** Work in hand, and the process doing it. */
+  jobs: z.record(z.string(), z.object({ owner: z.string(), phase: z.string().optional() })),
+
+  // The files.
+  base: z.string().optional(),
+  /** The tree as last handed in, and how it differs from `base`. */
+  tree: z.string().optional(),
+  change: z.object({ files: z.array(z.string()), added: z.int(), removed: z.int() }).optional(),
+  touched_files: z.array(z.string()),
+  /** Rises with each edit or command, since those can change what no snapshot sees. */
+  epoch: z.int(),
+
+  // The proof.
+  baseline: z.union([z.enum(['unneeded', 'pending', 'missed']), Evidence]),
+  evidence: Evidence.optional(),
+  review: z.object({ tree: z.string().optional(), approved: z.boolean() }).optional(),
+  /** What the previous round left: its findings, its trees, and how many rounds in a row changed nothing. */
+  round: z
+    .object({
+      findings: z.array(z.string()),
+      tree: z.string().optional(),
+      judged: z.string().optional(),
+      idle: z.int(),
+    })
+    .optional(),
+  objection: z.string().optional(),
+  /** Anything here keeps the run from ending `verified`. */
+  doubts: z.array(z.string()),
+  reasons: z.array(z.string()),
+  notes: z.array(z.string()),
+  /** The hunks in existing tests and check set-up that a person should read. */
+  suspect_diff: z.string().optional(),
+
+  // What agents are told.
+  /** An editing agent's latest request for more files. */
+  file_request: z.string().optional(),
+  answers: z.array(z.object({ phase_id: z.string(), question: z.string(), answer: z.string() })),
+  scratch: z.array(z.object({ id: z.int(), phase_id: z.string(), text: z.string() })),
+  /** The clock at the client's latest call: scratch messages after it are news. */
+  heard: z.int(),
+  /** For each conversation, the parts of briefs that it has had. */
+  seen: z.record(z.string(), z.array(z.string())),
+  usage: z.record(z.string(), Usage),
+});
+export type Run = z.infer<typeof Run>;
+
+export type Status = NonNullable<Run['ending']> | 'running' | 'waiting' | 'paused' | 'blocked';
+
+export function statusOf(run: Run): Status {
+  if (run.ending) return run.ending;
+  if (run.pause) return 'paused';
+  if (Object.values(run.phases).some((phase) => phase.status === 'blocked')) return 'blocked';
+  return run.question ? 'waiting' : 'running';
+}
+
+/** Whether work may go on. A question holds up only the phase that asked it. */
+export function isLive(run: Run): boolean {
+  return ['running', 'waiting'].includes(statusOf(run));
+}
+
+export function stateOf(run: Run, phaseId: string): PhaseState {
+  const state = run.phases[phaseId];
+  if (!state) throw new Error(`Run ${run.id} has no phase ${phaseId}.`);
+  return state;
+}
+
+export function ask(run: Run, question: Omit<Question, 'id'>): void {
+  run.question = { id: ++run.clock, ...question };
+}
+
+/** Leaves a message for a phase's agent. Only the latest few are kept. */
+export function tell(run: Run, phaseId: string, text: string): void {
+  run.scratch = [...run.scratch.slice(-9), { id: ++run.clock, phase_id: phaseId, text }];
+}
+
+/** Records something that the user should know, once. */
+export function note(run: Run, ...texts: string[]): void {
+  run.notes = [...new Set([...run.notes, ...texts])].slice(-20);
+}
+
+export function newRun(
+  request: Pick<Run, 'id' | 'workflow' | 'project' | 'driver' | 'task' | 'inputs' | 'read_only' | 'report_is_current'>,
+  phaseIds: string[],
+): Run {
+  const now = new Date().toISOString();
+  const cap = request.inputs.max_iterations;
+  return {
+    ...request,
+    started_at: now,
+    updated_at: now,
+    clock: 0,
+    state: {},
+    phases: Object.fromEntries(phaseIds.map((id) => [id, { status: 'pending', visit: 0 }])),
+    iteration: 1,
+    max_iterations: typeof cap === 'number' ? cap : 10,
+    jobs: {},
+    touched_files: [],
+    epoch: 0,
+    baseline: 'unneeded',
+    doubts: [],
+    reasons: [],
+    notes: [],
+    answers: [],
+    scratch: [],
+    heard: 0,
+    seen: {},
+    usage: {},
+  };
+}

@@ -1,0 +1,113 @@
+import type { Workflow } from '../catalog/workflow.ts';
+import type { Evidence } from '../gates/evidence.ts';
+import { summaryOf } from './facts.ts';
+import { runUri } from './findings.ts';
+import { toolsOf } from './permissions.ts';
+import { activePhases } from './router.ts';
+import { isLive, type Run, stateOf, statusOf } from './run.ts';
+
+export type RunView = ReturnType<typeof viewOf>;
+
+/** What clients are told about a run. */
+export function viewOf(workflow: Workflow, run: Run) {
+  const active = openToClient(workflow, run).map((phase) => ({
+    phase_id: phase.id,
+    brief: stateOf(run, phase.id).brief ?? '',
+    tools: toolsOf(run, phase),
+  }));
+  const blocked = Object.values(run.phases).flatMap(({ status, reason }) => (status === 'blocked' && reason) || []);
+  const news = run.driver === 'client' ? run.scratch.filter(({ id }) => id > run.heard) : [];
+  const report = run.ending === 'completed' ? workflow.chart.meta?.report_file : undefined;
+  return {
+    run: run.id,
+    workflow: run.workflow,
+    driver: run.driver,
+    status: statusOf(run),
+    iteration: run.iteration,
+    phases: workflow.phases
+      .filter(({ kind }) => kind !== 'confirm')
+      .map(({ id, agent }) => ({ id, agent, status: stateOf(run, id).status })),
+    active,
+    messages: unlessEmpty(news.map(({ text }) => text)),
+    touched_files: [...new Set([...run.touched_files, ...(run.change?.files ?? [])])].slice(0, 200),
+    question: run.question,
+    reasons: [...(run.pause ? [run.pause] : []), ...blocked, ...run.reasons],
+    notes: unlessEmpty([...new Set([...run.notes, ...(run.evidence?.notes ?? [])])]),
+    summary: run.ending && (summaryOf(workflow, run) ?? diffstat(run)),
+    diffstat: diffstat(run),
+    suspect_diff: run.suspect_diff,
+    report: report && `gatechart://state/${report}?project=${encodeURIComponent(run.project)}`,
+    usage: run.usage,
+    review: reviewOf(run),
+    evidence: run.evidence && briefly(run.evidence),
+    next: nextCall(
+      run,
+      active.map(({ phase_id }) => phase_id),
+    ),
+  };
+}
+
+/** The phases that wait for the client's model. One whose call is still running in the background does not. */
+export function openToClient(workflow: Workflow, run: Run) {
+  if (run.driver !== 'client' || !isLive(run)) return [];
+  return activePhases(workflow, run).filter(
+    ({ id }) => stateOf(run, id).brief !== undefined && run.question?.phase_id !== id && !hasCallInHand(run, id),
+  );
+}
+
+export function hasCallInHand(run: Run, phaseId: string): boolean {
+  return Object.entries(run.jobs).some(([key, job]) => key.startsWith('call:') && job.phase === phaseId);
+}
+
+const unlessEmpty = <T>(items: T[]) => (items.length > 0 ? items : undefined);
+
+function diffstat({ change }: Run): string | undefined {
+  if (!change) return undefined;
+  const { files, added, removed } = change;
+  return `${files.length} ${files.length === 1 ? 'file' : 'files'} changed, +${added} -${removed}`;
+}
+
+function reviewOf(run: Run): 'self' | 'independent' | 'skipped' | undefined {
+  if (run.review && run.review.tree === run.tree) return run.driver === 'api' ? 'independent' : 'self';
+  return run.ending ? 'skipped' : undefined;
+}
+
+function briefly({ tree, checks, fixed }: Evidence) {
+  return {
+    tree,
+    checks: checks.map(({ name, command, outcome, exit_code, passed, failed, skipped }) => ({
+      name,
+      command,
+      outcome,
+      exit_code,
+      passed,
+      failed,
+      skipped,
+    })),
+    fixed: fixed.slice(0, 20),
+  };
+}
+
+/** One sentence: the call to make now. */
+export function nextCall(run: Run, openPhases: string[]): string {
+  const id = `run: "${run.id}"`;
+  switch (statusOf(run)) {
+    case 'running':
+      return openPhases.length > 0
+        ? `Follow the brief for ${openPhases.join(', ')}.`
+        : `The server is at work: call status {${id}, wait: 40}.`;
+    case 'waiting':
+      return run.question?.type === 'approval'
+        ? `Only the user can allow this, with \`gatechart approve ${run.id}\` in a terminal or in the run view; then call status {${id}, wait: 40}, or decline with resume {${id}, answer: "no"}.`
+        : `Put the question to the user, then call resume {${id}, answer}.`;
+    case 'paused':
+      return `Call resume {${id}} to continue.`;
+    case 'blocked':
+      return `Tell the user why; resume {${id}, answer} reopens the run, and cancel or undo ends it.`;
+    default:
+      if (run.undone) return `Nothing more to do; undo {${id}, redo: true} brings the changes back.`;
+      return run.touched_files.length > 0 || run.change?.files.length
+        ? `Report this to the user; ${runUri(run)}/report has the details, and undo {${id}} reverts the change.`
+        : 'Report this to the user.';
+  }
+}

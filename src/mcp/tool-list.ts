@@ -1,0 +1,19 @@
+import { jsonSchemaOf } from '../dispatch/arguments.ts';
+import { allOperations } from '../service/operations.ts';
+
+/** Hints that equal the protocol's defaults are left out: the list is in every request that a client makes to its model. */
+const annotations = {
+  reads: { readOnlyHint: true },
+  records: { destructiveHint: false },
+  changes: { destructiveHint: true },
+};
+
+/** The reply to `tools/list`. The build stores it, so that the server can answer without loading anything. */
+export function toolList() {
+  return allOperations().map(({ name, description, input, impact }) => ({
+    name,
+    description,
+    inputSchema: jsonSchemaOf(input),
+    annotations: annotations[impact],
+  }));
+}

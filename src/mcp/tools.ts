@@ -1,0 +1,33 @@
+import { readFileSync } from 'node:fs';
+import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { shipped } from '../installation.ts';
+import { messageOf, Refusal } from '../refusal.ts';
+import type { Backend } from './backend.ts';
+import { reportProgress } from './progress.ts';
+
+export function serveTools(server: Server, backend: Backend): void {
+  server.setRequestHandler(ListToolsRequestSchema, () => ({
+    tools: JSON.parse(readFileSync(shipped('dist/tools.json'), 'utf8')),
+  }));
+
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }, extra): Promise<CallToolResult> => {
+    const progress = reportProgress(extra);
+    try {
+      const { service, host } = await backend();
+      const result = await service.perform(host, params.name, params.arguments, {
+        signal: extra.signal,
+        progress: progress?.say,
+      });
+      if (typeof result === 'string') return { content: [{ type: 'text', text: result }] };
+      return { content: [{ type: 'text', text: JSON.stringify(result) }], structuredContent: result };
+    } catch (error) {
+      if (error instanceof Refusal) return { isError: true, content: [{ type: 'text', text: error.message }] };
+      if (!extra.signal.aborted) console.error(error);
+      const text = `${params.name} failed: ${messageOf(error)}\nWhat was acknowledged before is safe. Call status to see where the run stands.`;
+      return { isError: true, content: [{ type: 'text', text }] };
+    } finally {
+      progress?.stop();
+    }
+  });
+}

@@ -1,0 +1,79 @@
+import { EventEmitter } from 'node:events';
+import type { ApiSettings } from '../agents/settings.ts';
+import { type Catalog, openCatalog, type Vocabulary } from '../catalog/catalog.ts';
+import { actions } from '../engine/actions.ts';
+import { guards } from '../engine/guards.ts';
+import { type Driver, Run } from '../engine/run.ts';
+import { Setup } from '../engine/setup.ts';
+import { Refusal } from '../refusal.ts';
+import { openRunStore, type RunStore } from '../store/runs.ts';
+import { tools } from '../tools/all.ts';
+import type { OpenRun } from '../tools/open-run.ts';
+import { contains, type Place, resolveProject } from '../workspace/projects.ts';
+
+/** What the person who started the server decided. No project file or tool argument can change it. */
+export interface Settings {
+  /** The only folders that it may work in, as real paths. */
+  folders: string[];
+  home: string;
+  sandbox: boolean;
+  /** Present if the api driver is on. */
+  api?: ApiSettings;
+  /** For runs that name no driver. */
+  driver: Driver;
+}
+
+/** One process's share of gatechart. Everything that matters is in the store, so there can be any number of these. */
+export interface Host {
+  settings: Settings;
+  store: RunStore<Run, Setup>;
+  /** `change`: this process changed a run. `idle`: it has no work in hand. */
+  events: EventEmitter<{ change: [Run]; idle: [] }>;
+  opened: Map<string, OpenRun>;
+  /** By run, then by job. */
+  working: Map<string, Map<string, AbortController>>;
+}
+
+/** Whoever is waiting for a call. Aborting the signal ends the wait, never the work. */
+export interface Waiter {
+  signal: AbortSignal;
+  progress?(message: string): void;
+}
+
+export function createHost(settings: Settings): Host {
+  return {
+    settings,
+    store: openRunStore(settings.home, { run: Run, setup: Setup }),
+    events: new EventEmitter<{ change: [Run]; idle: [] }>().setMaxListeners(0),
+    opened: new Map(),
+    working: new Map(),
+  };
+}
+
+export function placeOf({ settings }: Host, project: string | undefined): Place {
+  const root = resolveProject(settings.folders, project);
+  if (contains(root, settings.home)) {
+    throw new Refusal(
+      `The run store (${settings.home}) is inside ${root}. Name a narrower project, or set GATECHART_HOME elsewhere.`,
+    );
+  }
+  return { root, home: settings.home };
+}
+
+export function isAllowed({ settings }: Host, run: Run): boolean {
+  return settings.folders.some((folder) => contains(folder, run.project));
+}
+
+const paramsOf = (named: typeof guards | typeof actions) =>
+  Object.fromEntries(Object.entries(named).map(([name, { params }]) => [name, params]));
+
+const vocabulary: Vocabulary = {
+  guards: paramsOf(guards),
+  actions: paramsOf(actions),
+  tools: Object.fromEntries(tools.map((tool) => [tool.name, tool])),
+};
+
+/** The built-in definitions, and those of the project at `root`. */
+export function catalogOf(root?: string): Catalog {
+  return openCatalog(root, vocabulary);
+}

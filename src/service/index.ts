@@ -1,0 +1,12 @@
+// All that an interface may call. It is imported lazily, so that a server which is only probed never loads the engine.
+export { decide } from './approval.ts';
+export { catalogOf, createHost, placeOf } from './host.ts';
+export { openRun } from './open-run.ts';
+export { perform } from './operations.ts';
+export { describeProblem } from './overview.ts';
+export { choicesFor, listPrompts, promptText } from './prompts.ts';
+export { prune } from './prune.ts';
+export { clearHistory } from './records.ts';
+export { catalogFor, listResources, readResource, resourceTemplates, workflowsOf } from './resources.ts';
+export { evidenceOf } from './run-resources.ts';
+export { finishWork } from './worker.ts';

@@ -1,0 +1,88 @@
+import type { Section } from '../catalog/chart.ts';
+import type { Phase } from '../catalog/workflow.ts';
+import { someOf } from '../dispatch/observation.ts';
+import { bullets, type Part, section, skillPart } from '../engine/brief.ts';
+import { fact, listFact, outputsOf, uncovered } from '../engine/facts.ts';
+import { runUri } from '../engine/findings.ts';
+import type { Run } from '../engine/run.ts';
+import { existsIn } from '../hooks/opening.ts';
+import { messageOf } from '../refusal.ts';
+import { readMemory } from '../store/memory.ts';
+import type { OpenRun } from '../tools/open-run.ts';
+import { clip } from '../workspace/clip.ts';
+import { readFiles } from '../workspace/reading.ts';
+import { catalogOf } from './host.ts';
+import { recallReport } from './reports.ts';
+
+/** Characters for the bulkiest part of a brief. A client may cut a long reply short; the API does not. */
+const budgetOf = (run: Run) => (run.driver === 'api' ? 60_000 : 6000);
+
+const sections: Partial<Record<Section, (open: OpenRun, run: Run) => Part[] | Promise<Part[]>>> = {
+  async task(open, run) {
+    const recalled = Object.entries(open.setup.workflow.chart.meta?.recall ?? {}).filter(
+      ([input]) => run.inputs[input],
+    );
+    const parts = recalled.map(async ([, file]) =>
+      section(`From ${file}`, await recallReport(open, file, budgetOf(run)), `recall:${file}`),
+    );
+    return (await Promise.all(parts)).flat();
+  },
+
+  history({ place }, run) {
+    const lines = readMemory(place).history.map(
+      ({ role, content }) => `${role === 'user' ? 'Request' : 'Outcome'}: ${content}`,
+    );
+    return section('Earlier in this project', clip(lines.join('\n'), budgetOf(run), 'gatechart://history'), 'history');
+  },
+
+  scope({ place }, run) {
+    const scope = outputsOf(run).findLast(({ output }) => 'editable_files' in output);
+    if (!scope) return [];
+    const key = `scope:${scope.visit}`;
+    const [editable = [], references = [], picked = []] = ['editable_files', 'reference_files', 'skills'].map((field) =>
+      listFact(run, field),
+    );
+    const skills = picked.length > 0 ? catalogOf(place.root).skills() : [];
+    const existing = [...new Set([...editable, ...references])].filter((path) => existsIn(place, path));
+    return [
+      ...section('Instruction', String(fact(run, 'instruction') ?? run.task), `${key}:instruction`),
+      ...section('Editable files', bullets(editable), `${key}:editable`),
+      ...section('Reference files', bullets(references), `${key}:references`),
+      ...skills.filter(({ name }) => picked.includes(name)).flatMap(skillPart),
+      ...section(
+        'Their contents',
+        existing.length > 0 ? contentsOf(() => readFiles(place, existing, budgetOf(run))) : '',
+        `${key}:contents`,
+      ),
+    ];
+  },
+
+  async diff({ snapshots }, run) {
+    if (!run.base || !run.tree) return [];
+    const diff = clip(await snapshots.diff(run.base, run.tree), budgetOf(run), `${runUri(run)}/diff`);
+    const plan = outputsOf(run).findLast(({ output }) => 'steps' in output);
+    const unplanned = plan ? uncovered(run, run.change?.files ?? [], listFact(run, 'files') ?? []) : [];
+    return [
+      ...section('The change', diff || 'Nothing has changed.'),
+      ...section("Changed, but not among the plan's files", someOf(unplanned)),
+      ...section('Raised in the last round', run.round?.findings.join('\n'), `round:${run.iteration}`),
+    ];
+  },
+};
+
+/** A file that cannot be shown is no reason to hold a phase up. */
+function contentsOf(read: () => string): string {
+  try {
+    return read();
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+/** The parts of a phase's brief that come from disk. */
+export async function gatherMaterial(open: OpenRun, phase: Phase): Promise<Part[]> {
+  const run = open.read();
+  const parts = await Promise.all(phase.sees.map((name) => sections[name]?.(open, run) ?? []));
+  const edited = phase.writes && run.touched_files.length > 0 ? someOf(run.touched_files) : undefined;
+  return [...parts.flat(), ...section('Already edited in this run', edited, 'edited')];
+}

@@ -1,0 +1,188 @@
+import * as z from 'zod';
+import type { Workflow } from '../catalog/workflow.ts';
+import { parseArguments } from '../engine/arguments.ts';
+import { Output } from '../engine/run.ts';
+import { viewOf } from '../engine/view.ts';
+import { limits } from '../limits.ts';
+import { Refusal } from '../refusal.ts';
+import { tools } from '../tools/all.ts';
+import type { Tool } from '../tools/tool.ts';
+import { callTool, clientSchemaOf } from './calls.ts';
+import { catalogOf, type Host, type Waiter } from './host.ts';
+import { openRun } from './open-run.ts';
+import { overview } from './overview.ts';
+import { pageOf } from './pages.ts';
+import { readResource, workflowsOf } from './resources.ts';
+import { resumeRun } from './resume.ts';
+import { inputsOf, StartArguments, type StartRequest, startRun, Text } from './start.ts';
+import { cancelRun, undo } from './stopping.ts';
+import { callDeadline, viewWhenNeeded } from './waiting.ts';
+
+/** Something that a client can call. Over MCP, each is a tool. */
+export interface Operation {
+  name: string;
+  description: string;
+  group: 'command' | 'control' | 'agent';
+  input: z.ZodType;
+  /** What it may do to the project: only read it, only add to gatechart's own records, or change it. */
+  impact: 'reads' | 'records' | 'changes';
+  /** Commands and control calls give data; agent tools and `inspect` give text. */
+  perform(host: Host, args: unknown, waiter: Waiter): Promise<string | Output>;
+}
+
+function operation<T>({
+  input,
+  perform,
+  ...rest
+}: Omit<Operation, 'input' | 'perform'> & {
+  input: z.ZodType<T>;
+  perform(host: Host, args: T, waiter: Waiter): Promise<string | Output>;
+}): Operation {
+  return {
+    ...rest,
+    input,
+    perform: (host, args, waiter) => perform(host, parseArguments(input, args, `Call ${rest.name} again.`), waiter),
+  };
+}
+
+async function start(host: Host, request: StartRequest, waiter: Waiter) {
+  const deadline = callDeadline();
+  return viewWhenNeeded(await startRun(host, request, waiter.signal), deadline, waiter);
+}
+
+/** Each built-in workflow is a command of its own name, with its inputs as arguments. */
+function command(workflow: Workflow): Operation {
+  const { task, ...common } = StartArguments.shape;
+  return operation({
+    name: workflow.name,
+    description: workflow.description,
+    group: 'command',
+    input: z.strictObject({ task: workflow.chart.meta?.default_task ? task : Text, ...common, ...inputsOf(workflow) }),
+    impact: workflow.phases.some(({ writes }) => writes) ? 'changes' : 'records',
+    perform: (host, { task, project, driver, context, ...inputs }, waiter) =>
+      start(host, { workflow: workflow.name, task, project, driver, context, inputs }, waiter),
+  });
+}
+
+const run = z.string();
+
+const controls = [
+  operation({
+    name: 'run_workflow',
+    description: "Start any workflow by name, the project's own too. inspect gatechart://workflows lists them.",
+    group: 'command',
+    input: z.strictObject({ workflow: z.string(), ...StartArguments.shape, inputs: Output.optional() }),
+    impact: 'changes',
+    perform: start,
+  }),
+  operation({
+    name: 'status',
+    description:
+      'Where a run stands; `wait` up to that many seconds until it needs you. No run: projects, checks, recent runs.',
+    group: 'control',
+    input: z.strictObject({ run: run.optional(), wait: z.number().min(0).optional() }),
+    impact: 'reads',
+    perform: (host, { run, wait = 0 }, waiter) =>
+      run ? viewWhenNeeded(openRun(host, run), callDeadline(wait), waiter) : overview(host),
+  }),
+  operation({
+    name: 'resume',
+    description:
+      "Continue a run, with the user's `answer` if it is waiting or blocked. Returns a brief that a fresh chat can work from.",
+    group: 'control',
+    input: z.strictObject({
+      run,
+      answer: z
+        .preprocess((value) => (typeof value === 'boolean' || typeof value === 'number' ? String(value) : value), Text)
+        .optional(),
+    }),
+    impact: 'changes',
+    async perform(host, { run, answer }, waiter) {
+      const deadline = callDeadline();
+      const open = openRun(host, run);
+      await resumeRun(host, open, answer, waiter.signal);
+      return viewWhenNeeded(open, deadline, waiter);
+    },
+  }),
+  operation({
+    name: 'cancel',
+    description: 'Stop a run. Its changes stay until undo.',
+    group: 'control',
+    input: z.strictObject({ run }),
+    impact: 'records',
+    async perform(host, { run }) {
+      const open = openRun(host, run);
+      await cancelRun(open);
+      return viewOf(open.setup.workflow, open.read());
+    },
+  }),
+  operation({
+    name: 'undo',
+    description:
+      "Revert what a run changed, all or nothing. `all`: others' changes since it began too. `redo`: reverse the undo.",
+    group: 'control',
+    input: z.strictObject({
+      run,
+      all: z.boolean().optional(),
+      dry_run: z.boolean().optional(),
+      redo: z.boolean().optional(),
+    }),
+    impact: 'changes',
+    async perform(host, { run, ...options }) {
+      const open = openRun(host, run);
+      const { restored, others } = await undo(open, options);
+      const files = options.dry_run ? { would_restore: restored } : { restored };
+      return { ...viewOf(open.setup.workflow, open.read()), ...files, changed_by_others: others };
+    },
+  }),
+  operation({
+    name: 'inspect',
+    description:
+      'Read any gatechart:// resource, paged: runs/ID/diff, /evidence, /report, /journal, logs, workflows, skills.',
+    group: 'control',
+    input: z.strictObject({ uri: z.string() }),
+    impact: 'reads',
+    perform: async (host, { uri }) => pageOf((await readResource(host, uri)).text, uri),
+  }),
+];
+
+function agentTool(tool: Tool): Operation {
+  return {
+    name: tool.name,
+    description: tool.description,
+    group: 'agent',
+    input: clientSchemaOf(tool),
+    impact: tool.effect === 'read' ? 'reads' : tool.effect === 'control' ? 'records' : 'changes',
+    perform: (host, args, waiter) => callTool(host, tool, args, waiter),
+  };
+}
+
+export function allOperations(): Operation[] {
+  return [...workflowsOf(catalogOf()).map(command), ...controls, ...tools.map(agentTool)];
+}
+
+const known = new Map(controls.map((control) => [control.name, control]));
+
+/** Only the operation that is asked for is built, so that a first call does not pay to load every chart. */
+function operationNamed(name: string): Operation | undefined {
+  const tool = tools.find((candidate) => candidate.name === name);
+  if (tool) return agentTool(tool);
+  return catalogOf().workflowNames().includes(name) ? command(catalogOf().workflow(name)) : undefined;
+}
+
+export async function perform(host: Host, name: string, args: unknown, waiter: Waiter): Promise<string | Output> {
+  const found = known.get(name) ?? operationNamed(name);
+  if (!found)
+    throw new Refusal(
+      `There is no tool ${name}. The tools are: ${allOperations()
+        .map((other) => other.name)
+        .join(', ')}.`,
+    );
+  known.set(name, found);
+  if (JSON.stringify(args ?? {}).length > limits.requestBytes) {
+    throw new Refusal(
+      `The arguments are over ${limits.requestBytes / 1024 ** 2} MB. Split the work into smaller calls.`,
+    );
+  }
+  return found.perform(host, args, waiter);
+}

@@ -1,0 +1,34 @@
+import { statSync } from 'node:fs';
+import type { Run } from '../engine/run.ts';
+import { Refusal } from '../refusal.ts';
+import { projectStore } from '../workspace/projects.ts';
+import { pruneSnapshots } from '../workspace/snapshots.ts';
+import type { Host } from './host.ts';
+
+const dayMs = 24 * 3600_000;
+
+/**
+ * Deletes runs that ended more than `days` ago, and with them the means to undo them. Runs that have not ended stay,
+ * and so do damaged ones, which may hold the only copy of something. Returns the ids of those deleted.
+ */
+export async function prune({ store, settings: { home } }: Host, days: number, isTrial: boolean): Promise<string[]> {
+  const isOld = (time: number, least = 0) => Date.now() - time >= Math.max(days, least) * dayMs;
+  const expired = store.ids().flatMap((id): { id: string; run?: Run }[] => {
+    try {
+      const run = store.find(id);
+      // A folder with no run in it was left by a start that never answered.
+      if (!run) return isOld(statSync(store.folder(id)).mtimeMs, 1) ? [{ id }] : [];
+      return run.ending && isOld(Date.parse(run.updated_at)) ? [{ id, run }] : [];
+    } catch (error) {
+      if (error instanceof Refusal) return [];
+      throw error;
+    }
+  });
+  if (!isTrial) {
+    for (const { id } of expired) store.remove(id);
+    const kept = store.ids().map(store.folder);
+    const roots = new Set(expired.flatMap(({ run }) => run?.project ?? []));
+    for (const root of roots) await pruneSnapshots(projectStore({ root, home }), kept);
+  }
+  return expired.map(({ id }) => id);
+}

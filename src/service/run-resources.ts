@@ -1,0 +1,140 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import { fact, outputsOf } from '../engine/facts.ts';
+import type { Run } from '../engine/run.ts';
+import { viewOf } from '../engine/view.ts';
+import { Refusal } from '../refusal.ts';
+import { readMemory } from '../store/memory.ts';
+import type { OpenRun } from '../tools/open-run.ts';
+import { catalogOf, type Host } from './host.ts';
+import { pageOf } from './pages.ts';
+import { markdownReport } from './pull-request.ts';
+
+export interface Content {
+  mimeType: string;
+  text: string;
+}
+
+export const json = (value: unknown): Content => ({
+  mimeType: 'application/json',
+  text: JSON.stringify(value, null, 1),
+});
+export const markdown = (text: string): Content => ({ mimeType: 'text/markdown', text });
+
+/** The segments of a gatechart URI, and its query. */
+export function parseUri(uri: string) {
+  try {
+    const { protocol, host, pathname, searchParams } = new URL(uri);
+    const path = [host, ...pathname.split('/').filter(Boolean).map(decodeURIComponent)];
+    if (protocol === 'gatechart:') return { path, query: searchParams };
+  } catch {}
+  throw unknownResource(uri);
+}
+
+export const unknownResource = (uri: string) =>
+  new Refusal(
+    `There is no resource ${uri}. Try gatechart://runs, …/runs/ID (or below it: journal, diff, evidence, report), …/workflows, …/agents, …/skills, …/history or …/state/FILE.`,
+  );
+
+/** The evidence, and whether it still speaks for the files as they are now. */
+export async function evidenceOf(open: OpenRun) {
+  const run = open.read();
+  const { evidence } = run;
+  const current = evidence && (await open.snapshots.take());
+  const moved = evidence && current ? await open.snapshots.changes(evidence.tree, current) : [];
+  const logged = (checks: NonNullable<Run['evidence']>['checks']) =>
+    checks.map((check) => ({ ...check, log: `gatechart://runs/${run.id}/logs/${encodeURIComponent(check.log)}` }));
+  return {
+    run: run.id,
+    status: viewOf(open.setup.workflow, run).status,
+    ...evidence,
+    checks: logged(evidence?.checks ?? []),
+    current_tree: current,
+    stale: current !== evidence?.tree,
+    changed_since: moved.map(({ path }) => path),
+    baseline:
+      typeof run.baseline === 'string'
+        ? run.baseline
+        : { tree: run.baseline.tree, checks: logged(run.baseline.checks) },
+  };
+}
+
+export async function diffOf(open: OpenRun): Promise<string> {
+  const { base, tree, ending, undone } = open.read();
+  const isSettled = ending !== undefined && (undone ?? ending) !== 'cancelled';
+  if (!base || (isSettled && !tree)) return '';
+  return open.snapshots.diff(base, (isSettled && tree) || (await open.snapshots.take()));
+}
+
+function stateOf(open: OpenRun) {
+  const run = open.read();
+  const { started_at, updated_at, project, max_iterations, inputs, base } = run;
+  const harness = ['instruction', 'skills', 'editable_files', 'reference_files'].map((field) => [
+    field,
+    fact(run, field),
+  ]);
+  return {
+    ...viewOf(open.setup.workflow, run),
+    state: {
+      user_request: run.task,
+      harness: Object.fromEntries(harness),
+      outputs: Object.fromEntries(outputsOf(run).map(({ phase, output }) => [phase, output])),
+      answers: run.answers,
+      history_messages: readMemory(open.place).history,
+      scratch_messages: run.scratch,
+      metadata: { project, started_at, updated_at, max_iterations, inputs, base, checks: open.setup.checks },
+    },
+  };
+}
+
+function logOf({ folder, id }: OpenRun, name: string): Content {
+  const logs = join(folder, 'logs');
+  const names = existsSync(logs) ? readdirSync(logs) : [];
+  if (!names.includes(name))
+    throw new Refusal(`Run ${id} has no log ${JSON.stringify(name)}. It has: ${names.join(', ') || 'none'}.`);
+  return { mimeType: 'text/plain', text: stripVTControlCharacters(readFileSync(join(logs, name), 'utf8')) };
+}
+
+export async function readRunResource(
+  host: Host,
+  open: OpenRun,
+  [part, ...rest]: string[],
+): Promise<Content | undefined> {
+  if (part === 'logs') return logOf(open, rest.join('/'));
+  if (rest.length > 0) return undefined;
+  switch (part) {
+    case undefined:
+      return json(stateOf(open));
+    case 'journal':
+      return {
+        mimeType: 'application/json',
+        text: `[\n${host.store
+          .journal(open.id)
+          .map((entry) => JSON.stringify(entry))
+          .join(',\n')}\n]`,
+      };
+    case 'diff':
+      return { mimeType: 'text/x-diff', text: await diffOf(open) };
+    case 'evidence':
+      return json(await evidenceOf(open));
+    case 'report':
+      return markdown(
+        markdownReport(open.read(), viewOf(open.setup.workflow, open.read()), (await evidenceOf(open)).changed_since),
+      );
+    default:
+      return undefined;
+  }
+}
+
+/** What an agent may read by URI: its own run's logs, diff and evidence, and skills. History is not for every agent. */
+export async function inspectForAgent(host: Host, open: OpenRun, uri: string): Promise<string> {
+  const [kind, name = '', ...rest] = parseUri(uri).path;
+  if (kind === 'skills' && name)
+    return pageOf(catalogOf(open.place.root).skillFile(name, rest.join('/') || 'SKILL.md'), uri);
+  const isOwn = kind === 'runs' && name === open.id && ['logs', 'diff', 'evidence'].includes(rest[0] ?? '');
+  const content = isOwn ? await readRunResource(host, open, rest) : undefined;
+  if (!content)
+    throw new Refusal(`read_files can show this run's logs, diff and evidence, and skills, but not ${uri}.`);
+  return pageOf(content.text, uri);
+}

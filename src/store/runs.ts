@@ -1,0 +1,86 @@
+import { randomInt } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { Refusal } from '../refusal.ts';
+import { openDocument, readDocument } from './document.ts';
+import { appendEntries, type Entry, readEntries } from './journal.ts';
+import { withLock } from './locks.ts';
+
+/** Runs on disk: for each, a fixed set-up, a small document that changes, and a journal. */
+export interface RunStore<Run, Setup> {
+  /** Makes the folder of a new run. The run exists once `create` has returned. */
+  reserve(): string;
+  create(id: string, setup: Setup, run: Run, entries: Entry[]): void;
+  folder(id: string): string;
+  /** Newest first. */
+  ids(): string[];
+  find(id: string): Run | undefined;
+  read(id: string): Run;
+  setup(id: string): Setup;
+  journal(id: string): Entry[];
+  remove(id: string): void;
+  /** Changes a run and journals what `change` returns. Both are on disk when this resolves; if it throws, neither. */
+  update(id: string, change: (run: Run) => Entry[] | Promise<Entry[]>): Promise<Run>;
+}
+
+const isId = (text: string) => /^[0-9a-z]{1,32}$/.test(text);
+
+const unknownRun = (id: string) =>
+  new Refusal(`There is no run ${JSON.stringify(id)}. Call status with no arguments to list recent runs.`);
+
+export function openRunStore<Run, Setup>(
+  home: string,
+  schemas: { run: z.ZodType<Run>; setup: z.ZodType<Setup> },
+): RunStore<Run, Setup> {
+  const Stored = z.object({ journal_bytes: z.int(), run: schemas.run });
+  const runs = join(home, 'runs');
+
+  function folder(id: string): string {
+    if (!isId(id)) throw unknownRun(id);
+    return join(runs, id);
+  }
+  const file = (id: string, name: string) => join(folder(id), name);
+
+  function load<T>(id: string, name: string, schema: z.ZodType<T>): T {
+    const data = readDocument(file(id, name), schema);
+    if (data === undefined) throw unknownRun(id);
+    return data;
+  }
+
+  function save(id: string, run: Run, journalBytes: number, entries: Entry[]): void {
+    const journal_bytes = appendEntries(file(id, 'journal.jsonl'), journalBytes, entries);
+    openDocument(file(id, 'run.json'), Stored, { journal_bytes, run }).write();
+  }
+
+  return {
+    folder,
+    reserve() {
+      // Ids sort by age, and are short because a model repeats one in every call.
+      const id = Date.now().toString(36) + randomInt(36 ** 2, 36 ** 3).toString(36);
+      mkdirSync(runs, { recursive: true, mode: 0o700 });
+      mkdirSync(folder(id), { mode: 0o700 });
+      return id;
+    },
+    create(id, setup, run, entries) {
+      openDocument(file(id, 'setup.json'), schemas.setup, setup).write();
+      save(id, run, 0, entries);
+    },
+    ids: () => (existsSync(runs) ? readdirSync(runs).filter(isId).sort().reverse() : []),
+    find: (id) => readDocument(file(id, 'run.json'), Stored)?.run,
+    read: (id) => load(id, 'run.json', Stored).run,
+    setup: (id) => load(id, 'setup.json', schemas.setup),
+    journal: (id) => readEntries(file(id, 'journal.jsonl'), load(id, 'run.json', Stored).journal_bytes),
+    remove(id) {
+      // The document goes first, so that a crash leaves no run that is half there.
+      rmSync(file(id, 'run.json'), { force: true });
+      rmSync(folder(id), { recursive: true, force: true });
+    },
+    update: (id, change) =>
+      withLock(folder(id), 'state', async () => {
+        const { run, journal_bytes } = load(id, 'run.json', Stored);
+        save(id, run, journal_bytes, await change(run));
+        return run;
+      }),
+  };
+}

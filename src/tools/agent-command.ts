@@ -1,0 +1,62 @@
+import { randomUUID } from 'node:crypto';
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'shell-quote';
+import { agentOf } from '../engine/brief.ts';
+import { runUri } from '../engine/findings.ts';
+import { limits } from '../limits.ts';
+import { Refusal } from '../refusal.ts';
+import { clip } from '../workspace/clip.ts';
+import { type Confinement, runCommand } from '../workspace/processes.ts';
+import type { ToolContext, ToolResult } from './tool.ts';
+
+/** The flags with which AST tools rewrite files. */
+const unsafeFlag = /^(-[a-zA-Z]*[Ui]|--update-all|--interactive)$/;
+
+/** An agent limited to certain programs gets no shell: its command is split into words, or refused. */
+export function commandFor({ open, phase }: ToolContext, command: string): string | string[] {
+  const { name, programs } = agentOf(open.setup.workflow, phase);
+  if (!programs) return command;
+  // Patterns such as $A are the program's own, so nothing is expanded.
+  const parsed = parse(command, (variable) => `$${variable}`);
+  const words = parsed.flatMap((word) => (typeof word === 'string' ? word : 'pattern' in word ? word.pattern : []));
+  if (
+    words.length < parsed.length ||
+    !programs.includes(words[0] ?? '') ||
+    words.some((word) => unsafeFlag.test(word))
+  ) {
+    throw new Refusal(
+      `${name} may run only ${programs.join(' or ')}, with no pipes, redirection or rewriting. Use search or read_files for the rest.`,
+    );
+  }
+  return words;
+}
+
+/** Runs an agent's command. Whatever it changes is recorded as the run's own, so that undo reverts it. */
+export async function runAgentCommand(
+  context: ToolContext,
+  command: string,
+  confinement: Confinement,
+): Promise<ToolResult> {
+  const { open, phase, place, signal } = context;
+  const { config } = open.setup;
+  const log = `command-${randomUUID().slice(0, 8)}.log`;
+  mkdirSync(join(open.folder, 'logs'), { recursive: true });
+  const execute = () =>
+    runCommand({
+      place,
+      command: commandFor(context, command),
+      env: config.env,
+      timeoutMs: config.check_timeout * 1000,
+      logFile: join(open.folder, 'logs', log),
+      confinement,
+      signal,
+    });
+
+  const mayWrite = phase.writes || (confinement === 'none' && !open.read().read_only);
+  if (mayWrite) await open.update((run) => run.epoch++);
+  const exit = await (mayWrite ? open.ledger.during(execute) : execute());
+  const outcome = exit.timedOut ? `Stopped after ${config.check_timeout} s.` : `Exit code ${exit.exitCode}.`;
+  const output = clip(exit.output, limits.replyCharacters / 2, `whole log: ${runUri(open)}/logs/${log}`);
+  return { text: `${outcome}\n${output}`.trimEnd(), failed: exit.exitCode !== 0 };
+}

@@ -1,0 +1,35 @@
+import * as z from 'zod';
+import { parseArguments } from '../engine/arguments.ts';
+import { Refusal } from '../refusal.ts';
+import { planEdits } from '../workspace/edits.ts';
+import { defineTool } from './tool.ts';
+
+const Edit = z.object({
+  path: z.string(),
+  old_text: z.string(),
+  new_text: z.string(),
+  replace_all: z.boolean().optional(),
+});
+
+const remedy = 'Give path, old_text and new_text, or a list of those as edits.';
+
+export default defineTool({
+  name: 'edit_file',
+  description: 'In a run, replace exact, unique text in a file; or apply many `edits`, all or none. Returns the hunks.',
+  effect: 'write',
+  input: {
+    ...Edit.partial().shape,
+    edits: z
+      .array(Edit.partial({ path: true }))
+      .min(1)
+      .optional(),
+  },
+  execute({ edits, ...single }, { place }) {
+    if (edits && single.old_text !== undefined) throw new Refusal(`Both old_text and edits were given. ${remedy}`);
+    const all = (edits ?? [single]).map((edit) =>
+      parseArguments(Edit, { ...edit, path: edit.path ?? single.path }, remedy),
+    );
+    const { writes, hunks } = planEdits(place, all);
+    return { text: hunks, writes };
+  },
+});

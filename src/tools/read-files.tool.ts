@@ -1,0 +1,22 @@
+import * as z from 'zod';
+import { limits } from '../limits.ts';
+import { Refusal } from '../refusal.ts';
+import { readFiles } from '../workspace/reading.ts';
+import { defineTool } from './tool.ts';
+
+export default defineTool({
+  name: 'read_files',
+  description: 'Read project files with line numbers; "a.ts:10-80" for a range. Also works without a run.',
+  effect: 'read',
+  input: { paths: z.array(z.string()).min(1) },
+  async execute({ paths }, { place, open }) {
+    // Agents under the api driver have no `inspect`, and no client to cut their replies short.
+    const [uri] = paths.filter((path) => path.startsWith('gatechart://'));
+    if (uri === undefined) {
+      return { text: readFiles(place, paths, limits.replyCharacters * (open?.read().driver === 'api' ? 5 : 1)) };
+    }
+    if (!open) throw new Refusal(`Call inspect to read ${uri}.`);
+    if (paths.length > 1) throw new Refusal(`Read ${uri} in a call of its own.`);
+    return { text: await open.inspect(uri) };
+  },
+});

@@ -1,0 +1,22 @@
+import { describeEvidence } from '../engine/findings.ts';
+import { stateOf } from '../engine/run.ts';
+import { defineTool } from './tool.ts';
+
+export default defineTool({
+  name: 'run_checks',
+  description: "In a run, run the project's tests, types, lint and build. Before any edit: shows what already fails.",
+  effect: 'command',
+  input: {},
+  async execute(_, { open, signal }) {
+    const run = open.read();
+    const hasWritten = open.setup.workflow.phases.some(({ id, writes }) => writes && stateOf(run, id).visit > 0);
+    if (hasWritten) {
+      const evidence = await open.withGate((gate) => gate.check({ epoch: run.epoch }, signal), signal);
+      return { text: describeEvidence(run, evidence), failed: evidence.verdict === 'failed' };
+    }
+    if (run.baseline === 'unneeded') await open.update((latest) => Object.assign(latest, { baseline: 'pending' }));
+    const { baseline } = await open.until((latest) => latest.baseline !== 'pending', signal);
+    if (typeof baseline === 'string') return { text: 'The checks could not be run before the change.', failed: true };
+    return { text: `Before any change:\n${describeEvidence(run, baseline)}` };
+  },
+});

@@ -1,0 +1,16 @@
+import * as z from 'zod';
+import { search } from '../workspace/search.ts';
+import { defineTool } from './tool.ts';
+
+export default defineTool({
+  name: 'search',
+  description: 'Search project files by regex, with `context` lines. No pattern: list files. Also works without a run.',
+  effect: 'read',
+  input: {
+    pattern: z.string().optional(),
+    glob: z.string().optional(),
+    context: z.int().min(0).optional(),
+    page: z.int().min(1).optional(),
+  },
+  execute: async (query, { place, signal }) => ({ text: await search(place, query, signal) }),
+});

@@ -1,0 +1,14 @@
+import * as z from 'zod';
+import { planWrite } from '../workspace/edits.ts';
+import { defineTool } from './tool.ts';
+
+export default defineTool({
+  name: 'write_file',
+  description: 'In a run, create a file or replace all of it.',
+  effect: 'write',
+  input: { path: z.string(), content: z.string() },
+  execute({ path, content }, { place }) {
+    const write = planWrite(place, path, content);
+    return { text: `Wrote ${write.path}.`, writes: [write] };
+  },
+});

@@ -1,0 +1,98 @@
+import { cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { expect, onTestFinished } from 'vitest';
+import { folderWith, writeFiles } from './folders.ts';
+
+export const cli = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
+
+/** A copy of the example project, whose `split` loses cents, with these files added. */
+export function shop(files = {}) {
+  const project = folderWith();
+  cpSync(fileURLToPath(new URL('../../examples/shop', import.meta.url)), project, { recursive: true });
+  writeFiles(project, files);
+  return project;
+}
+
+export const rightFix = {
+  path: 'src/bill.js',
+  old_text: '() => share',
+  new_text: '(_, i) => share + (i < cents % people ? 1 : 0)',
+};
+export const wrongFix = {
+  path: 'src/bill.js',
+  old_text: '() => share',
+  new_text: '(_, i) => share + (i ? 0 : cents % people)',
+};
+
+export const contentOf = (project, path) => readFileSync(join(project, path), 'utf8');
+
+/** The environment of a server under test: nothing of this machine's but its PATH. */
+export const environment = (home, extra = {}) => ({
+  PATH: process.env.PATH,
+  HOME: folderWith(),
+  GATECHART_HOME: home,
+  ...extra,
+});
+
+/** Starts the built server and connects the SDK's own client to it. */
+export async function connect(project, { home = folderWith(), args = [], env = {}, capabilities = {} } = {}) {
+  const transport = new StdioClientTransport({
+    command: process.execPath,
+    args: [cli, 'serve', '--project', project, ...args],
+    env: environment(home, env),
+  });
+  const client = new Client({ name: 'test', version: '1' }, { capabilities });
+  await client.connect(transport);
+  onTestFinished(() => client.close());
+
+  const raw = (name, args) => client.callTool({ name, arguments: args });
+  /** The run view for commands and control calls, and text for the rest. Fails the test on a refusal. */
+  async function call(name, args = {}) {
+    const { isError, content, structuredContent } = await raw(name, args);
+    expect(isError, `${name}: ${content[0].text}`).toBeFalsy();
+    return structuredContent ?? content[0].text;
+  }
+  /** The refusal's text. Fails the test if the call succeeds. */
+  async function refusal(name, args = {}) {
+    const { isError, content } = await raw(name, args);
+    expect(isError, `${name} succeeded: ${content[0].text}`).toBe(true);
+    return content[0].text;
+  }
+  const read = async (uri) => (await client.readResource({ uri })).contents[0].text;
+
+  /** Calls bound to one run. */
+  const attach = (run) => ({
+    id: run,
+    call: (phase_id, name, args = {}) => call(name, { run, phase_id, ...args }),
+    refusal: (phase_id, name, args = {}) => refusal(name, { run, phase_id, ...args }),
+    submit: (phase_id, output) => call('submit', { run, phase_id, output }),
+    edit: (phase_id, edit) => call('edit_file', { run, phase_id, ...edit, phase_status: 'completed' }),
+    status: (wait) => call('status', { run, wait }),
+    resume: (answer) => call('resume', { run, answer }),
+    read: (part) => read(`gatechart://runs/${run}${part ? `/${part}` : ''}`),
+  });
+
+  return {
+    client,
+    home,
+    call,
+    refusal,
+    read,
+    attach,
+    /** `first` is the view that the command returned. */
+    async start(workflow, args = {}) {
+      const first = await call(workflow, { task: 'Cents go missing when a bill is split', ...args });
+      return { first, ...attach(first.run) };
+    },
+    async kill() {
+      const closed = new Promise((resolve) => {
+        client.onclose = resolve;
+      });
+      process.kill(transport.pid, 'SIGKILL');
+      await closed;
+    },
+  };
+}
