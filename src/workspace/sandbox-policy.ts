@@ -53,7 +53,8 @@ export async function policyFor(command: Command, env: Record<string, string>): 
     network: false,
     writable: confinement === 'write' ? [place.root, ...writable] : writable,
     readOnly: [...readOnly, ...repositories],
-    hidden: [...hidden, ...inHome(registryLogins), ...secrets],
+    hidden: [...hidden, ...secrets],
+    blanked: inHome(registryLogins),
     visible,
   };
 }

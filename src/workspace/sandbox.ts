@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { shipped } from '../installation.ts';
 import { messageOf } from '../refusal.ts';
 import { childEnvironment, programIn } from './environment.ts';
 import { bash, type Ending, type Launch, supervise } from './supervisor.ts';
@@ -13,6 +14,8 @@ export interface Policy {
   /** Exceptions to `writable`. */
   readOnly: string[];
   hidden: string[];
+  /** Hidden by a blank stand-in, for tools that stop at settings they cannot read. */
+  blanked?: string[];
   /** Stay readable, even within a hidden folder. */
   visible: string[];
 }
@@ -99,6 +102,10 @@ function parameters(policy: Policy) {
     needsNetworkRestriction: !policy.network,
     allowAllUnixSockets: policy.network,
     readConfig: { denyOnly: policy.hidden, allowWithinDeny: [...policy.visible, ...policy.writable] },
+    maskedFileBinds: policy.blanked?.filter(existsSync).map((realPath) => ({
+      realPath,
+      fakePath: shipped('resources/sandbox', realPath.endsWith('.xml') ? 'blank.xml' : 'blank'),
+    })),
     writeConfig: { allowOnly: policy.writable, denyWithinAllow: policy.readOnly },
   };
 }

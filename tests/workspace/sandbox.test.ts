@@ -119,6 +119,15 @@ describe.each(['read', 'write'])("an agent's %s command", (confinement) => {
   });
 });
 
+onLinux(
+  "to an agent's command, registry settings look blank, since yarn and Maven stop at unreadable ones",
+  async () => {
+    writeFiles(userHome, { '.m2/settings.xml': 'made-up' });
+    const exit = await project({}, 'write').run('cat ~/.npmrc ~/.m2/settings.xml');
+    expect(exit).toMatchObject({ exitCode: 0, output: '<settings/>\n' });
+  },
+);
+
 it('commands of every confinement and of different projects run at once, each under its own rules', async () => {
   const [first, second] = [project(), project()];
   const touchBoth = (name) => `touch ${first.root}/${name} ${second.root}/${name}`;
