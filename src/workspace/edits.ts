@@ -8,7 +8,7 @@ import { clip } from './clip.ts';
 import { entryAt, posixRelative, resolvePath } from './paths.ts';
 import type { Place } from './projects.ts';
 import { textFileBytes } from './reading.ts';
-import { type Edit, replace } from './replace.ts';
+import { type Edit, refuseIfTooLarge, replace } from './replace.ts';
 
 // These only plan. The ledger writes.
 
@@ -30,7 +30,7 @@ export function planEdits(place: Place, edits: Edit[]): { writes: FileWrite[]; h
       const file = resolvePath(place, edit.path, 'write');
       const earlier = files.get(file.relative);
       const before = earlier?.before ?? textFileBytes(place, file);
-      files.set(file.relative, { before, after: withinLimit(edit.path, replace(earlier?.after ?? before, edit)) });
+      files.set(file.relative, { before, after: replace(earlier?.after ?? before, edit) });
     } catch (error) {
       if (edits.length === 1 || !(error instanceof Refusal)) throw error;
       throw new Refusal(`No edit was made, because of edit ${index + 1} of ${edits.length}: ${error.message}`);
@@ -67,7 +67,8 @@ export function planWrite(place: Place, path: string, content: string): FileWrit
   const crlf = oldText.includes('\r\n') && !/(?<!\r)\n/.test(oldText);
   const mark = oldText.startsWith('\ufeff') && !content.startsWith('\ufeff') ? '\ufeff' : '';
   const text = mark + (crlf ? content.replace(/\r?\n/g, '\r\n') : content);
-  return { path: relative, content: withinLimit(path, Buffer.from(text)) };
+  refuseIfTooLarge(path, Buffer.byteLength(text));
+  return { path: relative, content: Buffer.from(text) };
 }
 
 /** Deleting a link removes the link, never its target. */
@@ -79,11 +80,6 @@ export function planDelete(place: Place, path: string): FileWrite {
     throw new Refusal(`${path} is a folder or a special file. Delete files one by one, or use run_command.`);
   }
   return { path: relative, content: null };
-}
-
-function withinLimit(path: string, content: Buffer): Buffer {
-  if (content.length <= limits.fileBytes) return content;
-  throw new Refusal(`${path} would have ${content.length} bytes, over the limit of ${limits.fileBytes}. Split it.`);
 }
 
 function hunksOf(before: Buffer, after: Buffer): string {

@@ -9,7 +9,7 @@ import type { Place } from './projects.ts';
 
 const lineCharacters = 2000;
 /** With less room than this, a file is put off until the next call rather than shown as a scrap. */
-const leastShare = 1500;
+const leastShare = lineCharacters + 500;
 
 interface Excerpt {
   size: number;
@@ -67,9 +67,9 @@ export function linesOf(bytes: Buffer): string[] {
   return lines.at(-1) === '' ? lines.slice(0, -1) : lines;
 }
 
-export function numbered(line: string, number: number): string {
-  const over = line.length - lineCharacters;
-  return `${number}\t${over > 0 ? `${line.slice(0, lineCharacters)}[${over} characters cut]` : line}`;
+export function numbered(line: string, number: number, width: number): string {
+  const over = line.length - width;
+  return `${number}\t${over > 0 ? `${line.slice(0, width)}[${over} characters cut]` : line}`;
 }
 
 function excerptOf(place: Place, spec: string, budget: number): Excerpt {
@@ -96,8 +96,10 @@ function notice(text: string): Excerpt {
 function showLines(path: string, lines: string[], first: number, last: number, room: number): string {
   const rest = (from: number) => `\n[Rest: ${path}:${from}-${last}]`;
   let text = last - first + 1 === lines.length ? path : `${path} (${lines.length} lines)`;
+  // A line that is asked for alone may take all the room.
+  const width = first === last ? Math.max(lineCharacters, Math.floor(room) - text.length - 50) : lineCharacters;
   for (let number = first; number <= last; number++) {
-    const line = `\n${numbered(lines[number - 1] ?? '', number)}`;
+    const line = `\n${numbered(lines[number - 1] ?? '', number, width)}`;
     const needed = text.length + line.length + (number < last ? rest(number + 1).length : 0);
     if (number > first && needed > room) return text + rest(number);
     text += line;

@@ -1,4 +1,5 @@
 import { distance } from 'fastest-levenshtein';
+import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
 import { linesOf, numbered } from './reading.ts';
 
@@ -26,6 +27,7 @@ export function replace(bytes: Buffer, edit: Edit): Buffer {
       `old_text is in ${edit.path} ${starts.length} times, first at lines ${lines.join(', ')}. Quote more of the text around one, or set replace_all.`,
     );
   }
+  refuseIfTooLarge(edit.path, bytes.length + starts.length * (replacement.length - wanted.length));
   const offsetOf = offsetsIn(original);
   let result = '';
   let copied = 0;
@@ -39,6 +41,11 @@ export function replace(bytes: Buffer, edit: Edit): Buffer {
     copied = offsetOf(start + wanted.length);
   }
   return Buffer.from(result + original.slice(copied), 'latin1');
+}
+
+export function refuseIfTooLarge(path: string, bytes: number): void {
+  if (bytes <= limits.fileBytes) return;
+  throw new Refusal(`${path} would have ${bytes} bytes, over the limit of ${limits.fileBytes}. Split it.`);
 }
 
 function asBytes(text: string): string {
@@ -77,6 +84,6 @@ function nearestLines(bytes: Buffer, oldText: string): string {
   }
   if (best.start < 0) return 'Nothing there is close to it. Read the file again.';
   const nearest = lines.slice(best.start, best.start + wanted.length);
-  const shown = nearest.map((line, index) => numbered(line.slice(0, 300), best.start + index + 1));
+  const shown = nearest.map((line, index) => numbered(line, best.start + index + 1, 300));
   return `Quote it exactly, without line numbers. The nearest lines:\n${shown.join('\n')}`;
 }

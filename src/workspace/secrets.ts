@@ -1,5 +1,3 @@
-import picomatch from 'picomatch';
-
 const secretNames = [
   '.env',
   '.env.*',
@@ -32,11 +30,13 @@ const secretNames = [
 /** Files that hold credentials, relative to a project. They match templates too: `isSecret` has the last word. */
 export const secretGlobs = secretNames.map((name) => `**/${name}`);
 
+const regexFor: Record<string, string> = { '.': '\\.', '*': '[^/]*', '**': '.*' };
 const template = /\.(example|sample|template|dist|defaults|schema)$/i;
-let matches: picomatch.Matcher | undefined;
+const sources = secretNames.map((name) => name.replace(/\*\*|[.*]/g, (sign) => regexFor[sign] ?? sign));
+// One expression, because a search tests every path that it finds.
+const secret = new RegExp(`(^|/)(${sources.join('|')})$`, 'is');
 
 /** Whether no model may see this file. Templates such as `.env.example` are not secret. */
 export function isSecret(relativePath: string): boolean {
-  matches ??= picomatch(secretGlobs, { dot: true, nocase: true });
-  return matches(relativePath) && !template.test(relativePath);
+  return secret.test(relativePath) && !template.test(relativePath);
 }

@@ -94,7 +94,7 @@ export async function compare(
   from: string,
   to: string,
 ): Promise<(Change & { before: TreeEntry | null; after: TreeEntry | null })[]> {
-  if (from === to && treeId.test(from) && at.gitDir && hasLooseObject(at.gitDir, from)) return [];
+  if (from === to && at.gitDir && treeId.test(from) && hasObject(at.gitDir, from)) return [];
   const fields = await withTrees(at, [from, to], () =>
     gitList(at, ['diff-tree', '-r', '-z', '--raw', '--numstat', from, to]),
   );
@@ -110,7 +110,7 @@ export async function compare(
   });
 }
 
-function hasLooseObject(gitDir: string, id: string): boolean {
+function hasObject(gitDir: string, id: string): boolean {
   return existsSync(join(gitDir, 'objects', id.slice(0, 2), id.slice(2)));
 }
 
