@@ -56,7 +56,7 @@ async function measure(setup: GateSetup, signal: AbortSignal): Promise<Baseline 
 export async function takeBaseline(setup: GateSetup, signal: AbortSignal): Promise<Baseline | undefined> {
   const taken = readBaseline(setup);
   if (taken) return taken;
-  mkdirSync(setup.runDir, { recursive: true });
+  mkdirSync(setup.runDir, { recursive: true, mode: 0o700 });
   await recordDependencies(setup.place, setup.runDir);
   const baseline = await measure(setup, signal);
   signal.throwIfAborted();

@@ -1,13 +1,12 @@
 import type { Change, Snapshots } from '../workspace/snapshots.ts';
 import { roleOf } from './weakening/roles.ts';
 
-const cache =
-  /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.nyc_output|\.turbo|\.gradle|target\/(debug|tmp))\/|(^|\/)(\.eslintcache|\.coverage|\.rustc_info\.json|CACHEDIR\.TAG)$|\.tsbuildinfo$/;
+const cache = /(^|\/)(\.eslintcache|\.coverage|[^/]+\.tsbuildinfo)$|(^|\/)(\.tap|__pycache__)\//;
 const output =
-  /(^|\/)(dist|build|out|target|coverage|htmlcov|test-results|\.next|\.cache|\.tap|[^/]+\.egg-info)\/|\.(log|o|class)$|(^|\/)(junit|coverage)\.xml$/;
+  /(^|\/)(dist|build|out|target|coverage|htmlcov|test-results|\.cache|[^/]+\.egg-info)\/|\.(log|o|class)$|(^|\/)(junit|coverage)\.xml$/;
 const lockfile = /(\.lockb?|[.-]lock\.(json|yaml)|go\.(work\.)?sum)$/;
 
-/** Written by tools for themselves, whoever ran them. */
+/** Written by tools for themselves, whoever ran them. Snapshots already leave out the larger caches. */
 export const isCache = (path: string) => cache.test(path);
 
 /** Where builds and reports usually go. People keep source in such places too, so this holds only for what a check wrote. */

@@ -30,7 +30,16 @@ export interface Gate {
 }
 
 function nothingRun(tree: string): Round {
-  return { tree, conditions: '', results: [], baseline: undefined, changes: [], written: [], restless: [] };
+  return {
+    tree,
+    conditions: '',
+    results: [],
+    baseline: undefined,
+    changes: [],
+    written: [],
+    restless: [],
+    rewritten: [],
+  };
 }
 
 async function baseline(setup: GateSetup, signal: AbortSignal): Promise<Evidence> {

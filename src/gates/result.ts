@@ -19,8 +19,11 @@ export const resultFor = (results: Result[] | undefined, name: string) => result
 
 export const succeeded = ({ outcome }: Result) => outcome === 'passed' || outcome === 'flaky';
 
+/** It failed and passed on the same files, with nothing else to blame. */
+export const isUnreliable = ({ outcome, crowded }: Result) => outcome === 'flaky' && !crowded;
+
 /** The result of a check that failed and was run again on the same files. Passing now makes it flaky. */
 export function afterFailure(first: Result, second: Result, crowded: boolean): Result {
-  if (second.outcome !== 'passed') return { ...second, confirmed: true };
+  if (!succeeded(second)) return { ...second, confirmed: true };
   return { ...second, outcome: 'flaky', findings: first.findings, log: first.log, crowded };
 }

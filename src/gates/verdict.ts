@@ -1,7 +1,7 @@
 import { agedFailures, failsAnew, fixedTests, published } from './ages.ts';
 import { isOutput } from './by-products.ts';
 import type { Evidence } from './evidence.ts';
-import { type Result, resultFor } from './result.ts';
+import { isUnreliable, type Result, resultFor } from './result.ts';
 import type { Round } from './round.ts';
 import { roleOf } from './weakening/roles.ts';
 import { counted, listed } from './wording.ts';
@@ -34,9 +34,9 @@ function reasonFor(result: Result, before: Result | undefined): string | undefin
   }
 }
 
-function notesOn({ results, baseline, written }: Round): string[] {
+function notesOn({ results, baseline, ...round }: Round): string[] {
   const crowded = results.filter(({ outcome, crowded }) => outcome === 'flaky' && crowded);
-  const rewritten = [...new Set([...(baseline?.written ?? []), ...written])].filter((path) => !isOutput(path));
+  const rewritten = [...new Set([...(baseline?.written ?? []), ...round.rewritten])].filter((path) => !isOutput(path));
   return [
     ...crowded.map(
       ({ name, findings }) =>
@@ -50,7 +50,8 @@ function notesOn({ results, baseline, written }: Round): string[] {
 
 /** The files that the run itself changed, documentation aside. */
 export function changedCode({ changes, written }: Round): string[] {
-  return changes.map(({ path }) => path).filter((path) => roleOf(path) !== 'doc' && !written.includes(path));
+  const byChecks = new Set(written);
+  return changes.map(({ path }) => path).filter((path) => roleOf(path) !== 'doc' && !byChecks.has(path));
 }
 
 /** What the results show by themselves. That is never enough for `passed`. */
@@ -66,7 +67,7 @@ export function weigh(round: Round): Evidence {
     reasons: [...new Set([...blamed, ...pairs])].flatMap((pair) => reasonFor(...pair) ?? []),
     notes: notesOn(round),
     code_changed: changedCode(round).length > 0,
-    fixed: pairs.flatMap((pair) => (pair[0].outcome === 'flaky' && !pair[0].crowded ? [] : fixedTests(...pair))),
+    fixed: pairs.flatMap((pair) => (isUnreliable(pair[0]) ? [] : fixedTests(...pair))),
     suspect_files: [],
   };
 }

@@ -9,7 +9,7 @@ function printedBy(test: string, text: string): string {
   return parts.flatMap(({ head, body }) => (head[1] === test ? [body] : [])).join('');
 }
 
-function readPackage(path: string, text: string): { tests: Test[]; findings: Finding[] } {
+function readPackage(path: string, folder: string, text: string): { tests: Test[]; findings: Finding[] } {
   const results = matches(text, /^ *--- (PASS|FAIL|SKIP): (\S+) \(/gm).map(([, word = '', title = '']) => ({
     title,
     status: statuses[word] ?? 'skipped',
@@ -20,7 +20,9 @@ function readPackage(path: string, text: string): { tests: Test[]; findings: Fin
     .map((title) => {
       const printed = printedBy(title, text);
       const message = printed.replace(/^ +\S+\.go:\d+: |^goroutine \d+ [\s\S]*/gm, '');
-      return { name: `${path} > ${title}`, ...placeIn(printed), message: gist(message) };
+      // The testing package gives a file's bare name; a panic gives its path.
+      const place = placeIn(printed.replace(/^ +(?=[^\s/]+\.go:\d+: )/gm, `${folder}/`));
+      return { name: `${path} > ${title}`, ...place, message: gist(message) };
     });
   return { tests: results.map(({ title, status }) => ({ name: `${path} > ${title}`, status })), findings };
 }
@@ -28,9 +30,14 @@ function readPackage(path: string, text: string): { tests: Test[]; findings: Fin
 export const go: Runner = {
   name: 'go',
   language: 'Go',
-  read(output) {
+  read(output, folder) {
+    const module = /^module\s+(\S+)/m.exec(folder.text('go.mod'))?.[1] ?? '';
     const packages = sections(output, packageLine).map(({ head: [, word, path = '', rest = ''], head }, index, all) => {
-      const read = readPackage(path, all[index - 1]?.body ?? output.slice(0, head.index));
+      const read = readPackage(
+        path,
+        `./${path.replace(module, '')}`,
+        all[index - 1]?.body ?? output.slice(0, head.index),
+      );
       // Without -v, all that is known of a package is that its tests passed.
       const quiet = read.tests.length === 0 && word?.startsWith('ok') && !rest.includes('no tests to run');
       return { ...read, unnamed: quiet && !/^=== RUN /m.test(output) };

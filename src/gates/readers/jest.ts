@@ -9,7 +9,7 @@ export const jest: Runner = {
     const counts = output.match(/^Tests: +.*\d+ total$/gm)?.join('\n');
     if (!counts && !/^No tests found, exiting with code/m.test(output)) return undefined;
     const once = output.replace(/^Summary of all failing tests$[\s\S]*?^Test Suites:/gm, 'Test Suites:');
-    const files = sections(once, /^ ?FAIL +(.+?)(?: \([\d.]+ m?s.*\))?$/gm, /^ ?PASS |^Test Suites:/m);
+    const files = sections(once, /^ ?FAIL +(?:\.\/)?(.+?)(?: \([\d.]+ m?s.*\))?$/gm, /^ ?PASS |^Test Suites:/m);
     const findings = files.flatMap(({ head: [, file = ''], body }) =>
       sections(body, /^ {2}● (?!Console$)(.+)$/gm).map(({ head: [, title = ''], body }) => ({
         file,

@@ -2,6 +2,7 @@ import { parse as parseYaml } from 'yaml';
 import * as z from 'zod';
 import { attempt } from '../toolchains/folder.ts';
 import {
+  countsOf,
   type Finding,
   findingIn,
   gist,
@@ -82,19 +83,20 @@ function fromSpec(output: string): Names {
 export const nodeTest: Runner = {
   name: 'node:test',
   language: 'JavaScript',
-  read(output) {
+  read(output, folder) {
     const summaries = output.match(/^[#ℹ] tests \d+\n([#ℹ] \w+ \d+\n)+[#ℹ] duration_ms /gm)?.join('\n');
     if (!summaries) return undefined;
     const parts = [fromTap(output), fromSpec(output)];
     const all = parts.flatMap((part) => part.tests);
     const tests = all.filter(({ name }) => !isWholeFile(name));
-    const wholeFiles = all.filter(({ name, status }) => isWholeFile(name) && status === 'passed').length;
-    const failed = total(summaries, / (?:fail|cancelled) (\d+)/g);
+    const wholeFiles = all.filter(({ name }) => isWholeFile(name));
+    const uncounted = countsOf(wholeFiles);
+    const isScript = ({ name, status }: Test) => status === 'passed' && !folder.text(name).includes('node:test');
     // Plain scripts that exit with 0 may or may not have asserted anything.
-    if (wholeFiles > 0 && tests.length === 0 && failed === 0) return undefined;
+    if (tests.length === 0 && wholeFiles.length > 0 && wholeFiles.every(isScript)) return undefined;
     return {
-      passed: total(summaries, / pass (\d+)/g) - wholeFiles,
-      failed,
+      passed: total(summaries, / pass (\d+)/g) - uncounted.passed,
+      failed: total(summaries, / (?:fail|cancelled) (\d+)/g) - uncounted.failed,
       skipped: total(summaries, / (?:skipped|todo) (\d+)/g),
       tests,
       findings: parts.flatMap((part) => part.findings),

@@ -1,6 +1,9 @@
-import { isAbsolute, join, posix, relative, sep } from 'node:path';
+import { existsSync } from 'node:fs';
+import { isAbsolute, join, relative, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Check } from '../evidence.ts';
+import { type Folder, openFolder } from '../toolchains/folder.ts';
+import { packageFolders } from '../toolchains/package-folders.ts';
 import type { Language } from '../toolchains/toolchain.ts';
 import { ava } from './ava.ts';
 import { bun } from './bun.ts';
@@ -64,16 +67,25 @@ function tidied(output: string, folder: string): string {
   return untangled(local.split(/\r?\n/).map((line) => line.slice(0, 1000))).join('\n');
 }
 
-function located(finding: Finding, { root, check }: Execution): Finding {
-  if (finding.file === undefined) return finding;
-  const path = isAbsolute(finding.file) ? relative(root, finding.file) : join(check.cwd, finding.file);
-  return { ...finding, file: posix.normalize(path.replaceAll(sep, '/')) };
+/** Makes each place relative to the project. In a workspace, tools give places relative to the member that they ran in. */
+function located(findings: Finding[], { root, check }: Execution): Finding[] {
+  let members: Folder[] | undefined;
+  const pathOf = (file: string) => {
+    if (isAbsolute(file)) return relative(root, file);
+    if (existsSync(join(root, check.cwd, file))) return join(check.cwd, file);
+    members ??= packageFolders(join(root, check.cwd));
+    const [only, another] = members.filter(({ absolute }) => existsSync(join(absolute, file)));
+    return join(check.cwd, only && !another ? only.path : '', file);
+  };
+  const files = new Set(findings.flatMap(({ file }) => file ?? []));
+  const paths = new Map([...files].map((file) => [file, pathOf(file).replaceAll(sep, '/')]));
+  return findings.map((finding) => (finding.file ? { ...finding, file: paths.get(finding.file) } : finding));
 }
 
-function suitesIn(output: string, folder: string, { check, startedAt }: Execution) {
+function suitesIn(output: string, folder: Folder, { check, startedAt }: Execution) {
   const jvm = /\b(mvnw?|gradlew?)\b/.test(check.command) || /\bBUILD (SUCCESS|FAIL)/.test(output);
   const readings = [
-    ...runners.map((runner) => ({ runner: runner.name, reading: runner.read(output) })),
+    ...runners.map((runner) => ({ runner: runner.name, reading: runner.read(output, folder) })),
     { runner: 'junit', reading: jvm ? readJunitReports(folder, startedAt) : undefined },
   ];
   return readings.flatMap(({ runner, reading }) => (reading ? [{ runner, ...reading }] : []));
@@ -84,7 +96,7 @@ export function readOutput(execution: Execution): Understanding {
   const { check, exitCode } = execution;
   const folder = join(execution.root, check.cwd);
   const output = tidied(execution.output, folder);
-  const suites = check.kind === 'test' ? suitesIn(output, folder, execution) : [];
+  const suites = check.kind === 'test' ? suitesIn(output, openFolder(folder), execution) : [];
   const sum = (key: keyof Counts) => suites.reduce((sum, suite) => sum + suite[key], 0);
   const counts = suites.length > 0 ? { passed: sum('passed'), failed: sum('failed'), skipped: sum('skipped') } : {};
 
@@ -97,7 +109,7 @@ export function readOutput(execution: Execution): Understanding {
     ...(check.kind === 'test' ? { runner: suites.map((suite) => suite.runner).join(' + ') || 'unknown' } : {}),
     ...counts,
     tests: suites.flatMap((suite) => suite.tests),
-    findings: findings.map((finding) => located(finding, execution)),
+    findings: located(findings, execution),
     understood,
   };
 }

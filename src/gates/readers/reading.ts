@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Failure } from '../evidence.ts';
+import type { Folder } from '../toolchains/folder.ts';
 import type { Language } from '../toolchains/toolchain.ts';
 
 /** A failure as a tool reports it, before it is compared with the baseline. */
@@ -26,7 +27,7 @@ export interface Runner {
   /** What its tests exercise; absent for a protocol that any language speaks. */
   language?: Language;
   /** Every suite of this runner in the output, summed; undefined if there is none. */
-  read(output: string): Reading | undefined;
+  read(output: string, folder: Folder): Reading | undefined;
 }
 
 export function matches(text: string, pattern: RegExp): RegExpMatchArray[] {
@@ -71,6 +72,6 @@ export function gist(text: string): string {
 
 /** A failure whose text holds its message and, somewhere, a stack. */
 export function findingIn(name: string, text: string): Finding {
-  const frames = text.split('\n').filter((line) => /^\s*(at|❯|›) /.test(line));
+  const frames = text.split('\n').filter((line) => /^\s*(at|❯) /.test(line));
   return { name: name.trim(), ...placeIn(text), ...placeIn(frames.join('\n')), message: gist(text) };
 }

@@ -5,6 +5,7 @@ import type { Toolchain } from './toolchain.ts';
 import { wrapperIsReady } from './wrapper.ts';
 
 function members(folder: Folder): string[] {
+  if (!folder.has('pom.xml')) return [];
   const pom = folder.text('pom.xml').replace(/<!--[\s\S]*?-->|<profiles>[\s\S]*?<\/profiles>/g, '');
   return [...pom.matchAll(/<module>\s*([^<\s]+)\s*<\/module>/g)].map(([, path = '']) => path);
 }

@@ -17,8 +17,20 @@ const Manifest = z.object({
   workspaces: z.union([Packages, Strings]).catch([]),
 });
 
-const manifestOf = (folder: Folder) =>
-  attempt(() => Manifest.parse(JSON.parse(folder.text('package.json')))) ?? Manifest.parse({});
+const manifests = new WeakMap<Folder, z.infer<typeof Manifest>>();
+const absent = Manifest.parse({});
+
+function manifestOf(folder: Folder) {
+  if (folder.has('package.json') && !manifests.has(folder)) {
+    manifests.set(folder, attempt(() => Manifest.parse(JSON.parse(folder.text('package.json')))) ?? absent);
+  }
+  return manifests.get(folder) ?? absent;
+}
+
+function dependsOn(folder: Folder, name: string): boolean {
+  const { dependencies, devDependencies } = manifestOf(folder);
+  return name in dependencies || name in devDependencies;
+}
 
 /** The scripts that may hold each kind of check, best first. */
 const scriptNames: Record<Check['kind'], string[]> = {
@@ -84,16 +96,15 @@ function commandOf(folder: Folder, kind: Check['kind']): string | undefined {
 }
 
 function plainTsc(folder: Folder): string | undefined {
-  const installed = upwards(folder)
-    .map(manifestOf)
-    .some(({ dependencies, devDependencies }) => 'typescript' in dependencies || 'typescript' in devDependencies);
+  const installed = upwards(folder).some((each) => dependsOn(each, 'typescript'));
   // With references, or at a workspace's root, tsconfig.json is seldom a program that can be checked by itself.
   const standsAlone = !folder.text('tsconfig.json').includes('"references"') && members(folder).length === 0;
   return folder.has('tsconfig.json') && installed && standsAlone ? exec(folder, 'tsc --noEmit') : undefined;
 }
 
 function members(folder: Folder): string[] {
-  const pnpm = attempt(() => Packages.parse(parseYaml(folder.text('pnpm-workspace.yaml'))));
+  const file = 'pnpm-workspace.yaml';
+  const pnpm = folder.has(file) ? attempt(() => Packages.parse(parseYaml(folder.text(file)))) : undefined;
   return pnpm ?? manifestOf(folder).workspaces;
 }
 
@@ -105,6 +116,7 @@ export const node: Toolchain = {
   name: 'node',
   language: 'JavaScript',
   members,
+  needs: (folder, other) => dependsOn(folder, manifestOf(other).name),
   isPackage(folder) {
     if (!folder.has('package.json')) return false;
     // A nested package.json that only sets `type` marks no package.

@@ -47,7 +47,11 @@ function testArguments(folder: Folder, pytestInstalled: boolean): string | undef
   // unittest silently passes over plain test functions, and over folders that are not packages.
   const suitsUnittest = files.every(({ folder, name }) => {
     const text = folder.text(name);
-    return /\bunittest\b/.test(text) && !/\bpytest\b|^(async )?def test/m.test(text);
+    return (
+      (folder === home || !folder.parent || folder.has('__init__.py', ...manifests)) &&
+      /\bunittest\b/.test(text) &&
+      !/\bpytest\b|^(async )?def test/m.test(text)
+    );
   });
   // -r only lengthens the closing summary, which then names the tests that passed.
   if (declared || pytestInstalled || !suitsUnittest) return 'pytest -rfEp';

@@ -17,6 +17,8 @@ export interface Toolchain {
   includes(outer: Folder, inner: Folder, kind: Check['kind']): boolean;
   /** Folders that a package names as its members, as globs. They are searched however deep they lie. */
   members?(folder: Folder): string[];
+  /** Whether a package needs another one of the project to be built first. */
+  needs?(folder: Folder, other: Folder): boolean;
 }
 
 /** Whether a workspace's globs, of which those beginning with `!` exclude, take in this relative path. */
