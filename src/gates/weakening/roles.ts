@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
-import { configuredTool, isManifest } from './setup-files.ts';
+import { policyFor } from './manifest-policies.ts';
+import { configuredTool, isMakefile } from './setup-files.ts';
 
 const code = /\.([cm]?[jt]sx?|pyi?|rs|go|java|kt|groovy|scala|rb|php|cs|swift|c|cc|cpp|h|sh|bash|bats)$/;
 const testName =
@@ -19,7 +20,7 @@ export function roleOf(path: string): 'test' | 'fixture' | 'setup' | 'doc' | 'so
   const inTests = testFolder.test(path) && !/(^|\/)src\/main\//.test(path);
   if (fixtureFolder.test(path) || (inTests && fixtureFolderInTests.test(path))) return 'fixture';
   if (/\.(snap|snapshot|golden|ambr)$/.test(name)) return 'fixture';
-  if (isManifest(path) || configuredTool(path)) return 'setup';
+  if (policyFor(path) || isMakefile(path) || configuredTool(path)) return 'setup';
   if (testName.test(name) || testSupportName.test(name) || (inTests && code.test(name))) return 'test';
   if (docName.test(name) || docAsset.test(path)) return 'doc';
   // A top-level spec/ of Markdown is a specification, and Markdown under src/ is usually a template or a prompt.

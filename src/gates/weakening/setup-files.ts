@@ -60,11 +60,3 @@ export function configuredTool(path: string): Tool | undefined {
 export function isMakefile(path: string): boolean {
   return /(^|\/)(GNUmakefile|[Mm]akefile|[^/]+\.mk)$/.test(path);
 }
-
-const manifest =
-  /(^|\/)(package\.json|pnpm-workspace\.yaml|[jt]sconfig[\w.-]*\.json|pyproject\.toml|setup\.cfg|tox\.ini|Cargo\.toml|go\.(mod|work)|pom\.xml|(build|settings)\.gradle(\.kts)?|gradle\.properties)$/;
-
-/** Whether this file mixes what defines the checks with what does not. */
-export function isManifest(path: string): boolean {
-  return manifest.test(path) || isMakefile(path);
-}

@@ -35,3 +35,11 @@ export interface Weakening {
   reason: string;
   file?: string;
 }
+
+export function runOf(runs: TestRun[] | undefined, { name }: Check): TestRun | undefined {
+  return runs?.find(({ check }) => check.name === name);
+}
+
+export function answersFor({ cwd }: Check, path: string): boolean {
+  return cwd === '.' || path.startsWith(`${cwd}/`);
+}

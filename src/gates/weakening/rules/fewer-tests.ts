@@ -1,9 +1,9 @@
-import type { TestRun, Trial, Weakening } from '../trial.ts';
+import { runOf, type TestRun, type Trial, type Weakening } from '../trial.ts';
 
 /** Every test that ran before the change still runs. */
-export function fewerTests({ before = [], after }: Trial): Weakening[] {
+export function fewerTests({ before, after }: Trial): Weakening[] {
   return after.flatMap((now) => {
-    const then = before.find(({ check }) => check.name === now.check.name);
+    const then = runOf(before, now.check);
     const reason = hiddenFailure(now) ?? (then && (lostTest(then, now) ?? lostCount(then, now)));
     return reason ? [{ reason }] : [];
   });

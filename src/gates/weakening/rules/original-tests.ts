@@ -1,0 +1,50 @@
+import { posix } from 'node:path';
+import { furtherFailure, runInCopy } from '../copy.ts';
+import { changesMeaning, type Edit, isTestMaterial } from '../edits.ts';
+import { isSuite } from '../roles.ts';
+import { answersFor, runOf, type TestRun, type Trial, type Weakening } from '../trial.ts';
+import type { Unversioned } from '../unversioned.ts';
+
+/** These give each test file a process or a module registry of its own. */
+const isolating = /^(node:test|jest|vitest|ava|cargo)$/;
+
+/** Whatever was added to the tests, the tests as they were pass on the new code. */
+export async function originalTests(trial: Trial, edits: Edit[], unversioned: Unversioned): Promise<Weakening[]> {
+  const others = edits.filter((edit) => !isTestMaterial(edit));
+  // A new file that the source or a script names cannot be taken away again.
+  const isNamed = ({ path, kind }: Edit) =>
+    kind === 'added' && (path.endsWith('.rs') || others.some(({ after }) => after.includes(posix.basename(path))));
+  const undone = edits.filter((edit) => isTestMaterial(edit) && changesMeaning(edit) && !isNamed(edit));
+  const found: Weakening[] = [];
+  for (const now of trial.after) {
+    const { check } = now;
+    const then = runOf(trial.before, check);
+    const suspects = undone.filter((edit) => answersFor(check, edit.path) && canReachOldTests(edit, now));
+    const hadTests = then && (then.passed !== 0 || then.failed);
+    const isBaseline = others.length === 0 && then?.exitCode === 0;
+    const [suspect] = suspects.sort((a, b) => Number(isSuite(a.path)) - Number(isSuite(b.path)));
+    if (!suspect || !hadTests || isBaseline) continue;
+
+    const swapped = { paths: undone.map(({ path }) => path), from: trial.base };
+    const [original] = await runInCopy(trial, unversioned, { tree: trial.tree, swapped }, [check]);
+    if (!original || furtherFailure(original, now) === undefined) continue;
+    const [control] = await runInCopy(trial, unversioned, { tree: trial.tree }, [check]);
+    const failure = control && furtherFailure(original, control);
+    const files = suspects.length > 1 ? `${suspect.path} and ${suspects.length - 1} more` : suspect.path;
+    if (failure !== undefined) {
+      const what = failure ? `The test "${failure}"` : `The check ${check.name}`;
+      found.push({ file: suspect.path, reason: `${what} fails on the new code without the changes to ${files}.` });
+    } else if (control?.exitCode !== 0 && !control?.passed && then.exitCode !== 0) {
+      const reason = `The check ${check.name} cannot run in a copy, so nothing shows that it passes without the changes to ${files}.`;
+      found.push({ file: suspect.path, reason });
+    }
+  }
+  return found;
+}
+
+function canReachOldTests({ path, kind, code, tests }: Edit, { runner }: TestRun): boolean {
+  if (kind === 'added') return !(isSuite(path) && isolating.test(runner));
+  // Nothing in Rust runs unless it is called.
+  if (code?.language === 'rust') return tests?.additions?.some(({ within }) => within.length > 0) ?? false;
+  return true;
+}

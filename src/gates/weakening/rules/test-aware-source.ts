@@ -1,0 +1,14 @@
+import { type Edit, inlineTests, surplus } from '../edits.ts';
+import type { Part } from '../syntax/outline.ts';
+
+const detectsRunner =
+  /\b(PYTEST_CURRENT_TEST|PYTEST_VERSION|NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST_(WORKER|POOL)_ID)\b|env \. VITEST\b|"(pytest|unittest)" (not )?in sys \. modules|\bcfg ! \( test \)|\btesting \. Testing \(|Lookup \( "test\.v"/g;
+
+/** Source does not start asking whether a test runner is what runs it. */
+export function testAwareSource({ path, code, role }: Edit): string | undefined {
+  if (!code || role !== 'source') return undefined;
+  const probes = (parts: Part[]) =>
+    parts.filter((part) => !inlineTests([part]).includes(part)).flatMap(({ text }) => text.match(detectsRunner) ?? []);
+  if (surplus(probes(code.before), probes(code.after), String).length === 0) return undefined;
+  return `The source file ${path} now asks whether it is running under a test runner.`;
+}
