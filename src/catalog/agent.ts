@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { validate } from './documents.ts';
-import { Names, Prose, parseLoosely, splitFrontMatter } from './front-matter.ts';
+import { Name, Names, Prose, parseLoosely, splitFrontMatter } from './front-matter.ts';
 import { nearest, type Problem, unknown } from './problems.ts';
 import type { Source } from './sources.ts';
 import { toolAliases } from './tool-aliases.ts';
@@ -22,11 +22,12 @@ export type Agent = z.infer<typeof Agent>;
 
 /** Other keys belong to other programs that read the same file. */
 const FrontMatter = z.object({
-  name: Prose,
+  name: Name,
   description: Prose,
   tier: Tier.optional(),
   model: Prose,
   tools: Names,
+  'allowed-tools': Names,
   disallowedTools: Names,
   web: z.boolean().optional(),
   programs: Names,
@@ -39,12 +40,20 @@ export type AgentFile = z.infer<typeof FrontMatter> & { name: string; file: stri
 export function readAgent(source: Source, fileName: string): AgentFile {
   const { head, body } = splitFrontMatter(source);
   const keys = validate(parseLoosely(head), FrontMatter);
-  return { ...keys, name: keys.name ?? fileName, file: source.file, prompt: body };
+  return {
+    ...keys,
+    name: keys.name ?? fileName,
+    tools: keys.tools ?? keys['allowed-tools'],
+    file: source.file,
+    prompt: body,
+  };
 }
 
 /** Claude Code has no tool for deleting or for checks, so those go with the nearest that it has. */
 const grants = { ...toolAliases, Write: ['write_file', 'delete_file'], Bash: ['run_command', 'run_checks'] };
 const aliases = new Map(Object.entries(grants).map(([alias, tools]) => [alias.toLowerCase(), tools]));
+
+const isWeb = (name: string) => /^Web_?(Search|Fetch)\b/i.test(name);
 
 function toolsMeantBy(name: string, known: string[]): string[] {
   const bare = name.replace(/\(.*/, '').toLowerCase();
@@ -64,25 +73,25 @@ export function equip(file: AgentFile, known: string[], skills: string[]): Agent
   const { tools: granted = ['*'], disallowedTools: withheld = [] } = file;
   const forbidden = withheld.flatMap((name) => toolsMeantBy(name, known));
   const tools = granted.flatMap((name) => toolsMeantBy(name, known)).filter((tool) => !forbidden.includes(tool));
-  const namesWeb = (names: string[]) => names.some((name) => /^Web(Search|Fetch)\b/i.test(name));
   const programs = file.programs ?? programsIn(granted, known);
   return {
     name: file.name,
     description: file.description ?? '',
     tier: file.tier ?? (/opus|fable/i.test(file.model ?? '') ? 'strategic' : 'execution'),
     tools: [...new Set([...tools, 'submit'])],
-    web: file.web ?? (namesWeb(granted) && !namesWeb(withheld)),
+    web: file.web ?? (granted.some(isWeb) && !withheld.some(isWeb)),
     ...(programs && { programs }),
     skills,
     prompt: file.prompt,
   };
 }
 
-/** Names that are ignored, like any other program's, but look like a slip for one of ours. */
+/** Names that are ignored, like any other program's, but look like a slip for one of ours. `.claude` is not ours to judge. */
 export function slipsIn(agent: AgentFile, tools: string[], skills: string[]): Problem[] {
+  if (agent.file.startsWith('.claude/')) return [];
   const slips = (kind: string, names: string[], known: string[]) =>
     names.filter((name) => !known.includes(name) && nearest(name, known)).map((name) => unknown(kind, name, known));
-  const unmatched = (agent.tools ?? []).filter((name) => toolsMeantBy(name, tools).length === 0);
+  const unmatched = (agent.tools ?? []).filter((name) => !isWeb(name) && toolsMeantBy(name, tools).length === 0);
   const messages = [...slips('tool', unmatched, tools), ...slips('skill', agent.skills ?? [], skills)];
   return messages.map((message) => ({ file: agent.file, message }));
 }

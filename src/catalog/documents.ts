@@ -9,6 +9,7 @@ import {
 import { isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
 import type * as z from 'zod';
 import { messageOf } from '../refusal.ts';
+import { preparsed } from './preparsed.ts';
 import { Broken, type Fault, type KeyPath } from './problems.ts';
 import { shapeOf } from './shapes.ts';
 import { inFile, type Source } from './sources.ts';
@@ -33,6 +34,13 @@ function yamlOffset(node: unknown, [key, ...rest]: KeyPath): number | undefined 
 }
 
 export function parseYaml(source: Source): Document {
+  const value = source.origin.builtIn ? preparsed(source.text) : undefined;
+  return value === undefined
+    ? parseAfresh(source)
+    : { source, value, offsetOf: (at) => parseAfresh(source).offsetOf(at) };
+}
+
+function parseAfresh(source: Source): Document {
   const document = parseDocument(source.text, { merge: true, prettyErrors: false, logLevel: 'error' });
   // Later syntax errors are mostly echoes of the first.
   const [error] = document.errors;

@@ -49,6 +49,9 @@ export const Prose = z
     return (typeof value === 'string' ? value : JSON.stringify(value)).trim() || undefined;
   });
 
+/** A name goes into file names and URIs, so one that would read as a path gives way to its file's. */
+export const Name = Prose.transform((name) => (name && /^[^./\\\n][^/\\\n]*$/.test(name) ? name : undefined));
+
 /** Names, as a list or as one string with commas or spaces. Brackets stay with their name: `Bash(git diff:*)`. */
 export const Names = z
   .union([z.string(), z.array(z.string())])

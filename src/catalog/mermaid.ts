@@ -12,6 +12,12 @@ function captionOf({ label, kind, agent }: GraphNode): string {
 /** Keys can hold a hyphen, repeat in another region or be one of Mermaid's keywords, so states are numbered. */
 const nameOf = (graph: Graph, id: string) => `s${graph.nodes.findIndex((node) => node.id === id)}`;
 
+/** An edge between siblings is written inside their group, and any other at the top. */
+function homeOf({ nodes }: Graph, edge: Graph['edges'][number]): string | undefined {
+  const [from, to] = [edge.from, edge.to].map((id) => nodes.find((node) => node.id === id)?.parent);
+  return from === to ? from : undefined;
+}
+
 function linesInside(graph: Graph, parent: GraphNode | undefined): string[] {
   const nodes = graph.nodes.filter((node) => node.parent === parent?.id);
   const inRegions = parent?.kind === 'parallel';
@@ -26,14 +32,13 @@ function linesInside(graph: Graph, parent: GraphNode | undefined): string[] {
       ...(node.kind === 'final' ? [`${name} --> [*]`] : []),
     ];
   });
-  return lines.map((line) => `  ${line}`);
+  const edges = graph.edges
+    .filter((edge) => homeOf(graph, edge) === parent?.id)
+    .map(({ from, to, label }) => `${nameOf(graph, from)} --> ${nameOf(graph, to)}${label && `: ${plain(label)}`}`);
+  return [...lines, ...edges].map((line) => `  ${line}`);
 }
 
 /** A workflow as a Mermaid state diagram. */
 export function mermaid(workflow: Workflow): string {
-  const graph = graphOf(workflow);
-  const edges = graph.edges.map(
-    ({ from, to, label }) => `  ${nameOf(graph, from)} --> ${nameOf(graph, to)}${label && `: ${plain(label)}`}`,
-  );
-  return ['stateDiagram-v2', ...linesInside(graph, undefined), ...edges].join('\n');
+  return ['stateDiagram-v2', ...linesInside(graphOf(workflow), undefined)].join('\n');
 }

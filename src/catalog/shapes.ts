@@ -60,7 +60,8 @@ function explain(issue: z.core.$ZodIssue, base: KeyPath, advice?: Advice): Fault
   const kinds = kindsWanted([{ ...issue, path: [] }]);
   if (!kinds) return [{ at, message: `${subject}: ${issue.message.replace(/\.$/, '')}.` }];
   if (issue.input === undefined) return [{ at, message: `${subject} is missing.` }];
-  const empty = issue.input === null ? ' It is empty: in YAML, a value that begins with # needs quotes.' : '';
+  const empty =
+    issue.input === null && at[0] === 'states' ? ' It is empty: in YAML, a value that begins with # needs quotes.' : '';
   return [{ at, message: `${subject} must be ${[...new Set(kinds)].join(', or ')}.${empty}` }];
 }
 

@@ -1,10 +1,8 @@
-import { realpathSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { posix } from 'node:path';
 import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
-import { contains } from '../workspace/projects.ts';
 import { validate } from './documents.ts';
-import { Prose, parseLoosely, splitFrontMatter } from './front-matter.ts';
+import { Name, Prose, parseLoosely, splitFrontMatter } from './front-matter.ts';
 import { unknown } from './problems.ts';
 import { listFiles, readSource, type Source } from './sources.ts';
 
@@ -17,7 +15,7 @@ export const Skill = z.object({
 });
 export type Skill = z.infer<typeof Skill>;
 
-const FrontMatter = z.object({ name: Prose, description: Prose, every_agent: z.boolean().default(false) });
+const FrontMatter = z.object({ name: Name, description: Prose, every_agent: z.boolean().default(false) });
 
 export interface SkillFile {
   name: string;
@@ -29,11 +27,8 @@ export interface SkillFile {
 
 function referencesOf({ origin, file }: Source): string[] {
   const folder = posix.dirname(file);
-  const real = (path: string) => realpathSync(join(origin.root, path));
-  const realFolder = real(folder);
-  return listFiles(origin, folder)
-    .files.filter((path) => path !== file && contains(realFolder, real(path)))
-    .map((path) => path.slice(folder.length + 1));
+  const { files } = listFiles(origin, folder, { confined: true });
+  return files.filter((path) => path !== file).map((path) => path.slice(folder.length + 1));
 }
 
 export function readSkill(source: Source, folderName: string): SkillFile {

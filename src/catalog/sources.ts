@@ -59,23 +59,21 @@ export function isPresent(origin: Origin, file: string): boolean {
   return existsSync(join(origin.root, file));
 }
 
-export interface Listing {
-  files: string[];
-  /** Links that were not followed, and folders that could not be read. */
-  problems: Problem[];
-}
-
-/** The files in and below a folder, in order of name. Hidden files, secret ones and node_modules are left out. */
-export function listFiles(origin: Origin, folder: string): Listing {
+/**
+ * The files in and below a folder, in order of name, and the links and folders that could not be followed. Hidden and
+ * secret files are left out. With `confined`, so is a link that leaves the folder.
+ */
+export function listFiles(origin: Origin, folder: string, { confined = false } = {}) {
   const files: string[] = [];
   const problems: Problem[] = [];
   const visited = new Set<string>();
 
   function visit(path: string) {
     const real = locate(origin, path);
+    const [top] = visited;
+    // A link to a folder above would list the rest of the project.
+    if (top && (visited.has(real) || contains(real, top) || (confined && !contains(top, real)))) return;
     if (!statSync(real).isDirectory()) return void files.push(path);
-    // A link to a folder above would list the rest of the project, or never end.
-    if ([...visited].some((seen) => contains(real, seen))) return;
     visited.add(real);
     for (const entry of readdirSync(real, { withFileTypes: true })) {
       if (entry.name.startsWith('.') || entry.name === 'node_modules') continue;

@@ -31,6 +31,7 @@ test.each([
   ['tools: read bash', ['read_files', 'run_command', 'run_checks', 'submit']],
   ['tools: [Read, Grep', ['read_files', 'search', 'submit']],
   ['tools: []', ['submit']],
+  ['allowed-tools: Read', ['read_files', 'submit']],
   ['tools: *', everyTool],
   ['model: inherit', everyTool],
   ['tools: Read, Bash\ndisallowedTools: Bash', ['read_files', 'submit']],
@@ -50,6 +51,10 @@ test.each([
   ['model: opus\ntier: execution', 'execution'],
 ])('%j means the %s tier', (head, tier) => {
   expect(agentWith(head).tier).toBe(tier);
+});
+
+test("a name that reads as a path gives way to the file's", () => {
+  expect(agentWith('name: ../../elsewhere').prompt).toBe('Be careful.');
 });
 
 test('a comment above the front matter does not hide it', () => {
@@ -72,7 +77,7 @@ test('one broken file never hides the others', () => {
 
 test('a likely slip in a tool or skill is reported, though the agent loads', () => {
   const catalog = catalogWith({
-    '.gatechart/agents/a.md': '---\ntools: [serch]\nskills: [team-decison, from-my-home]\n---\n',
+    '.gatechart/agents/a.md': '---\ntools: [serch, WebSearch]\nskills: [team-decison, from-my-home]\n---\n',
   });
   expect(named(catalog, 'a')).toMatchObject({ tools: ['submit'], skills: ['agent-behavior-constraints'] });
   expect(problemsOf(catalog)).toEqual([

@@ -165,6 +165,14 @@ describe('links', () => {
     expect(problemsOf(catalog)).toEqual([expect.stringContaining('.claude/agents: This leads outside the project.')]);
   });
 
+  test("a reference file stays inside its skill's folder", () => {
+    const catalog = linked(
+      { 'app/.claude/skills/s/SKILL.md': 'A skill.', 'app/notes.md': 'Notes.' },
+      { '.claude/skills/s/notes.md': 'app/notes.md' },
+    );
+    expect(() => catalog.skillFile('s', 'notes.md')).toThrow('no reference files');
+  });
+
   test('those inside the project work, and a loop of them ends', () => {
     const catalog = linked(
       {

@@ -35,6 +35,7 @@ test('a diagram shows regions, agents, gates and guards', () => {
           [*] --> s2
           state "end" as s3
           s3 --> [*]
+          s2 --> s3
         }
         --
         state "right" as s4 {
@@ -42,6 +43,7 @@ test('a diagram shows regions, agents, gates and guards', () => {
           [*] --> s5
           state "end" as s6
           s6 --> [*]
+          s5 --> s6
         }
       }
       [*] --> s0
@@ -51,8 +53,6 @@ test('a diagram shows regions, agents, gates and guards', () => {
       s8 --> [*]
       s0 --> s8: changed
       s0 --> s7: is(mood good or a#59;b)
-      s0 --> s8: else
-      s2 --> s3
-      s5 --> s6"
+      s0 --> s8: else"
   `);
 });

@@ -24,11 +24,11 @@ export const vocabulary = {
 
 export const catalogWith = (files = {}) => openCatalog(folderWith(files), vocabulary);
 
-/** Those of the project, so that a fault in a built-in chart fails one test and not all. */
+/** Those of the project, so that a fault in a built-in file fails one test and not all. */
 export const problemsOf = (catalog) =>
   catalog
     .problems()
-    .filter(({ file }) => !file.startsWith('machines/'))
+    .filter(({ file }) => !/^(machines|prompts|resources)\//.test(file))
     .map(describeProblem);
 
 export const chartFile = '.gatechart/machines/mine.yaml';

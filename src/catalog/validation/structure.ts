@@ -1,6 +1,7 @@
 import { Ending } from '../chart.ts';
 import { type Fault, nearest, unknown } from '../problems.ts';
 import { type Branch, childOf, descendants, type State, type Trigger } from '../states.ts';
+import { alongside } from './reach.ts';
 
 const validName = /^[A-Za-z][\w-]*$/;
 const nameRule = 'Use a letter, then letters, digits, - or _.';
@@ -77,6 +78,9 @@ function* leafFaults(state: State): Generator<Fault> {
   }
 }
 
+/** A choice may wait for a phase in another region, since its guards are asked again after each event. */
+const canWait = (choice: State) => alongside(choice).some(({ config }) => config.meta);
+
 function* triggerFaults(state: State): Generator<Fault> {
   const { key, config, children } = state;
   for (const trigger of new Set(state.branches.map((branch) => branch.trigger))) {
@@ -98,7 +102,7 @@ function* triggerFaults(state: State): Generator<Fault> {
           ? 'Use on: { completed: NEXT }.'
           : `It needs a final state${config.type ? ' in each region' : ''}.`;
       yield { at, message: `"${key}" never takes "onDone". ${remedy}` };
-    } else if (!fallback && (isChoice || trigger === 'completed' || trigger === 'onDone')) {
+    } else if (!fallback && ((isChoice && !canWait(state)) || trigger === 'completed' || trigger === 'onDone')) {
       yield {
         at,
         message: `Every "${trigger}" branch of "${key}" is guarded, so a run could stick here. End with one that has no guard.`,

@@ -85,7 +85,13 @@ describe('parallel regions', () => {
     ['two writers', both(write('w', 'z'), write('v', 'z')), '"w" writes files in parallel with the writing phase "v".'],
     ['a writer and a gate', both(gate('g', 'z'), write('w', 'z')), '"w" writes files in parallel with the gate "g".'],
   ]);
-  loads([['a writer and a reader', both(write('w', 'z'), read('r', 'z'))]]);
+  loads([
+    ['a writer and a reader', both(write('w', 'z'), read('r', 'z'))],
+    [
+      'a choice that waits for the other region',
+      both('wait: { always: { guard: gatePassed, target: z } }', gate('g', 'z')),
+    ],
+  ]);
 });
 
 describe('getting there and getting out', () => {
