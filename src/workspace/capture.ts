@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { basename, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
+import { Refusal } from '../refusal.ts';
 import { removeTemporaries, temporaryIn, writeDurably } from './durable.ts';
 import { createGitDir, type GitPlace, git, gitList } from './git.ts';
 import { isStateFile } from './paths.ts';
@@ -57,6 +58,8 @@ export function capture(place: Place, runDir: string): Promise<Snapshot> {
 }
 
 async function captureWithRetries(place: Place, runDir: string, left: number): Promise<Snapshot> {
+  if (!fs.existsSync(place.root))
+    throw new Refusal(`The project ${place.root} is gone. Put it back, or start a new run.`);
   const at = { ...privateGit(place), index: temporaryIn(snapshotFolder(runDir)) };
   createGitDir(at.gitDir);
   fs.mkdirSync(snapshotFolder(runDir), { recursive: true, mode: 0o700 });

@@ -18,6 +18,8 @@ const settings = [
   'core.quotePath=false',
   'core.longPaths=true',
   'core.looseCompression=1',
+  'core.fsync=loose-object',
+  'core.fsyncMethod=batch',
   `core.fileMode=${process.platform !== 'win32'}`,
   'safe.directory=*',
 ].flatMap((setting) => ['-c', setting]);

@@ -24,13 +24,23 @@ const generatedFolders = new Map([
   ['build.gradle.kts', 'build'],
 ]);
 
+/** The repository whose rules apply. One that ignores the whole project, as one of dotfiles does, has no say in it. */
+export async function governingRepository(root: string): Promise<ReturnType<typeof repositoryOf>> {
+  const repository = repositoryOf(root);
+  if (repository === undefined || repository.top === root) return repository;
+  const args = ['check-ignore', '--quiet', '--no-index', '--', `./${posixRelative(repository.top, root)}`];
+  // It succeeds only for an ignored path.
+  return git({ cwd: repository.top }, args).then(
+    () => undefined,
+    () => repository,
+  );
+}
+
 /** The rules that apply before the project's own .gitignore files: ours, then the surrounding repository's. */
 export async function outerRules({ root }: Place): Promise<string[]> {
-  const repository = repositoryOf(root);
+  const repository = await governingRepository(root);
   if (repository === undefined) return alwaysIgnored;
   const way = posixRelative(repository.top, root).split('/').filter(Boolean);
-  // A repository that ignores the whole project, as one of dotfiles does, has nothing to say about what is in it.
-  if (way.length > 0 && (await isIgnored(repository.top, way.join('/')))) return alwaysIgnored;
   const inherited = (file: string, depth: number) =>
     rulesIn(textIn(file)).flatMap((rule) => descend(rule, way.slice(depth)));
   return [
@@ -63,13 +73,6 @@ export function foreignFolders({ root, home }: Place, files: string[]): string[]
 /** The rule that matches exactly this path. */
 export function literalRule(path: string): string {
   return `/${path.replace(/[\\*?[ ]/g, '\\$&').replaceAll('\n', '?')}`;
-}
-
-function isIgnored(top: string, path: string): Promise<boolean> {
-  return git({ cwd: top }, ['check-ignore', '--quiet', '--no-index', '--', `./${path}`]).then(
-    () => true,
-    () => false,
-  );
 }
 
 function rulesIn(text: string): string[] {

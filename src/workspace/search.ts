@@ -4,10 +4,9 @@ import { text } from 'node:stream/consumers';
 import picomatch from 'picomatch';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
-import { alwaysIgnored, literalRule } from './ignore-rules.ts';
+import { alwaysIgnored, governingRepository, literalRule } from './ignore-rules.ts';
 import { entryAt, posixRelative, resolvePath } from './paths.ts';
 import { contains, type Place } from './projects.ts';
-import { repositoryOf } from './repository.ts';
 import { isSecret } from './secrets.ts';
 
 interface Query {
@@ -23,6 +22,7 @@ interface Found {
   lines: string;
 }
 
+const ownRulesOnly = ['--no-require-git', '--no-ignore-parent', '--ignore-file=.gitignore'];
 const maxContext = 20;
 const pageCharacters = limits.replyCharacters - 200;
 
@@ -83,7 +83,7 @@ async function ripgrep(place: Place, args: string[], signal: AbortSignal) {
   const options = [
     ...['--no-config', '--no-ignore-global', '--no-messages', '--hidden', '--null', '--path-separator=/'],
     ...['.git', '**/.claude/*.local.md*', ...alwaysIgnored, ...store].map((rule) => `--glob=!${rule}`),
-    ...(repositoryOf(place.root) ? [] : ['--no-require-git']),
+    ...((await governingRepository(place.root)) ? [] : ownRulesOnly),
   ];
   signal.throwIfAborted();
   const child = spawn(rgPath, [...options, ...args], {

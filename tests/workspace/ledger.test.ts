@@ -87,7 +87,7 @@ test('SIGKILL at any step leaves all the writes or none, and no temporary file',
     expect(everythingIn(root)).toEqual(none);
   }
   expect(outcomes).toEqual(new Set([false, true]));
-}, 60_000);
+});
 
 test.each([
   ['the new content', 'small', 'x'.repeat(9000)],

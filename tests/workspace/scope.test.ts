@@ -106,4 +106,4 @@ test('the fixed rules ignore just what git does', async () => {
     expect(ordinary(await listed(snapshots))).toEqual(ordinary(expected));
   });
   await fc.assert(agrees, { seed: 1, numRuns: 25 });
-}, 60_000);
+});

@@ -59,6 +59,14 @@ test('secrets, git data, state files and whatever is behind a link never show', 
   }
 });
 
+test("a surrounding repository's rules apply, unless they ignore the whole project", async () => {
+  const top = folderWith({ '.gitignore': '*.log\nscratch/\n' });
+  const files = { 'a.log': '', 'b.ts': '' };
+  commitAll(top);
+  expect(await find(projectWith(files, join(top, 'app')), {})).toBe('b.ts');
+  expect(await find(projectWith(files, join(top, 'scratch')), {})).toBe('a.log\nb.ts');
+});
+
 test('pages hold every match once, each within the limit', async () => {
   const project = projectWith({ a: 'match\n'.repeat(1500), b: `${'match'.repeat(9000)}\n`, c: 'match\n'.repeat(900) });
   const pages = await Promise.all([1, 2, 3].map((page) => find(project, { pattern: 'match', page })));

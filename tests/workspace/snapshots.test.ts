@@ -124,6 +124,12 @@ test('stale locks and a lost index do not stop the next snapshot', async () => {
   expect(await snapshots.list(await snapshots.take())).toEqual(['a', 'b', 'c']);
 });
 
+test('a project that has gone is named', async () => {
+  const { snapshots, root } = projectWith();
+  rmSync(root, { recursive: true });
+  await expect(snapshots.take()).rejects.toThrow(`${root} is gone`);
+});
+
 test('calls and runs at the same time agree', async () => {
   const { snapshots, place } = projectWith({ a: '1', 'b/c': '2' });
   const runs = [snapshots, snapshots, nextRun(place, 'b'), nextRun(place, 'c'), nextRun(place, 'c')];

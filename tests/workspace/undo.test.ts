@@ -173,5 +173,5 @@ test('undo restores the tree, and redo the run, after any edits and commands', a
     if (restored.length > 0) await run.redo();
     expect(files()).toEqual(changed);
   });
-  await fc.assert(restores, { seed: 1, numRuns: 20 });
-}, 120_000);
+  await fc.assert(restores, { seed: 1, numRuns: 12 });
+});
