@@ -24,5 +24,7 @@ await build({
 });
 chmodSync('dist/cli.js', 0o755);
 
+const { preparseBuiltIns } = await import('../src/catalog/preparse.ts');
+preparseBuiltIns();
 const { toolList } = await import('../src/mcp/tool-list.ts');
 writeFileSync('dist/tools.json', JSON.stringify(toolList()));

@@ -1,5 +1,6 @@
 import { mermaid } from '../catalog/mermaid.ts';
-import { catalogFor, catalogOf, createHost, describeProblem, workflowsOf } from '../service/index.ts';
+import { describeProblem } from '../catalog/problems.ts';
+import { catalogFor, catalogOf, createHost, workflowsOf } from '../service/index.ts';
 import { type ServerOptions, settingsFrom } from './settings.ts';
 
 export function check(options: ServerOptions): void {

@@ -43,7 +43,7 @@ export function personaOf({ workflow, instructions }: Setup, phase: Phase): Part
 }
 
 export function skillPart({ name, body, references }: Skill): Part[] {
-  const more = references.slice(0, 10).map((path) => `gatechart://skills/${name}/${path}`);
+  const more = references.slice(0, 10).map((path) => encodeURI(`gatechart://skills/${name}/${path}`));
   return section(`Skill: ${name}`, more.length ? `${body}\nMore: ${more.join(' ')}` : body, `skill:${name}`);
 }
 

@@ -3,7 +3,6 @@ export { decide } from './approval.ts';
 export { catalogOf, createHost, placeOf } from './host.ts';
 export { openRun } from './open-run.ts';
 export { perform } from './operations.ts';
-export { describeProblem } from './overview.ts';
 export { choicesFor, listPrompts, promptText } from './prompts.ts';
 export { prune } from './prune.ts';
 export { clearHistory } from './records.ts';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Problem } from '../catalog/catalog.ts';
+import { describeProblem } from '../catalog/problems.ts';
 import { statusOf } from '../engine/run.ts';
 import { findChecks } from '../gates/detect.ts';
 import { messageOf, Refusal } from '../refusal.ts';
@@ -32,8 +32,6 @@ function lineFor(host: Host, id: string) {
     return { run: id, status: 'damaged', task: error.message };
   }
 }
-
-export const describeProblem = ({ file, line, message }: Problem) => `${file}${line ? `:${line}` : ''}: ${message}`;
 
 async function describeProject(host: Host, folder: string) {
   const catalog = catalogOf(folder);
