@@ -31,7 +31,7 @@ function installed(root: string, check: Check): string[] {
 export async function conditionsOf({ place, checks, config, sandbox }: GateSetup): Promise<string> {
   const env = await childEnvironment(config.env);
   const files = checks.flatMap((check) => {
-    const [program = ''] = check.command.split(' ');
+    const program = check.command.split(' ').find((word) => !word.includes('=')) ?? '';
     return [programIn(env, program) ?? resolve(place.root, check.cwd, program), ...installed(place.root, check)];
   });
   const stamps = [...new Set(files)].map((file) => attempt(() => statSync(file, { throwIfNoEntry: false })?.mtimeMs));

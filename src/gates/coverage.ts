@@ -66,8 +66,9 @@ async function reaches(suites: Suites, check: Result, path: string, language: La
 /** The changed files that no test check answers for: by their folder, their package or their language. */
 export async function uncovered(suites: Suites, paths: string[]): Promise<string[]> {
   const around = (path: string) => suites.checks.filter(({ cwd }) => within(cwd, path));
-  const code = paths.filter((path) => languageOf(path) && roleOf(path) !== 'setup');
-  // Data and settings go along with whatever else is covered.
+  const withRole = (role: string) => paths.filter((path) => languageOf(path) && roleOf(path) === role);
+  // Tests go along with covered source, and data and settings with either.
+  const code = [withRole('source'), withRole('test')].find((files) => files.length > 0) ?? [];
   if (code.length === 0) return paths.some((path) => around(path).length > 0) ? [] : paths;
 
   const missed: string[] = [];

@@ -2,7 +2,7 @@ import type { Config } from '../catalog/config.ts';
 import { Check } from './evidence.ts';
 import { type Folder, within } from './toolchains/folder.ts';
 import { make } from './toolchains/make.ts';
-import { packageFolders } from './toolchains/package-folders.ts';
+import { isAuxiliary, packageFolders } from './toolchains/package-folders.ts';
 import type { Toolchain } from './toolchains/toolchain.ts';
 import { toolchains } from './toolchains/toolchains.ts';
 
@@ -28,7 +28,7 @@ function search(root: string): Found[] {
         const included = (outer: Found) =>
           outer.kind === kind &&
           (toolchain === make || outer.toolchain === toolchain) &&
-          toolchain.includes(outer.folder, folder, kind);
+          (isAuxiliary(folder.path) || toolchain.includes(outer.folder, folder, kind));
         if (command && !around.some(included)) found.push({ folder, toolchain, kind, command });
       }
     }

@@ -9,7 +9,7 @@ import { type Result, resultFor } from './result.ts';
 import { type Round, runRound } from './round.ts';
 import { type GateSetup, runCheck } from './run-check.ts';
 import { weigh } from './verdict.ts';
-import { findWeakening, type TestRun, type Weakening } from './weakening/weakening.ts';
+import { findWeakening, type TestRun, type Trial } from './weakening/weakening.ts';
 
 export type { GateSetup };
 
@@ -73,10 +73,10 @@ function testRunOf(result: Result): TestRun {
   };
 }
 
-function weakeningIn(setup: GateSetup, checks: Check[], round: Round, signal: AbortSignal): Promise<Weakening[]> {
+function trialOf(setup: GateSetup, checks: Check[], round: Round, signal: AbortSignal): Trial {
   const { place, runDir, base } = setup;
   const testRuns = (results: Result[]) => results.filter(({ kind }) => kind === 'test').map(testRunOf);
-  return findWeakening({
+  return {
     place,
     runDir,
     snapshots: openSnapshots(place, runDir),
@@ -88,7 +88,7 @@ function weakeningIn(setup: GateSetup, checks: Check[], round: Round, signal: Ab
     after: testRuns(round.results),
     runIn: async (folder, check) => testRunOf(await runCheck(setup, check, signal, folder)),
     signal,
-  });
+  };
 }
 
 async function judge(setup: GateSetup, epoch: number, signal: AbortSignal): Promise<Evidence> {
@@ -97,8 +97,9 @@ async function judge(setup: GateSetup, epoch: number, signal: AbortSignal): Prom
   const evidence = weigh(round);
   if (evidence.verdict === 'failed') return evidence;
 
-  const weakening = await weakeningIn(setup, checks, round, signal);
-  const gaps = await gapsInProof(setup, round, evidence.fixed);
+  const trial = trialOf(setup, checks, round, signal);
+  const weakening = await findWeakening(trial);
+  const gaps = await gapsInProof(trial, round, evidence.fixed);
   const reasons = [...new Set([...evidence.reasons, ...weakening.map(({ reason }) => reason), ...gaps])];
   // The next run is likely to start from these files.
   if (reasons.length === 0 && checks.length === setup.checks.length)

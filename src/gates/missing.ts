@@ -4,19 +4,20 @@ const install = 'Install it or put it on PATH';
 /** What shells and toolchains print when something that a check needs is not on this machine, with the remedy. */
 const signs: [RegExp, string][] = [
   [/^.*(\.?venv|env)\/(bin|Scripts)\/\S+: No such file or directory$/m, 'Create the environment, say with `uv sync`'],
-  [/^.*: (command )?not found$|^.*command not found: \S+$/im, `${installDependencies}, or put it on PATH`],
-  [/^.*is not recognized as an internal or external command|^make.*: \S+: No such file or directory$/m, install],
+  [/^\S+: ((line )?\d+: \S+: not found|.*\bcommand not found\b.*)$/m, `${installDependencies}, or put it on PATH`],
+  [/^.*is not recognized as an internal|^\S*(make\S*|env|bash: line \d+): \S+: No such file or directory$/m, install],
   [/^.*: No module named (pytest|mypy|ruff)$|^.*npx canceled due to missing packages.*/m, installDependencies],
   [/^.*(Couldn't find the node_modules state file|doesn't seem to have been installed).*/m, 'Run `yarn install`'],
   [/^.*Network access disabled by the environment.*/m, 'Run `corepack install`'],
   [/^error: (no such command: .*|.* is not installed.*|rustup could not choose.*)/m, 'Install it with rustup'],
   [/^error: (no matching package named|failed to (download|get)) .*(?=[\s\S]*offline)/m, 'Run `cargo fetch`'],
   [/^.*(disabled by GOPROXY=off|toolchain not available).*/m, 'Run `go mod download`'],
-  [/^.*in offline mode.*/m, 'Run `mvn test` once, online'],
+  [/^\[ERROR\] .* in offline mode.*/m, 'Run `mvn test` once, online'],
   [
     /^.*(No cached (version|resource) .*offline mode|Plugin \[id: .* was not found).*/m,
     'Run `./gradlew test` once, online',
   ],
+  [/^cgo: C compiler \S+ not found|^error: linker \S+ not found/m, install],
   [/^.*JAVA_HOME.* (is not (set|defined)|invalid directory).*/m, 'Install a JDK'],
 ];
 

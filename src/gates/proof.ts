@@ -1,41 +1,61 @@
-import { openSnapshots } from '../workspace/snapshots.ts';
 import { isOutput } from './by-products.ts';
 import { languageOf, uncovered } from './coverage.ts';
+import type { Check } from './evidence.ts';
 import { type Result, resultFor, succeeded } from './result.ts';
 import type { Round } from './round.ts';
-import type { GateSetup } from './run-check.ts';
 import { within } from './toolchains/folder.ts';
 import { changedCode } from './verdict.ts';
+import { runInCopy } from './weakening/copy.ts';
 import { roleOf } from './weakening/roles.ts';
+import { findUnversioned } from './weakening/unversioned.ts';
+import type { Trial } from './weakening/weakening.ts';
 import { listed } from './wording.ts';
 
-/** Why a test check that passed shows nothing; undefined if it does show something. */
-function whyIdle(result: Result, before: Result | undefined): string | undefined {
-  if (!succeeded(result)) return undefined;
-  if (result.runner !== 'unknown') return result.passed ? undefined : `${result.name} ran no tests.`;
-  // Whatever the command is, it looks at the code if the change turned it from failing to passing.
-  if (before?.outcome === 'failed' && !before.passed && before.tests.length === 0) return undefined;
-  return `${result.name} exits with 0, but its runner is unknown and it was not seen to fail, so nothing shows that tests ran.`;
+/** Whether the run's tests, in a copy, fail on the old code and pass on the new. */
+async function newTestsBite(trial: Trial, { name, cwd }: Check): Promise<boolean> {
+  const changed = trial.changes.map(({ path }) => path);
+  const paths = changed.filter((path) => within(cwd, path) && ['test', 'fixture'].includes(roleOf(path)));
+  if (paths.length === 0 || paths.length === changed.length) return false;
+  const unversioned = await findUnversioned(trial);
+  const steps = [
+    ...trial.checks.filter(({ kind }) => kind === 'build'),
+    ...trial.checks.filter((check) => check.name === name),
+  ];
+  const passes = async (tree: string) => {
+    const runs = await runInCopy(trial, unversioned, { tree, swapped: { paths, from: trial.tree } }, steps);
+    return runs.at(-1)?.exitCode === 0;
+  };
+  return !(await passes(trial.base)) && passes(trial.tree);
 }
 
-async function untested({ place, runDir }: GateSetup, round: Round): Promise<string[]> {
+/** Why a test check that passed shows nothing; undefined if it does show something. */
+async function whyIdle(trial: Trial, result: Result, before: Result | undefined): Promise<string | undefined> {
+  if (!succeeded(result)) return undefined;
+  if (result.runner !== 'unknown') return result.passed ? undefined : `${result.name} ran no tests.`;
+  // Whatever the command is, it looks at the code if it fails without the change and passes with it.
+  const failedBefore = before?.outcome === 'failed' && !before.passed && before.tests.length === 0;
+  if (failedBefore || (await newTestsBite(trial, result))) return undefined;
+  return `${result.name} exits with 0, but its runner is unknown and it was not seen to fail without the change, so nothing shows that tests ran.`;
+}
+
+async function untested(trial: Trial, round: Round): Promise<string[]> {
   const tests = round.results.filter(({ kind }) => kind === 'test');
   if (tests.length === 0) return ['The project has no test check. Name one as checks.test in .gatechart/config.json.'];
-  const idleness = (result: Result) => whyIdle(result, resultFor(round.baseline?.results, result.name));
+  const idleness = new Map<Result, string | undefined>();
+  for (const result of tests)
+    idleness.set(result, await whyIdle(trial, result, resultFor(round.baseline?.results, result.name)));
 
   let listing: Promise<string[]> | undefined;
   const testFiles = () => {
-    listing ??= openSnapshots(place, runDir)
-      .list(round.tree)
-      .then((paths) => paths.filter((path) => roleOf(path) === 'test'));
+    listing ??= trial.snapshots.list(round.tree).then((paths) => paths.filter((path) => roleOf(path) === 'test'));
     return listing;
   };
-  const checks = tests.filter((result) => !idleness(result));
-  const missed = await uncovered({ root: place.root, checks, testFiles }, changedCode(round));
+  const checks = tests.filter((result) => !idleness.get(result));
+  const missed = await uncovered({ root: trial.place.root, checks, testFiles }, changedCode(round));
   // A suite with nothing in it matters only where the change is.
   const idle = tests
     .filter(({ cwd }) => checks.length === 0 || missed.some((path) => within(cwd, path)))
-    .flatMap((result) => idleness(result) ?? []);
+    .flatMap((result) => idleness.get(result) ?? []);
   return [...idle, ...(missed.length > 0 && checks.length > 0 ? [`No test check covers ${listed(missed)}.`] : [])];
 }
 
@@ -52,8 +72,9 @@ function rewrites({ baseline, restless }: Round): string[] {
 }
 
 /** Why checks that pass would still not prove this change. */
-export async function gapsInProof(setup: GateSetup, round: Round, fixed: string[]): Promise<string[]> {
-  if (round.changes.every(({ path }) => round.written.includes(path))) return ['Nothing changed.'];
+export async function gapsInProof(trial: Trial, round: Round, fixed: string[]): Promise<string[]> {
+  const byChecks = new Set(round.written);
+  if (round.changes.every(({ path }) => byChecks.has(path))) return ['Nothing changed.'];
   if (changedCode(round).length === 0 && fixed.length === 0) return ['Only documentation changed.'];
-  return [...(await untested(setup, round)), ...rewrites(round)];
+  return [...(await untested(trial, round)), ...rewrites(round)];
 }

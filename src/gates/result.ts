@@ -6,7 +6,7 @@ import { Finding, Test } from './readers/reading.ts';
 export const Result = CheckResult.omit({ failures: true }).extend({
   findings: z.array(Finding),
   tests: z.array(Test),
-  /** False if no reader knew the output, so that `findings` is at most a guess at what matters in it. */
+  /** False if it failed and no reader could say where, so that `findings` is a guess at what matters in the output. */
   understood: z.boolean(),
   /** It failed twice on these files. */
   confirmed: z.boolean().optional(),

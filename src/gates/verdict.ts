@@ -1,12 +1,19 @@
 import { agedFailures, failsAnew, fixedTests, published } from './ages.ts';
 import { isOutput } from './by-products.ts';
 import type { Evidence } from './evidence.ts';
+import type { Finding } from './readers/reading.ts';
 import { isUnreliable, type Result, resultFor } from './result.ts';
 import type { Round } from './round.ts';
 import { roleOf } from './weakening/roles.ts';
 import { counted, listed } from './wording.ts';
 
-const namesOf = (failures: { name: string }[]) => listed([...new Set(failures.map(({ name }) => name))]);
+/** A test's name says which it is. A rule's needs its file. */
+function namesOf({ tests }: Result, findings: Finding[]): string {
+  const names = new Set(tests.map(({ name }) => name));
+  const labelOf = ({ name, file }: Finding) =>
+    !file || names.has(name) || name.includes(file) ? name : `${name} in ${file}`;
+  return listed([...new Set(findings.map(labelOf))]);
+}
 
 function reasonFor(result: Result, before: Result | undefined): string | undefined {
   const { name, outcome } = result;
@@ -18,7 +25,7 @@ function reasonFor(result: Result, before: Result | undefined): string | undefin
     case 'flaky':
       return result.crowded
         ? undefined
-        : `${name} is flaky: it failed and then passed on the same files (${namesOf(failures)}).`;
+        : `${name} is flaky: it failed and then passed on the same files (${namesOf(result, failures)}).`;
     case 'timed_out':
       return `${name} timed out${fresh.length === 0 ? ', as it did before the run. Raise check_timeout in .gatechart/config.json' : ''}.`;
     case 'could_not_run':
@@ -28,8 +35,8 @@ function reasonFor(result: Result, before: Result | undefined): string | undefin
       if (!result.understood)
         return `${name} ${fresh.length > 0 ? 'fails' : 'fails as it did before the run'}${hidden}.`;
       if (fresh.length === 0)
-        return `${name} has ${counted(failures.length, 'failure')} from before the run: ${namesOf(failures)}.`;
-      return `${name} has ${counted(fresh.length, before ? 'new failure' : 'failure')}${hidden}: ${namesOf(fresh)}.`;
+        return `${name} has ${counted(failures.length, 'failure')} from before the run: ${namesOf(result, failures)}.`;
+      return `${name} has ${counted(fresh.length, before ? 'new failure' : 'failure')}${hidden}: ${namesOf(result, fresh)}.`;
     }
   }
 }
@@ -39,8 +46,8 @@ function notesOn({ results, baseline, ...round }: Round): string[] {
   const rewritten = [...new Set([...(baseline?.written ?? []), ...round.rewritten])].filter((path) => !isOutput(path));
   return [
     ...crowded.map(
-      ({ name, findings }) =>
-        `${name} is flaky: it failed beside the other checks, then passed alone (${namesOf(findings)}).`,
+      (result) =>
+        `${result.name} is flaky: it failed beside the other checks, then passed alone (${namesOf(result, result.findings)}).`,
     ),
     ...(rewritten.length > 0 ? [`Changed while the checks ran, so they ran again: ${listed(rewritten)}.`] : []),
     ...(results.some(({ confined }) => !confined) ? ['The checks ran unconfined, with no sandbox.'] : []),

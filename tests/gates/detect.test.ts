@@ -76,6 +76,13 @@ describe('Node', () => {
     });
   });
 
+  test('members that are samples or test beds are left to the root', async () => {
+    const root = manifest({ test: 'vitest' }, { workspaces: ['examples/*'] });
+    expect(await commandsIn({ 'package.json': root, 'examples/shop/package.json': tested['package.json'] })).toEqual({
+      test: 'npm test',
+    });
+  });
+
   test("a workspace's members are built after those that they depend on", async () => {
     const member = (name: string, dependencies = {}) => ({
       [`packages/${name}/package.json`]: manifest({ build: 'tsc' }, { name, dependencies }),

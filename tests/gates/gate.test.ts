@@ -159,6 +159,11 @@ describe('a missing tool', () => {
     expect(evidence).toMatchObject({ verdict: 'failed', reasons: [saying('test can no longer run')] });
   });
 
+  test('is not what a script means by "not found"', async () => {
+    const run = await projectWith(mended).start({ checks: { test: 'echo "user 7: not found"; exit 1' } });
+    expect((await run.check()).verdict).toBe('failed');
+  });
+
   test('is not what a test means when it reports one', async () => {
     const calling = { 'add.js': "require('node:child_process').execSync('no-such-program');" };
     expect((await projectWith({ ...suite, ...mended }).judged(calling)).checks[0].outcome).toBe('failed');

@@ -56,6 +56,19 @@ describe('an unknown runner', () => {
     expect(evidence).toMatchObject(unproven('its runner is unknown'));
   });
 
+  test('proves a feature whose new test fails without it, but not one whose test passes anyway', async () => {
+    const judged = (expression: string) =>
+      projectWith({ ...script, ...mended }).judged(
+        {
+          'add.js': 'module.exports = (a, b, c = 0) => a + b + c;\n',
+          'test.js': `${script['test.js']}require('assert').equal(require('./add.js')${expression}, 6);\n`,
+        },
+        { checks: { test: 'node test.js' } },
+      );
+    expect(await judged('(1, 2, 3)')).toMatchObject(passed);
+    expect(await judged('(3, 3)')).toMatchObject(unproven('its runner is unknown'));
+  });
+
   test('proves nothing where a known one has fallen silent', async () => {
     const evidence = await projectWith({ ...suite, ...broken }).judged({
       'package.json': manifest({ test: 'true' }),

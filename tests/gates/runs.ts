@@ -14,8 +14,8 @@ export const broken = { 'add.js': 'module.exports = (a, b) => a - b;\n' };
 export const mended = { 'add.js': 'module.exports = (a, b) => a + b;\n' };
 export const reworded = { 'add.js': 'module.exports = (a, b) => b + a;\n' };
 
-/** Shell text that leaves a mark outside the project each time it runs. */
-export const mark = (name: string) => `echo ${name} >> "$OUTSIDE/marks"`;
+/** Shell text that leaves a mark outside the project each time it runs there, rather than in a copy. */
+export const mark = (name: string) => `if [ "$PWD" = "$PROJECT" ]; then echo ${name} >> "$OUTSIDE/marks"; fi`;
 
 /** A project and a store, in which runs can be started. */
 export function projectWith(files) {
@@ -24,7 +24,7 @@ export function projectWith(files) {
   const marksFile = join(outside, 'marks');
 
   async function start({ env = {}, sandbox = false, ...settings } = {}) {
-    const config = configWith({ ...settings, env: { OUTSIDE: outside, ...env } });
+    const config = configWith({ ...settings, env: { OUTSIDE: outside, PROJECT: place.root, ...env } });
     const runDir = mkdtempSync(join(place.home, 'run-'));
     const snapshots = openSnapshots(place, runDir);
     const setup = {

@@ -1,12 +1,19 @@
+import { posix } from 'node:path';
 import { countsOf, type Finding, gist, matches, placeIn, type Runner, sections, type Test } from './reading.ts';
 
 const packageLine = /^(ok {2}|FAIL|\? {3})\t(\S+)(.*)$/gm;
 const statuses: Record<string, Test['status']> = { PASS: 'passed', FAIL: 'failed' };
 
 /** With -v a test's output follows its `=== RUN` line; without, its `--- FAIL` line. A panic follows either. */
-function printedBy(test: string, text: string): string {
+function printedByTest(text: string): Map<string, string> {
+  const printed = new Map<string, string>();
   const parts = sections(text, /^ *(?:=== \w+ +|--- \w+: )(\S+).*$/gm, /^(FAIL|PASS|exit status \d+)$/m);
-  return parts.flatMap(({ head, body }) => (head[1] === test ? [body] : [])).join('');
+  for (const {
+    head: [, title = ''],
+    body,
+  } of parts)
+    printed.set(title, (printed.get(title) ?? '') + body);
+  return printed;
 }
 
 function readPackage(path: string, folder: string, text: string): { tests: Test[]; findings: Finding[] } {
@@ -15,10 +22,12 @@ function readPackage(path: string, folder: string, text: string): { tests: Test[
     status: statuses[word] ?? 'skipped',
   }));
   const failed = results.filter(({ status }) => status === 'failed').map(({ title }) => title);
+  const parents = new Set(failed.map((title) => posix.dirname(title)));
+  const outputs = printedByTest(text);
   const findings = failed
-    .filter((title) => !failed.some((other) => other.startsWith(`${title}/`)))
+    .filter((title) => !parents.has(title))
     .map((title) => {
-      const printed = printedBy(title, text);
+      const printed = outputs.get(title) ?? '';
       const message = printed.replace(/^ +\S+\.go:\d+: |^goroutine \d+ [\s\S]*/gm, '');
       // The testing package gives a file's bare name; a panic gives its path.
       const place = placeIn(printed.replace(/^ +(?=[^\s/]+\.go:\d+: )/gm, `${folder}/`));

@@ -20,7 +20,7 @@ function listedTests(listing: string): Test[] {
 }
 
 function findings(epilogue: string): Finding[] {
-  return sections(epilogue, /^ {2}\d+\) ((?:.*\n {5,})*?.*):$/gm).map(({ head: [, titles = ''], body }) =>
+  return sections(epilogue, /^ {2}\d+\) ((?:.*\n {5}){0,20}?.*):$/gm).map(({ head: [, titles = ''], body }) =>
     findingIn(titles.replace(/\n +/g, ' > '), body),
   );
 }

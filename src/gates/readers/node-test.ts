@@ -90,10 +90,10 @@ export const nodeTest: Runner = {
     const all = parts.flatMap((part) => part.tests);
     const tests = all.filter(({ name }) => !isWholeFile(name));
     const wholeFiles = all.filter(({ name }) => isWholeFile(name));
-    const uncounted = countsOf(wholeFiles);
-    const isScript = ({ name, status }: Test) => status === 'passed' && !folder.text(name).includes('node:test');
+    const isScript = ({ name }: Test) => !folder.text(name).includes('node:test');
+    const uncounted = countsOf(wholeFiles.filter((file) => file.status === 'passed' || isScript(file)));
     // Plain scripts that exit with 0 may or may not have asserted anything.
-    if (tests.length === 0 && wholeFiles.length > 0 && wholeFiles.every(isScript)) return undefined;
+    if (all.length > 0 && all.length === uncounted.passed && all.every(isScript)) return undefined;
     return {
       passed: total(summaries, / pass (\d+)/g) - uncounted.passed,
       failed: total(summaries, / (?:fail|cancelled) (\d+)/g) - uncounted.failed,

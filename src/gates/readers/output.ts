@@ -44,7 +44,7 @@ export interface Understanding extends Partial<Counts> {
   runner?: string;
   tests: Test[];
   findings: Finding[];
-  /** False if no reader knew the output, so that `findings` is at most a guess at what matters in it. */
+  /** False if it failed and no reader could say where, so that `findings` is a guess at what matters in the output. */
   understood: boolean;
 }
 
@@ -103,8 +103,8 @@ export function readOutput(execution: Execution): Understanding {
   // A test script may lint or compile first, and in Go one package may fail to compile while another fails a test.
   const findings = [...suites.flatMap((suite) => suite.findings), ...(exitCode === 0 ? [] : diagnosticsIn(output))];
   const failed = exitCode !== 0 || sum('failed') > 0;
-  const understood = suites.length > 0 || findings.length > 0;
-  if (failed && findings.length === 0) findings.push({ name: check.name, ...crashIn(output) });
+  const understood = !failed || findings.length > 0;
+  if (!understood) findings.push({ name: check.name, ...crashIn(output) });
   return {
     ...(check.kind === 'test' ? { runner: suites.map((suite) => suite.runner).join(' + ') || 'unknown' } : {}),
     ...counts,

@@ -1,4 +1,4 @@
-import { type Finding, gist, matches, placeIn, type Runner, sections, type Test, total } from './reading.ts';
+import { countsOf, type Finding, gist, matches, placeIn, type Runner, sections, type Test, total } from './reading.ts';
 
 const summary = /^(?:=+ )?(?:\d+ \w+(?: \w+)?,? |no tests ran )+in [\d.]+s\b.*$/gm;
 const nodeId = String.raw`([^\s:]+\.\w+(?:::[^\s[]+(?:\[.*?\](?= |$))?)?)`;
@@ -22,20 +22,23 @@ export const pytest: Runner = {
   language: 'Python',
   read(output) {
     const counts = output.match(summary)?.join('\n');
-    if (!counts) return undefined;
+    if (!counts && !/^=+ short test summary info =+$/m.test(output)) return undefined;
     const failures = findings(output);
     const passed = matches(output, new RegExp(`^PASSED ${nodeId}$|^${nodeId} PASSED`, 'gm')).map(
       ([, a, b]) => a ?? b ?? '',
     );
     const failed = failures.map(({ name }) => name).filter((name) => name.includes('::'));
+    const tests = [
+      ...[...new Set(passed)].map((name): Test => ({ name, status: 'passed' })),
+      ...[...new Set(failed)].map((name): Test => ({ name, status: 'failed' })),
+    ];
+    // With -qq it prints no totals.
+    if (!counts) return { ...countsOf(tests), tests, findings: failures };
     return {
       passed: total(counts, /(\d+) x?passed/g),
       failed: total(counts, /(\d+) (?:failed|error)/g),
       skipped: total(counts, /(\d+) (?:skipped|xfailed|deselected)/g),
-      tests: [
-        ...[...new Set(passed)].map((name): Test => ({ name, status: 'passed' })),
-        ...[...new Set(failed)].map((name): Test => ({ name, status: 'failed' })),
-      ],
+      tests,
       findings: failures,
     };
   },

@@ -55,12 +55,29 @@ export function within(folder: string, path: string): boolean {
   return folder === '.' || path === folder || path.startsWith(`${folder}/`);
 }
 
+/** Reads something of a folder once, as a workspace's root is consulted for each of its members. */
+export function once<T extends object>(read: (folder: Folder) => T): (folder: Folder) => T {
+  const known = new WeakMap<Folder, T>();
+  return (folder) => {
+    const value = known.get(folder) ?? read(folder);
+    known.set(folder, value);
+    return value;
+  };
+}
+
 const Table = z.record(z.string(), z.unknown());
+
+const tomlFiles = once(() => new Map<string, unknown>());
 
 /** The value at a dotted key of a TOML file. */
 export function tomlValue(folder: Folder, file: string, key: string): unknown {
-  const document: unknown = folder.has(file) ? attempt(() => parseToml(folder.text(file))) : undefined;
-  return key.split('.').reduce((value, part) => Table.safeParse(value).data?.[part], document);
+  const parsed = tomlFiles(folder);
+  if (folder.has(file) && !parsed.has(file))
+    parsed.set(
+      file,
+      attempt(() => parseToml(folder.text(file))),
+    );
+  return key.split('.').reduce((value, part) => Table.safeParse(value).data?.[part], parsed.get(file));
 }
 
 export const Strings = z.array(z.string()).catch([]);

@@ -3,7 +3,7 @@ import { quote } from 'shell-quote';
 import { parse as parseYaml } from 'yaml';
 import * as z from 'zod';
 import type { Check } from '../evidence.ts';
-import { attempt, type Folder, Strings, upwards } from './folder.ts';
+import { attempt, type Folder, once, Strings, upwards } from './folder.ts';
 import { isMember, type Toolchain } from './toolchain.ts';
 
 const Texts = z.record(z.string(), z.string().catch('')).catch({});
@@ -17,15 +17,18 @@ const Manifest = z.object({
   workspaces: z.union([Packages, Strings]).catch([]),
 });
 
-const manifests = new WeakMap<Folder, z.infer<typeof Manifest>>();
 const absent = Manifest.parse({});
 
-function manifestOf(folder: Folder) {
-  if (folder.has('package.json') && !manifests.has(folder)) {
-    manifests.set(folder, attempt(() => Manifest.parse(JSON.parse(folder.text('package.json')))) ?? absent);
-  }
-  return manifests.get(folder) ?? absent;
-}
+const manifestOf = once(
+  (folder) =>
+    (folder.has('package.json') && attempt(() => Manifest.parse(JSON.parse(folder.text('package.json'))))) || absent,
+);
+
+const members = once((folder) => {
+  const file = 'pnpm-workspace.yaml';
+  const pnpm = folder.has(file) ? attempt(() => Packages.parse(parseYaml(folder.text(file)))) : undefined;
+  return pnpm ?? manifestOf(folder).workspaces;
+});
 
 function dependsOn(folder: Folder, name: string): boolean {
   const { dependencies, devDependencies } = manifestOf(folder);
@@ -35,8 +38,18 @@ function dependsOn(folder: Folder, name: string): boolean {
 /** The scripts that may hold each kind of check, best first. */
 const scriptNames: Record<Check['kind'], string[]> = {
   test: ['test', 'test:ci', 'test:run', 'test:unit'],
-  types: ['typecheck', 'type-check', 'check-types', 'check:types', 'types:check', 'test:types', 'lint:types', 'tsc'],
-  lint: ['lint:check', 'lint', 'lint:ci'],
+  types: [
+    'typecheck',
+    'type-check',
+    'check-types',
+    'check:types',
+    'check:type',
+    'types:check',
+    'test:types',
+    'lint:types',
+    'tsc',
+  ],
+  lint: ['lint:check', 'check:lint', 'lint', 'lint:ci'],
   build: ['build'],
   other: [],
 };
@@ -100,12 +113,6 @@ function plainTsc(folder: Folder): string | undefined {
   // With references, or at a workspace's root, tsconfig.json is seldom a program that can be checked by itself.
   const standsAlone = !folder.text('tsconfig.json').includes('"references"') && members(folder).length === 0;
   return folder.has('tsconfig.json') && installed && standsAlone ? exec(folder, 'tsc --noEmit') : undefined;
-}
-
-function members(folder: Folder): string[] {
-  const file = 'pnpm-workspace.yaml';
-  const pnpm = folder.has(file) ? attempt(() => Packages.parse(parseYaml(folder.text(file)))) : undefined;
-  return pnpm ?? manifestOf(folder).workspaces;
 }
 
 const runsEveryMember =

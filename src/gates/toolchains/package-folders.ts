@@ -6,9 +6,11 @@ import { toolchains } from './toolchains.ts';
 const searchDepth = 2;
 const searchedFolders = 300;
 const neverPackages = /^\.|^(node_modules|target|__pycache__)$/;
-/** Manifests in these are samples, copies or test data, unless a workspace lists them. */
-const rarelyPackages =
+const auxiliary =
   /^(vendor|third[_-]party|deps|dist|build|out|v?env|docs?|examples?|samples?|demos?|templates?|bench(marks?)?|fuzz|tests?|spec|e2e|testdata|(__)?fixtures(__)?|__tests__|tmp)$/;
+
+/** Whether this is a place for samples, copies or test data. */
+export const isAuxiliary = (path: string) => path.split('/').some((part) => auxiliary.test(part));
 
 /** The folders that may hold a package, outer ones first: those near the root, and the members of workspaces. */
 export function packageFolders(root: string): Folder[] {
@@ -23,7 +25,7 @@ export function packageFolders(root: string): Folder[] {
     for (const name of folder.folders.filter((name) => !neverPackages.test(name)).sort()) {
       const path = posix.join(folder.path, name);
       const near = path.split('/').length <= searchDepth && folders.length < searchedFolders;
-      const likely = near && !path.split('/').some((part) => rarelyPackages.test(part));
+      const likely = near && !isAuxiliary(path);
       if (likely || isMember(globs, path)) folders.push(subfolder(folder, name));
     }
   }

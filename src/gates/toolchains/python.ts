@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { delimiter, join, posix } from 'node:path';
 import { type Folder, subfolder, tomlValue, upwards } from './folder.ts';
 import type { Toolchain } from './toolchain.ts';
 
@@ -17,7 +17,8 @@ function testFiles(folder: Folder, depth: number): { folder: Folder; name: strin
   const own = folder.files.filter(isTestFile).map((name) => ({ folder, name }));
   if (own.length > 0 || depth === 0) return own;
   const below = folder.folders.filter((name) => /^[a-z]\w*$/i.test(name) && !/^(node_modules|v?env)$/.test(name));
-  return below.slice(0, 12).flatMap((name) => testFiles(subfolder(folder, name), depth - 1));
+  const inner = below.slice(0, 12).map((name) => subfolder(folder, name));
+  return inner.filter((each) => !each.has('pyproject.toml', 'setup.py')).flatMap((each) => testFiles(each, depth - 1));
 }
 
 /** The project's virtual environment, relative to `folder`. For uv, where `uv sync` would put it: `uv run` might fetch. */
@@ -59,6 +60,14 @@ function testArguments(folder: Folder, pytestInstalled: boolean): string | undef
   return `unittest discover -v${start}`;
 }
 
+/** With the code under src/, tests would otherwise import nothing, or an installed copy that the change never reaches. */
+function importPath(folder: Folder): string {
+  const compiled =
+    folder.has('Cargo.toml', 'CMakeLists.txt', 'meson.build') || folder.text('setup.py').includes('Extension(');
+  const srcLayout = folder.has('src') && !subfolder(folder, 'src').has('__init__.py');
+  return srcLayout && !compiled ? `PYTHONPATH="src${delimiter}$PYTHONPATH" ` : '';
+}
+
 export const python: Toolchain = {
   name: 'python',
   language: 'Python',
@@ -83,7 +92,7 @@ export const python: Toolchain = {
       ['files', 'packages', 'modules'].some((key) => configured(`mypy.${key}`)) ||
       /^\[mypy\][^[]*^(files|packages|modules)\s*=/m.test(mypySettings);
     return {
-      test: test && `${interpreter} -m ${test}`,
+      test: test && `${importPath(folder)}${interpreter} -m ${test}`,
       types: mypy ? `${program('mypy')}${mypyKnowsFiles ? '' : folder.has('src') ? ' src' : ' .'}` : undefined,
       lint: ruff ? `${program('ruff')} check --no-fix` : undefined,
     };

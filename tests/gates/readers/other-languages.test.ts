@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { findProgram } from '../../../src/workspace/environment.ts';
 import { folderWith } from '../../support/folders.ts';
 import { needs } from '../../support/programs.ts';
 import { resultOf, statusesIn } from '../projects.ts';
@@ -34,6 +35,11 @@ needs('pytest')('pytest in quiet mode, with a module that does not import', asyn
   ]);
 });
 
+needs('pytest')('pytest so quiet that it prints no totals', async () => {
+  const root = folderWith({ 'pytest.ini': '[pytest]\naddopts = -qq', 'test_a.py': pytestSuite });
+  expect(await resultOf(root)).toMatchObject({ runner: 'pytest', passed: 1, failed: 1 });
+});
+
 const unittestSuite = `import unittest
 class Math(unittest.TestCase):
     def test_adds(self):
@@ -57,11 +63,17 @@ needs('python3')('unittest', async () => {
   ]);
 });
 
+needs('python3')('code under src/ is what the tests import, whatever is installed', async () => {
+  const root = folderWith({ 'src/app.py': '', 'tests/test_a.py': `import app\n${unittestSuite}` });
+  const env = { PYTHONPATH: folderWith({ 'app.py': 'raise Exception("the installed copy")' }) };
+  expect(await resultOf(root, 'test', { env })).toMatchObject(counts);
+});
+
 needs('uv', 'python3')("a uv project's environment is used, and never made", async () => {
   const root = folderWith({ 'pyproject.toml': '', 'uv.lock': '', 'test_a.py': unittestSuite });
   expect(await resultOf(root)).toMatchObject({ outcome: 'could_not_run', findings: [{ message: saying('uv sync') }] });
   expect(existsSync(join(root, '.venv'))).toBe(false);
-  execFileSync('uv', ['venv', '--offline', '--quiet', '--no-project'], { cwd: root });
+  execFileSync(await findProgram('uv'), ['venv', '--offline', '--quiet', '--no-project'], { cwd: root });
   expect(await resultOf(root)).toMatchObject({ command: '.venv/bin/python -m unittest discover -v', ...counts });
 });
 
