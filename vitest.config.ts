@@ -2,5 +2,10 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   // Tests start real processes. The deadline is there for hangs: speed belongs in bench/.
-  test: { include: ['tests/**/*.test.ts'], testTimeout: 120_000, hookTimeout: 120_000 },
+  test: {
+    include: ['tests/**/*.test.ts'],
+    chaiConfig: { truncateThreshold: 600 },
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
 });

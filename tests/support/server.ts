@@ -96,3 +96,23 @@ export async function connect(project, { home = folderWith(), args = [], env = {
     },
   };
 }
+
+export const findings = { summary: 'split drops the remainder', files: ['src/bill.js'] };
+export const plan = { steps: ['Hand out the remainder'], files: ['src/bill.js'] };
+
+/** Starts a run and takes it as far as its implementation phase. */
+export async function startImplementing(server, workflow = 'orchestrate', { args = {}, planned = {} } = {}) {
+  const run = await server.start(workflow, { tier: 'implementation', ...args });
+  await run.submit('exploration', findings);
+  await run.submit('planning', { ...plan, ...planned });
+  return run;
+}
+
+export const statuses = (view) => Object.fromEntries(view.phases.map(({ id, status }) => [id, status]));
+
+/** A .gatechart/config.json whose test check is the project's own, held up until the file `flag` exists. */
+export const heldChecks = (flag) => ({
+  '.gatechart/config.json': JSON.stringify({
+    checks: { test: `grep -q 'cents % people' src/bill.js && until [ -e ${flag} ]; do sleep 0.05; done; node --test` },
+  }),
+});

@@ -1,0 +1,114 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { folderWith } from '../support/folders.ts';
+import { connect, contentOf, findings, rightFix, shop } from '../support/server.ts';
+
+test('a refused call names the cause and the next call, and changes nothing', async () => {
+  const project = shop();
+  const server = await connect(project);
+  const run = await server.start('orchestrate', { tier: 'research' });
+  const before = [await run.status(), await run.read('journal'), contentOf(project, 'src/bill.js')];
+  const inPhase = (tool, args) => run.refusal('exploration', tool, args);
+
+  expect(await server.refusal('status', { run: 'nope' })).toMatch(/no run "nope".*Call status/);
+  expect(await server.refusal('status', { run: '../runs' })).toContain('no run');
+  expect(await server.refusal('edit_file', rightFix)).toContain('works only in a run');
+  expect(await server.refusal('fix_it')).toMatch(/no tool fix_it.*orchestrate/);
+  expect(await run.refusal('review', 'submit', { output: { verdict: 'approved' } })).toContain(
+    'phase_id must be "exploration"',
+  );
+  expect(await inPhase('edit_file', rightFix)).toMatch(/riko may not use edit_file.*Allowed now: read_files/);
+  expect(await inPhase('read_files', { path: 'src/bill.js' })).toContain('did you mean `paths`');
+  expect(await inPhase('search', { phase_status: 'completed' })).toContain('only submit completes it');
+  expect(await inPhase('search', { phase_status: 'blocked' })).toContain('call submit');
+  expect(await inPhase('submit', { phase_status: 'blocked' })).toContain('`reason` is missing');
+  expect(await inPhase('submit', { output: { files: [] } })).toMatch(
+    /`summary` is missing.*output: \{ summary: string/,
+  );
+  expect(await inPhase('submit', { output: { ...findings, files: ['src/invented.js'] } })).toContain(
+    'do not exist: src/invented.js',
+  );
+  expect(await inPhase('submit', { output: { ...findings, summary: 'x'.repeat(200_000) } })).toContain('over 100 KB');
+  expect(await inPhase('run_command', { command: 'cat src/bill.js' })).toContain('may run only ast-grep');
+  expect(await inPhase('run_command', { command: 'ast-grep -p x; touch y' })).toContain('may run only ast-grep');
+  expect(await inPhase('run_command', { command: 'ast-grep -p share -r x -U' })).toContain('rewriting');
+
+  expect([await run.status(), await run.read('journal'), contentOf(project, 'src/bill.js')]).toEqual(before);
+});
+
+test('a refused start leaves no run behind', async () => {
+  const server = await connect(shop());
+  expect(await server.refusal('orchestrate', { task: 'x', project: folderWith() })).toMatch(/outside|not inside/);
+  expect(await server.refusal('orchestrate', { task: ' ' })).toContain('needs a task');
+  expect(await server.refusal('orchestrate', { task: 'x'.repeat(200_000) })).toContain('over 100 KB');
+  expect(await server.refusal('orchestrate', { task: 'x', tier: 'easy' })).toContain('trivial');
+  expect(await server.refusal('orchestrate', { task: 'x', follows: 'nope' })).toContain('no run "nope"');
+  expect(await server.refusal('orchestrate', { task: 'x', driver: 'api' })).toContain('GATECHART_API_KEY');
+  expect(await server.refusal('run_workflow', { workflow: 'orchestrat', task: 'x' })).toContain('orchestrate');
+  expect(readdirSync(join(server.home, 'runs'))).toEqual([]);
+});
+
+test('a run in a folder that this server may not work in is out of its reach', async () => {
+  const owner = await connect(shop());
+  const run = await owner.start('ask');
+  const other = await connect(shop(), { home: owner.home });
+  expect(await other.refusal('cancel', { run: run.id })).toContain('outside the folders');
+  expect((await other.call('status')).runs).toEqual([]);
+});
+
+test('a status takes effect only if the call succeeded', async () => {
+  const run = await (await connect(shop(), { args: ['--no-sandbox'] })).start('orchestrate', { tier: 'trivial' });
+  await run.refusal('implementation', 'edit_file', { ...rightFix, old_text: 'absent', phase_status: 'completed' });
+  expect(await run.call('implementation', 'run_command', { command: 'exit 3', phase_status: 'completed' })).toMatch(
+    /Exit code 3[\s\S]*still open/,
+  );
+  expect(await run.status()).toMatchObject({ iteration: 1, active: [{ phase_id: 'implementation' }] });
+});
+
+test('arrays, objects and numbers may arrive as JSON strings, and null for nothing', async () => {
+  const server = await connect(shop());
+  expect(await server.call('read_files', { paths: '["src/bill.js:2-2"]', run: null })).toContain(
+    'export function split',
+  );
+  expect(await server.call('read_files', { paths: 'src/bill.js' })).toContain('export function split');
+  expect(await server.call('search', { pattern: 'const share =', context: '1', glob: null })).toContain(
+    'export function split',
+  );
+  const run = await server.start('orchestrate', { tier: 'trivial', max_iterations: '3' });
+  const reply = await run.call('implementation', 'edit_file', { edits: JSON.stringify([rightFix]) });
+  expect(reply).toContain('+  return');
+  expect(await run.submit('implementation', '{"summary": "Shared out"}')).toMatch(/Status: verified[\s\S]*Shared out/);
+});
+
+test('a question parks its phase until resume answers it, and refinement gets two', async () => {
+  const run = await (await connect(shop())).start('orchestrate');
+  const question = { question: 'Who pays the odd cent?', options: ['First', 'Last'] };
+  expect(await run.call('refinement', 'ask_user', question)).toMatch(
+    /Status: waiting\nWho pays[\s\S]*- Last[\s\S]*resume/,
+  );
+  expect(await run.refusal('refinement', 'search')).toContain('waiting for an answer');
+  expect((await run.resume('First')).active[0].brief).toContain('A: First');
+  await run.call('refinement', 'ask_user', { question: 'Sure?', type: 'confirm' });
+  await run.resume(true);
+  expect(await run.refusal('refinement', 'ask_user', question)).toContain('has had its 2 questions');
+});
+
+test('a long resource comes in pages that add up to it', async () => {
+  const server = await connect(shop());
+  const run = await server.start('orchestrate', { tier: 'trivial' });
+  await run.call('implementation', 'write_file', {
+    path: 'src/long.js',
+    content: '// a line of filler\n'.repeat(1500),
+  });
+  const pages = [];
+  for (let uri = `gatechart://runs/${run.id}/diff`; uri; ) {
+    const [, text, next] = (await server.call('inspect', { uri })).match(
+      /^([\s\S]*?)(?:\n\[page \d of 3; next: (\S+)\])?$/,
+    );
+    pages.push(text);
+    uri = next;
+  }
+  expect(pages).toHaveLength(3);
+  expect(pages.join('')).toBe(await run.read('diff'));
+});

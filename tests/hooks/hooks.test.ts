@@ -1,0 +1,131 @@
+import { expect, test } from 'vitest';
+import { connect, contentOf, rightFix, shop, startImplementing } from '../support/server.ts';
+
+/** `hooks` maps an event to a command, or to a matcher, a command and a timeout. */
+function hookedShop(hooks) {
+  const entries = Object.entries(hooks).map(([event, hook]) => {
+    const { matcher, ...command } = typeof hook === 'string' ? { command: hook } : hook;
+    return [event, [{ matcher, hooks: [{ type: 'command', ...command }] }]];
+  });
+  return shop({
+    '.gatechart/hooks.json': JSON.stringify({ hooks: Object.fromEntries(entries) }),
+    '.gitignore': '*.jsonl\n',
+  });
+}
+const trivial = async (project) => (await connect(project)).start('orchestrate', { tier: 'trivial' });
+
+test('all seven events fire, with JSON on stdin', async () => {
+  const events = [
+    'SessionStart',
+    'UserPromptSubmit',
+    'PreToolUse',
+    'PostToolUse',
+    'TaskCompleted',
+    'TeammateIdle',
+    'Stop',
+  ];
+  const project = hookedShop(Object.fromEntries(events.map((event) => [event, 'echo "$(cat)" >> events.jsonl'])));
+  const run = await startImplementing(await connect(project), 'team_orchestrate');
+  await run.edit('implementation', rightFix);
+  expect(await run.submit('review', { verdict: 'approved' })).toContain('Status: verified');
+
+  const payloads = contentOf(project, 'events.jsonl').trim().split('\n').map(JSON.parse);
+  expect(new Set(payloads.map(({ hook_event_name }) => hook_event_name))).toEqual(new Set(events));
+  expect(payloads.find(({ hook_event_name }) => hook_event_name === 'PostToolUse')).toMatchObject({
+    session_id: run.id,
+    tool_name: 'edit_file',
+    tool_input: { file_path: `${project}/src/bill.js` },
+  });
+});
+
+test('the opening hooks add to the first brief, or keep a run from starting', async () => {
+  const project = hookedShop({
+    SessionStart: 'echo Branch is main',
+    UserPromptSubmit: '! grep -q password || { echo No secrets >&2; exit 2; }',
+  });
+  const server = await connect(project);
+  expect(await server.refusal('orchestrate', { task: 'Use my password' })).toMatch(/No secrets\nNo run was started/);
+  const { first } = await server.start('orchestrate', { task: 'Fix src/bil.js, not src/bill.js.' });
+  expect(first.active[0].brief).toMatch(/not in the project: src\/bil.js\)\nBranch is main/);
+});
+
+test("PreToolUse refuses the calls that it matches, by Claude Code's tool names too", async () => {
+  const project = hookedShop({
+    PreToolUse: { matcher: 'Edit|Write', command: '! grep -q bill.js || { echo Frozen >&2; exit 2; }' },
+  });
+  const run = await trivial(project);
+  expect(await run.refusal('implementation', 'edit_file', { edits: [rightFix] })).toContain('Frozen');
+  expect(contentOf(project, 'src/bill.js')).toContain(rightFix.old_text);
+  expect(await run.call('implementation', 'read_files', { paths: ['src/bill.js'] })).toContain('split');
+});
+
+test('PostToolUse cannot take an edit back, but keeps it from completing the phase', async () => {
+  const run = await trivial(hookedShop({ PostToolUse: `echo '{"decision": "block", "reason": "Too clever"}'` }));
+  expect(await run.edit('implementation', rightFix)).toMatch(/\+ {2}return[\s\S]*Too clever[\s\S]*still open/);
+});
+
+test("what a PostToolUse formatter changes is the run's own, and is undone", async () => {
+  const project = hookedShop({ PostToolUse: { matcher: 'edit_file', command: 'echo "// formatted" >> src/bill.js' } });
+  const original = contentOf(project, 'src/bill.js');
+  const server = await connect(project);
+  const run = await server.start('orchestrate', { tier: 'trivial' });
+  await run.edit('implementation', rightFix);
+  expect(contentOf(project, 'src/bill.js')).toContain('// formatted');
+  await server.call('undo', { run: run.id });
+  expect(contentOf(project, 'src/bill.js')).toBe(original);
+});
+
+test('the built-in PostToolUse names JSON that an edit broke', async () => {
+  const run = await trivial(shop());
+  const edit = { path: 'package.json', old_text: 'true,', new_text: 'true' };
+  expect(await run.call('implementation', 'edit_file', edit)).toContain(
+    'package.json is not valid JSON: CommaExpected at line 4',
+  );
+});
+
+test('TaskCompleted holds a phase open, and the built-in one wants findings with an objection', async () => {
+  const command = 'test -e CHANGELOG.md || { echo Add a changelog entry >&2; exit 2; }';
+  const run = await startImplementing(
+    await connect(hookedShop({ TaskCompleted: { matcher: 'implementation', command } })),
+  );
+  expect(await run.edit('implementation', rightFix)).toContain('Add a changelog entry');
+  await run.call('implementation', 'write_file', {
+    path: 'CHANGELOG.md',
+    content: 'Fixed.\n',
+    phase_status: 'completed',
+  });
+  expect(await run.refusal('review', 'submit', { output: { verdict: 'needs_changes' } })).toContain(
+    'must come with findings',
+  );
+});
+
+test('Stop sends the run back to work', async () => {
+  const run = await trivial(
+    hookedShop({ Stop: 'grep -q remainder src/bill.js || { echo Explain the remainder >&2; exit 2; }' }),
+  );
+  expect(await run.edit('implementation', rightFix)).toMatch(/Phase: implementation[\s\S]*Explain the remainder/);
+  expect(
+    await run.edit('implementation', { path: 'src/bill.js', old_text: 'allow.', new_text: 'allow, remainder first.' }),
+  ).toContain('Status: verified');
+});
+
+test('a Stop hook that changes the files leaves the run unproven', async () => {
+  const run = await trivial(hookedShop({ Stop: 'echo "throw 1" >> src/bill.js' }));
+  expect(await run.edit('implementation', rightFix)).toMatch(
+    /Status: needs_review[\s\S]*not run on the files as they are now/,
+  );
+});
+
+test('a hook that fails or hangs is reported, and blocks nothing', async () => {
+  const run = await trivial(
+    hookedShop({ PreToolUse: 'echo oops >&2; exit 1', Stop: { command: 'sleep 60', timeout: 1 } }),
+  );
+  await run.edit('implementation', rightFix);
+  expect(await run.status()).toMatchObject({
+    status: 'verified',
+    notes: expect.arrayContaining([
+      expect.stringMatching(/PreToolUse.*exited with 1. oops/),
+      expect.stringMatching(/Stop.*past its deadline/),
+    ]),
+  });
+});
