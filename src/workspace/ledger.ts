@@ -28,7 +28,7 @@ const heartbeatMs = 500;
 /** How long after its last heartbeat a dead process's command may still have been writing. */
 const afterlifeMs = 2000;
 /** Past this, a living process with the same id is some other process. */
-const silenceMs = 60_000;
+const silenceMs = 10_000;
 const running = new Set<string>();
 
 export function openLedger(place: Place, runDir: string): Ledger {

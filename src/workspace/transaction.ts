@@ -116,7 +116,8 @@ function put(place: Place, runDir: string, writes: Omit<Replacement, 'before'>[]
   }
 }
 
-function removeEmpty(place: Place, folders: string[]): void {
+/** Removes those of the folders that hold nothing, innermost first, and none that lies beyond a link. */
+export function removeEmpty(place: Place, folders: string[]): void {
   const isFolder = (path: string) => entryAt(join(place.root, path))?.isDirectory();
   for (const folder of folders.toSorted((a, b) => b.length - a.length)) {
     const path = join(place.root, folder);

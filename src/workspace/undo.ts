@@ -9,7 +9,7 @@ import { readAccount, savedBytes } from './ledger-log.ts';
 import { entryAt } from './paths.ts';
 import type { Place } from './projects.ts';
 import { compare } from './snapshots.ts';
-import { foldersAbove, type Replacement, transact } from './transaction.ts';
+import { foldersAbove, type Replacement, removeEmpty, transact } from './transaction.ts';
 import { diskReader, type Step, same, type Version, versionsIn } from './versions.ts';
 
 export interface UndoResult {
@@ -53,8 +53,9 @@ export async function undoRun(
     }
   }
   const remedy = options.all ? 'Move what is in the way' : 'Undo with all: true to discard those changes too';
-  const replacements = await plan(place, runDir, targets, `Nothing was undone`, `${remedy}, or revert by hand.`);
+  const replacements = await plan(place, runDir, targets, 'Nothing was undone', `${remedy}, or revert by hand.`);
   if (!options.dryRun && replacements.length > 0) transact(place, runDir, 'undo', replacements, spareFolders);
+  else if (!options.dryRun && histories.size > 0) removeEmpty(place, spareFolders);
   const others = changes.filter(
     ({ path, before }) => !targets.has(path) || targets.get(path)?.version?.id !== before?.id,
   );

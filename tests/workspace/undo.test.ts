@@ -62,6 +62,13 @@ test("a command's changes are undone, with modes, links, and files that became f
   expect(run.now()).toEqual(changed);
 });
 
+test('a folder that the run made and emptied is removed', async () => {
+  const run = await runOn({ a: '' });
+  await run.write('scratch/b', '');
+  await run.remove('scratch/b');
+  expect([await run.undo(), run.now()]).toEqual([{ restored: [], others: [] }, run.original]);
+});
+
 test('emptying .gitignore does not hand .env to undo', async () => {
   const run = await runOn({ '.gitignore': '.env\n', '.env': 'A=1' });
   await run.command(() => run.put({ '.gitignore': '' }));
