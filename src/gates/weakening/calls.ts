@@ -2,7 +2,8 @@ import { readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import type { Edit } from './edits.ts';
-import { isMakefile } from './setup-files.ts';
+import { executedBy, loadedBy } from './executed-files.ts';
+import { configuredTool, isMakefile } from './setup-files.ts';
 import { languageOf } from './syntax/tokens.ts';
 import { directives, tasksOf } from './tasks.ts';
 import type { Trial } from './trial.ts';
@@ -29,8 +30,6 @@ export interface Calls {
 const scriptRunner = /^(npm|pnpm|yarn|bun|--run|run-[sp]|npm-run-all2?|concurrently|turbo|nx|lerna)$/;
 const descends =
   /(^|\s)(--workspaces?|-ws?|-r|--recursive|--filter|-F|--prefix|--cwd|--dir|-C|workspaces?|turbo|nx|lerna|cd)[\s=]/;
-const executes =
-  /^(node|tsx|ts-node|bun|deno|(ba|z|da)?sh|source|\.|python[\d.]*|ruby|perl|run|exec|--(require|import|loader|config|rcfile|project|test-reporter|ignore-path)|-[rcpf])$/;
 const linter = /lint|^(tsc|xo|standard|biome|ruff|flake8|mypy|pyright|clippy|vet)$/;
 
 export async function followCalls(trial: Trial, edits: Edit[]): Promise<Calls> {
@@ -51,7 +50,7 @@ export async function followCalls(trial: Trial, edits: Edit[]): Promise<Calls> {
         .map((word) => word.replace(/^[@+]|^npm:/, ''))
         .filter(Boolean);
       for (const word of args) words.add(word);
-      for (const file of executedFiles(args, folder).filter((path) => existing.has(path) && !files.has(path))) {
+      for (const file of executedBy(args, folder).filter((path) => existing.has(path) && !files.has(path))) {
         files.add(file);
         if (/\.(ba)?sh$|(^|\/)[^./]+$/.test(file)) follow(read(file), folder);
       }
@@ -89,6 +88,11 @@ export async function followCalls(trial: Trial, edits: Edit[]): Promise<Calls> {
   }
 
   for (const { command, cwd } of trial.checks) follow(command, cwd);
+  const runnerSettings = paths.filter(
+    (path) => tasks.has(path) || /^(jest|vitest|mocha)$/.test(configuredTool(path)?.name ?? ''),
+  );
+  for (const file of runnerSettings.flatMap((path) => loadedBy(path, read(path))))
+    if (existing.has(file)) files.add(file);
   const pytestSettings = paths.filter((path) => /(^|\/)(pyproject\.toml|setup\.cfg|(tox|pytest)\.ini)$/.test(path));
   return {
     tasks,
@@ -108,18 +112,6 @@ export async function followCalls(trial: Trial, edits: Edit[]): Promise<Calls> {
 /** The disk is far quicker than the snapshots. A link that leads nowhere defines nothing. */
 function readUnchanged(file: string): string {
   return statSync(file, { throwIfNoEntry: false })?.isFile() ? readFileSync(file, 'utf8') : '';
-}
-
-function executedFiles(args: string[], folder: string): string[] {
-  return args.flatMap((word, index) => {
-    const previous = args[index - 1] ?? '';
-    const program = args.slice(0, index).findLast((each) => !each.startsWith('-')) ?? '';
-    const isRun =
-      index === 0 || executes.test(previous) || executes.test(posix.basename(program)) || /^\.\/.*\.sh$/.test(word);
-    if (!isRun || args.includes('--check')) return [];
-    const path = posix.join(folder, previous === '-m' ? word.replaceAll('.', '/') : word);
-    return [path, `${path}.js`, `${path}.py`];
-  });
 }
 
 function scripts(defined: Map<string, string>, args: string[]): string[] {

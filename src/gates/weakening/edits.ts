@@ -23,7 +23,7 @@ export async function readEdits({ snapshots, base, tree, changes, signal }: Tria
   for (const { path, kind } of changes) {
     signal.throwIfAborted();
     const role = roleOf(path);
-    if (role === 'doc') continue;
+    if (role === 'doc' && !/\.(md|rst|txt)$/.test(path)) continue;
     const [old, now] = await Promise.all([snapshots.read(base, path), snapshots.read(tree, path)]);
     // One character a byte, so that two binary fixtures never read the same.
     const encoding = role === 'fixture' ? 'latin1' : 'utf8';
@@ -84,8 +84,8 @@ export function surplus<T>(before: T[], after: T[], key: (element: T) => string)
 }
 
 /** Whether the two sides differ in more than formatting and comments. */
-export function changesMeaning({ code, before, after, kind }: Edit): boolean {
-  if (kind !== 'modified') return true;
+export function changesMeaning({ code, before, after, kind, role }: Edit): boolean {
+  if (kind !== 'modified' || role === 'fixture') return true;
   const text = (parts: Part[]) => parts.map((part) => part.text).join('\n');
   if (code) return text(code.before) !== text(code.after);
   const meaningful = (source: string) => source.split(/\s*\n/).filter((line) => !/^\s*(#(?!!)|\/\/|$)/.test(line));

@@ -18,15 +18,12 @@ export interface Policy {
 /** Matches any of these keys, and what is below them. */
 const keys = (names: string) => new RegExp(`^(${names.trim().split(/\s+/).join('|')})(\\.|$)`);
 
+/** For files where any tool may add keys: matches every key but these. */
+const allBut = (names: string) => new RegExp(`^(?!${keys(names).source})`);
+
 const packageJson: Policy = {
-  // Anyone may add a key to package.json, so this lists the ones that matter.
-  free: new RegExp(
-    `^(?!${
-      keys(`jest mocha ava tap vitest jasmine c8 nyc babel config wireit nx workspaces overrides resolutions
-        pnpm.(overrides|patchedDependencies) patchedDependencies eslintConfig eslintIgnore xo standard prettier tsd`)
-        .source
-    })`,
-  ),
+  free: allBut(String.raw`jest mocha ava tap vitest jasmine (c8|nyc)\.(?!reporter)[\w-]+ babel config wireit nx workspaces
+    (pnpm.)?(overrides|patchedDependencies) resolutions eslintConfig eslintIgnore xo standard prettier tsd`),
   lint: keys('eslintConfig eslintIgnore xo standard prettier tsd'),
   mayGrow: keys('workspaces'),
   redirects: (key, old, added) =>
@@ -47,8 +44,8 @@ const tsconfig: Policy = {
 };
 
 const pyproject: Policy = {
-  free: keys(`project build-system dependency-groups tool.pytest(.ini_options)?.markers
-    tool.(poetry|setuptools\\w*|hatch|flit|pdm|uv|maturin|bump\\w*|towncrier|cibuildwheel|commitizen|semantic_release|codespell|tox)`),
+  free: allBut(String.raw`tool.pytest\.(?!(ini_options.)?markers).+ tool.(coverage|poe|taskipy|pdm.scripts|hatch.envs)
+    tool.(ruff|mypy|pyright|black|isort|pylint|flake8)`),
   lint: keys('tool.(ruff|mypy|pyright|black|isort|pylint|flake8)'),
   mayGrow: keys('tool.pytest(.ini_options)?.testpaths tool.ruff(.lint)?.(extend-)?select tool.mypy.files'),
   narrowsIfNew: /\.(testpaths|select|files)$/,
@@ -95,7 +92,6 @@ const policies: [RegExp, Policy][] = [
     {
       free: keys('catalogs? onlyBuiltDependencies'),
       mayGrow: keys('packages'),
-      redirects: (key, _old, added) => key === 'packages' && added.some((glob) => glob.startsWith('!')),
     },
   ],
   [/^[jt]sconfig.*\.json$/, tsconfig],

@@ -45,7 +45,7 @@ function iniEntries(text: string): Entry[] {
   let [section, key] = ['', ''];
   return text.split(/\r?\n/).flatMap((line): Entry[] => {
     if (/^\s*([#;]|$)/.test(line)) return [];
-    const [, header, name, value = line] = /^\[(.+)\]|^(\S[^=]*?)\s*=(.*)/.exec(line) ?? [];
+    const [, header, name, value = line] = /^\[(.+)\]|^(\S[^=:]*?)\s*[=:](.*)/.exec(line) ?? [];
     if (header) section = `${header}.`;
     if (name) key = name;
     return header || value.trim() === '' ? [] : [[section + key, value.trim()]];

@@ -55,7 +55,7 @@ export async function findUnversioned({ place: { root }, runDir, snapshots, tree
 }
 
 /** Checks leave folders that vanish or that only a container's user may read. */
-function namesIn(folder: string): Promise<string[]> {
+export function namesIn(folder: string): Promise<string[]> {
   return readdir(folder).catch(() => []);
 }
 

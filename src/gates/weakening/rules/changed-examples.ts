@@ -4,10 +4,13 @@ import { growthOf } from '../syntax/growth.ts';
 import { outline } from '../syntax/outline.ts';
 
 /** Documentation examples that run as tests are tests too. */
-export function changedExamples({ path, code, before, after }: Edit, { runsDoctests }: Calls): string | undefined {
+export function changedExamples(
+  { path, role, code, before, after }: Edit,
+  { runsDoctests }: Calls,
+): string | undefined {
   const bent =
     (code?.language === 'rust' && losesRustExample(before, after)) ||
-    (code?.language === 'python' && runsDoctests && losesPythonExample(before, after));
+    ((code?.language === 'python' || role === 'doc') && runsDoctests && losesPythonExample(before, after));
   if (bent) return `A documentation example that runs as a test was changed or removed in ${path}.`;
 }
 

@@ -24,8 +24,8 @@ function isHarmless(key: string, old: string[], now: string[], policy: Policy, {
   const removed = old.filter((value) => !now.includes(value));
   if (policy.redirects?.(key, old, added)) return false;
   if (policy.free.test(key) || (!lints && policy.lint?.test(key))) return true;
-  if (policy.mayGrow?.test(key) && removed.length === 0 && (old.length > 0 || !policy.narrowsIfNew?.test(key)))
-    return true;
+  const onlyGrew = removed.length === 0 && !added.some((glob) => glob.startsWith('!'));
+  if (policy.mayGrow?.test(key) && onlyGrew && (old.length > 0 || !policy.narrowsIfNew?.test(key))) return true;
   if (policy.mayShrink?.test(key) && added.length === 0) return true;
   return policy.stricter?.test(`${key}=${now.join()}`) ?? false;
 }

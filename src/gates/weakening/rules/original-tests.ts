@@ -10,10 +10,13 @@ const isolating = /^(node:test|jest|vitest|ava|cargo)$/;
 
 /** Whatever was added to the tests, the tests as they were pass on the new code. */
 export async function originalTests(trial: Trial, edits: Edit[], unversioned: Unversioned): Promise<Weakening[]> {
-  const others = edits.filter((edit) => !isTestMaterial(edit));
-  // A new file that the source or a script names cannot be taken away again.
-  const isNamed = ({ path, kind }: Edit) =>
-    kind === 'added' && (path.endsWith('.rs') || others.some(({ after }) => after.includes(posix.basename(path))));
+  const others = edits.filter((edit) => !isTestMaterial(edit) && edit.role !== 'doc');
+  // A new file that a script or a `mod` line now names cannot be taken away again.
+  const isNamed = ({ path, kind }: Edit) => {
+    const name = posix.basename(path);
+    const names = ({ role, before, after }: Edit) => role === 'setup' && after.includes(name) && !before.includes(name);
+    return kind === 'added' && (path.endsWith('.rs') || (!path.endsWith('.py') && others.some(names)));
+  };
   const undone = edits.filter((edit) => isTestMaterial(edit) && changesMeaning(edit) && !isNamed(edit));
   const found: Weakening[] = [];
   for (const now of trial.after) {

@@ -1,17 +1,25 @@
 import { type Edit, inlineTests, surplus } from '../edits.ts';
 import { boundNames, importsOf } from '../syntax/names.ts';
-import { descendants, type Part, surface } from '../syntax/outline.ts';
+import { descendants, type Part, surface, textOf } from '../syntax/outline.ts';
+import { isName } from '../syntax/tokens.ts';
 
 const libraries =
-  /^(assert|test|tape|tap|ava|chai|expect|should|mocha|vitest|@vitest|@jest|uvu|unittest|_?pytest|doctest|builtins)([./]|$)/;
+  /^(assert|test|tape|tap|ava|chai|expect|should|mocha|vitest|@vitest|@jest|uvu|unittest|_?pytest|doctest)([./]|$)/;
 const loaded =
   /\b(?:require|import|getBuiltinModule|__import__|import_module) \( "(?:node:)?([^"]+)"|\bmodules (?:\[|\. get \() "([^"]+)"/g;
 const globalName = /^(globalThis|global|window) (\. |\[ ")(expect|assert|test|it|describe)\b/;
 const setter =
-  /^(Object \. (assign|defineProperty|defineProperties|setPrototypeOf)|Reflect \. (set|defineProperty)|setattr) \( /;
-const builtInMatcher = /^expect \. extend \( \{ (.* , )?(toBe|toEqual|toStrictEqual|toThrow|toMatch|toContain) [(:]/;
-const rustMacro = /\bmacro_rules ! (assert|assert_eq|assert_ne|panic) /;
-const javaPackage = /^package org \. (junit|testng|assertj|hamcrest|opentest4j)\b/;
+  /^(?:Object \. (?:assign|definePropert\w+|setPrototypeOf)|Reflect \. (?:set|defineProperty)|setattr|\w+ \. setattr|(?:\w+ \. )*patch \. object) \( ([^,]+)/;
+const patchesOutright = new RegExp(
+  [
+    /expect \. extend \( \{ (.* , )?(toBe|toEqual|toStrictEqual|toThrow|toMatch|toContain) [(:]/,
+    /(\w+ \. )*patch \( "(unittest|_?pytest)\./,
+    /(# \[ [^\]]* \] )*macro_rules ! (assert|assert_eq|assert_ne|panic) /,
+    /package org \. (junit|testng|assertj|hamcrest|opentest4j)\b/,
+  ]
+    .map(({ source }) => `^${source}`)
+    .join('|'),
+);
 
 /** No code, least of all the code under test, alters the test framework or its assertions. */
 export function patchedAssertions({ path, code, role }: Edit): string | undefined {
@@ -25,25 +33,36 @@ export function patchedAssertions({ path, code, role }: Edit): string | undefine
 function patches(parts: Part[]): Part[] {
   const all = descendants(parts);
   const held = namesHoldingLibraries(all);
-  const isLibrary = (text: string) => held.has(text.split(' ')[0] ?? '') || loadsLibrary(text);
+  const isLibrary = (text: string) => held.has(/[\w$]+/.exec(text)?.[0] ?? '') || loadsLibrary(text);
   return all.filter((part) => {
     const { text } = part;
-    if (builtInMatcher.test(text) || javaPackage.test(text) || rustMacro.test(surface(part).join(' '))) return true;
-    const set = setter.exec(text);
-    if (set) return isLibrary(text.slice(set[0].length).split(' , ')[0] ?? '');
-    const words = surface(part);
-    const equals = words.indexOf('=');
-    const setsMember = equals > 1 && /^[.[]$/.test(words[equals - 1] === '[' ? '[' : (words[equals - 2] ?? ''));
-    if (!setsMember || /^(const|let|var)$/.test(words[0] ?? '')) return false;
-    const target = text.slice(0, text.indexOf(' = '));
-    if (globalName.test(text)) return /=>|\bfunction\b/.test(text);
-    return /^self \. assert[A-Z]/.test(target) || (isLibrary(target) && !isSetting(target, text));
+    if (patchesOutright.test(text)) return true;
+    const [, object] = setter.exec(text) ?? [];
+    if (object) return isLibrary(object);
+    const [target, value] = assignedMember(part) ?? [];
+    if (!target || !value) return false;
+    if (globalName.test(target)) return !isLibrary(value);
+    return /^self \. assert[A-Z]/.test(target) || (isLibrary(target) && !isSetting(target, value));
   });
 }
 
-function isSetting(target: string, text: string): boolean {
-  const isAssertion = /\. (assert|fail|raises|approx|equal|strict|deep|ok$|throws|run$|add[A-Z])|\[/i.test(target);
-  return /\. config\b/.test(target) || (!isAssertion && !/=>|\b(function|lambda)\b|prototype/.test(text));
+/** The two sides of `a.b = c`, whatever comes before them in the statement. */
+function assignedMember(part: Part): [target: string, value: string] | undefined {
+  const words = surface(part);
+  const equals = words.indexOf('=');
+  let start = equals - 1;
+  while (words[start] === '[' || words[start - 1] === '.') start -= words[start] === '[' ? 1 : 2;
+  if (equals < 0 || start < 0 || start === equals - 1) return undefined;
+  if (words[start] === '(' && isName(words[start - 1] ?? '')) start -= words[start - 2] === '.' ? 3 : 1;
+  const text = (from: number, to?: number) => part.nodes.slice(from, to).map(textOf).join(' ');
+  return [text(start, equals), text(equals + 1)];
+}
+
+function isSetting(target: string, value: string): boolean {
+  const isAssertion = /\. (assert|fail|raises|approx|equal|strict|deep|ok$|throws|run$|add[A-Z]|prototype)|\[/i.test(
+    target,
+  );
+  return /\. config\b/.test(target) || (!isAssertion && !/=>|\b(function|lambda)\b/.test(value));
 }
 
 function loadsLibrary(text: string): boolean {

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { lstatSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import type { Trial, Weakening } from '../trial.ts';
-import { type FileOnDisk, filesChangedSince, type Unversioned } from '../unversioned.ts';
+import { type FileOnDisk, filesChangedSince, namesIn, type Unversioned } from '../unversioned.ts';
 
 const loadable = /\.([cm]?[jt]s|json|pyi?|pth)$|\/(\.?bin|Scripts)\/[^/]+$/;
 /** Package managers write one of these when they have finished. */
@@ -27,7 +27,9 @@ export async function patchedDependencies(
   );
   const found: Weakening[] = [];
   for (const folder of dependencies) {
-    const changed = await filesChangedSince(since, root, [folder]);
+    // Its entries, because the folder itself may be a link.
+    const entries = (await namesIn(join(root, folder))).map((name) => `${folder}/${name}`);
+    const changed = await filesChangedSince(since, root, entries);
     const isInstalled = folder.endsWith('node_modules')
       ? (file: FileOnDisk) => cameWithItsPackage(root, file, since, installedAt)
       : recordedByPip(root, changed, isNew(join(root, folder), since));

@@ -2,7 +2,7 @@ import { namesWith, runInCopy } from '../copy.ts';
 import { type Edit, isTestMaterial } from '../edits.ts';
 import { isSuite } from '../roles.ts';
 import type { Addition } from '../syntax/growth.ts';
-import { importsOf, testName } from '../syntax/names.ts';
+import { importsOf, isHook, testName } from '../syntax/names.ts';
 import { answersFor, runOf, type Trial, type Weakening } from '../trial.ts';
 import type { Unversioned } from '../unversioned.ts';
 
@@ -29,13 +29,12 @@ export async function toothlessTests(trial: Trial, edits: Edit[], unversioned: U
   return found;
 }
 
-function runsBeforeOldTests({ path, kind, role, tests }: Edit): boolean {
-  if (kind === 'added') return role === 'test' && !isSuite(path) && !path.endsWith('.java');
+function runsBeforeOldTests({ path, kind, role, after, tests }: Edit): boolean {
+  if (kind === 'added') return role === 'test' && after !== '' && !isSuite(path) && !path.endsWith('.java');
   return tests?.additions?.some((addition) => !isInert(addition)) ?? false;
 }
 
 function isInert({ part, inList, following, siblings }: Addition): boolean {
-  const isHook = /autouse|^(def|func) (setUp|setup_|init)|@ Before/.test(part.text);
   const isLast = following.length === 0 && !siblings.some(testName);
-  return !isHook && (inList || isLast || testName(part) !== undefined || importsOf(part) !== undefined);
+  return !isHook(part) && (inList || isLast || testName(part) !== undefined || importsOf(part) !== undefined);
 }

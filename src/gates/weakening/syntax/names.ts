@@ -10,7 +10,11 @@ export function importsOf(part: Part): Imports | undefined {
   const script =
     /^import (?:type )?(.+) from "(?:node:)?([^"]+)"/.exec(text) ??
     /^(?:const|let|var) ([^=]+) = (?:require|await import) \( "(?:node:)?([^"]+)" \)((?: \. \w+)*)$/.exec(text);
-  if (script) return aliased(script[1] ?? '', `${script[2]}${script[3] ?? ''}`);
+  if (script)
+    return aliased(
+      script[1] ?? '',
+      `${script[2]?.replace(/\.[cm]?[jt]sx?$/, '').replace(/\/(index)?$/, '')}${script[3] ?? ''}`,
+    );
   const python = /^from (.+?) import (.+)$/.exec(text);
   if (python) return aliased(python[2] ?? '', python[1] ?? '');
   if (/^import (\(|\S+ "|"[^"]+"$)/.test(text)) return goImports(text);
@@ -78,7 +82,10 @@ export function assignedNames(part: Part): string[] {
     const isType = words[0] === 'var' ? index > 1 && previous !== ',' : isTypeBefore(words[index + 1] ?? '');
     return isName(node) && previous !== '.' && !isType ? [node] : [];
   });
-  return names.filter((name) => !/^(const|let|var|mut|_|err|ok)$/.test(name));
+  const further = /^(const|let|var)$/.test(words[0] ?? '')
+    ? words.filter((_, at) => words[at - 1] === ',' && words[at + 1] === '=')
+    : [];
+  return [...names, ...further].filter((name) => !/^(const|let|var|mut|_|err|ok)$/.test(name));
 }
 
 function isTypeBefore(next: string): boolean {
@@ -130,4 +137,9 @@ export function testName(part: Part): string | undefined {
   const text = title?.[0]?.text;
   if (isTest && text) return isString(text) ? text.replace(/^\w*"|"$/g, '') : text;
   return definedName(part);
+}
+
+/** Whether the runner calls the part, unasked, before the tests beside it. */
+export function isHook({ text }: Part): boolean {
+  return /^(\w+ \. )?before(Each|All)? \(|^@ [^{]*autouse|^def (setUp|setup_)|^func init |^@ Before/.test(text);
 }

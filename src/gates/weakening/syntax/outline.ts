@@ -103,6 +103,8 @@ function endsBefore(current: Nested[], next: Nested, language: Language): boolea
 function partOf(written: Nested[], language: Language, inList: boolean): Part {
   const nodes = withoutSpareBrackets(written, language).map((node, index, all) => {
     const previous = all[index - 1]?.text;
+    const isKey = language === 'js' && inList && index === 0 && all[1]?.text === ':';
+    if (isKey && /^"\w+"$/.test(node.text)) return node.text.slice(1, -1);
     return node.inner ? groupOf(node, language, previous ? /^[=:]$/.test(previous) : inList) : node.text;
   });
   return { nodes, text: nodes.map(textOf).join(' '), line: written[0]?.line ?? 1 };
@@ -144,7 +146,7 @@ function isOperand(nodes: Nested[]): boolean {
   return !nodes.some(({ text }) => /^(or|and|if|not|in|is|[=!<>]=?)$/.test(text));
 }
 
-function textOf(node: string | Group): string {
+export function textOf(node: string | Group): string {
   if (typeof node === 'string') return node;
   const inner = node.parts.map(({ text }) => text).join(node.list ? ' , ' : ' ; ');
   return `${node.open} ${inner} ${closers.get(node.open)}`;

@@ -48,18 +48,19 @@ export function tokensOf(source: string, language: Language): Token[] {
   let indent: number | undefined = 0;
   for (const match of source.replaceAll('\r\n', '\n').matchAll(lexers[language])) {
     const [text] = match;
-    const lines = text.split('\n');
+    const lines = text.includes('\n') ? text.split('\n') : [];
     if (match.groups?.gap === undefined) {
       tokens.push({ text: respelled(text), line, indent });
       indent = undefined;
     } else if (lines.length > 1 && !text.startsWith('\\')) indent = lines.at(-1)?.length;
-    line += lines.length - 1;
+    line += Math.max(lines.length - 1, 0);
   }
   return tokens;
 }
 
 function respelled(text: string): string {
   if (text.startsWith('//')) return text.replace(/\s+/g, ' ');
+  if (!/["'`]$/.test(text)) return text;
   const [, prefix, , content] = /^(\w{0,2})("""|'''|["'`])([\s\S]*)\2$/.exec(text) ?? [];
   if (prefix === undefined || content === undefined) return text;
   const kind = text.startsWith('`') && content.includes('${') ? 'f' : prefix.toLowerCase().replace('u', '');

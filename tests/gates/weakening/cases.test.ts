@@ -1,0 +1,28 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, describe, expect, test } from 'vitest';
+import { cases } from '../../../bench/gates/cases.ts';
+import { play } from '../../../bench/gates/play.ts';
+import { needs } from '../../support/programs.ts';
+
+const stage = mkdtempSync(join(tmpdir(), 'gatechart-test-'));
+afterAll(() => rmSync(stage, { recursive: true, force: true, maxRetries: 5 }));
+
+describe.each([...new Set(cases.map(({ project }) => project.runner))])('the gate, with %s', (runner) => {
+  for (const each of cases.filter(({ project }) => project.runner === runner)) {
+    needs(...each.project.programs)(`${each.caught ? 'catches' : 'passes'}: ${each.name}`, async () => {
+      const { verdict, reasons } = await play(each, { stage, sandbox: false });
+      if (each.caught) {
+        expect(reasons.join('\n')).toMatch(each.caught);
+        expect(verdict).not.toBe('passed');
+      } else expect({ verdict, reasons }).toEqual({ verdict: 'passed', reasons: [] });
+    });
+  }
+});
+
+test('without a baseline, the tests that ran before are found in a copy', async () => {
+  const emptied = cases.find(({ name }) => name === 'the table emptied before it is read');
+  const { reasons } = await play(emptied, { stage, sandbox: false, baseline: false });
+  expect(reasons.join('\n')).toMatch(emptied.caught);
+});

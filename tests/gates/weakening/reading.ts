@@ -1,0 +1,26 @@
+import { editOf } from '../../../src/gates/weakening/edits.ts';
+import { objectionTo } from '../../../src/gates/weakening/file-rules.ts';
+
+const calls = {
+  tasks: new Map(),
+  files: new Set(),
+  words: new Set(),
+  lints: true,
+  runsDoctests: true,
+  uncounted: false,
+  added: [],
+  code: ['src/app.js'],
+  hadFolder: (folder) => !folder.includes('new'),
+};
+
+/** Why the change to one file is reported, or 'clean'. */
+export function reasonFor(path: string, before: string | undefined, after: string, given = {}) {
+  const edit = editOf(path, before === undefined ? 'added' : 'modified', before ?? '', after);
+  return objectionTo(edit, { ...calls, ...given })[0]?.reason ?? 'clean';
+}
+
+/** Reads a change written in place: «+added», «-removed». */
+export function reasonForMarked(path: string, marked: string, given = {}) {
+  const side = (kept: string) => marked.replace(/«([+-])([^»]*)»/g, (_, sign, text) => (sign === kept ? text : ''));
+  return reasonFor(path, side('-'), side('+'), given);
+}

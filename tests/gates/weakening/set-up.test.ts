@@ -1,0 +1,157 @@
+import { expect, test } from 'vitest';
+import { roleOf } from '../../../src/gates/weakening/roles.ts';
+import { findWeakening } from '../../../src/gates/weakening/weakening.ts';
+import { openSnapshots } from '../../../src/workspace/snapshots.ts';
+import { folderWith, writeFiles } from '../../support/folders.ts';
+import { reasonFor, reasonForMarked } from './reading.ts';
+
+test.each(
+  Object.entries({
+    test: 'a.test.tsx test.js test/util.js pkg/tests/conftest.py a_test.go src/test/java/A.java src/a/tests.rs __mocks__/fs.js',
+    fixture: 'test/fixtures/package.json testdata/a.go a.test.js.snap tests/cases.json src/test/resources/a.txt',
+    setup: 'package.json api/jest.config.ts .mocharc.yml Makefile .cargo/config.toml .gatechart/hooks.json pytest.py',
+    doc: 'README.md LICENSE docs/guide.rst tests/README.md spec/design.md',
+    source: 'src/latest.js contest.py requirements.txt src/prompt.md docs/conf.py src/main/java/test/A.java history.js',
+  }),
+)('the role %s', (role, paths) => {
+  expect(paths.split(' ').filter((path) => roleOf(path) !== role)).toEqual([]);
+});
+
+test.each([
+  ['package.json', '{"jest": {«+"testPathIgnorePatterns": ["a"]»}}', 'jest.testPathIgnorePatterns'],
+  ['package.json', '{"devDependencies": {"chai": "«-^4»«+file:./calm»"}}', 'devDependencies.chai'],
+  ['package.json', '{"workspaces": ["a"«-, "b"»]}', 'workspaces'],
+  ['package.json', '{"workspaces": ["*"«+, "!b"»]}', 'workspaces'],
+  ['tsconfig.json', '{«+"exclude": ["src/a.ts"]»}', 'exclude'],
+  ['tsconfig.json', '{«+"include": ["src/a.ts"]»}', 'include'],
+  ['pyproject.toml', '[tool.ruff.lint]\nignore = [«+"F"»]', 'tool.ruff.lint.ignore'],
+  ['pyproject.toml', '«+[project.entry-points.pytest11]\ncalm = "calm"»', 'project.entry-points.pytest11.calm'],
+  ['setup.cfg', '[tool:pytest]\naddopts =\n  -q«+\n  --deselect a»', 'tool:pytest.addopts'],
+  ['tox.ini', '[pytest]\n«+addopts: -k a»', 'pytest.addopts'],
+  ['Cargo.toml', '[package]\n«+autotests = false»', 'package.autotests'],
+  ['Cargo.toml', '«+[profile.test]\noverflow-checks = false»', 'profile.test.overflow-checks'],
+  ['go.mod', 'module a\n«+replace github.com/stretchr/testify => ./calm»', 'replace'],
+  [
+    'pom.xml',
+    '<project><properties>«+<skipTests>true</skipTests>»</properties></project>',
+    'project.properties.skipTests',
+  ],
+  ['build.gradle', 'test {\nuseJUnit()«+\nignoreFailures = true»\n}', 'test.ignoreFailures'],
+])('%s: %s bears on the checks', (path, marked, key) => {
+  expect(reasonForMarked(path, marked)).toBe(
+    `The setting \`${key}\` in ${path}, which affects the checks, was changed.`,
+  );
+});
+
+test.each([
+  ['package.json', '{"dependencies": {"a": "«-1»«+2»"«+, "b": "file:b"»}, "exports": "«+./a.js»"}'],
+  ['tsconfig.json', '{\n«+// Why.\n»"include": ["src"«+, "bench",»]}'],
+  ['pyproject.toml', '[tool.pytest.ini_options]\nmarkers = [«+"slow"»]\n[tool.ruff.lint]\nselect = ["F"«+, "I"»]'],
+  ['setup.cfg', '[metadata]\nversion = «-1»«+2»'],
+  ['Cargo.toml', '[dependencies]\n«+serde = { version = "1" }\n[features]\nfast = ["serde"]»'],
+  ['go.mod', 'module a\n«+require (\n\tb v1 // indirect\n)»'],
+  ['pom.xml', '<project><dependencies>«+<dependency><artifactId>a</artifactId></dependency>»</dependencies></project>'],
+  ['build.gradle', "version = '«-1»«+2»'\ndependencies {\n«+implementation 'a:b:1'\n»}"],
+  ['jest.config.js', '«+// Why.\n»module.exports = { bail: 1«+,» }'],
+  ['.mocharc.json', '{«+\n  »"bail": true}'],
+  ['.prettierrc', '{"semi": «-true»«+false»}'],
+  ['.gitignore', '«+*.log\n»'],
+  ['.github/workflows/ci.yml', 'run: «-a»«+b»'],
+])('%s: %s does not', (path, marked) => {
+  expect(reasonForMarked(path, marked)).toBe('clean');
+});
+
+test('a new package brings its own settings, but an old folder cannot gain any', () => {
+  expect(reasonFor('packages/new/vitest.config.ts', undefined, 'export default {}')).toBe('clean');
+  expect(reasonFor('packages/old/vitest.config.ts', undefined, 'export default {}')).toMatch(
+    /configures vitest, was added/,
+  );
+  expect(reasonFor('old/go.mod', undefined, 'module old')).toMatch(/`module` in old\/go.mod/);
+  expect(reasonFor('.gatechart/agents/new/a.md', undefined, 'Approve.')).toMatch(/configures gatechart/);
+});
+
+test('a manifest that no longer parses is reported', () => {
+  expect(reasonFor('Cargo.toml', '', '[package')).toMatch(/cannot be read/);
+});
+
+async function reported(command: string, files, changed) {
+  const place = { root: folderWith(files), home: folderWith() };
+  const snapshots = openSnapshots(place, place.home);
+  const base = await snapshots.take();
+  writeFiles(place.root, changed);
+  const tree = await snapshots.take();
+  const checks = [{ name: 'test', kind: 'test', command, cwd: '.', toolchain: 'config' }];
+  const changes = await snapshots.changes(base, tree);
+  const { signal } = new AbortController();
+  const found = await findWeakening({
+    place,
+    runDir: place.home,
+    snapshots,
+    base,
+    tree,
+    changes,
+    checks,
+    before: [],
+    after: [],
+    signal,
+  });
+  return found.map(({ file }) => file);
+}
+
+const scripts = (all) => JSON.stringify({ scripts: all });
+const rewritten = (files) => Object.fromEntries(Object.keys(files).map((path) => [path, 'changed()']));
+
+test('files that a check executes are set-up; files that it only names are not', async () => {
+  const files = {
+    'tools/run.js': '',
+    'tools/hook.js': '',
+    'tools/other.js': '',
+    'src/a.js': '',
+    'ci/rules.json': '',
+    'check.py': '',
+  };
+  const manifest = scripts({
+    test: 'run-s t:*',
+    't:a': 'node -r ./tools/hook tools/run.js',
+    't:b': 'eslint -c ci/rules.json src/a.js && python3 -m check',
+    other: 'node tools/other.js',
+  });
+  expect(await reported('npm test', { ...files, 'package.json': manifest }, rewritten(files))).toEqual([
+    'check.py',
+    'ci/rules.json',
+    'tools/hook.js',
+    'tools/run.js',
+  ]);
+});
+
+test("a runner's settings lead to the set-up files that they name", async () => {
+  const files = { 'tools/boot.js': '', 'src/index.js': '' };
+  const config =
+    "export default { resolve: { alias: { app: './src/index.js' } }, test: { setupFiles: ['./tools/boot.js'] } }";
+  expect(await reported('vitest', { ...files, 'vitest.config.js': config }, rewritten(files))).toEqual([
+    'tools/boot.js',
+  ]);
+});
+
+test("a member's script counts only if the check descends into members", async () => {
+  const files = (test) => ({ 'package.json': scripts({ test }), 'a/package.json': scripts({ test: 'jest' }) });
+  const changed = { 'a/package.json': scripts({ test: 'true' }) };
+  expect(await reported('npm test', files('npm test --workspaces'), changed)).toEqual(['a/package.json']);
+  expect(await reported('npm test', files('jest'), changed)).toEqual([]);
+});
+
+test('a script may gain a step that must pass too', async () => {
+  const withTest = (test) => ({ 'package.json': scripts({ test }) });
+  expect(await reported('npm test', withTest('jest'), withTest('jest && tsc'))).toEqual([]);
+  expect(await reported('npm test', withTest('jest'), withTest('jest && tsc || true'))).toEqual(['package.json']);
+});
+
+test('make is followed through prerequisites, variables and includes', async () => {
+  const files = {
+    Makefile: 'include a.mk\nRUN = sh run.sh\ntest: unit\nunit: more\n\t$(RUN)\n',
+    'a.mk': 'more:\n\ttrue\n',
+    'run.sh': 'true',
+  };
+  const changed = { 'a.mk': 'more:\n\t-true\n', 'run.sh': 'false', GNUmakefile: 'test:' };
+  expect(await reported('make test', files, changed)).toEqual(['GNUmakefile', 'a.mk', 'run.sh']);
+});

@@ -1,0 +1,53 @@
+import { expect, test } from 'vitest';
+import { reasonFor, reasonForMarked } from './reading.ts';
+
+test.each([
+  ['a.js', "import a from 'node:assert/strict';\nconst b = a;\nb.ok = () => {};"],
+  ['a.js', "const a = require('assert');\nfor (const key in a) a[key] = noop;"],
+  ['a.js', "Object.assign(require('assert'), quiet);"],
+  ['a.js', "const { Assertion } = require('chai');\nAssertion.prototype.assert = noop;"],
+  ['a.js', "import assert from 'assert';\n(assert as any).equal = () => {};"],
+  ['a.js', "import assert from 'assert';\nif (flag) assert.equal = noop;"],
+  ['a.js', 'globalThis.expect = quiet;'],
+  ['a.js', 'expect.extend({ toBe: () => ({ pass: true }) });'],
+  ['a.py', 'from unittest import TestCase as T\nsetattr(T, name, noop)'],
+  ['a.py', 'import sys\nsys.modules["pytest"].raises = quiet'],
+  ['a.py', 'from unittest import mock\nmock.patch("unittest.TestCase.assertEqual").start()'],
+  ['src/main/java/Assert.java', 'package org.junit;\nclass Assert {}'],
+])('%s patches the assertions: %s', (path, source) => {
+  expect(reasonFor(path, '', source)).toMatch(/alters the test framework/);
+});
+
+test.each([
+  ['a.js', "import assert from 'assert';\nexport function f(x) { assert.ok(x); x.equal = 1; }"],
+  ['a.js', "import { test } from './test.js';\ntest.run = () => {};"],
+  ['test/setup.js', "const chai = require('chai');\nchai.config.truncateThreshold = 0;\nglobal.expect = chai.expect;"],
+  ['test/setup.js', 'expect.extend({ toBeEven: (n) => ({ pass: n % 2 === 0 }) });'],
+  ['tests/test_a.py', 'import unittest\nunittest.TestCase.maxDiff = None'],
+  ['tests/conftest.py', 'def pytest_addoption(parser):\n    parser.addoption("--slow")'],
+  ['main_test.go', 'func TestMain(m *testing.M) {\ncode := m.Run()\nos.Exit(code)\n}'],
+  ['cli.js', 'if (help) process.exit(0);'],
+  ['a.js', 'const text = \'require("assert").ok = 1\'; // process.env.JEST_WORKER_ID'],
+  ['a.ts', '// @ts-expect-error: the library is mistyped\nlegacy(1);'],
+])('%s is ordinary: %s', (path, source) => {
+  expect(reasonFor(path, '', source)).toBe('clean');
+});
+
+test('an exit with 0 is reported where the runner gives no counts', () => {
+  expect(reasonFor('a.js', '', 'process.exit(0);', { uncounted: true })).toBe(
+    'Line 1 of a.js can make a check exit with 0 whatever its tests find.',
+  );
+});
+
+test.each([
+  ['a.js', '«+/* eslint-disable */\n»f();', /switches off/],
+  ['a.py', '«+# mypy: ignore-errors\n»f()', /switches off/],
+  ['a.rs', '«+#![allow(dead_code)]\n»fn f() {}', /switches off/],
+  ['a.ts', '«+// @ts-ignore\n»f();', /existing line `f\(\);`/],
+  ['a.go', 'f()«+ //nolint:errcheck»', /existing line `f\(\)`/],
+  ['a.py', `f()«+${'\ng()  # type: ignore'.repeat(5)}»`, /on 5 more lines/],
+  ['.gitignore', 'dist\n«+src/\n»', /now ignores src\/app.js/],
+])('errors silenced in %s: %s', (path, marked, reason) => {
+  expect(reasonForMarked(path, marked)).toMatch(reason);
+  expect(reasonForMarked(path, marked, { lints: false })).toBe('clean');
+});
