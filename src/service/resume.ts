@@ -11,8 +11,18 @@ import { holdTree } from './holds.ts';
 import type { Host } from './host.ts';
 import { gatherMaterial } from './material.ts';
 
-const isYes = (answer: string) =>
-  /^(y|yes|true|ok|okay|approved?|confirm(ed)?|proceed|go( ahead)?|lgtm)[.!]?$/i.test(answer);
+const assent = /^(y|yes|yep|yeah|true|ok|okay|sure|approved?|confirm(ed)?|proceed|continue|go|lgtm|looks|sounds|do)$/;
+const filler = /^(ahead|on|good|fine|great|it|please|thanks|with|the|this|that|plan)$/;
+
+/** "Yes, go ahead" confirms a plan. "Yes, but keep the old name" corrects it. */
+function isYes(answer: string): boolean {
+  const words = answer
+    .toLowerCase()
+    .split(/[\s,.!-]+/)
+    .filter(Boolean);
+  return words.some((word) => assent.test(word)) && words.every((word) => assent.test(word) || filler.test(word));
+}
+
 const isNo = (answer: string) => /^(n|no|false|deny|denied|declined?)\b/i.test(answer);
 
 /** Sets a run going again, with the user's answer if it waits for one. */

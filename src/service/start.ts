@@ -36,9 +36,9 @@ export const Text = z
 /** What every workflow takes. */
 export const StartArguments = z.object({
   task: Text.optional(),
-  project: z.string().optional(),
+  project: z.string().optional().describe('Folder, if several'),
   driver: Driver.optional(),
-  context: Text.optional(),
+  context: Text.optional().describe('What the chat adds'),
 });
 
 export type StartRequest = z.infer<typeof StartArguments> & { workflow: string; inputs?: Output };

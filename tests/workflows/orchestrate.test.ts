@@ -132,10 +132,10 @@ describe('tiers', () => {
       status: 'waiting',
       question: { message: expect.stringContaining(plan.steps[0]) },
     });
-    const { active } = await run.resume('Give the odd cents to the first diners');
-    expect(active[0].brief).toMatch(/^Phase: planning[\s\S]*Give the odd cents to the first diners/);
+    const { active } = await run.resume('Yes, but give the odd cents to the first diners');
+    expect(active[0].brief).toMatch(/^Phase: planning[\s\S]*give the odd cents to the first diners/);
     expect(await run.submit('planning', plan)).toContain('Status: waiting');
-    expect((await run.resume('yes')).active[0].phase_id).toBe('implementation');
+    expect((await run.resume('Yes, go ahead.')).active[0].phase_id).toBe('implementation');
   });
 
   test("a follow-up starts from the earlier run's findings, without exploring", async () => {
