@@ -28,11 +28,16 @@ interface Suites {
 
 const toolchainOf = (check: Result) => toolchains.find(({ name }) => name === check.toolchain);
 
-function speaks(check: Result, language: Language | 'other'): boolean {
+function languagesTestedBy(check: Result): Language[] {
   const own = toolchainOf(check)?.language;
-  const languages = [...languagesOf(check.runner ?? ''), ...(own ? [own] : [])];
+  return [...(own ? [own] : []), ...languagesOf(check.runner ?? '')];
+}
+
+function speaks(check: Result, language: Language | 'other'): boolean {
+  const languages = languagesTestedBy(check);
   // A command that someone wrote for this project may test anything that no known toolchain does.
-  return language === 'other' ? !own : languages.length === 0 || languages.includes(language);
+  if (language === 'other') return !toolchainOf(check)?.language;
+  return languages.length === 0 || languages.includes(language);
 }
 
 function packageOf(folder: Folder, language: Language | 'other'): { home: Folder; toolchain: Toolchain } | undefined {
@@ -42,39 +47,46 @@ function packageOf(folder: Folder, language: Language | 'other'): { home: Folder
   )[0];
 }
 
-async function reaches(suites: Suites, check: Result, path: string, language: Language | 'other'): Promise<boolean> {
+/** How a test outside a package would refer to it: by its path, as a sibling, or by its name, scoped or not. */
+function referencesTo({ path }: Folder): RegExp {
+  const [whole, name] = [path, posix.basename(path)].map((text) => text.replace(/[^\w/]/g, '\\$&'));
+  return new RegExp(`(${whole}|(\\.\\./|@[\\w-]+/|(require\\(|from )['"]|(import|from) )${name})(?![\\w-])`);
+}
+
+async function reaches(suites: Suites, check: Result, path: string): Promise<boolean> {
+  // Data belongs to the package around it.
+  const language = languageOf(path) ?? languagesTestedBy(check)[0] ?? 'other';
   const root = openFolder(suites.root);
   const tests = async () =>
     (await suites.testFiles()).filter((test) => within(check.cwd, test) && speaks(check, languageOf(test) ?? 'other'));
-  const mentioned = async (text: string, outside: string) =>
+  const testedFromOutside = async (inner: string, refers: (text: string) => boolean) =>
     (await tests())
-      .filter((test) => !within(outside, test))
+      .filter((test) => !within(inner, test))
       .slice(0, testsRead)
-      .some((test) => root.text(test).includes(text));
-  if (!speaks(check, language)) return mentioned(posix.basename(path), path);
+      .some((test) => refers(root.text(test)));
+  if (!speaks(check, language)) return testedFromOutside(path, (text) => text.includes(posix.basename(path)));
 
   const { home, toolchain } = packageOf(openFolder(suites.root, posix.dirname(path)), language) ?? {};
   if (!home || !toolchain || within(home.path, check.cwd)) return true;
   if (toolchain.includes(openFolder(suites.root, check.cwd), home, 'test')) return true;
-  // A package with a test command of its own is not left to the outer one, unless the project's config says so.
+  // A package with a test command of its own is not left to the outer one, unless someone wrote that for the project.
   const leftToIt = !toolchainOf(check)?.language || toolchain.commands(home).test === undefined;
-  const ownTests =
-    language === 'Rust' ? toolchain.commands(home).test : (await tests()).some((test) => within(home.path, test));
-  return (leftToIt && !!ownTests) || mentioned(`/${posix.basename(home.path)}`, home.path);
+  // Rust's tests sit in its source files.
+  if (leftToIt && (language === 'Rust' || (await tests()).some((test) => within(home.path, test)))) return true;
+  const reference = referencesTo(home);
+  return testedFromOutside(home.path, (text) => reference.test(text));
 }
 
 /** The changed files that no test check answers for: by their folder, their package or their language. */
 export async function uncovered(suites: Suites, paths: string[]): Promise<string[]> {
-  const around = (path: string) => suites.checks.filter(({ cwd }) => within(cwd, path));
   const withRole = (role: string) => paths.filter((path) => languageOf(path) && roleOf(path) === role);
-  // Tests go along with covered source, and data and settings with either.
-  const code = [withRole('source'), withRole('test')].find((files) => files.length > 0) ?? [];
-  if (code.length === 0) return paths.some((path) => around(path).length > 0) ? [] : paths;
-
+  // Tests go along with covered source, and data and settings with anything that is covered.
+  const code = [withRole('source'), withRole('test')].find((files) => files.length > 0);
   const missed: string[] = [];
-  for (const path of code) {
+  for (const path of code ?? paths) {
     let covered = false;
-    for (const check of around(path)) covered ||= await reaches(suites, check, path, languageOf(path) ?? 'other');
+    for (const check of suites.checks) covered ||= within(check.cwd, path) && (await reaches(suites, check, path));
+    if (covered && !code) return [];
     if (!covered) missed.push(path);
   }
   return missed;

@@ -23,14 +23,10 @@ function entries(failures: Failure[], room: number): string[] {
   const lines: string[] = [];
   let left = room;
   for (const failure of failures) {
-    // Past the first, a failure that does not fit whole is still worth its name.
-    const brief = entry({ ...failure, message: '' });
-    const text =
-      lines.length === 0
-        ? entry(failure).slice(0, Math.max(room, 200))
-        : entry(failure).length <= left
-          ? entry(failure)
-          : brief;
+    const whole = entry(failure);
+    // Past the first, a failure that does not fit is still worth its name.
+    const short = lines.length === 0 ? whole.slice(0, Math.max(room, 200)) : entry({ ...failure, message: '' });
+    const text = whole.length <= left ? whole : short;
     if (lines.length > 0 && text.length > left) return [...lines, '- More in the log.'];
     lines.push(text);
     left -= text.length + 1;

@@ -108,6 +108,12 @@ describe('coverage', () => {
     expect(await projectWith(files).judged(change('bare'))).toMatchObject(passed);
   });
 
+  test('a package is not covered by a test that only has a word in common with it', async () => {
+    const project = projectWith({ ...workspace({ test: 'node --test' }), ...member('add', {}) });
+    expect(await project.judged(change('add'))).toMatchObject(unproven('No test check covers packages/add/add.js.'));
+    expect(await project.judged({ 'packages/add/rates.json': '1' })).toMatchObject(unproven('rates.json'));
+  });
+
   test('another language is not covered, unless a test names the file', async () => {
     const project = projectWith({
       ...suite,
