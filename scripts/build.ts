@@ -1,5 +1,6 @@
 import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
+import { runViewHtml } from './run-view.ts';
 import { toolIndex } from './tool-index.ts';
 
 writeFileSync('src/tools/all.ts', toolIndex());
@@ -23,6 +24,7 @@ await build({
   },
 });
 chmodSync('dist/cli.js', 0o755);
+writeFileSync('dist/run-view.html', runViewHtml());
 
 const { preparseBuiltIns } = await import('../src/catalog/preparse.ts');
 preparseBuiltIns();

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { Refusal } from '../refusal.ts';
+import { printable } from '../visible.ts';
 import { parseAmount, type ServerOptions, settingsFrom, withServerOptions } from './settings.ts';
 
 // Each command loads its own code, so that `serve` starts as fast as it can.
@@ -14,6 +15,40 @@ command('serve', 'speak MCP on stdio')
     const { serveStdio } = await import('../mcp/stdio.ts');
     await serveStdio(settingsFrom(options), options.linger === true);
   });
+
+const jsonOption = ['--json', 'print JSON on stdout'] as const;
+const running = () => import('./run.ts');
+command('run <workflow> [task...]', 'run a workflow on the Anthropic API; a task of - is read from stdin')
+  .usage('<workflow> [task] [--INPUT value...] [options]')
+  .option(...jsonOption)
+  .allowUnknownOption()
+  .action(async (name, args, options) => (await running()).run(name, args, options));
+command('resume <run> [answer]', 'continue a run on the Anthropic API')
+  .option(...jsonOption)
+  .action(async (run, answer, options) => (await running()).resume(run, answer, options));
+command('approve <run>', 'decide on a command that a run asks to run outside the sandbox').action(
+  async (run, options) => (await import('./approve.ts')).approve(run, options),
+);
+command('ui [run]', 'serve the run view on loopback, and print its address')
+  .option('--port <port>', 'the port to listen on; 0 takes a free one', parseAmount, 0)
+  .action(async (run, options) => (await import('./ui.ts')).ui(run, options));
+
+const runs = () => import('./runs.ts');
+command('runs', 'list recent runs')
+  .option('--limit <count>', 'how many', parseAmount, 20)
+  .option(...jsonOption)
+  .action(async (options) => (await runs()).runs(options));
+command('show <run>', 'show where a run stands, and its evidence')
+  .option('--diff', 'show its change instead')
+  .option('--timeline', 'show what happened instead')
+  .option(...jsonOption)
+  .action(async (run, options) => (await runs()).show(run, options));
+command('undo <run>', 'revert what a run changed, all or nothing')
+  .option('--dry-run', 'only list the files')
+  .option('--all', "revert others' changes since it began, too")
+  .option('--redo', 'reverse the undo')
+  .option(...jsonOption)
+  .action(async (run, options) => (await runs()).undo(run, options));
 
 const requests = () => import('./requests.ts');
 command('call [tool] [json]', 'make one MCP tool call; - reads the JSON from stdin; no tool lists them').action(
@@ -45,6 +80,6 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (!(error instanceof Refusal)) throw error;
-  console.error(error.message);
+  console.error(printable(error.message));
   process.exitCode = 1;
 }

@@ -7,6 +7,7 @@ import {
   ReadResourceRequestSchema,
 } from '@modelcontextprotocol/sdk/types.js';
 import { Refusal } from '../refusal.ts';
+import { appResource, appUri } from './app.ts';
 import type { Backend } from './backend.ts';
 
 const pageSize = 100;
@@ -27,6 +28,7 @@ export function serveResources(server: Server, backend: Backend): void {
   }));
 
   server.setRequestHandler(ReadResourceRequestSchema, async ({ params: { uri } }) => {
+    if (uri === appUri) return { contents: [appResource()] };
     const { service, host } = await backend();
     try {
       return { contents: [{ uri, ...(await service.readResource(host, uri)) }] };

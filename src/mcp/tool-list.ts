@@ -1,5 +1,6 @@
 import { jsonSchemaOf } from '../dispatch/arguments.ts';
 import { allOperations } from '../service/operations.ts';
+import { appTool, shownInApp } from './app.ts';
 
 /** Hints that equal the protocol's defaults are left out: the list is in every request that a client makes to its model. */
 const annotations = {
@@ -10,10 +11,12 @@ const annotations = {
 
 /** The reply to `tools/list`. The build stores it, so that the server can answer without loading anything. */
 export function toolList() {
-  return allOperations().map(({ name, description, input, impact }) => ({
+  const tools = allOperations().map(({ name, description, group, input, impact }) => ({
     name,
     description,
     inputSchema: jsonSchemaOf(input),
     annotations: annotations[impact],
+    _meta: group === 'command' || name === 'resume' ? shownInApp : undefined,
   }));
+  return [...tools, appTool];
 }

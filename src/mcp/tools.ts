@@ -3,6 +3,7 @@ import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { shipped } from '../installation.ts';
 import { messageOf, Refusal } from '../refusal.ts';
+import { appTool } from './app.ts';
 import type { Backend } from './backend.ts';
 import { reportProgress } from './progress.ts';
 
@@ -15,6 +16,8 @@ export function serveTools(server: Server, backend: Backend): void {
     const progress = reportProgress(extra);
     try {
       const { service, host } = await backend();
+      if (params.name === appTool.name)
+        return { content: [{ type: 'text', text: JSON.stringify(await service.readForPage(host, params.arguments)) }] };
       const result = await service.perform(host, params.name, params.arguments, {
         signal: extra.signal,
         progress: progress?.say,

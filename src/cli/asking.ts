@@ -1,0 +1,68 @@
+import { createInterface } from 'node:readline/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Question, type Run, statusOf } from '../engine/run.ts';
+import { viewOf } from '../engine/view.ts';
+import type { Host } from '../service/host.ts';
+import { decide, resumeRun } from '../service/index.ts';
+import type { OpenRun } from '../tools/open-run.ts';
+import { sizeOf, spelledOut } from '../visible.ts';
+import { indented, say } from './screen.ts';
+
+const { stdin, stderr } = process;
+const typeAheadMs = 150;
+
+/** Whether there is a person to read what is written to `output`, and to answer. */
+export const isTerminal = (output: NodeJS.WriteStream) => stdin.isTTY === true && output.isTTY === true;
+
+/** One line from the person. Undefined if they end the input, or if the signal fires. */
+async function readLine(prompt: string, signal: AbortSignal): Promise<string | undefined> {
+  const terminal = createInterface({ input: stdin, output: stderr });
+  const closed = new Promise<undefined>((resolve) => terminal.once('close', () => resolve(undefined)));
+  terminal.on('SIGINT', () => process.emit('SIGINT', 'SIGINT') || terminal.close());
+  // Lines typed before the question was shown are read here and dropped: they are no answer to it.
+  const line = sleep(typeAheadMs).then(() => terminal.question(prompt, { signal }));
+  return Promise.race([line.catch(() => undefined), closed]).finally(() => terminal.close());
+}
+
+/** Like `readLine`, but gives up as soon as the run moves on, say because it was answered in the run view. */
+async function readReply(open: OpenRun, asked: Run, prompt: string): Promise<string | undefined> {
+  const over = new AbortController();
+  const stop = () => over.abort();
+  open.until((run) => hasMovedOn(run, asked), over.signal).then(stop, stop);
+  const reply = await readLine(prompt, over.signal).finally(stop);
+  return hasMovedOn(open.read(), asked) ? undefined : reply?.trim();
+}
+
+export const hasMovedOn = (run: Run, asked: Run) =>
+  statusOf(run) !== statusOf(asked) || run.question?.id !== asked.question?.id;
+
+/** Shows the exact command and records the decision. Undefined if none was made here. */
+export async function askApproval(host: Host, open: OpenRun, run: Run, { id, phase_id, command = '' }: Question) {
+  say(stderr, `\n${phase_id} asks to run this once in ${spelledOut(run.project)},`, 'attention');
+  say(stderr, 'outside the sandbox, with your files and the network in reach:', 'attention');
+  say(stderr, `\n${indented(spelledOut(command))}\n`);
+  const reply = await readReply(open, run, `Allow it (${sizeOf(command)})? [y/N] `);
+  if (reply === undefined) return undefined;
+  const isAllowed = /^y(es)?$/i.test(reply);
+  await decide(host, open, id, isAllowed);
+  return isAllowed;
+}
+
+/** Puts what a waiting or blocked run needs to the person, and passes on their reply if they give one. */
+export async function askPerson(host: Host, open: OpenRun, run: Run, signal: AbortSignal): Promise<void> {
+  const question = statusOf(run) === 'blocked' ? undefined : run.question;
+  if (question?.type === 'approval') return void (await askApproval(host, open, run, question));
+  const options = question?.options ?? [];
+  const message = question?.message ?? viewOf(open.setup.workflow, run).reasons.join('\n');
+  say(
+    stderr,
+    question ? `\n${question.phase_id} asks:` : '\nAn agent gave up. An answer reopens the run:',
+    'attention',
+  );
+  say(stderr, indented([message, ...options.map((option, index) => `${index + 1}) ${option}`)].join('\n')));
+  let reply: string | undefined = '';
+  while (reply === '') reply = await readReply(open, run, 'Answer (Ctrl-D to leave it for later): ');
+  if (reply === undefined) return;
+  const numbered = options.includes(reply) ? undefined : options[Number(reply) - 1];
+  await resumeRun(host, open, numbered ?? reply, signal);
+}

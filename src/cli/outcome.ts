@@ -1,0 +1,94 @@
+import { type Run, type Status, statusOf } from '../engine/run.ts';
+import { type RunView, viewOf } from '../engine/view.ts';
+import { countsOf } from '../engine/view-text.ts';
+import { costOf, elapsed } from '../figures.ts';
+import type { Moment } from '../service/timeline.ts';
+import type { OpenRun } from '../tools/open-run.ts';
+import { spelledOut } from '../visible.ts';
+import { indented, say, sayJson, table } from './screen.ts';
+
+/** 1 is for refusals, as in every command. */
+const exitCodes: Record<Status, number> = {
+  verified: 0,
+  completed: 2,
+  needs_review: 3,
+  failed: 4,
+  cancelled: 5,
+  waiting: 6,
+  blocked: 7,
+  paused: 8,
+  running: 9,
+};
+
+/** `completed` is success for a run that could only read. For one that could edit, it means that nothing was proven. */
+export function exitCodeOf(run: Run): number {
+  return run.ending === 'completed' && run.read_only ? 0 : exitCodes[statusOf(run)];
+}
+
+export function sayMoment(stream: NodeJS.WriteStream, open: OpenRun, startedAt: string, moment: Moment): void {
+  const width = Math.max(0, ...open.setup.workflow.phases.map(({ id }) => id.length));
+  const time = elapsed(startedAt, moment.at).padStart(6);
+  say(stream, `${time}  ${(moment.phase ?? '').padEnd(width)}  ${moment.text}`, moment.tone);
+}
+
+function nextStep(run: Run, view: RunView): string | undefined {
+  const { id } = run;
+  if (run.undone) return `gatechart undo ${id} --redo brings the changes back.`;
+  if (run.ending) {
+    const hasChanges = view.touched_files.length > 0;
+    return hasChanges ? `gatechart show ${id} --diff shows the change; gatechart undo ${id} reverts it.` : undefined;
+  }
+  const carryOn = (answer = '') =>
+    run.driver === 'api' ? `gatechart resume ${id}${answer}` : `the resume tool of its MCP client`;
+  if (view.status === 'paused') return `Continue with ${carryOn()}`;
+  if (view.question?.type === 'approval') return `Decide with gatechart approve ${id}, then continue with ${carryOn()}`;
+  return view.status === 'running' ? undefined : `Answer with ${carryOn(' "ANSWER"')}`;
+}
+
+function checkRows({ evidence }: Run): string {
+  const checks = evidence?.checks ?? [];
+  const failures = checks.flatMap((check) => check.failures.map(({ name, age }) => `${age} failure: ${name}`));
+  const rows = checks.map((check) => [check.name, check.outcome.replaceAll('_', ' '), check.command, countsOf(check)]);
+  return [table(rows), ...failures].join('\n');
+}
+
+/** Prints where a run stands, on stdout. `changedSince`: the files that its evidence no longer speaks for. */
+export function sayOutcome(open: OpenRun, run: Run, asJson: boolean | undefined, changedSince?: string[]): void {
+  const view = viewOf(open.setup.workflow, run);
+  const next = nextStep(run, view);
+  if (asJson) sayJson({ ...view, task: run.task, project: run.project, changed_since: changedSince, next });
+  else sayInWords(run, view, changedSince, next);
+}
+
+function sayInWords(run: Run, view: RunView, changedSince: string[] | undefined, next: string | undefined): void {
+  const { question, summary, diffstat } = view;
+  const usage = Object.values(run.usage);
+  const lines = (items: string[] = []) => items.join('\n');
+  const sections = {
+    Task: run.task,
+    Summary: summary === diffstat ? undefined : summary,
+    Question: question?.command ? undefined : question?.message,
+    Options: lines(question?.options),
+    'Asks to run outside the sandbox': question?.command && spelledOut(question.command),
+    Reasons: lines(view.reasons),
+    Checks: checkRows(run),
+    'Now passing': lines(view.evidence?.fixed),
+    'Changed since the checks ran': lines(changedSince),
+    'To review': view.suspect_diff,
+    Files: lines(view.touched_files),
+    Notes: lines(view.notes),
+    Report: view.report,
+  };
+  const facts = [
+    `${run.workflow} ${run.id}`,
+    run.iteration > 1 && `iteration ${run.iteration}`,
+    diffstat,
+    !run.read_only && view.review && `review ${view.review}`,
+    usage.length > 0 && costOf(usage),
+  ];
+  const isSound = exitCodeOf(run) === 0 && !changedSince?.length;
+  const tone = isSound ? 'good' : view.status === 'failed' ? 'bad' : 'attention';
+  say(process.stdout, `${view.status}${run.undone ? ' (undone)' : ''}: ${facts.filter(Boolean).join(' · ')}`, tone);
+  for (const [title, text] of Object.entries(sections)) if (text) say(process.stdout, `${title}\n${indented(text)}`);
+  if (next) say(process.stdout, next, 'quiet');
+}

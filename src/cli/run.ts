@@ -1,0 +1,89 @@
+import { constants } from 'node:os';
+import { text } from 'node:stream/consumers';
+import { type Run, statusOf } from '../engine/run.ts';
+import { Refusal } from '../refusal.ts';
+import type { Host } from '../service/host.ts';
+import * as service from '../service/index.ts';
+import type { OpenRun } from '../tools/open-run.ts';
+import { askPerson, hasMovedOn, isTerminal } from './asking.ts';
+import { hostForRun } from './hosts.ts';
+import { parseInputs } from './inputs.ts';
+import { exitCodeOf, sayMoment, sayOutcome } from './outcome.ts';
+import { say } from './screen.ts';
+import { type ServerOptions, settingsFrom } from './settings.ts';
+
+type Options = ServerOptions & { json?: true };
+
+/** Ctrl-C ends the process instead, which the store is built to survive. */
+const { signal } = new AbortController();
+
+function requireKey({ settings }: Host): void {
+  if (settings.driver === 'api') return;
+  throw new Refusal(
+    'A run in the terminal uses the Anthropic API. Set GATECHART_API_KEY, or pass --driver api to spend ANTHROPIC_API_KEY. Without a key, start the workflow from an MCP client.',
+  );
+}
+
+/** `args` are the task and the options that only the workflow knows. */
+export async function run(name: string, args: string[], options: Options): Promise<void> {
+  const host = service.createHost(settingsFrom(options));
+  requireKey(host);
+  const workflow = service.catalogOf(service.placeOf(host, undefined).root).workflow(name);
+  // Commander drops a `--` that no unknown option came before.
+  const isVerbatim = process.argv.includes('--') && !args.includes('--');
+  const { task, inputs } = parseInputs(workflow, isVerbatim ? ['--', ...args] : args);
+  const request = { workflow: name, task: task === '-' ? await text(process.stdin) : task, inputs };
+  await follow(host, await service.startRun(host, request, signal), 0, options);
+}
+
+export async function resume(id: string, answer: string | undefined, options: Options): Promise<void> {
+  const host = hostForRun(id, options);
+  const open = service.openRun(host, id);
+  const before = open.read();
+  if (before.driver !== 'api') throw new Refusal(`Run ${id} is played by an MCP client's model. Resume it there.`);
+  requireKey(host);
+  const from = host.store.journal(id).length;
+  if (answer !== undefined || statusOf(before) !== 'blocked') await service.resumeRun(host, open, answer, signal);
+  await follow(host, open, from, options);
+}
+
+/** Works on a run and shows its progress, until it ends or needs something that cannot be had here. */
+async function follow(host: Host, open: OpenRun, from: number, options: Options): Promise<void> {
+  for (const name of ['SIGINT', 'SIGTERM'] as const) {
+    process.on(name, () => {
+      say(process.stderr, `\nInterrupted. gatechart resume ${open.id} continues the run.`, 'attention');
+      process.exit(128 + constants.signals[name]);
+    });
+  }
+  say(process.stderr, `${open.setup.workflow.name} ${open.id} in ${open.place.root}`);
+  const showProgress = progressFrom(host, open, from);
+  for (;;) {
+    const stopped = await open.until((latest) => {
+      showProgress(latest);
+      return statusOf(latest) !== 'running';
+    }, signal);
+    const needsPerson = ['waiting', 'blocked'].includes(statusOf(stopped));
+    if (needsPerson && isTerminal(process.stderr)) await askPerson(host, open, stopped, signal);
+    // Other regions may still be at work, and leaving now would pause the run.
+    if (!hasMovedOn(open.read(), stopped)) await service.finishWork(host);
+    const last = open.read();
+    if (hasMovedOn(last, stopped)) continue;
+    showProgress(last);
+    say(process.stderr, '');
+    sayOutcome(open, last, options.json);
+    process.exitCode = exitCodeOf(last);
+    return;
+  }
+}
+
+function progressFrom(host: Host, open: OpenRun, from: number) {
+  let shown = { entries: from, version: '' };
+  return (run: Run) => {
+    const version = service.versionOf(run);
+    if (version === shown.version) return;
+    const journal = host.store.journal(open.id);
+    for (const moment of service.timelineOf(journal, shown.entries))
+      sayMoment(process.stderr, open, run.started_at, moment);
+    shown = { entries: journal.length, version };
+  };
+}

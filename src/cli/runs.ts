@@ -1,0 +1,51 @@
+import { ago } from '../figures.ts';
+import { counted } from '../gates/wording.ts';
+import * as service from '../service/index.ts';
+import { hostForReading, hostWithoutKey } from './hosts.ts';
+import { sayMoment, sayOutcome } from './outcome.ts';
+import { indented, say, sayJson, table } from './screen.ts';
+import type { ServerOptions } from './settings.ts';
+
+type Options = ServerOptions & { json?: true };
+
+const { stdout } = process;
+
+export function runs(options: Options & { limit: number }): void {
+  const found = service.recentRuns(hostForReading(options), Math.floor(options.limit));
+  if (options.json) sayJson(found);
+  else say(stdout, found.length > 0 ? tableOf(found) : 'There are no runs here yet.');
+}
+
+function tableOf(found: ReturnType<typeof service.recentRuns>): string {
+  const hasSeveralProjects = new Set(found.flatMap(({ project }) => project ?? [])).size > 1;
+  const row = (...cells: string[]) => (hasSeveralProjects ? cells : cells.toSpliced(4, 1));
+  const rows = found.map(({ run, status, workflow = '', updated_at, project = '', task }) =>
+    row(run, status, workflow, updated_at ? ago(updated_at) : '', project, task),
+  );
+  return table([row('RUN', 'STATUS', 'WORKFLOW', 'UPDATED', 'PROJECT', 'TASK'), ...rows]);
+}
+
+export async function show(id: string, options: Options & { diff?: true; timeline?: true }): Promise<void> {
+  const host = hostWithoutKey(id, options);
+  const open = service.openRun(host, id);
+  const run = open.read();
+  if (options.diff) {
+    const diff = await service.diffOf(open);
+    return options.json ? sayJson({ diff }) : say(stdout, diff);
+  }
+  if (!options.timeline) return sayOutcome(open, run, options.json, (await service.evidenceOf(open)).changed_since);
+  const timeline = service.timelineOf(host.store.journal(id));
+  if (options.json) return sayJson(timeline);
+  for (const moment of timeline) sayMoment(stdout, open, run.started_at, moment);
+}
+
+export async function undo(id: string, options: Options & { all?: true; dryRun?: true; redo?: true }): Promise<void> {
+  const { all, dryRun, redo } = options;
+  const open = service.openRun(hostWithoutKey(id, options), id);
+  const { restored, others } = await service.undo(open, { all, dry_run: dryRun, redo });
+  if (options.json) return sayJson({ [dryRun ? 'would_restore' : 'restored']: restored, changed_by_others: others });
+  const list = (title: string, paths: string[]) => say(stdout, [title, ...paths.map(indented)].join('\n'));
+  list(`${dryRun ? 'Would restore' : 'Restored'} ${counted(restored.length, 'file')}.`, restored);
+  if (others.length > 0) list('Changed by others, and left alone unless you pass --all:', others);
+  if (!dryRun && !redo && restored.length > 0) say(stdout, `gatechart undo ${id} --redo reverses this.`, 'quiet');
+}
