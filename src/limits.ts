@@ -19,3 +19,5 @@ export const limits = {
   /** Desktop drops a call after 60 s, so longer work goes on in the background. */
   callMs: 40_000,
 };
+
+export const tooLarge = `The request is over ${limits.requestBytes / MB} MB. Split the work into smaller calls.`;

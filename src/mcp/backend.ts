@@ -1,6 +1,6 @@
 import type { Settings } from '../service/host.ts';
 
-type Loaded = Awaited<ReturnType<typeof load>>;
+export type Loaded = Awaited<ReturnType<typeof load>>;
 
 /** The service and this process's host, loaded when first needed. Clients start servers just to list their tools. */
 export interface Backend {
@@ -25,4 +25,15 @@ export function createBackend(settings: Settings): Backend {
     await loaded?.service.finishWork(loaded.host);
   };
   return Object.assign(backend, { finishWork });
+}
+
+/** The same backend, which does `prepare` before it is first handed out. */
+export function onFirstUse(backend: Backend, prepare: (loaded: Loaded) => Promise<void>): Backend {
+  let preparing: Promise<void> | undefined;
+  const prepared = async () => {
+    preparing ??= backend().then(prepare);
+    await preparing;
+    return backend();
+  };
+  return Object.assign(prepared, { finishWork: backend.finishWork });
 }

@@ -2,7 +2,7 @@ import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { limits } from '../limits.ts';
+import { limits, tooLarge } from '../limits.ts';
 import { messageOf, Refusal } from '../refusal.ts';
 
 export interface LoopbackOptions {
@@ -49,8 +49,6 @@ async function bodyOf(request: IncomingMessage): Promise<string | undefined> {
   return bytes > limits.requestBytes ? undefined : body;
 }
 
-export const tooLarge = `The request is over ${limits.requestBytes / 1024 ** 2} MB. Split the work into smaller calls.`;
-
 /** Listens on 127.0.0.1. Only requests with a local Host and Origin, the token and a bounded JSON body reach `handle`. */
 export async function serveLoopback(options: LoopbackOptions, handle: Handler) {
   const { port, publicPaths = [] } = options;
@@ -81,9 +79,11 @@ export async function serveLoopback(options: LoopbackOptions, handle: Handler) {
       else refuse(response, error instanceof Refusal ? 400 : 500, messageOf(error));
     });
   });
-  await once(server.listen(port, '127.0.0.1'), 'listening').catch((error) => {
-    throw new Refusal(`Cannot listen on port ${port}: ${messageOf(error)}. Choose another, or 0 for any free one.`);
-  });
+  try {
+    await once(server.listen(port, '127.0.0.1'), 'listening');
+  } catch (error) {
+    throw new Refusal(`Cannot listen on port ${port} (${messageOf(error)}). Choose another, or 0 for any free one.`);
+  }
   const address = server.address();
   return {
     origin: `http://127.0.0.1:${typeof address === 'object' ? address?.port : port}`,

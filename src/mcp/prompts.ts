@@ -8,12 +8,13 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import { Refusal } from '../refusal.ts';
 import type { Backend } from './backend.ts';
+import { page } from './pagination.ts';
 
 /** Every workflow is a prompt of the same name, which clients offer as a slash command. */
 export function servePrompts(server: Server, backend: Backend): void {
-  server.setRequestHandler(ListPromptsRequestSchema, async () => {
+  server.setRequestHandler(ListPromptsRequestSchema, async ({ params }) => {
     const { service, host } = await backend();
-    return { prompts: service.listPrompts(host) };
+    return page('prompts', service.listPrompts(host), params?.cursor);
   });
 
   server.setRequestHandler(GetPromptRequestSchema, async ({ params }) => {

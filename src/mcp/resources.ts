@@ -1,6 +1,5 @@
 import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import {
-  ErrorCode,
   ListResourcesRequestSchema,
   ListResourceTemplatesRequestSchema,
   McpError,
@@ -9,23 +8,22 @@ import {
 import { Refusal } from '../refusal.ts';
 import { appResource, appUri } from './app.ts';
 import type { Backend } from './backend.ts';
+import { page } from './pagination.ts';
 
-const pageSize = 100;
 const resourceNotFound = -32002;
+
+export const notFound = (uri: string, error: unknown) =>
+  error instanceof Refusal ? new McpError(resourceNotFound, error.message, { uri }) : error;
 
 export function serveResources(server: Server, backend: Backend): void {
   server.setRequestHandler(ListResourcesRequestSchema, async ({ params }) => {
     const { service, host } = await backend();
-    const all = service.listResources(host);
-    const start = params?.cursor === undefined ? 0 : all.findIndex(({ uri }) => uri === params.cursor);
-    if (start < 0)
-      throw new McpError(ErrorCode.InvalidParams, 'That cursor is not valid any more. List from the start.');
-    return { resources: all.slice(start, start + pageSize), nextCursor: all[start + pageSize]?.uri };
+    return page('resources', service.listResources(host), params?.cursor);
   });
 
-  server.setRequestHandler(ListResourceTemplatesRequestSchema, async () => ({
-    resourceTemplates: (await backend()).service.resourceTemplates,
-  }));
+  server.setRequestHandler(ListResourceTemplatesRequestSchema, async ({ params }) =>
+    page('resourceTemplates', (await backend()).service.resourceTemplates, params?.cursor),
+  );
 
   server.setRequestHandler(ReadResourceRequestSchema, async ({ params: { uri } }) => {
     if (uri === appUri) return { contents: [appResource()] };
@@ -33,7 +31,7 @@ export function serveResources(server: Server, backend: Backend): void {
     try {
       return { contents: [{ uri, ...(await service.readResource(host, uri)) }] };
     } catch (error) {
-      throw error instanceof Refusal ? new McpError(resourceNotFound, error.message, { uri }) : error;
+      throw notFound(uri, error);
     }
   });
 }

@@ -1,6 +1,6 @@
-import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import type { Settings } from '../service/host.ts';
 import { createBackend } from './backend.ts';
+import { lineTransport } from './lines.ts';
 import { createServer } from './server.ts';
 
 /** Serves one client until it goes away. With `linger`, the work in hand is finished first; otherwise its runs pause. */
@@ -12,5 +12,5 @@ export async function serveStdio(settings: Settings, linger: boolean): Promise<v
   };
   process.stdin.on('end', leave);
   process.stdout.on('error', leave);
-  await createServer(backend).connect(new StdioServerTransport());
+  await createServer(backend).connect(lineTransport(process.stdin, process.stdout));
 }

@@ -24,7 +24,9 @@ async function request(serverArguments: string[], send: (client: Client) => Prom
   server.on('exit', () => client.close());
   try {
     // The client's own stdio transport would kill the server on closing. This one is just JSON lines on two streams.
-    await client.connect(new StdioServerTransport(server.stdout, server.stdin));
+    await client.connect(
+      new StdioServerTransport(server.stdout, server.stdin, { maxBufferSize: Number.POSITIVE_INFINITY }),
+    );
     return await send(client);
   } catch (error) {
     if (error instanceof McpError) return { text: error.message.replace(/^(MCP error -?\d+: )+/, ''), isError: true };

@@ -5,23 +5,28 @@ import { shipped } from '../installation.ts';
 import { messageOf, Refusal } from '../refusal.ts';
 import { appTool } from './app.ts';
 import type { Backend } from './backend.ts';
+import { page } from './pagination.ts';
 import { reportProgress } from './progress.ts';
 
 export function serveTools(server: Server, backend: Backend): void {
-  server.setRequestHandler(ListToolsRequestSchema, () => ({
-    tools: JSON.parse(readFileSync(shipped('dist/tools.json'), 'utf8')),
-  }));
+  server.setRequestHandler(ListToolsRequestSchema, ({ params }) =>
+    page('tools', JSON.parse(readFileSync(shipped('dist/tools.json'), 'utf8')), params?.cursor),
+  );
 
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, extra): Promise<CallToolResult> => {
     const progress = reportProgress(extra);
     try {
+      const startedAt = Date.now();
       const { service, host } = await backend();
       if (params.name === appTool.name)
         return { content: [{ type: 'text', text: JSON.stringify(await service.readForPage(host, params.arguments)) }] };
-      const result = await service.perform(host, params.name, params.arguments, {
-        signal: extra.signal,
-        progress: progress?.say,
-      });
+      const waiter = { signal: extra.signal, progress: progress?.say };
+      let result = await service.perform(host, params.name, params.arguments, waiter);
+      if (server.getClientCapabilities()?.elicitation?.form) {
+        const { withAnswers } = await import('./questions.ts');
+        const call = { ...params, id: extra.requestId, startedAt, waiter };
+        result = await withAnswers(server, { service, host }, call, result);
+      }
       if (typeof result === 'string') return { content: [{ type: 'text', text: result }] };
       return { content: [{ type: 'text', text: JSON.stringify(result) }], structuredContent: result };
     } catch (error) {
