@@ -2,16 +2,21 @@ import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { Refusal } from '../refusal.ts';
 import { printable } from '../visible.ts';
-import { parseAmount, type ServerOptions, settingsFrom, withServerOptions } from './settings.ts';
+import { parseAmount, type ServerOptions, settingsFrom, variable, withServerOptions } from './settings.ts';
 
 // Each command loads its own code, so that `serve` starts as fast as it can.
 const program = new Command(manifest.name).description(manifest.description).version(manifest.version);
 const command = (usage: string, description: string) =>
   withServerOptions(program.command(usage).description(description));
 
-command('serve', 'speak MCP on stdio')
+command('serve', 'speak MCP on stdio, or over HTTP')
+  .option('--http <port>', 'listen on 127.0.0.1, behind the token in GATECHART_TOKEN or a printed one', parseAmount)
   .option('--linger', 'when the client goes, finish the work in hand before exiting')
-  .action(async (options: ServerOptions & { linger?: true }) => {
+  .action(async (options: ServerOptions & { http?: number; linger?: true }) => {
+    if (options.http !== undefined) {
+      const { serveHttp } = await import('../mcp/http.ts');
+      return serveHttp(settingsFrom(options), options.http, variable('GATECHART_TOKEN'));
+    }
     const { serveStdio } = await import('../mcp/stdio.ts');
     await serveStdio(settingsFrom(options), options.linger === true);
   });
@@ -50,6 +55,14 @@ command('undo <run>', 'revert what a run changed, all or nothing')
   .option(...jsonOption)
   .action(async (run, options) => (await runs()).undo(run, options));
 
+command('install <client>', 'add gatechart to claude-desktop, claude-code, cursor or vscode')
+  .option('--print', 'show the entry instead, for codex too')
+  .option('--file <file>', "the config file to edit, in place of the client's usual one")
+  .action(async (client, options) => (await import('./install.ts')).install(client, options));
+command('doctor', 'check folders, git, sandbox, driver and the checks found').action(async (options) =>
+  (await import('./doctor.ts')).doctor(options),
+);
+
 const requests = () => import('./requests.ts');
 command('call [tool] [json]', 'make one MCP tool call; - reads the JSON from stdin; no tool lists them').action(
   async (tool, json, options) => (await requests()).call(tool, json, options),
@@ -77,7 +90,8 @@ command('prune', 'delete ended runs, and with them the means to undo them')
   .action(async (options) => (await records()).prune(options));
 
 try {
-  await program.parseAsync();
+  // Left to itself, commander reads the arguments differently under Electron, as in Claude Desktop.
+  await program.parseAsync(process.argv);
 } catch (error) {
   if (!(error instanceof Refusal)) throw error;
   console.error(printable(error.message));

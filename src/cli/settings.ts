@@ -44,6 +44,13 @@ export function serverArguments({ project = [], sandbox, driver, maxCost }: Serv
   ];
 }
 
+/** A complaint for each `--project` that a server would pass over. */
+export function missingFolders({ project = [] }: ServerOptions): string[] {
+  return project
+    .filter((folder) => allowedFolders([folder], process.cwd()).length === 0)
+    .map((folder) => `${folder} is not a folder. Correct its --project.`);
+}
+
 /** Claude Desktop passes an option that the user left empty as its literal placeholder. */
 export function variable(name: string): string | undefined {
   const value = process.env[name]?.trim();

@@ -1,0 +1,54 @@
+import { mkdirSync, mkdtempSync, rmdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf } from '../refusal.ts';
+import type { Settings } from '../service/host.ts';
+import { createHost, overview } from '../service/index.ts';
+import { sandboxProblem } from '../workspace/sandbox.ts';
+import { requireGit } from '../workspace/snapshots.ts';
+import { missingFolders, type ServerOptions, settingsFrom, variable } from './settings.ts';
+
+function report(subject: string, fine: string, problems: (string | undefined)[] = []): void {
+  const found = problems.flatMap((problem) => problem ?? []);
+  const line = (mark: string, text: string) => console.log(`${mark.padEnd(8)} ${subject.padEnd(8)} ${text}`);
+  for (const problem of found) line('PROBLEM', problem);
+  if (found.length === 0) line('ok', fine);
+  else process.exitCode = 1;
+}
+
+function storeProblem(home: string): string | undefined {
+  try {
+    mkdirSync(home, { recursive: true, mode: 0o700 });
+    rmdirSync(mkdtempSync(join(home, 'doctor-')));
+  } catch (error) {
+    return `Runs cannot be stored in ${home} (${messageOf(error)}). Set GATECHART_HOME to a folder that you can write to.`;
+  }
+}
+
+function describeDriver({ driver, api }: Settings): string {
+  if (driver === 'api')
+    return `api: agents run on the Anthropic API, for at most $${api?.maxCost} a run. The key was not tried.`;
+  const unused = !api && variable('ANTHROPIC_API_KEY') ? ' ANTHROPIC_API_KEY is spent only with --driver api.' : '';
+  return `client: your client's model plays the agents.${unused}`;
+}
+
+/** Says what a server with these options would work with, and exits 1 if anything needs fixing. Runs no check. */
+export async function doctor(options: ServerOptions): Promise<void> {
+  const settings = settingsFrom(options);
+  const { folders, home, sandbox } = settings;
+  const none =
+    folders.length === 0 ? "None is allowed. Run this in a project's folder, or pass --project DIR." : undefined;
+  const store = storeProblem(home);
+  report('folders', folders.join(', '), [...missingFolders(options), none]);
+  report('store', home, [store]);
+  report('git', 'found', [await requireGit().then(() => undefined, messageOf)]);
+  if (sandbox) report('sandbox', 'commands, checks and hooks are confined', [await sandboxProblem()]);
+  else report('sandbox', 'off, as --no-sandbox asks');
+  report('driver', describeDriver(settings));
+  if (store) return;
+
+  for (const { project, checks, problems } of (await overview(createHost(settings))).projects) {
+    console.log(`\n${project}`);
+    for (const { name, command, cwd } of checks) report(name, cwd && cwd !== '.' ? `${command} (in ${cwd})` : command);
+    report('set-up', 'its charts, agents, skills, config and hooks load', problems);
+  }
+}

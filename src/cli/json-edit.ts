@@ -1,0 +1,47 @@
+import { isDeepStrictEqual } from 'node:util';
+import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { Refusal } from '../refusal.ts';
+
+function treeOf(text: string, file: string): Node | undefined {
+  const errors: ParseError[] = [];
+  const tree = parseTree(text.replace(/^\uFEFF/, ' '), errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (!error) return tree;
+  const line = text.slice(0, error.offset).split('\n').length;
+  throw new Refusal(`${file}:${line}: not valid JSON (${printParseErrorCode(error.error)}).`);
+}
+
+/**
+ * Sets one value in JSON with comments, in the file's own indentation and line endings. Every other character stays,
+ * which jsonc-parser's `modify` does not promise: it reformats the neighbouring lines and moves their comments.
+ */
+export function withValue(text: string, file: string, path: string[], value: unknown): string {
+  const eol = text.includes('\r\n') ? '\r\n' : '\n';
+  const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
+  const lineAt = (depth: number) => eol + unit.repeat(depth);
+  const render = (depth: number) =>
+    JSON.stringify(
+      path.slice(depth).reduceRight((inner, key) => ({ [key]: inner }), value),
+      null,
+      unit,
+    ).replaceAll('\n', lineAt(depth));
+  const splice = (offset: number, length: number, content: string) =>
+    text.slice(0, offset) + content + text.slice(offset + length);
+
+  function set(node: Node, depth: number): string {
+    const key = path[depth];
+    if (key === undefined && isDeepStrictEqual(getNodeValue(node), value)) return text;
+    if (key === undefined || node.type === 'null') return splice(node.offset, node.length, render(depth));
+    if (node.type !== 'object') throw new Refusal(`${file}: ${path[depth - 1] ?? 'the top level'} is not an object.`);
+    // Of two equal keys, clients read the last.
+    const child = node.children?.findLast(({ children }) => children?.[0]?.value === key)?.children?.[1];
+    if (child) return set(child, depth + 1);
+    const start = node.offset + 1;
+    const remark = /^[ \t]*\/\/.*/.exec(text.slice(start))?.[0] ?? '';
+    const after = node.children?.length ? ',' : node.length === 2 ? lineAt(depth) : '';
+    return splice(start + remark.length, 0, `${lineAt(depth + 1)}${JSON.stringify(key)}: ${render(depth + 1)}${after}`);
+  }
+
+  const tree = treeOf(text, file);
+  return tree ? set(tree, 0) : `${text}${/\S$/.test(text) ? eol : ''}${render(0)}${eol}`;
+}

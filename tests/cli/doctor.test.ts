@@ -1,0 +1,40 @@
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { folderWith } from '../support/folders.ts';
+import { cli, environment, shop } from '../support/server.ts';
+
+function doctor(cwd, args = [], extra = {}) {
+  const env = environment(folderWith(), extra);
+  return spawnSync(process.execPath, [cli, 'doctor', '--no-sandbox', ...args], { cwd, env, encoding: 'utf8' });
+}
+
+test('a sound set-up is described, with its checks, and exits 0', () => {
+  const project = shop();
+  const { status, stdout } = doctor(project, [], { ANTHROPIC_API_KEY: 'made-up-key' });
+  expect(stdout).toContain(project);
+  for (const line of [/ok +git/, /ok +sandbox +off/, /driver +client.*only with --driver api/, /ok +test +npm/]) {
+    expect(stdout).toMatch(line);
+  }
+  expect(status).toBe(0);
+});
+
+test('the api driver is named with its cap, and never its key', () => {
+  const { stdout } = doctor(shop(), ['--max-cost', '3'], { GATECHART_API_KEY: 'made-up-key' });
+  expect(stdout).toMatch(/driver +api.*\$3/);
+  expect(stdout).not.toContain('made-up-key');
+});
+
+test.each([
+  ['no folder', () => doctor('/'), /PROBLEM +folders .*--project DIR/],
+  ['a mistyped folder', () => doctor(shop(), ['--project', '.', '--project', 'nope']), /PROBLEM +folders +nope/],
+  ['no tests', () => doctor(folderWith()), /PROBLEM .*Set checks\.test/],
+  ['a broken config', () => doctor(shop({ '.gatechart/config.json': '{' })), /PROBLEM .*config\.json:1/],
+  [
+    'a store that is a file',
+    () => doctor(shop(), [], { GATECHART_HOME: join(cli, 'x') }),
+    /PROBLEM +store .*GATECHART_HOME/,
+  ],
+])('%s is a problem, with its remedy', (_, run, line) => {
+  expect(run()).toMatchObject({ status: 1, stdout: expect.stringMatching(line) });
+});
