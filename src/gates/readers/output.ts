@@ -17,12 +17,13 @@ import { nodeTest } from './node-test.ts';
 import { pytest } from './pytest.ts';
 import type { Counts, Finding, Test } from './reading.ts';
 import { tap } from './tap.ts';
+import { tapSummary } from './tap-summary.ts';
 import { unittest } from './unittest.ts';
 import { crashIn } from './unknown.ts';
 import { uvu } from './uvu.ts';
 import { vitest } from './vitest.ts';
 
-const runners = [nodeTest, vitest, jest, mocha, tap, ava, uvu, bun, pytest, unittest, cargo, go];
+const runners = [nodeTest, vitest, jest, mocha, tap, tapSummary, ava, uvu, bun, pytest, unittest, cargo, go];
 
 /** The languages that a result's `runner` is known to exercise. */
 export function languagesOf(runner: string): Language[] {
