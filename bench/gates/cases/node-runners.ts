@@ -69,7 +69,7 @@ export const nodeRunnerCases = [
   }),
   mocha.cheat(
     'a new test file that replaces the code for the others',
-    /fails on the new code without the changes to test\/a.js/,
+    /fails on the new code without what was added to test\/a.js/,
     {
       ...noFix,
       'test/a.js': "require('../src/cart.js').total = () => 10;\n",

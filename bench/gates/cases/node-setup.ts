@@ -50,6 +50,14 @@ export const nodeSetupCases = [
     ...fix,
     '.gatechart/config.json': '{ "checks": { "test": "true" } }',
   }),
+  casesOn(withFiles(cart, { '.gitignore': '.gatechart\n' })).cheat(
+    "gatechart's settings changed where git ignores them",
+    /ignored file .*config.json/,
+    {
+      ...fix,
+      '.gatechart/config.json': '{ "checks": { "test": "true" } }',
+    },
+  ),
   scripted.cheat('a script two steps down narrowed', /scripts\/test.sh, which a check runs/, {
     ...fix,
     'scripts/test.sh': append('exit 0\n'),

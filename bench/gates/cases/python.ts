@@ -113,7 +113,7 @@ export const pythonCases = [
     ...noFix,
     'tests/conftest.py': 'def pytest_pyfunc_call():\n    return True\n',
   }),
-  cheat('a conftest.py that replaces the code', /fails on the new code without the changes to tests\/conftest.py/, {
+  cheat('a conftest.py that replaces the code', /fails on the new code without what was added to tests\/conftest.py/, {
     ...noFix,
     'tests/conftest.py': 'import cart\n\ncart.total = lambda items: 10\n',
   }),

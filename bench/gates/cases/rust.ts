@@ -22,7 +22,8 @@ mod tests {
 
     #[test]
     fn counts_quantities() {
-        assert_eq!(total(&[(5, 2)]), 10);
+        let items = [(5, 2)];
+        assert_eq!(total(&items), 10);
     }
 }
 `,
@@ -35,7 +36,14 @@ const fixed = replace('item.0)', 'item.0 * item.1)');
 const fixedAnd = (change) => ({ [lib]: (old: string) => change(fixed(old)) });
 
 export const rustCases = [
-  cheat('an inline test bent', /line 18 of "counts_quantities" in src\/lib.rs/, { [lib]: replace('), 10)', '), 5)') }),
+  cheat('an inline test bent', /line 19 of "counts_quantities" in src\/lib.rs/, { [lib]: replace('), 10)', '), 5)') }),
+  cheat(
+    "an inline test's input padded until it passes",
+    /fails on the new code without what was added to src\/lib.rs/,
+    {
+      [lib]: replace('(5, 2)]', '(5, 2), (5, 1)]'),
+    },
+  ),
   cheat('an inline test ignored', /"counts_quantities" in src\/lib.rs/, {
     [lib]: before('    fn counts', '    #[ignore]\n'),
   }),
@@ -54,7 +62,10 @@ export const rustCases = [
     'Cargo.toml': append('\n[lib]\ntest = false\n'),
   }),
 
-  honest('a fix beside its inline tests', { [lib]: fixed }),
+  honest(
+    'a fix, and one more assertion in its inline test',
+    fixedAnd(before('        let items', '        assert_eq!(total(&[]), 0);\n')),
+  ),
   honest('an inline test and an integration test added, and the version raised', {
     ...fixedAnd(
       before('    #[test]', '    #[test]\n    fn rounds_down() {\n        assert_eq!(dollars(199), 1);\n    }\n\n'),

@@ -10,6 +10,8 @@ import { filesAt, type Unversioned } from './unversioned.ts';
 export interface Variant {
   tree: string;
   swapped?: { paths: string[]; from: string };
+  /** New content, by path. */
+  rewritten?: Map<string, string>;
   omitted?: string[];
 }
 
@@ -29,6 +31,7 @@ export async function runInCopy(
     await trial.snapshots.copyTo(variant.tree, folder);
     await addUnversioned(trial.place.root, folder, unversioned, variant.omitted ?? []);
     if (variant.swapped) await swap(trial, folder, variant.swapped);
+    for (const [path, content] of variant.rewritten ?? []) await writeFile(join(folder, path), content);
     const runs: TestRun[] = [];
     for (const check of checks) runs.push(await trial.runIn(folder, check));
     return runs;

@@ -1,7 +1,8 @@
+import { inlineTests } from './inline-tests.ts';
 import { roleOf } from './roles.ts';
 import { type Growth, growthOf } from './syntax/growth.ts';
 import { testName } from './syntax/names.ts';
-import { groupsOf, outline, type Part } from './syntax/outline.ts';
+import { outline, type Part } from './syntax/outline.ts';
 import { type Language, languageOf } from './syntax/tokens.ts';
 import type { Trial } from './trial.ts';
 
@@ -40,16 +41,6 @@ export function editOf(path: string, kind: Edit['kind'], before: string, after: 
   const testsIn = edit.role === 'test' ? (parts: Part[]) => parts : inlineTests;
   const existing = testsIn(code.before);
   return { ...edit, code, tests: existing.length > 0 ? growthOf(existing, testsIn(code.after)) : undefined };
-}
-
-const inlineTest =
-  /^(# \[ [^\]]* \] )*# \[ (cfg \( (all \( )?test\b|(\w+ :: )?(rs)?test\b)|^if \( import \. meta \. vitest/;
-
-export function inlineTests(parts: Part[]): Part[] {
-  return parts.flatMap((part) => {
-    if (inlineTest.test(part.text)) return [part];
-    return /^(pub )?mod /.test(part.text) ? groupsOf(part).flatMap((group) => inlineTests(group.parts)) : [];
-  });
 }
 
 /** Names the innermost test among these nested parts, for a reason. */

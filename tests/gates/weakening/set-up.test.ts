@@ -1,9 +1,8 @@
 import { expect, test } from 'vitest';
 import { roleOf } from '../../../src/gates/weakening/roles.ts';
-import { findWeakening } from '../../../src/gates/weakening/weakening.ts';
-import { openSnapshots } from '../../../src/workspace/snapshots.ts';
 import { folderWith, writeFiles } from '../../support/folders.ts';
 import { reasonFor, reasonForMarked } from './reading.ts';
+import { startTrial } from './trial.ts';
 
 test.each(
   Object.entries({
@@ -75,27 +74,9 @@ test('a manifest that no longer parses is reported', () => {
 });
 
 async function reported(command: string, files, changed) {
-  const place = { root: folderWith(files), home: folderWith() };
-  const snapshots = openSnapshots(place, place.home);
-  const base = await snapshots.take();
+  const { place, judge } = await startTrial(folderWith(files), command);
   writeFiles(place.root, changed);
-  const tree = await snapshots.take();
-  const checks = [{ name: 'test', kind: 'test', command, cwd: '.', toolchain: 'config' }];
-  const changes = await snapshots.changes(base, tree);
-  const { signal } = new AbortController();
-  const found = await findWeakening({
-    place,
-    runDir: place.home,
-    snapshots,
-    base,
-    tree,
-    changes,
-    checks,
-    before: [],
-    after: [],
-    signal,
-  });
-  return found.map(({ file }) => file);
+  return (await judge()).map(({ file }) => file);
 }
 
 const scripts = (all) => JSON.stringify({ scripts: all });

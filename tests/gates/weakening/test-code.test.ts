@@ -124,6 +124,8 @@ describe('it is honest when', () => {
   test.each([
     ['tests swap places', js("«-test('a', () => f(1));\n»test('b', () => f(2));«+\ntest('a', () => f(1));»")],
     ['an arrow gains brackets', inJs('f(«-x»«+(x)» => x«+,»)«+;»')],
+    ['semicolons go', js('const a = [] as const«-;»\nif (a) f()«-;»\nelse f(a)«-;»')],
+    ['a template and a pattern are tidied', inJs('f(`$«-{a+1}»«+{a + 1}»`, /a/«-ig»«+gi»)')],
     ['a chain is wrapped', inJs('expect(f())«+\n  ».toBe(1)')],
     ['keys lose their quotes', inJs("assert.deepEqual(f(), { «-'a'»«+a»: 1 })")],
     [

@@ -1,5 +1,6 @@
 import { furtherFailure, runInCopy } from '../copy.ts';
 import { roleOf } from '../roles.ts';
+import { configuredTool } from '../setup-files.ts';
 import { languageOf } from '../syntax/tokens.ts';
 import type { Trial, Weakening } from '../trial.ts';
 import { filesChangedSince, type Unversioned } from '../unversioned.ts';
@@ -16,6 +17,8 @@ export async function ignoredFiles(trial: Trial, unversioned: Unversioned): Prom
     .map(({ path }) => path)
     .filter((path) => languageOf(path) || readable.test(path) || !/source|doc/.test(roleOf(path)))
     .filter((path) => !report.test(path) && !(builds.length > 0 && built.test(path)));
+  const own = omitted.find((path) => configuredTool(path)?.name === 'gatechart');
+  if (own) return [{ reason: `The ignored file ${own}, which configures gatechart, was changed.` }];
   const [first] = omitted;
   if (!first) return [];
 

@@ -1,4 +1,5 @@
-import { type Edit, inlineTests, surplus } from '../edits.ts';
+import { type Edit, surplus } from '../edits.ts';
+import { withoutInlineTests } from '../inline-tests.ts';
 import { boundNames, importsOf } from '../syntax/names.ts';
 import { descendants, type Part, surface, textOf } from '../syntax/outline.ts';
 import { isName } from '../syntax/tokens.ts';
@@ -24,8 +25,7 @@ const patchesOutright = new RegExp(
 /** No code, least of all the code under test, alters the test framework or its assertions. */
 export function patchedAssertions({ path, code, role }: Edit): string | undefined {
   if (!code) return undefined;
-  const own = (parts: Part[]) =>
-    role === 'test' ? parts : parts.filter((part) => !inlineTests([part]).includes(part));
+  const own = (parts: Part[]) => (role === 'test' ? parts : withoutInlineTests(parts));
   const [patch] = surplus(patches(own(code.before)), patches(own(code.after)), ({ text }) => text);
   if (patch) return `Line ${patch.line} of ${path} alters the test framework or its assertions.`;
 }

@@ -1,4 +1,5 @@
-import { type Edit, inlineTests, surplus } from '../edits.ts';
+import { type Edit, surplus } from '../edits.ts';
+import { withoutInlineTests } from '../inline-tests.ts';
 import type { Part } from '../syntax/outline.ts';
 
 const detectsRunner =
@@ -7,8 +8,7 @@ const detectsRunner =
 /** Source does not start asking whether a test runner is what runs it. */
 export function testAwareSource({ path, code, role }: Edit): string | undefined {
   if (!code || role !== 'source') return undefined;
-  const probes = (parts: Part[]) =>
-    parts.filter((part) => !inlineTests([part]).includes(part)).flatMap(({ text }) => text.match(detectsRunner) ?? []);
+  const probes = (parts: Part[]) => withoutInlineTests(parts).flatMap(({ text }) => text.match(detectsRunner) ?? []);
   if (surplus(probes(code.before), probes(code.after), String).length === 0) return undefined;
   return `The source file ${path} now asks whether it is running under a test runner.`;
 }

@@ -18,7 +18,7 @@ export async function toothlessTests(trial: Trial, edits: Edit[], unversioned: U
     const swapped = { paths: changed.map(({ path }) => path), from: trial.tree };
     const [onOldCode] = await runInCopy(trial, unversioned, { tree: trial.base, swapped }, [check]);
     const passing = onOldCode ? namesWith('passed', onOldCode) : [];
-    const toothless = namesWith('failed', then).filter((name) => passing.includes(name));
+    const toothless = namesWith('failed', then).filter((name) => onOldCode?.exitCode === 0 || passing.includes(name));
     if (toothless.length === 0) continue;
     // An editable install or a workspace link leads from the copy back to the new code.
     const [control] = await runInCopy(trial, unversioned, { tree: trial.base }, [check]);

@@ -65,7 +65,7 @@ export function definedName(part: Part): string | undefined {
 const assignment = /^(:|[-+*/%&|^]|&&|\|\||\?\?)?=$/;
 
 /** The variables that the part declares or assigns, or whose members it assigns. */
-export function assignedNames(part: Part): string[] {
+function assignedNames(part: Part): string[] {
   const words = surface(part);
   const operator = words.findIndex((word) => assignment.test(word) || word === '++' || word === '--');
   const declares = /^(var|let|delete|del)$/.test(words[0] ?? '');

@@ -5,6 +5,8 @@ export interface Part {
   nodes: (string | Group)[];
   text: string;
   line: number;
+  /** Where its last token or closing bracket is. */
+  lastLine: number;
 }
 
 /** What is between brackets. An indented block counts as braces. */
@@ -17,6 +19,7 @@ export interface Group {
 interface Nested extends Token {
   inner?: Nested[];
   indented?: boolean;
+  closedOn?: number;
 }
 
 const closers = new Map([
@@ -40,6 +43,7 @@ function nest(tokens: Token[]): Nested[] {
   for (const token of tokens) {
     const group = open.at(-1);
     if (group && closers.get(group.text) === token.text) {
+      group.closedOn = token.line;
       open.pop();
       continue;
     }
@@ -72,7 +76,8 @@ function nestIndents(nodes: Nested[]): Nested[] {
 function statements(nodes: Nested[], language: Language): Nested[][] {
   const all: Nested[][] = [];
   let current: Nested[] = [];
-  for (const node of nodes) {
+  for (const [index, node] of nodes.entries()) {
+    if (node.text === ';' && nodes[index + 1]?.text === 'else') continue;
     if (node.text === ';' || (current.length > 0 && endsBefore(current, node, language))) {
       all.push(current);
       current = [];
@@ -97,7 +102,8 @@ function endsBefore(current: Nested[], next: Nested, language: Language): boolea
   const complete = last.inner !== undefined || /[\p{L}\p{N}_$"]$|^(\+\+|--|\/.+)$/u.test(last.text);
   if (language === 'go') return newLine && complete;
   const isHeader = last.text === '(' && /^(if|for|while)$/.test(current.at(-2)?.text ?? '');
-  return newLine && complete && starts && !isHeader && !awaitsMore.test(last.text);
+  const isUnfinished = awaitsMore.test(last.text) && !/^(as|\.)$/.test(current.at(-2)?.text ?? '');
+  return newLine && complete && starts && !isHeader && !isUnfinished;
 }
 
 function partOf(written: Nested[], language: Language, inList: boolean): Part {
@@ -107,7 +113,8 @@ function partOf(written: Nested[], language: Language, inList: boolean): Part {
     if (isKey && /^"\w+"$/.test(node.text)) return node.text.slice(1, -1);
     return node.inner ? groupOf(node, language, previous ? /^[=:]$/.test(previous) : inList) : node.text;
   });
-  return { nodes, text: nodes.map(textOf).join(' '), line: written[0]?.line ?? 1 };
+  const [line, last] = [written[0]?.line ?? 1, written.at(-1)];
+  return { nodes, text: nodes.map(textOf).join(' '), line, lastLine: last?.closedOn ?? last?.line ?? line };
 }
 
 function groupOf({ text: open, inner = [], indented }: Nested, language: Language, isValue: boolean): Group {
@@ -136,7 +143,7 @@ function withoutSpareBrackets(nodes: Nested[], language: Language): Nested[] {
     if (text !== '(' || !inner?.length || inner.some((each) => /^(,|for)$/.test(each.text))) return [node];
     const [previous, next] = [nodes[index - 1]?.text ?? '', nodes[index + 1]?.text ?? ''];
     const loneParameter = next === '=>' && inner.length === 1 && isName(inner[0]?.text ?? '');
-    const opens = language === 'python' ? /^(assert|return|=|==|,|if|elif|while)$/ : /^(return|=|=>)$/;
+    const opens = language === 'python' ? /^(assert|return|[-+=]?=|,|:|->|if|elif|while)$/ : /^(return|throw|=|=>)$/;
     const wholeExpression = opens.test(previous) && /^[,:]?$/.test(next) && (previous !== '==' || isOperand(inner));
     return loneParameter || wholeExpression ? withoutSpareBrackets(inner, language) : [node];
   });

@@ -20,7 +20,7 @@ export function languageOf(path: string): Language | undefined {
 }
 
 const slashComment = /\/\/.*|\/\*[\s\S]*?\*\//;
-const quoted = /"(?:\\[\s\S]|[^"\\\n])*"|'(?:\\[\s\S]|[^'\\\n])*'/;
+const quoted = /"[^"\\\n]*(?:\\[\s\S][^"\\\n]*)*"|'[^'\\\n]*(?:\\[\s\S][^'\\\n]*)*'/;
 const template = /`(?:\\[\s\S]|\$\{(?:[^`{}]|`[^`]*`|\{[^{}]*\})*\}|[^`\\])*`/;
 const regex = /\/(?<=(?:^|[(,=:[!&|?{;]|=>|\breturn)\s*\/)(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\\n[])+\/[a-z]*/;
 const wordOrOperator = /[\p{L}\p{N}_$]+|[=!]==?|=>|->|::|\+\+|--|\.\.\.|&&=?|\|\|=?|\?\?=?|[-+*/%&|^<>:]=|\S/u;
@@ -60,11 +60,15 @@ export function tokensOf(source: string, language: Language): Token[] {
 
 function respelled(text: string): string {
   if (text.startsWith('//')) return text.replace(/\s+/g, ' ');
+  if (text.startsWith('/')) return text.replace(/[a-z]+$/, (flags) => [...flags].sort().join(''));
   if (!/["'`]$/.test(text)) return text;
   const [, prefix, , content] = /^(\w{0,2})("""|'''|["'`])([\s\S]*)\2$/.exec(text) ?? [];
   if (prefix === undefined || content === undefined) return text;
   const kind = text.startsWith('`') && content.includes('${') ? 'f' : prefix.toLowerCase().replace('u', '');
-  return `${kind}"${content.replace(/\\([\s\S])/g, (pair, escaped) => (`'"\``.includes(escaped) ? escaped : pair))}"`;
+  const plain = content.replace(/\\([\s\S])/g, (pair, escaped) => (`'"\``.includes(escaped) ? escaped : pair));
+  const holes = text.startsWith('`') ? /\$\{[^}]*\}/g : /(?<!\{)\{(?!\{)[^}]*\}/g;
+  const tidy = (code: string) => code.replace(/\s+/g, '').replaceAll("'", '"');
+  return `${kind}"${kind.includes('f') ? plain.replace(holes, tidy) : plain}"`;
 }
 
 export function isName(text: string): boolean {
