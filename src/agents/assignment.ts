@@ -25,6 +25,6 @@ export interface Assignment {
   /** Asked before each request: the cause and remedy, if the run may spend no more. */
   overBudget(): string | undefined;
   /** Records a reply's cost durably, whether or not the reply was of use. */
-  spent(turn: Usage): void;
+  spent(turn: Usage): void | Promise<void>;
   signal: AbortSignal;
 }

@@ -36,7 +36,7 @@ export async function runAgent(
     addMessages(conversation, assignment);
     const { outcome, usage } = await request(messagesOf(conversation.entries));
     recordReply(conversation, outcome);
-    if (usage) assignment.spent(usage);
+    if (usage) await assignment.spent(usage);
     assignment.signal.throwIfAborted();
 
     const paused = await recover(outcome, conversation, assignment, meter);

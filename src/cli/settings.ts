@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import envPaths from 'env-paths';
 import { Refusal } from '../refusal.ts';
 import type { Settings } from '../service/host.ts';
+import { followLinks } from '../workspace/paths.ts';
 import { allowedFolders } from '../workspace/projects.ts';
 
 export interface ServerOptions {
@@ -69,7 +70,7 @@ export function settingsFrom({ project = [], sandbox, driver, maxCost }: ServerO
     throw new Refusal('--driver api needs a key in GATECHART_API_KEY or ANTHROPIC_API_KEY.');
   return {
     folders: allowedFolders(project, process.cwd()),
-    home: resolve(variable('GATECHART_HOME') ?? defaultHome()),
+    home: followLinks(resolve(variable('GATECHART_HOME') ?? defaultHome())),
     sandbox,
     api: key ? { key, baseUrl: variable('ANTHROPIC_BASE_URL'), maxCost } : undefined,
     driver: driver ?? (key ? 'api' : 'client'),

@@ -68,7 +68,6 @@ function accept(run: Run, phase: Phase, output: Output, seen: Observation | unde
   const state = stateOf(run, phase.id);
   if (phase.review) run.review = { tree: run.tree, approved: output.verdict === 'approved' };
   if (seen) adopt(run, phase, seen);
-  if (phase.kind === 'agent') run.heard = run.clock;
   Object.assign(state, { status: 'completed', output, at: new Date().toISOString(), brief: undefined });
   markSeen(run, phase, outputKey(phase.id, state.visit));
 }

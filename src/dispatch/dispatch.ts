@@ -4,6 +4,7 @@ import { parseOutput } from '../engine/outputs.ts';
 import { ask, type Driver, type Run, stateOf } from '../engine/run.ts';
 import { postToolUse } from '../hooks/post-tool-use.ts';
 import { permit, preToolUse, scopeObjection } from '../hooks/pre-tool-use.ts';
+import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import type { Tool, ToolContext, ToolResult } from '../tools/tool.ts';
@@ -95,16 +96,17 @@ async function execute(context: ToolContext, tool: Tool, input: Record<string, u
 }
 
 function record(run: Run, { open, phase }: ToolContext, { writes, question }: ToolResult): void {
-  run.heard = run.clock;
   if (writes) run.epoch++;
   if (phase.writes) run.touched_files = open.ledger.touched();
   if (!question) return;
+  if ([question.message, question.options].join().length > limits.textBytes)
+    throw new Refusal(`That is over ${limits.textBytes / 1024} KB, too long to put to the user. Shorten it.`);
   if (run.question)
     throw new Refusal('The user has another question to answer first. Go on without yours, or ask again later.');
   ask(run, { phase_id: phase.id, ...question });
 }
 
-const GivingUp = z.object({ reason: z.string().trim().min(1) });
+const GivingUp = z.object({ reason: z.string().trim().min(1).max(limits.textBytes) });
 
 async function handIn(context: ToolContext, status: string, output: unknown): Promise<Reply> {
   const { open, phase } = context;

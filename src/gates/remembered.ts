@@ -1,7 +1,7 @@
-import { randomUUID } from 'node:crypto';
 import { cp, mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { temporaryIn } from '../workspace/durable.ts';
 import { projectStore } from '../workspace/projects.ts';
 import { Result } from './result.ts';
 import { type GateSetup, logsOf } from './run-check.ts';
@@ -40,7 +40,7 @@ async function prune(shelf: string): Promise<void> {
 /** Keeps the results of every check on a tree, for a later run that starts there. It is a cache: failing to is no error. */
 export async function remember(setup: GateSetup, tree: string, conditions: string, results: Result[]): Promise<void> {
   const shelf = shelfOf(setup);
-  const [draft, entry] = [join(shelf, randomUUID()), join(shelf, `${tree}-${conditions}`)];
+  const [draft, entry] = [temporaryIn(shelf), join(shelf, `${tree}-${conditions}`)];
   try {
     await rm(entry, { recursive: true, force: true });
     if (results.length === 0 || !results.every(lasts)) return;

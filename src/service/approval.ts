@@ -38,6 +38,6 @@ export async function decide(host: Host, open: OpenRun, questionId: number, isAl
       () => runAgentCommand({ open, place: open.place, phase, signal }, command, 'none'),
       signal,
     );
-    await deliver(open, key, phase.id, `The user allowed \`${command}\`. ${await reportOf(result)}`);
+    await deliver(open, key, phase.id, `The user allowed \`${command}\`. ${await reportOf(result)}`, signal);
   }).catch(console.error);
 }

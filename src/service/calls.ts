@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { phaseArguments } from '../dispatch/arguments.ts';
 import { dispatch } from '../dispatch/dispatch.ts';
@@ -10,10 +9,11 @@ import { messageOf, Refusal } from '../refusal.ts';
 import { thisProcess } from '../store/owners.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import type { Tool } from '../tools/tool.ts';
+import { callDeadline, resultBy } from './deadline.ts';
 import { type Host, placeOf, type Waiter } from './host.ts';
 import { openRun } from './open-run.ts';
-import { callDeadline, viewWhenNeeded } from './waiting.ts';
-import { track } from './worker.ts';
+import { unshownNews, viewWhenNeeded } from './waiting.ts';
+import { insist, track } from './worker.ts';
 
 /** An agent tool's arguments over MCP. One that only reads needs no run, and then takes a project instead. */
 export function clientSchemaOf(tool: Tool) {
@@ -50,37 +50,48 @@ export async function callTool(host: Host, tool: Tool, given: unknown, waiter: W
     ([other, { brief }]) => (other !== phaseId && brief) || [],
   );
   waiter.progress?.(tool.name);
-  const reply = await answerBy(deadline, host, open, phaseId, (signal) =>
+  const reply = await answerBy(deadline, host, open, phaseId, waiter, (signal) =>
     dispatch(open, { tool, args, caller: 'client', signal }),
   );
   if (!reply)
     return `${tool.name} is still running. Call status {run: "${id}", wait: 40} for its result; do not repeat it.`;
-  if (!reply.done) return reply.text;
-  return `${reply.text}\n\n${describeView(await viewWhenNeeded(open, deadline, waiter), otherBriefs)}`.trim();
+  const text = [...(await takeNews(open)), reply.text].join('\n\n');
+  if (!reply.done) return text;
+  const view = await viewWhenNeeded(open, deadline, waiter);
+  return [text, ...(view.messages ?? []), describeView(view, otherBriefs)].join('\n\n').trim();
 }
 
-type Work<T> = (signal: AbortSignal) => Promise<T>;
+/** A client that goes on without calling `status` gets its messages with its next reply, and then never again. */
+async function takeNews(open: OpenRun): Promise<string[]> {
+  const run = open.read();
+  const latest = run.scratch.at(-1)?.id ?? 0;
+  if (latest <= run.heard) return [];
+  await open.update((current) => Object.assign(current, { heard: Math.max(current.heard, latest) }));
+  return unshownNews(open, run).map((text) => `From an earlier call: ${text}`);
+}
 
-/** The work's result if it comes in time. If not, the work goes on, and its result is left for `status` to deliver. */
+/**
+ * The work's result if it comes while the client is waiting. If not, the work goes on, and its result is left for
+ * `status` to deliver.
+ */
 function answerBy<T extends { text: string }>(
   deadline: number,
   host: Host,
   open: OpenRun,
   phaseId: string,
-  work: Work<T>,
+  waiter: Waiter,
+  work: (signal: AbortSignal) => Promise<T>,
 ) {
   const key = `call:${randomUUID()}`;
   return new Promise<T | undefined>((resolve, reject) => {
     const answer = async (signal: AbortSignal) => {
       const result = work(signal);
-      const finished = new AbortController();
-      const late = sleep(deadline - Date.now(), undefined, { signal: finished.signal }).catch(() => {});
-      const reply = await Promise.race([result, late]).finally(() => finished.abort());
+      const reply = await resultBy(deadline, result, waiter.signal);
       if (reply) return resolve(reply);
       const report = reportOf(result);
-      await open.update((run) => holdCall(run, key, phaseId));
+      await insist(open, (run) => holdCall(run, key, phaseId), signal);
       resolve(undefined);
-      await deliver(open, key, phaseId, await report);
+      await deliver(open, key, phaseId, await report, signal);
     };
     track(host, open, key, answer).catch(reject);
   });
@@ -94,10 +105,11 @@ export function reportOf(result: Promise<{ text: string }>): Promise<string> {
   return result.then(({ text }) => text || 'Done.', messageOf);
 }
 
-export async function deliver(open: OpenRun, key: string, phaseId: string, text: string): Promise<void> {
-  await open.update((run) => {
+export function deliver(open: OpenRun, key: string, phaseId: string, text: string, signal: AbortSignal): Promise<void> {
+  const record = (run: Run) => {
     delete run.jobs[key];
     run.touched_files = open.ledger.touched();
     tell(run, phaseId, text);
-  });
+  };
+  return insist(open, record, signal);
 }

@@ -32,6 +32,8 @@ export interface Host {
   opened: Map<string, OpenRun>;
   /** By run, then by job. */
   working: Map<string, Map<string, AbortController>>;
+  /** How many calls and jobs it has in hand. */
+  busy: number;
 }
 
 /** Whoever is waiting for a call. Aborting the signal ends the wait, never the work. */
@@ -47,6 +49,7 @@ export function createHost(settings: Settings): Host {
     events: new EventEmitter<{ change: [Run]; idle: [] }>().setMaxListeners(0),
     opened: new Map(),
     working: new Map(),
+    busy: 0,
   };
 }
 

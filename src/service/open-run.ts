@@ -2,11 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Run } from '../engine/run.ts';
 import { Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
+import { noteVisit } from '../store/visits.ts';
 import type { Happening, OpenRun } from '../tools/open-run.ts';
 import { openLedger } from '../workspace/ledger.ts';
 import { openSnapshots } from '../workspace/snapshots.ts';
 import { type Host, isAllowed } from './host.ts';
 import { claimJobs, hasClaimableJob, noticeDeaths } from './jobs.ts';
+import { mend } from './mending.ts';
 import { movesSince, positionOf } from './moves.ts';
 import { recordEnding } from './records.ts';
 import { inspectForAgent } from './run-resources.ts';
@@ -43,6 +45,7 @@ function build(host: Host, id: string): OpenRun {
   const place = { root: readRun(host, id).project, home: settings.home };
   const folder = store.folder(id);
   const setup = store.setup(id);
+  noteVisit(settings.home, id);
   const open: OpenRun = {
     id,
     folder,
@@ -54,7 +57,7 @@ function build(host: Host, id: string): OpenRun {
     read: () => readRun(host, id),
     update: (change, happening) => update(host, open, change, happening),
     until: (isReady, signal) => until(host, open, isReady, signal),
-    inTurn: (work, signal) => withLock(folder, 'turn', work, signal),
+    inTurn: (work, signal) => withLock(folder, 'turn', work, signal, () => mend(host, open)),
     inspect: (uri) => inspectForAgent(host, open, uri),
     async withGate(work, signal) {
       const { openGate } = await import('../gates/gate.ts');

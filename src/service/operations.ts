@@ -7,7 +7,9 @@ import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
 import { tools } from '../tools/all.ts';
 import type { Tool } from '../tools/tool.ts';
+import { tidyUp } from './aftermath.ts';
 import { callTool, clientSchemaOf } from './calls.ts';
+import { answerInTime, callDeadline } from './deadline.ts';
 import { catalogOf, type Host, type Waiter } from './host.ts';
 import { openRun } from './open-run.ts';
 import { overview } from './overview.ts';
@@ -16,7 +18,7 @@ import { readResource, workflowsOf } from './resources.ts';
 import { resumeRun } from './resume.ts';
 import { inputsOf, StartArguments, type StartRequest, startRun, Text } from './start.ts';
 import { cancelRun, undo } from './stopping.ts';
-import { callDeadline, viewWhenNeeded } from './waiting.ts';
+import { viewWhenNeeded } from './waiting.ts';
 
 /** Something that a client can call. Over MCP, each is a tool. */
 export interface Operation {
@@ -65,6 +67,7 @@ function command(workflow: Workflow): Operation {
 }
 
 const run = z.string();
+const OfRun = z.object({ run });
 
 const controls = [
   operation({
@@ -100,7 +103,7 @@ const controls = [
     async perform(host, { run, answer }, waiter) {
       const deadline = callDeadline();
       const open = openRun(host, run);
-      await resumeRun(host, open, answer, waiter.signal);
+      await resumeRun(host, open, answer);
       return viewWhenNeeded(open, deadline, waiter);
     },
   }),
@@ -130,7 +133,7 @@ const controls = [
     impact: 'changes',
     async perform(host, { run, ...options }) {
       const open = openRun(host, run);
-      const { restored, others } = await undo(open, options);
+      const { restored, others } = await undo(host, open, options);
       const files = options.dry_run ? { would_restore: restored } : { restored };
       return { ...viewOf(open.setup.workflow, open.read()), ...files, changed_by_others: others };
     },
@@ -184,5 +187,9 @@ export async function perform(host: Host, name: string, args: unknown, waiter: W
       `The arguments are over ${limits.requestBytes / 1024 ** 2} MB. Split the work into smaller calls.`,
     );
   }
-  return found.perform(host, args, waiter);
+  const call = { name, run: OfRun.safeParse(args).data?.run, readsOnly: found.impact === 'reads' };
+  return answerInTime(host, call, waiter, async (patient) => {
+    await tidyUp(host);
+    return found.perform(host, args, patient);
+  });
 }

@@ -1,7 +1,6 @@
-import { statSync } from 'node:fs';
-import type { Run } from '../engine/run.ts';
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { Refusal } from '../refusal.ts';
-import { projectStore } from '../workspace/projects.ts';
 import { pruneSnapshots } from '../workspace/snapshots.ts';
 import type { Host } from './host.ts';
 
@@ -13,22 +12,23 @@ const dayMs = 24 * 3600_000;
  */
 export async function prune({ store, settings: { home } }: Host, days: number, isTrial: boolean): Promise<string[]> {
   const isOld = (time: number, least = 0) => Date.now() - time >= Math.max(days, least) * dayMs;
-  const expired = store.ids().flatMap((id): { id: string; run?: Run }[] => {
+  const expired = store.ids().filter((id) => {
     try {
       const run = store.find(id);
       // A folder with no run in it was left by a start that never answered.
-      if (!run) return isOld(statSync(store.folder(id)).mtimeMs, 1) ? [{ id }] : [];
-      return run.ending && isOld(Date.parse(run.updated_at)) ? [{ id, run }] : [];
+      if (!run) return isOld(statSync(store.folder(id)).mtimeMs, 1);
+      return run.ending !== undefined && isOld(Date.parse(run.updated_at));
     } catch (error) {
-      if (error instanceof Refusal) return [];
+      if (error instanceof Refusal) return false;
       throw error;
     }
   });
   if (!isTrial) {
-    for (const { id } of expired) store.remove(id);
+    for (const id of expired) store.remove(id);
     const kept = store.ids().map(store.folder);
-    const roots = new Set(expired.flatMap(({ run }) => run?.project ?? []));
-    for (const root of roots) await pruneSnapshots(projectStore({ root, home }), kept);
+    const projects = join(home, 'projects');
+    for (const name of existsSync(projects) ? readdirSync(projects) : [])
+      await pruneSnapshots(join(projects, name), kept);
   }
-  return expired.map(({ id }) => id);
+  return expired;
 }

@@ -10,6 +10,7 @@ import { decline } from './approval.ts';
 import { holdTree } from './holds.ts';
 import type { Host } from './host.ts';
 import { gatherMaterial } from './material.ts';
+import { track } from './worker.ts';
 
 const assent = /^(y|yes|yep|yeah|true|ok|okay|sure|approved?|confirm(ed)?|proceed|continue|go|lgtm|looks|sounds|do)$/;
 const filler = /^(ahead|on|good|fine|great|it|please|thanks|with|the|this|that|plan)$/;
@@ -26,17 +27,12 @@ function isYes(answer: string): boolean {
 const isNo = (answer: string) => /^(n|no|false|deny|denied|declined?)\b/i.test(answer);
 
 /** Sets a run going again, with the user's answer if it waits for one. */
-export async function resumeRun(
-  host: Host,
-  open: OpenRun,
-  given: string | undefined,
-  signal: AbortSignal,
-): Promise<void> {
+export async function resumeRun(host: Host, open: OpenRun, given: string | undefined): Promise<void> {
   const answer = given?.trim() || undefined;
   const before = open.read();
   checkResumable(host, before, answer);
   const asker = open.setup.workflow.phases.find(({ id }) => id === before.question?.phase_id);
-  const isConfirmation = answer !== undefined && asker?.kind === 'confirm';
+  const isConfirmation = answer !== undefined && asker?.kind === 'confirm' && !blockedPhase(before);
   const briefed = activePhases(open.setup.workflow, before).filter(({ id }) => stateOf(before, id).brief !== undefined);
   const material =
     before.driver === 'client' ? await Promise.all(briefed.map((phase) => gatherMaterial(open, phase))) : [];
@@ -58,18 +54,21 @@ export async function resumeRun(
       },
       { event: 'resume', answer },
     );
-  await (before.read_only ? revive() : holdTree(host, before, revive));
-  if (before.pause) await open.inTurn(() => open.ledger.recover(), signal);
-  if (isConfirmation) {
-    await open.inTurn(
-      () => completePhase({ open, place: open.place, phase: asker, signal }, { confirmed: isYes(answer) }),
-      signal,
+  const takeUp = () => (before.read_only ? revive() : holdTree(host, before, revive));
+  if (!isConfirmation) return void (await takeUp());
+  // Within the turn, so that of two answers to one confirmation only the first counts.
+  await open.inTurn(async () => {
+    await takeUp();
+    await track(host, open, `call:${before.question?.id}`, (signal) =>
+      completePhase({ open, place: open.place, phase: asker, signal }, { confirmed: isYes(answer) }),
     );
-  }
+  });
 }
 
+const blockedPhase = (run: Run) => Object.values(run.phases).find(({ status }) => status === 'blocked');
+
 function checkResumable(host: Host, run: Run, answer: string | undefined): void {
-  const blocked = Object.values(run.phases).find(({ status }) => status === 'blocked');
+  const blocked = blockedPhase(run);
   if (run.ending) {
     throw new Refusal(
       `Run ${run.id} has ended ${run.ending}, so it cannot be resumed. Start a new run; follows: "${run.id}" carries its findings over.`,

@@ -6,7 +6,8 @@ export async function takeSnapshot(open: OpenRun): Promise<void> {
   const base = await open.snapshots.take();
   const early = await open.snapshots.modifiedSince(Date.parse(open.read().started_at));
   await open.update((run) => {
-    run.base ??= base;
+    if (run.base) return;
+    run.base = base;
     if (early.length > 0) run.doubts.push(`${someOf(early)} changed before the run had recorded its starting point.`);
   });
 }

@@ -3,6 +3,9 @@ import { Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { redoRun, type UndoResult, undoRun } from '../workspace/undo.ts';
+import { borrowTree } from './holds.ts';
+import type { Host } from './host.ts';
+import { followLedger } from './mending.ts';
 
 /** Stops a run and whatever it has in hand, in any process. The files stay as they are; a run that has ended is left alone. */
 export async function cancelRun(open: OpenRun): Promise<void> {
@@ -10,10 +13,10 @@ export async function cancelRun(open: OpenRun): Promise<void> {
   await open.update((run) => {
     if (!run.ending) endRun(run, 'cancelled');
   });
-  await whenQuiet(open, () => open.update((run) => Object.assign(run, { touched_files: open.ledger.touched() })));
+  await whenQuiet(open, () => open.update((run) => followLedger(open, run)));
 }
 
-/** Runs `work` once the run's commands and checks have stopped, and any write that a crash interrupted is settled. */
+/** Runs `work` once the run's commands and checks have stopped, and any write that was cut short is settled. */
 function whenQuiet<T>(open: OpenRun, work: () => Promise<T>): Promise<T> {
   return open.inTurn(() =>
     withLock(open.folder, 'gate', async () => {
@@ -30,41 +33,40 @@ export interface UndoOptions {
 }
 
 /** Reverts a run's changes, all or nothing, and cancels it; with `redo`, reverses that. */
-export async function undo(open: OpenRun, { all, dry_run: dryRun, redo }: UndoOptions): Promise<UndoResult> {
+export async function undo(host: Host, open: OpenRun, { all, dry_run, redo }: UndoOptions): Promise<UndoResult> {
   const { place, folder } = open;
-  const { base, read_only, ending, undone } = open.read();
-  if (redo && !undone) throw new Refusal(`Run ${open.id} has not been undone, so there is nothing to redo.`);
-  const revert = async (isTrial?: boolean): Promise<UndoResult> => {
-    if (redo) return redoRun(place, folder, { dryRun: isTrial });
-    return base && !read_only ? undoRun(place, folder, { base, all, dryRun: isTrial }) : { restored: [], others: [] };
+  if (redo && !open.read().undone)
+    throw new Refusal(`Run ${open.id} has not been undone, so there is nothing to redo.`);
+  const revert = async (dryRun: boolean): Promise<UndoResult> => {
+    const { base, read_only } = open.read();
+    if (redo) return redoRun(place, folder, { dryRun });
+    return base && !read_only ? undoRun(place, folder, { base, all, dryRun }) : { restored: [], others: [] };
   };
 
-  if (dryRun || !ending) {
-    // A conflict must leave the run as it was, so it is looked for before the run is stopped.
-    const preview = await whileNotWriting(open, () => revert(true));
-    if (dryRun) return preview ?? busy(open);
+  // A conflict must leave every run as it was, so it is looked for before any is stopped.
+  const preview = await whileNotWriting(open, () => revert(true));
+  if (dry_run) return preview ?? busy(open);
+  const stopAndRevert = async () => {
+    const wasLive = !open.read().ending;
     await cancelRun(open);
-  }
-  return whenQuiet(open, async () => {
-    const result = await revert();
-    if (result.restored.length === 0 && !redo) return result;
-    await open.update(
-      (run) =>
-        Object.assign(
-          run,
-          redo ? { ending: run.undone, undone: undefined } : { ending: 'cancelled', undone: run.undone ?? run.ending },
-        ),
-      { event: redo ? 'redo' : 'undo', restored: result.restored },
-    );
-    return result;
-  });
+    return whenQuiet(open, async () => {
+      const result = await revert(false).catch((error) => {
+        throw wasLive && error instanceof Refusal ? new Refusal(`${error.message} The run is now cancelled.`) : error;
+      });
+      if (result.restored.length === 0 && !redo) return result;
+      await open.update((run) => followLedger(open, run), { event: redo ? 'redo' : 'undo', restored: result.restored });
+      return result;
+    });
+  };
+  const writesNothing = open.read().read_only || preview?.restored.length === 0;
+  return writesNothing ? stopAndRevert() : borrowTree(host, open, stopAndRevert);
 }
 
 /** Undefined if the run is in the middle of a command that does not end soon. */
 async function whileNotWriting<T>(open: OpenRun, work: () => Promise<T>): Promise<T | undefined> {
-  const patience = AbortSignal.timeout(2000);
+  const patience = open.read().ending ? undefined : AbortSignal.timeout(2000);
   const turn = open.inTurn(work, patience);
-  return turn.catch((error) => (error === patience.reason ? undefined : Promise.reject(error)));
+  return turn.catch((error) => (error === patience?.reason ? undefined : Promise.reject(error)));
 }
 
 function busy({ id }: OpenRun): never {

@@ -2,13 +2,16 @@ import { activePhases } from '../engine/router.ts';
 import { type Run, stateOf, statusOf } from '../engine/run.ts';
 import type { Setup } from '../engine/setup.ts';
 import { openToClient, type RunView, viewOf } from '../engine/view.ts';
-import { limits } from '../limits.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import type { Waiter } from './host.ts';
 
-/** When a call that starts now has to answer. */
-export const callDeadline = (seconds = Number.POSITIVE_INFINITY) =>
-  Date.now() + Math.min(seconds * 1000, limits.callMs);
+/** For each run, its clock when this process last showed a client its view. */
+const shown = new WeakMap<OpenRun, number>();
+
+/** The messages that a client has neither acted after nor been shown, such as the result of a background call. */
+export function unshownNews(open: OpenRun, run: Run): string[] {
+  return run.scratch.filter(({ id }) => id > Math.max(run.heard, shown.get(open) ?? 0)).map(({ text }) => text);
+}
 
 /** Whether the next move is the client's or the user's. A gate may go on beside a phase that is open. */
 function needsClient({ workflow }: Setup, run: Run): boolean {
@@ -37,5 +40,6 @@ export async function viewWhenNeeded(open: OpenRun, deadline: number, { signal, 
     progress?.(describeProgress(open.setup, latest));
     return false;
   }, signal);
+  shown.set(open, run.clock);
   return viewOf(open.setup.workflow, run);
 }

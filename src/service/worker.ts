@@ -11,6 +11,7 @@ import { takeBaseline, takeSnapshot } from './starting-point.ts';
 
 /** How soon work stops once another process has cancelled it. */
 const watchMs = 100;
+const retryMs = 500;
 
 /** Brings this process's work in line with the store: starts the jobs that it has claimed, and stops those it has lost. */
 export function doJobs(host: Host, open: OpenRun): void {
@@ -47,18 +48,32 @@ export async function track<T>(
     }
   }, watchMs);
   try {
-    return await work(controller.signal);
+    return await keepBusy(host, () => work(controller.signal));
   } finally {
     clearInterval(watch);
     if (working.get(key) === controller) working.delete(key);
     if (working.size === 0 && host.working.get(open.id) === working) host.working.delete(open.id);
-    if (host.working.size === 0) host.events.emit('idle');
   }
+}
+
+/** Counts as work in hand, which a lingering server finishes before it exits. */
+export async function keepBusy<T>(host: Host, work: () => Promise<T>): Promise<T> {
+  host.busy++;
+  try {
+    return await work();
+  } finally {
+    if (--host.busy === 0) host.events.emit('idle');
+  }
+}
+
+/** For what must not go unrecorded: on a full disk, it tries until there is room or the run no longer cares. */
+export async function insist(open: OpenRun, change: (run: Run) => void, signal: AbortSignal): Promise<void> {
+  while (!(await open.update(change).catch(() => undefined)) && !signal.aborted) await sleep(retryMs);
 }
 
 /** Resolves once this process has no work in hand. */
 export async function finishWork(host: Host): Promise<void> {
-  while (host.working.size > 0) await once(host.events, 'idle');
+  while (host.busy > 0) await once(host.events, 'idle');
 }
 
 /** A job that ends without the run moving on pauses it, with the cause. */
@@ -72,11 +87,9 @@ async function perform(host: Host, open: OpenRun, run: Run, key: string, signal:
   } catch (error) {
     cause = messageOf(error);
   }
-  // If the cause is a full disk, recording it fails too until there is room.
-  while (!signal.aborted) {
-    const pause = (latest: Run) => {
-      if (latest.jobs[key]) latest.pause = cause ?? `The server's work on ${phase?.id ?? key} stopped early.`;
-    };
-    if (await open.update(pause).catch(() => sleep(1000))) return;
-  }
+  const pause = (latest: Run) => {
+    const isStillMine = latest.jobs[key]?.owner === thisProcess && !signal.aborted;
+    if (isStillMine) latest.pause = cause ?? `The server's work on ${phase?.id ?? key} stopped early.`;
+  };
+  if (!signal.aborted) await insist(open, pause, signal);
 }

@@ -8,17 +8,24 @@ import { writeDurably } from '../workspace/durable.ts';
 /** The version of everything in the store. Raising it needs a migration, and a test that opens the older one. */
 const format = 1;
 
-const Envelope = z.object({ format: z.int(), data: z.unknown() });
+const Envelope = z.object({ format: z.int(), data: z.unknown().optional() });
+
+/** A document that no version of gatechart could read. */
+export class Damage extends Refusal {}
 
 function decode<T>(file: string, schema: z.ZodType<T>): T {
+  let version: number;
   try {
     const envelope = Envelope.parse(JSON.parse(readFileSync(file, 'utf8')));
-    if (envelope.format <= format) return schema.parse(envelope.data);
+    version = envelope.format;
+    if (version <= format) return schema.parse(envelope.data);
   } catch (error) {
     const cause = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
-    throw new Refusal(`${file} is damaged: ${cause}`);
+    throw new Damage(`${file} is damaged: ${cause}`);
   }
-  throw new Refusal(`${file} was written by a newer gatechart. Upgrade to open it.`);
+  throw new Refusal(
+    `${file} is in format ${version}, from a newer gatechart; this one reads format ${format}. Upgrade to open it.`,
+  );
 }
 
 /** What a document holds, or undefined if it was never written. Needs no lock: documents are replaced whole. */

@@ -1,4 +1,4 @@
-import { closeSync, constants, fdatasyncSync, openSync, readFileSync, writeSync } from 'node:fs';
+import { closeSync, constants, existsSync, fdatasyncSync, openSync, readFileSync, writeSync } from 'node:fs';
 import * as z from 'zod';
 
 /** One thing that happened in a run. */
@@ -24,7 +24,16 @@ export function appendEntries(file: string, length: number, entries: Entry[]): n
   return length + bytes.length;
 }
 
+/** A run does not depend on its journal, so a damaged line is marked as such and hides no other. */
 export function readEntries(file: string, length: number): Entry[] {
-  const lines = readFileSync(file).toString('utf8', 0, length).split('\n').slice(0, -1);
-  return lines.map((line) => Entry.parse(JSON.parse(line)));
+  const text = existsSync(file) ? readFileSync(file).toString('utf8', 0, length) : '';
+  // Appending to a journal that was cut short leaves a gap of zeros.
+  const lines = text.split(/[\n\0]+/).filter(Boolean);
+  return lines.map((line) => {
+    try {
+      return Entry.parse(JSON.parse(line));
+    } catch {
+      return { at: '', event: 'damaged' };
+    }
+  });
 }

@@ -1,26 +1,40 @@
-import { readdirSync, rmSync, unlinkSync, writeFileSync } from 'node:fs';
+import { addAbortListener } from 'node:events';
+import { existsSync, readdirSync, rmSync, unlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isAlive, thisProcess } from './owners.ts';
 
 const queues = new Map<string, Set<() => void>>();
 
-/** Runs `work` while no other caller, in any process, holds the lock of this name in this folder. The signal ends only the wait. */
+/**
+ * Runs `work` while no other caller, in any process, holds the lock of this name in this folder. The signal ends only
+ * the wait. If the last holder died, `mend` runs first, and again for the next caller unless it succeeds.
+ */
 export async function withLock<T>(
   folder: string,
   name: string,
   work: () => T | Promise<T>,
   signal?: AbortSignal,
+  mend?: () => Promise<void>,
 ): Promise<T> {
-  const prefix = `${name}.lock.`;
-  const claim = join(folder, prefix + thisProcess);
+  const claim = join(folder, `${name}.lock.${thisProcess}`);
   await joinQueue(claim, signal);
   try {
-    await acquire(folder, prefix, signal);
+    const abandoned = await acquire(folder, name, claim, signal);
+    if (abandoned.length > 0) await mend?.();
+    for (const { file } of abandoned) rmSync(file, { force: true });
     return await work();
   } finally {
     leaveQueue(claim);
   }
+}
+
+/** Who holds or is asking for the locks in a folder, living or dead. */
+export function claimsIn(folder: string) {
+  return (existsSync(folder) ? readdirSync(folder) : []).flatMap((entry) => {
+    const [, name, owner] = /^(.+)\.lock\.(\d+-\d+)$/.exec(entry) ?? [];
+    return name && owner ? [{ name, owner, file: join(folder, entry) }] : [];
+  });
 }
 
 /** Callers in one process share a claim, so they wait in line for it. */
@@ -31,10 +45,12 @@ async function joinQueue(claim: string, signal?: AbortSignal): Promise<void> {
     queues.set(claim, new Set());
     return;
   }
+  let listener: Disposable | undefined;
   await new Promise<void>((resolve, reject) => {
     queue.add(resolve);
-    signal?.addEventListener('abort', () => queue.delete(resolve) && reject(signal.reason), { once: true });
+    listener = signal && addAbortListener(signal, () => queue.delete(resolve) && reject(signal.reason));
   });
+  listener?.[Symbol.dispose]();
 }
 
 function leaveQueue(claim: string): void {
@@ -47,19 +63,16 @@ function leaveQueue(claim: string): void {
 }
 
 /**
- * Each contender posts a claim under its own name, then looks for others; if it sees one, it withdraws and retries.
- * Nobody ever takes over a shared file, so clearing a dead process's claim cannot admit two owners.
+ * Each contender posts a claim under its own name, then looks for others; if it sees a living one, it withdraws and
+ * retries. Nobody ever takes over a shared file, so a dead process's claim cannot admit two owners. Returns such claims.
  */
-async function acquire(folder: string, prefix: string, signal?: AbortSignal): Promise<void> {
-  const mine = prefix + thisProcess;
+async function acquire(folder: string, name: string, claim: string, signal?: AbortSignal) {
   for (let attempt = 1; ; attempt++) {
     signal?.throwIfAborted();
-    writeFileSync(join(folder, mine), '');
-    const others = readdirSync(folder).filter((file) => file.startsWith(prefix) && file !== mine);
-    const dead = others.filter((file) => !isAlive(file.slice(prefix.length)));
-    for (const file of dead) rmSync(join(folder, file), { force: true });
-    if (dead.length === others.length) return;
-    unlinkSync(join(folder, mine));
+    writeFileSync(claim, '');
+    const others = claimsIn(folder).filter((other) => other.name === name && other.owner !== thisProcess);
+    if (!others.some(({ owner }) => isAlive(owner))) return others;
+    unlinkSync(claim);
     await sleep(Math.random() * Math.min(attempt * 2, 40));
   }
 }

@@ -1,8 +1,8 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { type Place, projectStore } from '../workspace/projects.ts';
-import { openDocument, readDocument } from './document.ts';
+import { Damage, openDocument, readDocument } from './document.ts';
 import { withLock } from './locks.ts';
 
 /** What the store remembers about a project from one run to the next. */
@@ -18,15 +18,21 @@ export type Memory = z.infer<typeof Memory>;
 const fileOf = (place: Place) => join(projectStore(place), 'memory.json');
 const blank = (): Memory => ({ history: [], latest: {}, reports: {} });
 
-export function readMemory(place: Place): Memory {
-  return readDocument(fileOf(place), Memory) ?? blank();
+/** No run depends on the memory, so a damaged one reads as empty. The next update moves it aside. */
+export function readMemory(place: Place, onDamage?: () => void): Memory {
+  try {
+    return readDocument(fileOf(place), Memory) ?? blank();
+  } catch (error) {
+    if (!(error instanceof Damage)) throw error;
+    onDamage?.();
+    return blank();
+  }
 }
 
 export function updateMemory(place: Place, change: (memory: Memory) => void): Promise<void> {
   mkdirSync(projectStore(place), { recursive: true, mode: 0o700 });
   return withLock(projectStore(place), 'memory', () => {
-    const document = openDocument(fileOf(place), Memory, blank());
-    document.read();
-    document.update(change);
+    const memory = readMemory(place, () => renameSync(fileOf(place), `${fileOf(place)}.damaged-${Date.now()}`));
+    openDocument(fileOf(place), Memory, memory).update(change);
   });
 }

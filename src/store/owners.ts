@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { uptime } from 'node:os';
+import { codeOf } from '../workspace/durable.ts';
 
 const linux = process.platform === 'linux';
 
@@ -21,7 +22,8 @@ export function isAlive(owner: string): boolean {
     if (linux) return startTicks(pid) === started;
     process.kill(pid, 0);
     return pid !== process.pid && Number(started) > Date.now() - uptime() * 1000;
-  } catch {
-    return false;
+  } catch (error) {
+    // Taking the living for dead would admit two owners, so running out of descriptors, say, proves nothing.
+    return !['ENOENT', 'ESRCH', 'EPERM', 'EACCES'].includes(String(codeOf(error)));
   }
 }

@@ -6,6 +6,7 @@ import { Refusal } from '../refusal.ts';
 import { openDocument, readDocument } from './document.ts';
 import { appendEntries, type Entry, readEntries } from './journal.ts';
 import { withLock } from './locks.ts';
+import { noteVisit } from './visits.ts';
 
 /** Runs on disk: for each, a fixed set-up, a small document that changes, and a journal. */
 export interface RunStore<Run, Setup> {
@@ -59,6 +60,7 @@ export function openRunStore<Run, Setup>(
       // Ids sort by age, and are short because a model repeats one in every call.
       const id = Date.now().toString(36) + randomInt(36 ** 2, 36 ** 3).toString(36);
       mkdirSync(runs, { recursive: true, mode: 0o700 });
+      noteVisit(home, id);
       mkdirSync(folder(id), { mode: 0o700 });
       return id;
     },

@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
@@ -67,7 +68,7 @@ async function captureWithRetries(place: Place, runDir: string, left: number): P
     const own = hasScope(runDir) ? checkOut(runDir, at.index) : undefined;
     const latest = await update(runDir, at, own ?? (await begin(place, runDir, at)));
     if (own && JSON.stringify(own) === JSON.stringify({ ...latest, index: own.index })) fs.rmSync(at.index);
-    else publish(runDir, at.gitDir, latest, own);
+    else publish(runDir, at, latest, own);
     return { tree: latest.tree, usualMode: latest.usualMode, modes: latest.modes };
   } catch (error) {
     fs.rmSync(at.index, { force: true });
@@ -139,7 +140,7 @@ async function update(runDir: string, at: Indexed, last: Latest): Promise<Latest
     tree: same ? last.tree : (await git(at, ['write-tree'])).toString().trim(),
     usualMode: last.usualMode,
     modes: [...modes],
-    index: basename(at.index),
+    index: `index-${randomUUID()}`,
     recent,
     missing: absent.size > 0 ? forcedFiles(runDir).filter((path) => absent.has(path)) : [],
   };
@@ -153,15 +154,18 @@ async function forget(at: Indexed, paths: string[]): Promise<void> {
   if (paths.length > 0) await gitList(at, ['update-index', '-z', '--force-remove', '--stdin'], paths);
 }
 
-function publish(runDir: string, gitDir: string, latest: Latest, previous: Latest | undefined): void {
+function publish(runDir: string, at: Indexed & { gitDir: string }, latest: Latest, previous?: Latest): void {
   const folder = snapshotFolder(runDir);
+  // git writes no index for an empty project.
+  if (fs.existsSync(at.index)) fs.renameSync(at.index, join(folder, latest.index));
   if (latest.tree !== previous?.tree) fs.appendFileSync(treesFile(runDir), `\n${latest.tree}`);
   if (!fs.existsSync(firstFile(runDir)))
     writeDurably(firstFile(runDir), JSON.stringify(Snapshot.parse(latest)), folder);
   writeDurably(latestFile(runDir), JSON.stringify(latest), folder);
-  if (previous) fs.rmSync(join(folder, previous.index), { force: true });
-  else writeDurably(lastRunFile(gitDir), runDir, folder);
-  removeTemporaries(folder, latest.index);
+  if (!previous) writeDurably(lastRunFile(at.gitDir), runDir, folder);
+  const superseded = fs.readdirSync(folder).filter((name) => name.startsWith('index-') && name !== latest.index);
+  for (const name of superseded) fs.rmSync(join(folder, name), { force: true });
+  removeTemporaries(folder);
 }
 
 function readSaved<T>(file: string, schema: z.ZodType<T>): T | undefined {

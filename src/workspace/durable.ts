@@ -70,11 +70,11 @@ export function temporaryIn(folder: string): string {
   return join(folder, `.gatechart-${process.pid}-${randomUUID()}.tmp`);
 }
 
-/** Removes the temporary files that dead processes left in a folder, except the one named `keep`. */
-export function removeTemporaries(folder: string, keep?: string): void {
+/** Removes the temporary files and folders that dead processes left in a folder. */
+export function removeTemporaries(folder: string): void {
   for (const name of entryAt(folder)?.isDirectory() ? fs.readdirSync(folder) : []) {
-    const owner = /^\.gatechart-(\d+)-.*\.tmp/.exec(name)?.[1];
-    if (owner && name !== keep && !isAlive(Number(owner))) fs.rmSync(join(folder, name), { force: true });
+    const owner = /^\.?gatechart-(\d+)-.*\.tmp/.exec(name)?.[1];
+    if (owner && !isAlive(Number(owner))) fs.rmSync(join(folder, name), { recursive: true, force: true });
   }
 }
 
@@ -105,6 +105,6 @@ function create(path: string, content: string | Buffer, replaced: fs.Stats | und
   }
 }
 
-function codeOf(error: unknown): unknown {
+export function codeOf(error: unknown): unknown {
   return error instanceof Error && 'code' in error ? error.code : undefined;
 }

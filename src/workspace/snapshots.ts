@@ -77,7 +77,9 @@ export async function pruneSnapshots(projectStoreDir: string, keptRunDirs: strin
   if (!existsSync(at.gitDir)) return;
   const runs = [...keptRunDirs, textIn(lastRunFile(at.gitDir))].filter(Boolean);
   const trees = new Set(runs.flatMap((runDir) => textIn(treesFile(runDir)).split('\n')));
-  const entries = [...trees].filter((tree) => treeId.test(tree)).map((tree) => `040000 tree ${tree}\t${tree}\n`);
+  // Other projects' runs are among those kept, and their trees are not here.
+  const here = [...trees].filter((tree) => treeId.test(tree) && hasObject(at.gitDir, tree));
+  const entries = here.map((tree) => `040000 tree ${tree}\t${tree}\n`);
   const kept = await git(at, ['mktree'], entries.join(''));
   await git(at, ['prune', '--expire=1.hour.ago', kept.toString().trim()]);
 }

@@ -114,7 +114,8 @@ test('stale locks and a lost index do not stop the next snapshot', async () => {
   const { snapshots, place, runDir, put } = projectWith({ a: '' });
   await snapshots.take();
   const folder = join(runDir, 'snapshots');
-  const index = () => join(folder, readdirSync(folder).find((name) => name.endsWith('.tmp')) ?? '');
+  const index = () =>
+    join(folder, readdirSync(folder).find((name) => name.startsWith('index-') && !name.endsWith('.lock')) ?? '');
   writeFileSync(`${index()}.lock`, '');
   writeFiles(projectStore(place), { 'snapshots.git/index.lock': '' });
   put({ b: '' });

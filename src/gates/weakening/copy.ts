@@ -25,7 +25,7 @@ export async function runInCopy(
   variant: Variant,
   checks: Check[],
 ): Promise<TestRun[]> {
-  const scratch = await realpath(await mkdtemp(join(tmpdir(), 'gatechart-copy-')));
+  const scratch = await realpath(await mkdtemp(join(tmpdir(), `gatechart-${process.pid}-copy.tmp`)));
   const folder = join(scratch, basename(trial.place.root));
   try {
     await trial.snapshots.copyTo(variant.tree, folder);
