@@ -64,5 +64,5 @@ export async function askPerson(host: Host, open: OpenRun, run: Run, signal: Abo
   while (reply === '') reply = await readReply(open, run, 'Answer (Ctrl-D to leave it for later): ');
   if (reply === undefined) return;
   const numbered = options.includes(reply) ? undefined : options[Number(reply) - 1];
-  await resumeRun(host, open, numbered ?? reply, signal);
+  await resumeRun(host, open, numbered ?? reply);
 }

@@ -43,7 +43,7 @@ export async function resume(id: string, answer: string | undefined, options: Op
   if (before.driver !== 'api') throw new Refusal(`Run ${id} is played by an MCP client's model. Resume it there.`);
   requireKey(host);
   const from = host.store.journal(id).length;
-  if (answer !== undefined || statusOf(before) !== 'blocked') await service.resumeRun(host, open, answer, signal);
+  if (answer !== undefined || statusOf(before) !== 'blocked') await service.resumeRun(host, open, answer);
   await follow(host, open, from, options);
 }
 

@@ -41,8 +41,8 @@ export async function show(id: string, options: Options & { diff?: true; timelin
 
 export async function undo(id: string, options: Options & { all?: true; dryRun?: true; redo?: true }): Promise<void> {
   const { all, dryRun, redo } = options;
-  const open = service.openRun(hostWithoutKey(id, options), id);
-  const { restored, others } = await service.undo(open, { all, dry_run: dryRun, redo });
+  const host = hostWithoutKey(id, options);
+  const { restored, others } = await service.undo(host, service.openRun(host, id), { all, dry_run: dryRun, redo });
   if (options.json) return sayJson({ [dryRun ? 'would_restore' : 'restored']: restored, changed_by_others: others });
   const list = (title: string, paths: string[]) => say(stdout, [title, ...paths.map(indented)].join('\n'));
   list(`${dryRun ? 'Would restore' : 'Restored'} ${counted(restored.length, 'file')}.`, restored);

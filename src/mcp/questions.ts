@@ -49,7 +49,7 @@ async function ask(server: Server, { service, host }: Loaded, open: OpenRun, que
   const answer = reply && answerIn(reply, question);
   if (answer === undefined || !waitsFor(open.read(), question)) return;
   if (question.type === 'approval') await service.decide(host, open, question.id, answer === 'yes');
-  else await service.resumeRun(host, open, answer, new AbortController().signal);
+  else await service.resumeRun(host, open, answer);
 }
 
 function dialogFor(server: Server, loaded: Loaded, open: OpenRun, question: Question, call: Call): Dialog {

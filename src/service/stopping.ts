@@ -35,17 +35,16 @@ export interface UndoOptions {
 /** Reverts a run's changes, all or nothing, and cancels it; with `redo`, reverses that. */
 export async function undo(host: Host, open: OpenRun, { all, dry_run, redo }: UndoOptions): Promise<UndoResult> {
   const { place, folder } = open;
-  if (redo && !open.read().undone)
-    throw new Refusal(`Run ${open.id} has not been undone, so there is nothing to redo.`);
   const revert = async (dryRun: boolean): Promise<UndoResult> => {
-    const { base, read_only } = open.read();
+    const { base, read_only, undone } = open.read();
+    if (redo && !undone) throw new Refusal(`Run ${open.id} has not been undone, so there is nothing to redo.`);
     if (redo) return redoRun(place, folder, { dryRun });
     return base && !read_only ? undoRun(place, folder, { base, all, dryRun }) : { restored: [], others: [] };
   };
 
   // A conflict must leave every run as it was, so it is looked for before any is stopped.
   const preview = await whileNotWriting(open, () => revert(true));
-  if (dry_run) return preview ?? busy(open);
+  if (dry_run || (redo && !preview)) return preview ?? busy(open);
   const stopAndRevert = async () => {
     const wasLive = !open.read().ending;
     await cancelRun(open);
