@@ -49,7 +49,7 @@ export async function askApproval(host: Host, open: OpenRun, run: Run, { id, pha
 }
 
 /** Puts what a waiting or blocked run needs to the person, and passes on their reply if they give one. */
-export async function askPerson(host: Host, open: OpenRun, run: Run, signal: AbortSignal): Promise<void> {
+export async function askPerson(host: Host, open: OpenRun, run: Run): Promise<void> {
   const question = statusOf(run) === 'blocked' ? undefined : run.question;
   if (question?.type === 'approval') return void (await askApproval(host, open, run, question));
   const options = question?.options ?? [];

@@ -63,7 +63,7 @@ async function follow(host: Host, open: OpenRun, from: number, options: Options)
       return statusOf(latest) !== 'running';
     }, signal);
     const needsPerson = ['waiting', 'blocked'].includes(statusOf(stopped));
-    if (needsPerson && isTerminal(process.stderr)) await askPerson(host, open, stopped, signal);
+    if (needsPerson && isTerminal(process.stderr)) await askPerson(host, open, stopped);
     // Other regions may still be at work, and leaving now would pause the run.
     if (!hasMovedOn(open.read(), stopped)) await service.finishWork(host);
     const last = open.read();
