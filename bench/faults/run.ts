@@ -5,24 +5,31 @@ import { longestWaits, takeover } from './waits.ts';
 import { lostWrites } from './writes.ts';
 
 const { values } = parseArgs({
-  options: { kills: { type: 'string', default: '500' }, seed: { type: 'string', default: '20270' } },
+  options: {
+    kills: { type: 'string', default: '500' },
+    lanes: { type: 'string', default: '3' },
+    seed: { type: 'string', default: '20270' },
+  },
 });
 
 async function killUnder(driver: 'client' | 'api', seed: number) {
   const kills = Number(values.kills) / 2;
   const campaign = newCampaign(driver, kills, seed);
   const runs = { finished: 0, faulty: 0 };
-  while (campaign.left > 0) {
-    try {
-      await surviveRun(campaign);
-      runs.finished++;
-    } catch (error) {
-      runs.faulty++;
-      process.exitCode = 1;
-      console.error(driver, error);
+  const lane = async () => {
+    while (campaign.left > 0) {
+      try {
+        await surviveRun(campaign);
+        runs.finished++;
+      } catch (error) {
+        runs.faulty++;
+        process.exitCode = 1;
+        console.error(driver, error);
+      }
+      console.error(`${driver}: ${kills - campaign.left} of ${kills} kills`);
     }
-    console.error(`${driver}: ${kills - campaign.left} of ${kills} kills`);
-  }
+  };
+  await Promise.all(Array.from({ length: Number(values.lanes) }, lane));
   console.log(
     `${driver} driver: ${kills} kills; ${runs.finished} runs verified and undone, ${runs.faulty} with a fault`,
   );
