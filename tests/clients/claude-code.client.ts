@@ -1,0 +1,60 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { folderWith } from '../support/folders.ts';
+import { startScriptedApi } from '../support/scripted-api.ts';
+import { cli, rightFix, shop, wrongFix } from '../support/server.ts';
+import { runProgram } from './programs.ts';
+
+const files = ['src/bill.js'];
+const approve = ['submit', { phase_id: 'review', output: { verdict: 'approved' } }];
+const edit = (change) => ['edit_file', { phase_id: 'implementation', phase_status: 'completed', ...change }];
+
+/** What the model must have just been shown, and the call that it then makes. */
+const steps = [
+  ['', 'orchestrate', { task: 'Cents go missing when a bill is split' }],
+  ['Phase: refinement', 'submit', { phase_id: 'refinement', output: { goal: 'No cent is lost', tier: 'complex' } }],
+  ['Phase: exploration', 'submit', { phase_id: 'exploration', output: { summary: 'split floors.', files } }],
+  ['Phase: planning', 'submit', { phase_id: 'planning', output: { steps: ['Spread the remainder'], files } }],
+  // With no user, Claude Code cancels the form that asks to confirm the plan.
+  ['then call resume', 'resume', { answer: 'yes' }],
+  ['Phase: implementation', ...edit(wrongFix)],
+  ['Phase: review', ...approve],
+  ['nobody pays over a cent more', ...edit({ ...rightFix, old_text: wrongFix.new_text })],
+  ['Phase: review', ...approve],
+];
+
+test('Claude Code, set up by `install`, takes a run through a question and a failed gate to verified', async () => {
+  const project = shop();
+  let run;
+  let step = 0;
+  const api = await startScriptedApi(({ tools, results }) => {
+    if (!tools.includes('mcp__gatechart__orchestrate')) return { text: 'A side request.' };
+    const shown = results[0]?.text ?? '';
+    run ??= /"run":"(\w+)"/.exec(shown)?.[1];
+    if (step === steps.length) return { text: shown };
+    const [expected, name, input] = steps[step++];
+    expect(shown).toContain(expected);
+    return { calls: [{ name: `mcp__gatechart__${name}`, input: { run, ...input } }] };
+  });
+  onTestFinished(api.close);
+  const env = { GATECHART_HOME: folderWith(), ANTHROPIC_API_KEY: api.key, ANTHROPIC_BASE_URL: api.url };
+  const inProject = (program, ...args) => runProgram(program, args, { cwd: project, env });
+
+  await inProject(cli, 'install', 'claude-code');
+  const said = await inProject(
+    'claude',
+    '-p',
+    'Fix the bill',
+    '--model',
+    'claude-sonnet-5-6',
+    '--allowedTools',
+    'mcp__gatechart',
+  );
+
+  expect(said).toContain('Status: verified');
+  expect(await inProject(cli, 'verify', run)).toContain('is verified');
+  // Claude Code hands the server its own key, which must not turn spending on.
+  expect(JSON.parse(await inProject(cli, 'read', `gatechart://runs/${run}`))).toMatchObject({
+    driver: 'client',
+    iteration: 2,
+  });
+});
