@@ -1,5 +1,6 @@
 import type { ElicitRequestFormParams, ElicitResult } from '@modelcontextprotocol/sdk/types.js';
 import type { Question } from '../engine/run.ts';
+import { printable, sizeOf, spelledOut } from '../visible.ts';
 
 type Fields = ElicitRequestFormParams['requestedSchema']['properties'];
 
@@ -17,10 +18,16 @@ function fieldsOf({ type, options }: Question): Fields {
   }
 }
 
+/** A model chose the command, so none of it may be hidden from the person who allows it. */
+function messageOf({ message, command }: Question): string {
+  if (command === undefined) return printable(message);
+  return `Run this command (${sizeOf(command)}) once, outside the sandbox?\n\n${spelledOut(command)}`;
+}
+
 /** A question as an elicitation form. */
 export function formOf(question: Question): ElicitRequestFormParams {
   return {
-    message: question.message,
+    message: messageOf(question),
     requestedSchema: { type: 'object', properties: fieldsOf(question), required: ['answer'] },
   };
 }

@@ -27,7 +27,7 @@ test('Claude Code, set up by `install`, takes a run through a question and a fai
   let run;
   let step = 0;
   const api = await startScriptedApi(({ tools, results }) => {
-    if (!tools.includes('mcp__gatechart__orchestrate')) return { text: 'A side request.' };
+    if (!tools.includes('mcp__gatechart__orchestrate')) return { text: `No gatechart among: ${tools}` };
     const shown = results[0]?.text ?? '';
     run ??= /"run":"(\w+)"/.exec(shown)?.[1];
     if (step === steps.length) return { text: shown };
@@ -36,19 +36,18 @@ test('Claude Code, set up by `install`, takes a run through a question and a fai
     return { calls: [{ name: `mcp__gatechart__${name}`, input: { run, ...input } }] };
   });
   onTestFinished(api.close);
-  const env = { GATECHART_HOME: folderWith(), ANTHROPIC_API_KEY: api.key, ANTHROPIC_BASE_URL: api.url };
+  const env = {
+    GATECHART_HOME: folderWith(),
+    ANTHROPIC_API_KEY: api.key,
+    ANTHROPIC_BASE_URL: api.url,
+    // Otherwise a server's tools are sent only once the model has searched for them.
+    ENABLE_TOOL_SEARCH: 'false',
+  };
   const inProject = (program, ...args) => runProgram(program, args, { cwd: project, env });
 
   await inProject(cli, 'install', 'claude-code');
-  const said = await inProject(
-    'claude',
-    '-p',
-    'Fix the bill',
-    '--model',
-    'claude-sonnet-5-6',
-    '--allowedTools',
-    'mcp__gatechart',
-  );
+  const options = ['--mcp-config', '.mcp.json', '--allowedTools', 'mcp__gatechart', '--model', 'claude-sonnet-5-6'];
+  const said = await inProject('claude', '-p', 'Fix the bill', ...options);
 
   expect(said).toContain('Status: verified');
   expect(await inProject(cli, 'verify', run)).toContain('is verified');

@@ -22,9 +22,12 @@ try {
   npm('install', '--prefix', 'tests/clients/programs', '--no-package-lock');
   if (isWanted('tests/clients/desktop.client.ts')) npm('run', 'bundle', '--', join(made, 'gatechart.mcpb'));
   if (isWanted('tests/clients/packages.client.ts')) {
-    const tarball = execFileSync('npm', ['pack', '--silent', '--pack-destination', made], { encoding: 'utf8' }).trim();
-    npm('install', '--global', '--prefix', join(made, 'tarball'), join(made, tarball));
-    npm('install', '--global', '--prefix', join(made, 'git'), `git+${pathToFileURL('.')}`);
+    for (const [folder, source] of Object.entries({ tarball: '.', git: `git+${pathToFileURL('.')}` })) {
+      const packed = execFileSync('npm', ['pack', source, '--silent', '--pack-destination', made], {
+        encoding: 'utf8',
+      });
+      npm('install', '--global', '--prefix', join(made, folder), join(made, packed.trim()));
+    }
   }
   const offline = ['--net', ...(process.getuid() === 0 ? [] : ['--map-root-user'])];
   const vitest = ['vitest', 'run', '--config', 'tests/clients/vitest.config.ts', ...filters];

@@ -117,9 +117,9 @@ describe('running a command outside the sandbox', () => {
   async function request(reply) {
     const server = await withUser(() => reply);
     const run = await server.start('orchestrate', { tier: 'trivial' });
-    const command = 'echo done && echo > ran.txt';
+    const command = 'echo done && echo > ran.txt # \u202e';
     const result = await run.call('implementation', 'run_command', { command, unsandboxed: true });
-    expect(server.forms[0].message).toContain(command);
+    expect(server.forms[0].message).toContain('echo done && echo > ran.txt # <U+202E>');
     return { server, run, result, hasRun: () => existsSync(join(server.project, 'ran.txt')) };
   }
 
