@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -15,7 +15,7 @@ const host = fileURLToPath(new URL('desktop-host.mjs', import.meta.url));
 
 /** The bundle as Desktop leaves it: in a path with a space, with no file allowed to run. */
 async function unpack() {
-  const extensionPath = join(folderWith(), 'Claude Extensions');
+  const extensionPath = mkdtempSync(join(made, 'Claude Extensions '));
   await runProgram('mcpb', ['unpack', join(made, 'gatechart.mcpb'), extensionPath]);
   for (const entry of readdirSync(extensionPath, { recursive: true, withFileTypes: true })) {
     if (entry.isFile()) chmodSync(join(entry.parentPath, entry.name), 0o600);

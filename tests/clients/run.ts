@@ -1,7 +1,6 @@
 // `npm run test:clients [-- FILTER]`: does what needs the registry, then runs the tests with no network but loopback.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
@@ -16,7 +15,7 @@ const npm = (...args: string[]) =>
   });
 const filters = process.argv.slice(2);
 const isWanted = (file: string) => filters.length === 0 || filters.some((filter) => file.includes(filter));
-const made = mkdtempSync(join(tmpdir(), 'gatechart-clients-'));
+const made = mkdtempSync('/var/tmp/gatechart-clients-');
 
 try {
   npm('install', '--prefix', 'tests/clients/programs', '--no-package-lock');
