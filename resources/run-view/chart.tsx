@@ -1,20 +1,27 @@
-import type { Point } from '@dagrejs/dagre';
-import { useMemo, useState } from 'preact/hooks';
+import type { ElkPoint as Point } from 'elkjs';
+import { useEffect, useState } from 'preact/hooks';
+import { messageOf } from '../../src/refusal.ts';
 import type { RunPage } from '../../src/service/run-page.ts';
 import { type Arrow, type Box, type Drawing, inset, isPhase, layOut, lineHeight } from './layout.ts';
-import { inWords, Section, toneOf } from './parts.tsx';
+import { inWords, Problem, Section, toneOf } from './parts.tsx';
 
 const margin = 4;
 
 export function Chart({ page }: { page: RunPage }) {
   const [withLabels, setWithLabels] = useState(false);
+  const [drawing, setDrawing] = useState<Drawing>({ width: 0, height: 0, boxes: [], arrows: [] });
+  const [problem, setProblem] = useState<string>();
   // A run's chart is fixed when it starts.
-  const drawing = useMemo(() => layOut(page.graph, withLabels), [withLabels]);
+  useEffect(
+    () => void layOut(page.graph, withLabels).then(setDrawing, (error) => setProblem(messageOf(error))),
+    [withLabels],
+  );
   const width = drawing.width + 2 * margin;
   const active = page.phases.filter(({ status }) => status === 'in_progress').map(({ id }) => id);
   const description = page.phases.map(({ id, status }) => `${id}: ${inWords(status)}`).join(', ');
   return (
     <Section title="Chart" gist={active.join(', ')} isOpen>
+      <Problem text={problem} />
       <div class={withLabels ? 'chart labelled' : 'chart'}>
         <svg
           role="img"
@@ -50,25 +57,28 @@ function Level({ drawing, page }: { drawing: Drawing; page: RunPage }) {
   );
 }
 
-/** A line from the first point to the last, which bends smoothly near the others. */
+/** A line through the points, with rounded corners. */
 function curve(points: Point[]): string {
-  const at = ({ x, y }: Point) => `${x.toFixed(1)} ${y.toFixed(1)}`;
+  const near = (corner: Point, other: Point) => {
+    const share = Math.min(0.5, 5 / Math.hypot(other.x - corner.x, other.y - corner.y));
+    return `${corner.x + (other.x - corner.x) * share} ${corner.y + (other.y - corner.y) * share}`;
+  };
   const steps = points.map((point, index) => {
-    const next = points[index + 1];
-    if (!next) return `L${at(point)}`;
-    const halfway = at({ x: (point.x + next.x) / 2, y: (point.y + next.y) / 2 });
-    return index === 0 ? `M${at(point)}L${halfway}` : `Q${at(point)} ${halfway}`;
+    const [before, after] = [points[index - 1], points[index + 1]];
+    const at = `${point.x} ${point.y}`;
+    if (!before) return `M${at}`;
+    return after ? `L${near(point, before)}Q${at} ${near(point, after)}` : `L${at}`;
   });
   return steps.join('');
 }
 
-function Transition({ arrow: { points, isBack, description, label } }: { arrow: Arrow }) {
+function Transition({ arrow: { points, isBack, description, lines, labelAt } }: { arrow: Arrow }) {
   return (
     <g class={isBack ? 'arrow back' : 'arrow'}>
       <title>{description}</title>
       <path d={curve(points)} marker-end="url(#head)" />
-      {label?.lines.map((line, index) => (
-        <text x={label.x} y={label.y + (index - (label.lines.length - 1) / 2) * lineHeight}>
+      {lines.map((line, index) => (
+        <text x={labelAt.x} y={labelAt.y + (index + 0.5) * lineHeight}>
           {line}
         </text>
       ))}

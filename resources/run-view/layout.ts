@@ -1,12 +1,8 @@
-import { Graph as Dagre, type EdgeLabel, type GraphLabel, layout, type NodeLabel, type Point } from '@dagrejs/dagre';
+import type { ElkPoint as Point } from 'elkjs';
 import type { Graph, GraphNode } from '../../src/catalog/graph.ts';
+import { inLayers, type Size } from './layers.ts';
 
-// Dagre cannot draw an arrow to a group, so each group is laid out by itself, and is then one box to the level above.
-
-interface Size {
-  width: number;
-  height: number;
-}
+// Each group is laid out by itself and is then one box to the level above, so that parallel regions can share a grid.
 
 /** A state, with its children placed from its own top left corner. */
 export interface Box extends Size {
@@ -19,7 +15,8 @@ export interface Arrow {
   /** It leads to an earlier state: rework, or a question that was answered no. */
   isBack: boolean;
   description: string;
-  label?: Point & { lines: string[] };
+  lines: string[];
+  labelAt: Point;
 }
 
 export interface Drawing extends Size {
@@ -38,9 +35,19 @@ const wrapped = (text: string) => text.match(/\S.{0,21}(?=\s|$)|\S+/g) ?? [];
 
 export const isPhase = ({ kind }: GraphNode) => ['phase', 'gate', 'confirm'].includes(kind);
 
-export function layOut(graph: Graph, withLabels: boolean): Drawing {
+export function layOut(graph: Graph, withLabels: boolean): Promise<Drawing> {
   const byId = new Map(graph.nodes.map((node) => [node.id, node]));
-  const childrenOf = (parent: string | undefined) => graph.nodes.filter((node) => node.parent === parent);
+  const rank = ({ initial, kind }: GraphNode) => (initial ? 0 : kind === 'final' ? 2 : 1);
+  const childrenOf = (parent: string | undefined) =>
+    graph.nodes.filter((node) => node.parent === parent).sort((a, b) => rank(a) - rank(b));
+  const boxesIn = (parent: string | undefined) => Promise.all(childrenOf(parent).map(boxOf));
+  const phaseWidth = (parent: string | undefined) =>
+    Math.max(
+      124,
+      ...childrenOf(parent)
+        .filter(isPhase)
+        .map(({ label }) => widthOf(label, 12) + 44),
+    );
 
   /** The child of `parent` that is, or holds, a state. */
   function within(parent: string | undefined, id: string | undefined): GraphNode | undefined {
@@ -48,23 +55,18 @@ export function layOut(graph: Graph, withLabels: boolean): Drawing {
     return !node || node.parent === parent ? node : within(parent, node.parent);
   }
 
-  function boxOf(node: GraphNode): Box {
-    if (isPhase(node)) return { node, width: Math.max(124, widthOf(node.label, 12) + 44), height: 38 };
+  async function boxOf(node: GraphNode): Promise<Box> {
+    if (isPhase(node)) return { node, width: phaseWidth(node.parent), height: 38 };
     if (node.kind === 'final' && node.parent) return { node, width: 12, height: 12 };
     if (node.kind === 'final') return { node, width: widthOf(node.label, 10.5) + 18, height: 24 };
     if (node.kind === 'choice') return { node, width: widthOf(node.label, 10.5) + 20, height: 20 };
-    const inside = node.kind === 'parallel' ? inRows(childrenOf(node.id).map(boxOf)) : inLayers(node.id);
+    const inside = node.kind === 'parallel' ? inRows(await boxesIn(node.id)) : await levelOf(node.id);
     const width = Math.max(inside.width, widthOf(node.label, 10.5) + (node.kind === 'parallel' ? 80 : 0));
     return { node, inside, width: width + 2 * inset.side, height: inside.height + inset.top + inset.side };
   }
 
-  function inLayers(parent: string | undefined): Drawing {
-    const boxes = childrenOf(parent).map(boxOf);
-    const order = boxes.map(({ node }) => node).sort((a, b) => Number(b.initial) - Number(a.initial));
-    const dagre = new Dagre<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
-    dagre.setGraph({ nodesep: 14, edgesep: 12, ranksep: 22 });
-    for (const { node, width, height } of boxes) dagre.setNode(node.id, { width, height });
-
+  /** The transitions between `parent`'s children, one for each pair. */
+  function linksIn(parent: string | undefined) {
     const links = new Map<string, { from: GraphNode; to: GraphNode; labels: string[] }>();
     for (const edge of graph.edges) {
       const [from, to] = [within(parent, edge.from), within(parent, edge.to)];
@@ -73,40 +75,20 @@ export function layOut(graph: Graph, withLabels: boolean): Drawing {
       const label = edge.from === from.id ? edge.label : `from ${byId.get(edge.from)?.label} ${edge.label}`;
       links.set(key, { from, to, labels: [...(links.get(key)?.labels ?? []), label].filter(Boolean) });
     }
-    const routes = [...links].map(([name, { from, to, labels }]) => {
-      // Turning these round ourselves keeps the states in the order in which the chart was written.
-      const isBack = order.indexOf(to) < order.indexOf(from) && to.kind !== 'final';
-      const lines = withLabels ? labels.flatMap(wrapped) : [];
-      const route: EdgeLabel = {
-        width: Math.max(0, ...lines.map((line) => widthOf(line, 9.5))),
-        height: lines.length * lineHeight,
-        labelpos: 'c',
-        weight: !isBack && order.indexOf(to) === order.indexOf(from) + 1 ? 4 : 1,
-      };
-      dagre.setEdge(isBack ? to.id : from.id, isBack ? from.id : to.id, route, name);
-      const description = `${from.label} → ${to.label}${labels.length > 0 ? `: ${labels.join('; ')}` : ''}`;
-      return { route, isBack, lines, description };
-    });
-    layout(dagre);
-
-    const { width = 0, height = 0 } = dagre.graph();
-    return {
-      width,
-      height,
-      boxes: boxes.map((box) => {
-        const { x = 0, y = 0 } = dagre.node(box.node.id);
-        return { ...box, x: x - box.width / 2, y: y - box.height / 2 };
-      }),
-      arrows: routes.map(({ route: { points = [], x = 0, y = 0 }, isBack, lines, description }) => ({
-        points: isBack ? points.toReversed() : points,
-        isBack,
-        description,
-        label: lines.length > 0 ? { x, y, lines } : undefined,
-      })),
-    };
+    return [...links.values()];
   }
 
-  return inLayers(undefined);
+  async function levelOf(parent: string | undefined): Promise<Drawing> {
+    const links = linksIn(parent).map(({ from, to, labels }) => {
+      const lines = withLabels ? labels.flatMap(wrapped) : [];
+      const size = { width: Math.max(...lines.map((line) => widthOf(line, 9.5))), height: lines.length * lineHeight };
+      const description = `${from.label} → ${to.label}${labels.length > 0 ? `: ${labels.join('; ')}` : ''}`;
+      return { from, to, lines, description, label: lines.length > 0 ? size : undefined };
+    });
+    return inLayers(await boxesIn(parent), links);
+  }
+
+  return levelOf(undefined);
 }
 
 /** Parallel regions have no order, so they go side by side in a grid. */

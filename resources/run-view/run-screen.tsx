@@ -19,7 +19,7 @@ export function RunScreen({ connection, id }: { connection: Connection; id: stri
     (last) => (last?.ending ? 5000 : 1000),
   );
   return (
-    <main class={connection.isEmbedded ? 'embedded' : undefined}>
+    <main>
       <header class="bar">
         <button type="button" class="link brand" onClick={() => connection.open(undefined)}>
           Runs
@@ -73,9 +73,7 @@ function Run({ connection, page, refresh }: { connection: Connection; page: RunP
         </div>
       )}
       <div class="columns">
-        <div class="side">
-          <Chart page={page} />
-        </div>
+        <Chart page={page} />
         <div>
           <Outcome page={page} showsReasons={!isAsking} />
           {!page.read_only && <Evidence connection={connection} page={page} />}

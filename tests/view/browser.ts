@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
-import { startCli } from '../support/terminal.ts';
+import { startUi } from './ui.ts';
 
 let launched;
 afterAll(async () => (await launched)?.close());
@@ -22,14 +22,6 @@ export async function newPage(options = {}) {
     expect(faults).toEqual([]);
   });
   return page;
-}
-
-/** Starts `gatechart ui`, and gives the address that it printed. */
-export async function startUi(options, args = []) {
-  const ui = startCli(['ui', ...args], options);
-  await ui.shows('Open that address');
-  await ui.shows('#token=');
-  return { ...ui, address: ui.output.stdout.match(/http:\S+/)[0] };
 }
 
 export async function openUi(options, run?: string, pageOptions = {}) {

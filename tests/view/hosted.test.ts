@@ -1,0 +1,104 @@
+import { fileURLToPath } from 'node:url';
+import {
+  getToolUiResourceUri,
+  isToolVisibilityAppOnly,
+  RESOURCE_MIME_TYPE,
+} from '@modelcontextprotocol/ext-apps/app-bridge';
+import { buildSync } from 'esbuild';
+import { expect, test } from 'vitest';
+import { awaitingApproval } from '../support/approval.ts';
+import { needs } from '../support/programs.ts';
+import { connect, shop } from '../support/server.ts';
+import { shopWithModel } from '../support/shop-model.ts';
+import { button, newPage, region, showsStatus } from './browser.ts';
+
+const inBrowser = needs('chromium');
+
+/** What the specification has a host apply to an app that declares no domains. */
+const hostPolicy = `default-src 'none'; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'; connect-src 'none'`;
+
+async function appOf(client, toolName: string) {
+  const { tools } = await client.listTools();
+  const uri = getToolUiResourceUri(tools.find(({ name }) => name === toolName));
+  return (await client.readResource({ uri })).contents[0];
+}
+
+/** Shows a tool call's app, as a client does before the call has a result. */
+async function host({ client }, name: string, args: object) {
+  const page = await newPage();
+  const entryPoints = [fileURLToPath(new URL('host-page.ts', import.meta.url))];
+  await page.exposeFunction('callTool', (params) => client.callTool(params));
+  await page.addScriptTag({ content: buildSync({ entryPoints, bundle: true, write: false }).outputFiles[0].text });
+  const policy = `<meta http-equiv="Content-Security-Policy" content="${hostPolicy}">`;
+  await page.evaluate((html) => showApp(html), (await appOf(client, name)).text.replace('<head>', `<head>${policy}`));
+  await page.evaluate((input) => bridge.sendToolInput({ arguments: input }), args);
+  const call = async () =>
+    page.evaluate((result) => bridge.sendToolResult(result), await client.callTool({ name, arguments: args }));
+  return { page, app: page.frameLocator('iframe'), call };
+}
+
+test("commands name the page, and the page's own tool only reads", async () => {
+  const { client } = await connect(shop());
+  expect(await appOf(client, 'orchestrate')).toMatchObject({
+    mimeType: RESOURCE_MIME_TYPE,
+    text: expect.stringMatching(/^<!doctype/),
+  });
+  const { tools } = await client.listTools();
+  expect(tools.filter(isToolVisibilityAppOnly)).toMatchObject([
+    { name: 'run_view', annotations: { readOnlyHint: true } },
+  ]);
+});
+
+inBrowser(
+  "in a host, the page shows its call's run, takes an answer, tells the model, and follows the theme",
+  async () => {
+    const server = await connect(shop());
+    const { page, app, call } = await host(server, 'orchestrate', { task: 'Mend split', tier: 'complex' });
+    await call();
+    const run = server.attach((await server.call('status')).runs[0].run);
+    await run.submit('exploration', { summary: 'It rounds down.', files: ['src/bill.js'] });
+    await run.submit('planning', { steps: ['Spread the remainder'], files: ['src/bill.js'] });
+    await region(app, 'Needs you').getByText('1. Spread the remainder').waitFor();
+    await page.screenshot({ path: '/tmp/view-shots/app.png', fullPage: true }); // SHOT
+    await button(app, 'Yes').click();
+    await page.waitForFunction(() => messages.length > 0);
+    expect(await page.evaluate(() => messages)).toEqual([expect.stringContaining(`status {run: "${run.id}"`)]);
+    expect((await run.status(40)).active).toMatchObject([{ phase_id: 'implementation' }]);
+    expect(await page.locator('iframe').evaluate((frame) => frame.clientHeight)).toBeGreaterThan(400);
+
+    const background = () => app.locator('body').evaluate((body) => getComputedStyle(body).backgroundColor);
+    expect(await background()).toBe('rgb(23, 24, 26)');
+    await page.evaluate(() => bridge.setHostContext({ theme: 'light' }));
+    await expect.poll(background, { timeout: 60_000 }).toBe('rgb(252, 252, 251)');
+  },
+);
+
+inBrowser('in a host, an approval can only be declined, and the page says where to allow it', async () => {
+  const { server, run, hasRun } = await awaitingApproval();
+  const { app } = await host(server, 'resume', { run: run.id });
+  await region(app, 'Needs you').getByText(`gatechart approve ${run.id}`).waitFor();
+  expect(await region(app, 'Needs you').getByRole('button').allInnerTexts()).toEqual(['Decline']);
+  await button(app, 'Decline').click();
+  await showsStatus(app, 'running');
+  expect(hasRun()).toBe(false);
+});
+
+inBrowser('under the api driver, the page shows the run before its call has returned', async () => {
+  let release;
+  const shown = new Promise((resolve) => {
+    release = resolve;
+  });
+  const { cwd, env } = await shopWithModel(() => shown);
+  const { app, call } = await host(await connect(cwd, { env }), 'ask', { task: 'Why?' });
+  const called = call();
+  await app.locator('[data-phase="answer"][data-status="in_progress"]').waitFor();
+  release();
+  await called;
+  await region(app, 'Outcome').getByText('rounds each share down').waitFor();
+});
+
+inBrowser('a refused call shows its reason', async () => {
+  const { app, call } = await host(await connect(shop()), 'run_workflow', { workflow: 'nothing' });
+  await call();
+  expect(await app.getByText('nothing').innerText()).toContain('workflow');
+});
