@@ -21,7 +21,7 @@ export function Cost({ page, isOpen }: { page: RunPage; isOpen: boolean }) {
         <thead>
           <tr>
             {['Agent', 'Model', 'Turns', 'In', 'Cached', 'Out', 'Cost'].map((name) => (
-              <th key={name}>{name}</th>
+              <th key={name} class={name === 'Model' ? 'model' : undefined}>{name}</th>
             ))}
           </tr>
         </thead>
@@ -29,7 +29,7 @@ export function Cost({ page, isOpen }: { page: RunPage; isOpen: boolean }) {
           {usage.map(([agent, used]) => (
             <tr key={agent}>
               <td>{agent}</td>
-              <td class="faint">{used.model}</td>
+              <td class="faint model">{used.model}</td>
               <td>{used.turns}</td>
               <td>{tokens(used.input_tokens + used.cache_write_tokens)}</td>
               <td>{tokens(used.cache_read_tokens)}</td>

@@ -56,7 +56,7 @@ export async function askPerson(host: Host, open: OpenRun, run: Run): Promise<vo
   const message = question?.message ?? viewOf(open.setup.workflow, run).reasons.join('\n');
   say(
     stderr,
-    question ? `\n${question.phase_id} asks:` : '\nAn agent gave up. An answer reopens the run:',
+    question ? `\nA question from ${question.phase_id}:` : '\nAn agent gave up. An answer reopens the run:',
     'attention',
   );
   say(stderr, indented([message, ...options.map((option, index) => `${index + 1}) ${option}`)].join('\n')));

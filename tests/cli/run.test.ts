@@ -24,7 +24,6 @@ test('a verified run exits 0, with its progress on stderr and its outcome on std
 });
 
 test.each([
-  ['completed', 2, ['--tier', 'trivial'], editing({ path: 'NOTES.md', old_text: 'a', new_text: 'b' })],
   ['completed', 0, ['--tier', 'research'], () => undefined],
   [
     'needs_review',
@@ -42,9 +41,15 @@ test.each([
   ],
   ['paused', 8, [], () => ({ error: { status: 401 } })],
 ])('%s exits %i', async (status, exitCode, inputs, script) => {
-  const at = await shopWithModel(script, shop({ 'NOTES.md': 'a' }));
+  const at = await shopWithModel(script);
   const { code, stdout } = await runCli(['run', 'orchestrate', 'Mend split', '--json', ...inputs], at);
   expect({ code, ...JSON.parse(stdout) }).toMatchObject({ code: exitCode, status });
+});
+
+test('a run that could edit, and changed no code, exits 2', async () => {
+  const project = shop({ 'NOTES.md': 'a', 'test/bill.test.js': '' });
+  const at = await shopWithModel(editing({ path: 'NOTES.md', old_text: 'a', new_text: 'b' }), project);
+  expect(await runCli(trivial, at)).toMatchObject({ code: 2, stdout: expect.stringMatching(/^completed/) });
 });
 
 test('a run that is stopped from elsewhere exits 5', async () => {
@@ -126,7 +131,7 @@ test("neither a user's text nor a model's acts as an escape sequence", async () 
   const text = 'a\x1b]0;title\x07\x9b2J\rb\u202e';
   const at = await shopWithModel(({ phase, turn }) =>
     turn === 0
-      ? calling('search', { phase_id: phase, pattern: text })
+      ? calling('read_files', { phase_id: phase, paths: ['package.json', text] })
       : calling('submit', { phase_id: phase, output: { summary: text } }),
   );
   const ran = await runCli(['run', 'ask', text], at);

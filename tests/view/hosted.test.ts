@@ -59,7 +59,6 @@ inBrowser(
     await run.submit('exploration', { summary: 'It rounds down.', files: ['src/bill.js'] });
     await run.submit('planning', { steps: ['Spread the remainder'], files: ['src/bill.js'] });
     await region(app, 'Needs you').getByText('1. Spread the remainder').waitFor();
-    await page.screenshot({ path: '/tmp/view-shots/app.png', fullPage: true }); // SHOT
     await button(app, 'Yes').click();
     await page.waitForFunction(() => messages.length > 0);
     expect(await page.evaluate(() => messages)).toEqual([expect.stringContaining(`status {run: "${run.id}"`)]);
