@@ -78,7 +78,9 @@ function Answering({ page, question, answer }: { page: RunPage; question?: Quest
   const send = () => draft.trim() && answer(draft);
   return (
     <>
-      <strong>{question ? `A question from ${question.phase_id}` : 'An agent gave up. An answer reopens the run.'}</strong>
+      <strong>
+        {question ? `A question from ${question.phase_id}` : 'An agent gave up. An answer reopens the run.'}
+      </strong>
       <p class="prose">{printable(question?.message ?? page.reasons.join('\n'))}</p>
       <div class="buttons">
         {choices.map((choice) => (

@@ -21,7 +21,9 @@ export function Cost({ page, isOpen }: { page: RunPage; isOpen: boolean }) {
         <thead>
           <tr>
             {['Agent', 'Model', 'Turns', 'In', 'Cached', 'Out', 'Cost'].map((name) => (
-              <th key={name} class={name === 'Model' ? 'model' : undefined}>{name}</th>
+              <th key={name} class={name === 'Model' ? 'model' : undefined}>
+                {name}
+              </th>
             ))}
           </tr>
         </thead>

@@ -12,7 +12,11 @@ export async function newPage(options = {}) {
     executablePath: execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim(),
     env: { PATH: process.env.PATH },
   });
-  const context = await (await launched).newContext({ viewport: { width: 1200, height: 900 }, reducedMotion: 'reduce', ...options });
+  const context = await (await launched).newContext({
+    viewport: { width: 1200, height: 900 },
+    reducedMotion: 'reduce',
+    ...options,
+  });
   const page = await context.newPage();
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.message));
