@@ -12,10 +12,9 @@ import {
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { startServer } from '../client.ts';
 
-const inRepository = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+export const inRepository = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
 /** These are always edited together, so any difference between them is half an edit. */
 export const notes = ['notes/a.md', 'notes/b.md', 'notes/c.md'];
@@ -29,47 +28,35 @@ export const fix = {
 };
 
 export type Site = ReturnType<typeof newSite>;
-export type Server = Awaited<ReturnType<Site['serve']>>;
+export type Server = Awaited<ReturnType<typeof startServer>>;
 
 /** A copy of the example project with a store of its own, on which any number of servers can be started. */
 export function newSite(args: string[] = []) {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'gatechart-faults-')));
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'gatechart-bench-')));
   const [project, store, home] = ['project', 'store', 'home'].map((name) => join(folder, name));
   cpSync(inRepository('examples/shop'), project, { recursive: true });
   for (const each of [home, join(project, 'notes'), join(project, '.gatechart')]) mkdirSync(each);
   for (const path of notes) writeFileSync(join(project, path), 'end\n');
   writeFileSync(join(project, '.gatechart/config.json'), JSON.stringify({ checks: { test: 'node --test' } }));
-  const clients: Client[] = [];
+  const servers: Server[] = [];
+
+  /** How to start this command of gatechart's here. */
+  const launch = (words: string[], env = {}) => ({
+    command: process.execPath,
+    args: [inRepository('dist/cli.js'), ...words, '--project', project, ...args],
+    env: { PATH: process.env.PATH, HOME: home, GATECHART_HOME: store, ...env },
+  });
 
   async function serve(env = {}) {
-    const transport = new StdioClientTransport({
-      command: process.execPath,
-      args: [inRepository('dist/cli.js'), 'serve', '--project', project, ...args],
-      env: { PATH: process.env.PATH, HOME: home, GATECHART_HOME: store, ...env },
-    });
-    const client = new Client({ name: 'faults', version: '1' });
-    clients.push(client);
-    const closed = new Promise((resolve) => Object.assign(client, { onclose: resolve }));
-    await client.connect(transport);
-    const { pid } = transport;
-    return {
-      pid,
-      async call(name: string, input = {}) {
-        const { isError, content, structuredContent } = await client.callTool({ name, arguments: input });
-        if (isError) throw new Error(`${name}: ${content[0].text}`);
-        return structuredContent ?? content[0].text;
-      },
-      read: async (uri: string) => (await client.readResource({ uri })).contents[0].text,
-      async kill() {
-        process.kill(pid, 'SIGKILL');
-        await closed;
-      },
-    };
+    const server = await startServer(launch(['serve'], env));
+    servers.push(server);
+    return server;
   }
 
   return {
     project,
     store,
+    launch,
     serve,
     /** The project's files and their text, state files aside. */
     files: () =>
@@ -79,7 +66,7 @@ export function newSite(args: string[] = []) {
           .map((path) => [path, readFileSync(join(project, path), 'utf8')]),
       ),
     async remove() {
-      await Promise.all(clients.map((client) => client.close()));
+      await Promise.all(servers.map((server) => server.close()));
       rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
     },
   };

@@ -22,7 +22,8 @@ const writingPhases = ['implementation', 'apply-changes'];
 
 export const calling = (name: string, input: object): Reply => ({ calls: [{ name, input }] });
 
-function usualReply({ phase }): Reply {
+/** The one call that completes a phase. */
+export function usualReply({ phase }): Reply {
   if (writingPhases.includes(phase))
     return calling('edit_file', { phase_id: phase, ...rightFix, phase_status: 'completed' });
   const output = outputs[phase] ?? { summary: 'split() drops the remainder.', files };
