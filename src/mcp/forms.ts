@@ -21,7 +21,8 @@ function fieldsOf({ type, options }: Question): Fields {
 /** A model chose the command, so none of it may be hidden from the person who allows it. */
 function messageOf({ message, command }: Question): string {
   if (command === undefined) return printable(message);
-  return `Run this command (${sizeOf(command)}) once, outside the sandbox?\n\n${spelledOut(command)}`;
+  const [request = ''] = message.split('\n');
+  return `${printable(request)} (${sizeOf(command)})\n\n${spelledOut(command)}`;
 }
 
 /** A question as an elicitation form. */
