@@ -1,7 +1,14 @@
 import { chmodSync, rmSync, writeFileSync } from 'node:fs';
-import { build } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
 import { runViewHtml } from './run-view.ts';
 import { toolIndex } from './tool-index.ts';
+
+/** The MCP SDK imports ajv whether or not it is given another validator, as it is in src/mcp/validator.ts. */
+const withoutAjv: Plugin = {
+  name: 'without-ajv',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /ajv-provider\.js$/ }, () => ({ contents: 'export let AjvJsonSchemaValidator;' })),
+};
 
 writeFileSync('src/tools/all.ts', toolIndex());
 rmSync('dist', { recursive: true, force: true });
@@ -16,11 +23,12 @@ await build({
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
+  plugins: [withoutAjv],
   // These find programs and data beside their own files.
   external: ['@vscode/ripgrep', '@anthropic-ai/sandbox-runtime'],
   // Bundled CommonJS libraries call require() for Node's own modules.
   banner: {
-    js: "#!/usr/bin/env node\nimport{createRequire as __require}from'node:module';const require=__require(import.meta.url);",
+    js: "#!/usr/bin/env node\nimport{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
   },
 });
 chmodSync('dist/cli.js', 0o755);

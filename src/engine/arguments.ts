@@ -1,5 +1,7 @@
 import { closest } from 'fastest-levenshtein';
 import * as z from 'zod';
+// As `z.core.toDotPath`, it would put all of zod's locales in the bundle.
+import { toDotPath } from 'zod/v4/core';
 import { Refusal } from '../refusal.ts';
 
 const Fields = z.record(z.string(), z.unknown());
@@ -41,7 +43,7 @@ function replaced(value: unknown, [key, ...rest]: PropertyKey[], change: (value:
 }
 
 function explain(schema: z.ZodType, issue: z.core.$ZodIssue): string {
-  const place = z.core.toDotPath(issue.path);
+  const place = toDotPath(issue.path);
   if (issue.code === 'unrecognized_keys' && issue.path.length === 0 && schema instanceof z.ZodObject) {
     const known = Object.keys(schema.shape);
     return issue.keys.map((key) => `Unknown argument \`${key}\`: did you mean \`${closest(key, known)}\`?`).join(' ');

@@ -5,6 +5,7 @@ import { servePrompts } from './prompts.ts';
 import { serveResources } from './resources.ts';
 import { serveSubscriptions } from './subscriptions.ts';
 import { serveTools } from './tools.ts';
+import { validator } from './validator.ts';
 
 /** One connection's MCP server. It keeps nothing about runs: every call names its own. */
 export function createServer(shared: Backend): Server {
@@ -17,6 +18,7 @@ export function createServer(shared: Backend): Server {
         completions: {},
         resources: { subscribe: true, listChanged: true },
       },
+      jsonSchemaValidator: validator,
       instructions:
         "Start a workflow such as orchestrate, then follow each brief until the run ends. Report its status as given: only `verified` means that the project's checks passed.",
     },

@@ -4,6 +4,7 @@ import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
 import { CallToolResultSchema, McpError } from '@modelcontextprotocol/sdk/types.js';
 import manifest from '../../package.json' with { type: 'json' };
 import { shipped } from '../installation.ts';
+import { validator } from './validator.ts';
 
 export interface Answer {
   text: string;
@@ -20,7 +21,7 @@ async function request(serverArguments: string[], send: (client: Client) => Prom
     detached: true,
     windowsHide: true,
   });
-  const client = new Client({ name: `${manifest.name} terminal`, version: manifest.version });
+  const client = new Client({ name: `${manifest.name} terminal`, version: manifest.version }, { jsonSchemaValidator: validator });
   server.on('exit', () => client.close());
   try {
     // The client's own stdio transport would kill the server on closing. This one is just JSON lines on two streams.
