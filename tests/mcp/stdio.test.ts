@@ -26,7 +26,7 @@ test('the tool list is small, portable and annotated, and listing it writes noth
 
   expect(JSON.stringify(tools).length).toBeLessThan(11 * 1024);
   expect(JSON.stringify(tools)).not.toMatch(/draft-07|\$ref/);
-  expect(named('readOnlyHint').sort()).toEqual(['inspect', 'read_files', 'search', 'status']);
+  expect(named('readOnlyHint').sort()).toEqual(['inspect', 'read_files', 'run_view', 'search', 'status']);
   expect(named('destructiveHint')).toEqual(expect.arrayContaining(['orchestrate', 'edit_file', 'run_command', 'undo']));
   expect(readdirSync(home)).toEqual([]);
 });
