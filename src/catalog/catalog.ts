@@ -12,7 +12,7 @@ import { checkChart } from './validation/check.ts';
 import type { Vocabulary } from './vocabulary.ts';
 import type { Workflow } from './workflow.ts';
 
-export type { Problem, Vocabulary };
+export type { Vocabulary };
 
 /** The built-in definitions and one project's. Whatever is unknown or broken is a Refusal, with file and line. */
 export interface Catalog {

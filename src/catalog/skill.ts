@@ -44,7 +44,7 @@ export function readSkill(source: Source, folderName: string): SkillFile {
 
 export function readReference({ skill, source }: SkillFile, path: string): string {
   const reference = posix.normalize(path);
-  if (!skill.references.includes(reference)) {
+  if (reference !== 'SKILL.md' && !skill.references.includes(reference)) {
     throw new Refusal(
       skill.references.length > 0
         ? unknown('reference file', path, skill.references)

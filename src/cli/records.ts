@@ -1,4 +1,5 @@
 import * as service from '../service/index.ts';
+import { printable } from '../visible.ts';
 import { type ServerOptions, settingsFrom } from './settings.ts';
 
 const hostFor = (options: ServerOptions) => service.createHost(settingsFrom(options));
@@ -7,7 +8,7 @@ export async function verify(run: string, options: ServerOptions): Promise<void>
   const { status, stale, changed_since, tree } = await service.evidenceOf(service.openRun(hostFor(options), run));
   if (status === 'verified' && !stale)
     return console.log(`Run ${run} is verified, and the files are still tree ${tree}.`);
-  const moved = `the tree has moved on since its evidence was taken: ${changed_since.join(', ')}`;
+  const moved = `the tree has moved on since its evidence was taken: ${printable(changed_since.join(', '))}`;
   console.log(
     status === 'verified' ? `Run ${run} was verified, but ${moved}.` : `Run ${run} is ${status}, not verified.`,
   );
@@ -18,7 +19,9 @@ export async function history(options: ServerOptions & { clear?: true }): Promis
   const host = hostFor(options);
   if (options.clear) await service.clearHistory(service.placeOf(host, undefined));
   console.log(
-    options.clear ? 'The history is cleared.' : (await service.readResource(host, 'gatechart://history')).text,
+    options.clear
+      ? 'The history is cleared.'
+      : printable((await service.readResource(host, 'gatechart://history')).text),
   );
 }
 

@@ -1,10 +1,11 @@
 import { text } from 'node:stream/consumers';
 import { type Answer, callOnce, listOnce, readOnce } from '../mcp/terminal-client.ts';
 import { messageOf, Refusal } from '../refusal.ts';
+import { printable } from '../visible.ts';
 import { type ServerOptions, serverArguments, settingsFrom } from './settings.ts';
 
 function print({ text, isError }: Answer): void {
-  console.log(text);
+  console.log(process.stdout.isTTY ? printable(text) : text);
   if (isError) process.exitCode = 1;
 }
 

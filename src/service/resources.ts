@@ -72,7 +72,7 @@ function stateFile(host: Host, project: string | undefined, file: string): strin
   return text;
 }
 
-export interface ResourceListing {
+interface ResourceListing {
   uri: string;
   name: string;
   description?: string;

@@ -141,7 +141,7 @@ function awayFromProjects<T>(wrap: () => T): T {
  * What the command is known to need from the real one shows through, read-only.
  */
 function privateTmp({ argv, cwd, env }: Launch, { visible, writable }: Policy): string[] {
-  const folders = [cwd, env.HOME ?? '', ...(env.PATH ?? '').split(':'), ...visible, ...writable];
+  const folders = [shipped(), cwd, env.HOME ?? '', ...(env.PATH ?? '').split(':'), ...visible, ...writable];
   const entries = new Set([
     ...folders.flatMap((folder) => folder.match(/^\/tmp\/[^/]+/) ?? []),
     ...(argv.join(' ').match(/(?<![\w./])\/tmp\/\w[\w.-]*/g) ?? []),

@@ -84,12 +84,12 @@ test('every list refuses a cursor that it did not give', async () => {
   }
 });
 
-test('listed runs, state files, workflows and agents can be read', async () => {
+test('every listed resource can be read', async () => {
   const server = await connect(shop());
   await server.start('orchestrate');
   const { resources } = await server.client.listResources();
   expect(resources.map(({ uri }) => uri)).toContain('gatechart://state/orchestration.local.md');
-  for (const { uri, mimeType } of resources.filter(({ name }) => !name.startsWith('skills/'))) {
+  for (const { uri, mimeType } of resources) {
     expect((await server.client.readResource({ uri })).contents).toMatchObject([{ uri, mimeType }]);
   }
 });
