@@ -18,6 +18,8 @@ export const limits = {
   logBytes: 16 * MB,
   /** Desktop drops a call after 60 s, so longer work goes on in the background. */
   callMs: 40_000,
+  /** A call that has waited that long needs a moment to put its answer together. */
+  graceMs: 2500,
 };
 
 export const tooLarge = `The request is over ${limits.requestBytes / MB} MB. Split the work into smaller calls.`;

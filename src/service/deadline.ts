@@ -5,9 +5,6 @@ import type { Host, Waiter } from './host.ts';
 import { openRun } from './open-run.ts';
 import { keepBusy } from './worker.ts';
 
-/** Calls that can wait answer by `limits.callMs` themselves, and need a moment to do so. */
-const graceMs = 2500;
-
 /** When a call that starts now has to answer. */
 export const callDeadline = (seconds = Number.POSITIVE_INFINITY) =>
   Date.now() + Math.min(seconds * 1000, limits.callMs);
@@ -44,7 +41,7 @@ export async function answerInTime<T>(
   const late = new AbortController();
   const start = () => work({ ...waiter, signal: AbortSignal.any([waiter.signal, late.signal]) });
   const result = readsOnly ? start() : keepBusy(host, start);
-  const answer = await resultBy(callDeadline() + graceMs, result);
+  const answer = await resultBy(callDeadline() + limits.graceMs, result);
   if (answer !== undefined) return answer;
   if (readsOnly) {
     late.abort();
