@@ -5,6 +5,7 @@ import type { Phase, Workflow } from '../catalog/workflow.ts';
 import { clip } from '../workspace/clip.ts';
 import { listFact, outputsOf } from './facts.ts';
 import { describeEvidence } from './findings.ts';
+import { mayBeOld } from './guards.ts';
 import { describeShape } from './outputs.ts';
 import { type Output, type Run, stateOf } from './run.ts';
 import type { Setup } from './setup.ts';
@@ -140,11 +141,9 @@ function answersFor(run: Run, phase: Phase): Part[] {
 
 function sentBack(run: Run): Part[] {
   const title = `Sent back (iteration ${run.iteration} of ${run.max_iterations})`;
-  const advice = 'Old failures that are not part of the task may stay: hand in the same files again, and say so.';
-  const lines = [
-    ...(run.round?.findings ?? []),
-    ...(run.round && run.evidence?.verdict === 'old_failures' ? [advice] : []),
-  ];
+  const advice =
+    'A failure that was there before and is not part of the task may stay: submit again with no change, and say so.';
+  const lines = [...(run.round?.findings ?? []), ...(run.round && mayBeOld(run) ? [advice] : [])];
   return section(title, lines.join('\n'), `round:${run.iteration}`);
 }
 

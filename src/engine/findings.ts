@@ -2,14 +2,16 @@ import * as z from 'zod';
 import { describeResults } from '../gates/describe.ts';
 import type { Evidence } from '../gates/evidence.ts';
 import { outputsOf } from './facts.ts';
-import type { Run } from './run.ts';
+import { hasBaseline, type Run } from './run.ts';
 
 export const Findings = z.array(z.object({ file: z.string(), line: z.number(), message: z.string() }));
 
 export const runUri = (run: Pick<Run, 'id'>) => `gatechart://runs/${run.id}`;
 
 export function describeEvidence(run: Run, evidence: Evidence): string {
-  return describeResults(evidence, (log) => `${runUri(run)}/logs/${encodeURIComponent(log)}`);
+  const results = describeResults(evidence, (log) => `${runUri(run)}/logs/${encodeURIComponent(log)}`);
+  const isUnsure = evidence.verdict === 'failed' && !hasBaseline(run);
+  return isUnsure ? `There is no baseline, so failures marked new may have been there before.\n${results}` : results;
 }
 
 /** Everything held against the current tree, by reviewers, the gate and the Stop hook, as one list. */

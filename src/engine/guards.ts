@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { fact } from './facts.ts';
-import type { Run } from './run.ts';
+import { hasBaseline, type Run } from './run.ts';
 
 /** Something that a chart can name, with the `params` it takes. */
 export interface Named<Result> {
@@ -33,6 +33,16 @@ export function idleRounds(run: Run): number {
 }
 
 export const maxIdleRounds = 3;
+
+/** Whether nothing shows that the gate's failures are this run's doing. */
+export function mayBeOld(run: Run): boolean {
+  return run.evidence?.verdict === 'old_failures' || (run.evidence?.verdict === 'failed' && !hasBaseline(run));
+}
+
+/** Whether the agent has seen such failures, and handed in the same change again. */
+function standsBy(run: Run): boolean {
+  return mayBeOld(run) && run.round?.judged === run.evidence?.tree && Boolean(run.change?.files.length);
+}
 
 export const guards: Record<string, Named<boolean>> = {
   is: named(
@@ -68,20 +78,19 @@ export const guards: Record<string, Named<boolean>> = {
   gatePassed: named('The latest gate proved the change.', noParams, (run) => run.evidence?.verdict === 'passed'),
 
   gateFailed: named(
-    'The latest gate has failures to send back. Old ones are not sent back twice for the same change.',
+    'The latest gate has failures to send back. Those that may be old are not sent back twice for the same change.',
     noParams,
-    ({ evidence, round, change }) =>
-      evidence?.verdict === 'failed' ||
-      (evidence?.verdict === 'old_failures' && (round?.judged !== evidence.tree || !change?.files.length)),
+    (run) => ['failed', 'old_failures'].includes(run.evidence?.verdict ?? '') && !standsBy(run),
   ),
 
   newFailures: named(
     'The latest gate has failures that the baseline did not, in a check of this `kind` if one is given.',
     z.strictObject({ kind: z.string().optional() }),
-    ({ evidence }, { kind }) =>
-      evidence?.verdict === 'failed' &&
+    (run, { kind }) =>
+      run.evidence?.verdict === 'failed' &&
+      !standsBy(run) &&
       (kind === undefined ||
-        evidence.checks.some((check) => check.kind === kind && check.failures.some(({ age }) => age === 'new'))),
+        run.evidence.checks.some((check) => check.kind === kind && check.failures.some(({ age }) => age === 'new'))),
   ),
 
   noCodeChanged: named(

@@ -134,6 +134,16 @@ export function stateOf(run: Run, phaseId: string): PhaseState {
   return state;
 }
 
+/** Without one, nothing tells the run's failures from those that were there before. */
+export function hasBaseline({ baseline }: Run): boolean {
+  return typeof baseline === 'object' && baseline.checks.length > 0;
+}
+
+/** What the baseline's checks rewrote is part of the starting point, not of the run's change. */
+export function adoptBaseline(run: Run, baseline: Evidence): void {
+  Object.assign(run, { baseline, base: baseline.tree });
+}
+
 export function ask(run: Run, question: Omit<Question, 'id'>): void {
   run.question = { id: ++run.clock, ...question };
 }

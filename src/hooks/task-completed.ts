@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { describeEvidence, Findings } from '../engine/findings.ts';
-import { Output, type Run } from '../engine/run.ts';
+import { hasBaseline, Output, type Run } from '../engine/run.ts';
 import type { ToolContext } from '../tools/tool.ts';
 import { fire } from './fire.ts';
 import { existsIn } from './opening.ts';
@@ -54,6 +54,8 @@ async function strayChanges({ open, phase }: ToolContext, run: Run): Promise<str
 }
 
 async function newErrors({ open, phase, signal }: ToolContext, run: Run): Promise<string | undefined> {
+  // With no baseline, an old error would hold the phase open for good. The gate still sees it.
+  if (!hasBaseline(run)) return undefined;
   if (!open.setup.checks.some(({ kind, name }) => phase.clean.includes(kind) || phase.clean.includes(name)))
     return undefined;
   const evidence = await open.withGate((gate) => gate.check({ kinds: phase.clean, epoch: run.epoch }, signal), signal);

@@ -1,4 +1,5 @@
 import { someOf } from '../dispatch/observation.ts';
+import { adoptBaseline } from '../engine/run.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 
 /** Records the files as the run found them. The first reply does not wait for this, so it checks that none had changed. */
@@ -16,7 +17,7 @@ export async function takeBaseline(open: OpenRun, signal: AbortSignal): Promise<
   const baseline = await open.withGate((gate) => gate.baseline(signal), signal);
   await open.update(
     (run) => {
-      if (run.baseline === 'pending') Object.assign(run, { baseline, base: baseline.tree });
+      if (run.baseline === 'pending') adoptBaseline(run, baseline);
     },
     { event: 'baseline', tree: baseline.tree },
   );

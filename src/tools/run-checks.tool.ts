@@ -1,5 +1,5 @@
 import { describeEvidence } from '../engine/findings.ts';
-import { stateOf } from '../engine/run.ts';
+import { adoptBaseline, stateOf } from '../engine/run.ts';
 import { defineTool } from './tool.ts';
 
 export default defineTool({
@@ -10,6 +10,12 @@ export default defineTool({
   async execute(_, { open, signal }) {
     const run = open.read();
     const hasWritten = open.setup.workflow.phases.some(({ id, writes }) => writes && stateOf(run, id).visit > 0);
+    if (run.baseline === 'missed' && run.epoch === 0) {
+      // It was cut short, but there is still time to take it.
+      const late = await open.withGate((gate) => gate.baseline(signal), signal);
+      await open.update((latest) => adoptBaseline(latest, late));
+      if (late.checks.length > 0) return { text: `Before any change:\n${describeEvidence(run, late)}` };
+    }
     if (hasWritten) {
       const evidence = await open.withGate((gate) => gate.check({ epoch: run.epoch }, signal), signal);
       return { text: describeEvidence(run, evidence), failed: evidence.verdict === 'failed' };

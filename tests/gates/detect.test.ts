@@ -178,6 +178,7 @@ describe('several toolchains', () => {
     'test_a.py': '',
     'services/api/go.mod': '',
     'examples/shop/package.json': tested['package.json'],
+    '_examples/basic/go.mod': '',
     'node_modules/a/package.json': tested['package.json'],
   };
 

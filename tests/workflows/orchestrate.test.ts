@@ -177,6 +177,25 @@ describe('the loop and its endings', () => {
     expect(await run.submit('implementation')).toContain('Status: needs_review');
   });
 
+  const impatientShop = () =>
+    shop({
+      '.gatechart/config.json': JSON.stringify({ baseline_wait: 0, checks: { lint: 'sleep 1; echo untidy; false' } }),
+    });
+
+  test('with no baseline, failures that may be old neither trap the agent nor end verified', async () => {
+    const run = await (await connect(impatientShop())).start('orchestrate', { tier: 'trivial' });
+    expect(await run.edit('implementation', rightFix)).toMatch(/Sent back[\s\S]*There is no baseline[\s\S]*untidy/);
+    expect(await run.submit('implementation')).toContain('Status: needs_review');
+  });
+
+  test('run_checks before any edit takes a baseline that was cut short', async () => {
+    const run = await (await connect(impatientShop())).start('orchestrate', { tier: 'trivial' });
+    expect(await run.call('implementation', 'run_checks')).toMatch(
+      /^Before any change[\s\S]*\[old\] no cent goes missing/,
+    );
+    expect(await run.edit('implementation', rightFix)).toMatch(/Sent back[\s\S]*\[old\] lint/);
+  });
+
   test('a bent test ends needs_review, leading with the checks and showing that hunk', async () => {
     const run = await (await connect(shop())).start('orchestrate', { tier: 'trivial' });
     const ending = await run.edit('implementation', {
