@@ -6,6 +6,8 @@ import type { Host } from '../service/host.ts';
 import type { Loaded } from './backend.ts';
 
 const pollMs = 2000;
+/** Looking lists the whole store, so it waits for the reply to go, and serves a burst of changes at once. */
+const settleMs = 100;
 const watchedRuns = 20;
 const charts = '.gatechart/machines';
 const listedFolders = [charts, '.gatechart/agents', '.gatechart/skills', '.claude/agents', '.claude/skills'];
@@ -39,7 +41,9 @@ function outline({ service, host }: Loaded) {
 function watch(loaded: Loaded) {
   const servers = new Set<Server>();
   let known = outline(loaded);
+  let soon: NodeJS.Timeout | undefined;
   function look() {
+    soon = undefined;
     if (servers.size === 0) return;
     const latest = outline(loaded);
     for (const server of servers) {
@@ -49,7 +53,9 @@ function watch(loaded: Loaded) {
     known = latest;
   }
   setInterval(look, pollMs).unref();
-  loaded.host.events.on('change', (run) => known.runs.includes(entryOf(run)) || look());
+  loaded.host.events.on('change', (run) => {
+    if (!soon && !known.runs.includes(entryOf(run))) soon = setTimeout(look, settleMs).unref();
+  });
   return servers;
 }
 

@@ -13,12 +13,22 @@ const Envelope = z.object({ format: z.int(), data: z.unknown().optional() });
 /** A document that no version of gatechart could read. */
 export class Damage extends Refusal {}
 
+/** For each schema, the last document that passed it. A call reads its run many times, and it seldom changes between. */
+const lastChecked = new WeakMap<z.ZodType, { text: string; json: string }>();
+
 function decode<T>(file: string, schema: z.ZodType<T>): T {
   let version: number;
   try {
-    const envelope = Envelope.parse(JSON.parse(readFileSync(file, 'utf8')));
+    const text = readFileSync(file, 'utf8');
+    const last = lastChecked.get(schema);
+    if (last?.text === text) return JSON.parse(last.json);
+    const envelope = Envelope.parse(JSON.parse(text));
     version = envelope.format;
-    if (version <= format) return schema.parse(envelope.data);
+    if (version <= format) {
+      const data = schema.parse(envelope.data);
+      lastChecked.set(schema, { text, json: JSON.stringify(data) });
+      return data;
+    }
   } catch (error) {
     const cause = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
     throw new Damage(`${file} is damaged: ${cause}`);
