@@ -1,4 +1,4 @@
-import { openSnapshots } from '../workspace/snapshots.ts';
+import { openSnapshots, type Snapshots } from '../workspace/snapshots.ts';
 import { failsAnew } from './ages.ts';
 import { takeBaseline } from './baseline.ts';
 import { findChecks, withChecksFoundSince } from './detect.ts';
@@ -73,13 +73,24 @@ function testRunOf(result: Result): TestRun {
   };
 }
 
+/** Several rules list the same two trees, which in a large project takes longer than the rules do. */
+function listingOnce(snapshots: Snapshots): Snapshots {
+  const listings = new Map<string, Promise<string[]>>();
+  const list = (tree: string) => {
+    const listing = listings.get(tree) ?? snapshots.list(tree);
+    listings.set(tree, listing);
+    return listing;
+  };
+  return { ...snapshots, list };
+}
+
 function trialOf(setup: GateSetup, checks: Check[], round: Round, signal: AbortSignal): Trial {
   const { place, runDir, base } = setup;
   const testRuns = (results: Result[]) => results.filter(({ kind }) => kind === 'test').map(testRunOf);
   return {
     place,
     runDir,
-    snapshots: openSnapshots(place, runDir),
+    snapshots: listingOnce(openSnapshots(place, runDir)),
     base,
     tree: round.tree,
     changes: round.changes,

@@ -6,7 +6,7 @@ import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
 import { removeTemporaries, temporaryIn, writeDurably } from './durable.ts';
 import { createGitDir, type GitPlace, git, gitList } from './git.ts';
-import { isStateFile } from './paths.ts';
+import { entryAt, isStateFile } from './paths.ts';
 import { type Place, projectStore } from './projects.ts';
 import { textIn } from './repository.ts';
 import { asideFiles, fixScope, forcedFiles, hasScope, newFiles, snapshotFolder } from './scope.ts';
@@ -28,6 +28,8 @@ const Latest = Snapshot.extend({
   recent: z.array(z.tuple([z.string(), z.number()])),
   /** Forced files that are not in the index, where git would not look for them. */
   missing: z.array(z.string()),
+  /** No file had a later change time once git had read it. */
+  changedAt: z.number(),
 });
 type Latest = z.infer<typeof Latest>;
 type Indexed = GitPlace & { index: string };
@@ -96,7 +98,8 @@ async function begin(place: Place, runDir: string, at: Indexed & { gitDir: strin
   const lastRun = textIn(lastRunFile(at.gitDir));
   const warm = inScope && lastRun ? checkOut(lastRun, at.index) : undefined;
   if (!inScope || !warm) {
-    return { tree: '', usualMode: fs.statSync(place.root).mode & 0o777, modes: [], index: '', recent: [], missing };
+    const usualMode = fs.statSync(place.root).mode & 0o777;
+    return { tree: '', usualMode, modes: [], index: '', recent: [], missing, changedAt: 0 };
   }
   const outOfScope = (await gitList(at, ['ls-files', '-z'])).filter((path) => !inScope.has(path));
   await forget(at, outOfScope);
@@ -114,9 +117,7 @@ async function update(runDir: string, at: Indexed, last: Latest): Promise<Latest
   const fresh: string[] = [];
   const absent = new Set<string>();
   const recent: Latest['recent'] = [];
-  let seen = 0;
-  for (const path of new Set([...isNew, ...changed, ...wasRecent.keys(), ...aside])) {
-    if (++seen % 500 === 0) await setImmediate();
+  for await (const path of politely(new Set([...isNew, ...changed, ...wasRecent.keys(), ...aside]))) {
     const file = survey(path);
     const noticed = isNew.has(path) || isChanged.has(path);
     if (!file || aside.has(path) || isStateFile(path)) {
@@ -135,6 +136,8 @@ async function update(runDir: string, at: Indexed, last: Latest): Promise<Latest
   }
   await forget(at, stale);
   if (fresh.length > 0) await gitList(at, ['update-index', '-z', '--add', '--remove', '--replace', '--stdin'], fresh);
+  let { changedAt } = last;
+  for await (const path of politely(fresh)) changedAt = Math.max(changedAt, entryAt(join(at.cwd, path))?.ctimeMs ?? 0);
   const same = last.tree !== '' && stale.length + fresh.length === 0;
   return {
     tree: same ? last.tree : (await git(at, ['write-tree'])).toString().trim(),
@@ -143,7 +146,17 @@ async function update(runDir: string, at: Indexed, last: Latest): Promise<Latest
     index: `index-${randomUUID()}`,
     recent,
     missing: absent.size > 0 ? forcedFiles(runDir).filter((path) => absent.has(path)) : [],
+    changedAt,
   };
+}
+
+/** Lets other calls in now and then, since a first snapshot looks at every file. */
+async function* politely(paths: Iterable<string>): AsyncGenerator<string> {
+  let seen = 0;
+  for (const path of paths) {
+    if (++seen % 500 === 0) await setImmediate();
+    yield path;
+  }
 }
 
 export function usualModeOf({ usualMode }: Snapshot, executable: boolean): number {

@@ -29,7 +29,7 @@ export interface Snapshots {
   copyTo(tree: string, folder: string): Promise<void>;
   /** Leaves new files that checks wrote out of this run's later snapshots, until a tool writes one. */
   setAside(paths: string[]): Promise<void>;
-  /** The files in the latest snapshot that were last changed after that time. */
+  /** The files in the latest snapshot that had changed after that time when it was taken. */
   modifiedSince(epochMs: number): Promise<string[]>;
 }
 
@@ -60,7 +60,9 @@ export function openSnapshots(place: Place, runDir: string): Snapshots {
     },
     setAside: async (paths) => setAside(runDir, paths),
     async modifiedSince(epochMs) {
-      const paths = await list(latestSnapshot(runDir)?.tree ?? (await take()));
+      const latest = latestSnapshot(runDir);
+      if (latest && latest.changedAt <= epochMs) return [];
+      const paths = await list(latest?.tree ?? (await take()));
       return paths.filter((path) => (entryAt(join(place.root, path))?.ctimeMs ?? 0) > epochMs);
     },
   };

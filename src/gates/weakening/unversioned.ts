@@ -36,15 +36,11 @@ export async function findUnversioned({ place: { root }, runDir, snapshots, tree
   for (const path of versioned) {
     for (let folder = posix.dirname(path); !folders.has(folder); folder = posix.dirname(folder)) folders.add(folder);
   }
-  const entries: string[] = [];
-  for (const folder of folders) {
-    const paths = (await namesIn(join(root, folder))).map((name) => posix.join(folder, name));
-    entries.push(
-      ...paths.filter(
-        (path) => !versioned.has(path) && !folders.has(path) && !cache.test(path) && !toolOutput.test(path),
-      ),
-    );
-  }
+  const unversionedIn = async (folder: string) =>
+    (await namesIn(join(root, folder)))
+      .map((name) => (folder === '.' ? name : `${folder}/${name}`))
+      .filter((path) => !versioned.has(path) && !folders.has(path) && !cache.test(path) && !toolOutput.test(path));
+  const entries = (await Promise.all([...folders].map(unversionedIn))).flat();
   const isInstalled = (path: string) =>
     posix.basename(path) === 'node_modules' || existsSync(join(root, path, 'pyvenv.cfg'));
   return {
