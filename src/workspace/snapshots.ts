@@ -98,10 +98,7 @@ export async function compare(
   from: string,
   to: string,
 ): Promise<(Change & { before: TreeEntry | null; after: TreeEntry | null })[]> {
-  if (from === to && at.gitDir && treeId.test(from) && hasObject(at.gitDir, from)) return [];
-  const fields = await withTrees(at, [from, to], () =>
-    gitList(at, ['diff-tree', '-r', '-z', '--raw', '--numstat', from, to]),
-  );
+  const fields = await differences(at, from, to);
   // Two fields for each file's raw record come first, then one for each file's line counts.
   const count = fields.length / 3;
   const entry = (gitMode = '', id = '') => (gitMode === '000000' ? null : { id, gitMode });
@@ -112,6 +109,19 @@ export async function compare(
     const kind = before ? (after ? 'modified' : 'deleted') : 'added';
     return { path: fields[2 * index + 1] ?? '', kind, added, removed, before, after };
   });
+}
+
+/** Trees never change, and a run asks about the same two at every step after its last edit. */
+let lastCompared = { from: '', to: '', fields: [''] };
+
+async function differences(at: GitPlace, from: string, to: string): Promise<string[]> {
+  const areStored = [from, to].every((tree) => at.gitDir && treeId.test(tree) && hasObject(at.gitDir, tree));
+  if (areStored && from === to) return [];
+  if (areStored && from === lastCompared.from && to === lastCompared.to) return lastCompared.fields;
+  const args = ['diff-tree', '-r', '-z', '--raw', '--numstat', from, to];
+  const fields = await withTrees(at, [from, to], () => gitList(at, args));
+  lastCompared = { from, to, fields };
+  return fields;
 }
 
 function hasObject(gitDir: string, id: string): boolean {
