@@ -123,7 +123,10 @@ export async function first(): Promise<Figure[]> {
 
 export function crowd(): Promise<Figure[]> {
   const site = siteOf();
-  return withModel(site, looking(5, stepMs), async ({ call, pid }) => {
+  let replies = 0;
+  // From half a step to a step and a half, in no order. Real models do not answer in unison.
+  const script = (request) => looking(5, stepMs * (0.5 + ((replies++ * 0.618) % 1)))(request);
+  return withModel(site, script, async ({ call, pid }) => {
     // Each call waits for its run to end. Meanwhile, the runs are polled in turn.
     const endings = Promise.all(Array.from({ length: 50 }, () => call('ask', { task })));
     let isOver = false;

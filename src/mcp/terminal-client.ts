@@ -21,7 +21,10 @@ async function request(serverArguments: string[], send: (client: Client) => Prom
     detached: true,
     windowsHide: true,
   });
-  const client = new Client({ name: `${manifest.name} terminal`, version: manifest.version }, { jsonSchemaValidator: validator });
+  const client = new Client(
+    { name: `${manifest.name} terminal`, version: manifest.version },
+    { jsonSchemaValidator: validator },
+  );
   server.on('exit', () => client.close());
   try {
     // The client's own stdio transport would kill the server on closing. This one is just JSON lines on two streams.

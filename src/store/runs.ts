@@ -6,6 +6,7 @@ import { Refusal } from '../refusal.ts';
 import { openDocument, readDocument } from './document.ts';
 import { appendEntries, type Entry, readEntries } from './journal.ts';
 import { withLock } from './locks.ts';
+import { nextSlot } from './pacing.ts';
 import { noteVisit } from './visits.ts';
 
 /** Runs on disk: for each, a fixed set-up, a small document that changes, and a journal. */
@@ -78,11 +79,13 @@ export function openRunStore<Run, Setup>(
       rmSync(file(id, 'run.json'), { force: true });
       rmSync(folder(id), { recursive: true, force: true });
     },
-    update: (id, change) =>
-      withLock(folder(id), 'state', async () => {
+    async update(id, change) {
+      await nextSlot();
+      return withLock(folder(id), 'state', async () => {
         const { run, journal_bytes } = load(id, 'run.json', Stored);
         save(id, run, journal_bytes, await change(run));
         return run;
-      }),
+      });
+    },
   };
 }
