@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
+import { text } from 'node:stream/consumers';
 import { Refusal } from '../refusal.ts';
 import { writeDurably } from './durable.ts';
 import { findProgram } from './environment.ts';
@@ -52,9 +52,9 @@ export async function git(at: GitPlace, args: string[], input = ''): Promise<Buf
   // If git stops reading, its exit code says why.
   child.stdin.on('error', () => {}).end(input);
   const exit = new Promise((resolve, reject) => child.on('close', resolve).on('error', reject));
-  const [code, output, errors] = await Promise.all([exit, buffer(child.stdout), buffer(child.stderr)]);
-  if (code !== 0) throw new Error(`git ${args[0]} failed: ${errors.toString().trim()}`);
-  return output;
+  const [code, output, errors] = await Promise.all([exit, child.stdout.toArray(), text(child.stderr)]);
+  if (code !== 0) throw new Error(`git ${args[0]} failed: ${errors.trim()}`);
+  return Buffer.concat(output);
 }
 
 /** For commands given `-z`: sends and returns lists. */
