@@ -1,8 +1,12 @@
 import { Command } from 'commander';
+import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
 import { Refusal } from '../refusal.ts';
 import { printable } from '../visible.ts';
 import { parseAmount, type ServerOptions, settingsFrom, variable, withServerOptions } from './settings.ts';
+
+// Compiling a schema slows the first call, and ours parse too little to win that back.
+z.config({ jitless: true });
 
 // Each command loads its own code, so that `serve` starts as fast as it can.
 const program = new Command(manifest.name).description(manifest.description).version(manifest.version);
