@@ -8,7 +8,7 @@ import { cache, crowd, dive, first, overhead, team } from './runs.ts';
 import { removeSites } from './sites.ts';
 import { start, tools } from './starting.ts';
 
-const rows = { start, status, write, tools, trivial, team, dive, cache, overhead, first, search, crowd };
+const rows = { start, status, write, tools, trivial, team, dive, cache, first, overhead, search, crowd };
 const names = [...Object.keys(rows), 'features'];
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : names;
 if (!wanted.every((name) => names.includes(name)) || process.platform !== 'linux') {

@@ -79,6 +79,24 @@ export function cache(): Promise<Figure[]> {
   });
 }
 
+/** It comes before every other row that starts a run in this project. */
+export async function first(): Promise<Figure[]> {
+  const { call, close } = await sharedSite(50_000).serve();
+  const started = performance.now();
+  const { run } = await call('orchestrate', { task, tier: 'implementation' });
+  const replied = performance.now() - started;
+  for (const phase of ['exploration', 'planning'])
+    await call('submit', { run, ...usualReply({ phase }).calls[0].input });
+  // The phase that writes opens only once there is a snapshot.
+  let view;
+  do view = await call('status', { run, wait: 40 });
+  while (view.status === 'running' && view.active.length === 0);
+  assert.equal(view.active[0]?.phase_id, 'implementation');
+  const opened = performance.now() - started;
+  await call('cancel', { run }).finally(close);
+  return [ratio('The first reply in a new 50,000-file project, over its first snapshot', [replied, opened], 'ms')];
+}
+
 export async function overhead(): Promise<Figure[]> {
   const figures: Figure[] = [];
   for (const [files, limit] of [
@@ -104,21 +122,6 @@ export async function overhead(): Promise<Figure[]> {
     figures.push({ what, readings: `a trivial run: ${shown(trivial)} s`, value: full, unit: ' s', limit });
   }
   return figures;
-}
-
-export async function first(): Promise<Figure[]> {
-  const site = sharedSite(50_000);
-  const { call, close } = await site.serve({ GATECHART_HOME: `${site.store}-new` });
-  const started = performance.now();
-  const { run } = await call('orchestrate', { task, tier: 'implementation' });
-  const replied = performance.now() - started;
-  // The phase that writes opens only once there is a snapshot.
-  for (const phase of ['exploration', 'planning'])
-    await call('submit', { run, ...usualReply({ phase }).calls[0].input });
-  await call('status', { run, wait: 40 });
-  const opened = performance.now() - started;
-  await close();
-  return [ratio('The first reply in a new 50,000-file project, over its first snapshot', [replied, opened], 'ms')];
 }
 
 export function crowd(): Promise<Figure[]> {
