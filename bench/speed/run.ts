@@ -27,6 +27,8 @@ function printFigure(row: string, { what, readings, value, unit, limit }: Figure
   printLine([`\`${row}\``, what, readings, `${shown(value)}${unit}`, target]);
 }
 
+process.once('SIGINT', () => removeSites().finally(() => process.exit(130)));
+
 const [startedAt, [loadBefore]] = [Date.now(), loadavg()];
 try {
   const chosen = Object.entries(rows).filter(([name]) => wanted.includes(name));
