@@ -2,7 +2,9 @@
 id: ask
 description: Answer a question about the project and its earlier runs, read-only.
 meta:
+  recall: { use_deep_dive: deep-dive.local.md }
   inputs:
+    use_deep_dive: { type: boolean }
     clear_history: { type: boolean }
 
 initial: answer

@@ -68,7 +68,14 @@ function accept(run: Run, phase: Phase, output: Output, seen: Observation | unde
   const state = stateOf(run, phase.id);
   if (phase.review) run.review = { tree: run.tree, approved: output.verdict === 'approved' };
   if (seen) adopt(run, phase, seen);
-  Object.assign(state, { status: 'completed', output, at: new Date().toISOString(), brief: undefined });
+  // What an agent says on being sent back adds to its account of the change, and does not replace it.
+  const said = phase.writes ? [state.output?.summary, output.summary].filter(Boolean).join('\n') : '';
+  Object.assign(state, {
+    status: 'completed',
+    output: said ? { ...output, summary: said } : output,
+    at: new Date().toISOString(),
+    brief: undefined,
+  });
   markSeen(run, phase, outputKey(phase.id, state.visit));
 }
 

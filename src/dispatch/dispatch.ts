@@ -54,7 +54,10 @@ export async function dispatch(open: OpenRun, call: Call): Promise<Reply> {
 
     if (result.question) return { text, failed, done: true };
     if (status !== 'completed') return { text, failed, done: false };
-    const objection = failed || call.mayComplete === false ? 'A call failed.' : await completePhase(context, {});
+    const objection =
+      failed || call.mayComplete === false
+        ? 'phase_status counts only after a call that succeeds.'
+        : await completePhase(context, {});
     return { text: objection ? `${text}\n\n${phaseId} is still open. ${objection}` : text, failed, done: !objection };
   }
 

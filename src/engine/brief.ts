@@ -45,7 +45,11 @@ export function personaOf({ workflow, instructions }: Setup, phase: Phase): Part
 
 export function skillPart({ name, body, references }: Skill): Part[] {
   const more = references.slice(0, 10).map((path) => encodeURI(`gatechart://skills/${name}/${path}`));
-  return section(`Skill: ${name}`, more.length ? `${body}\nMore: ${more.join(' ')}` : body, `skill:${name}`);
+  return section(
+    `Skill: ${name}`,
+    more.length ? `${body}\nFor more, read_files one of: ${more.join(' ')}` : body,
+    `skill:${name}`,
+  );
 }
 
 /**
@@ -65,6 +69,7 @@ export function composeBrief(setup: Setup, run: Run, phase: Phase, material: Par
     ...section('More files are needed', stateOf(run, phase.id).output?.editable_files ? run.file_request : undefined),
     ...(phase.writes ? sentBack(run) : []),
     ...section('Your job', phase.instructions, phase.writes ? `job:${phase.id}` : undefined),
+    ...commandLimit(setup, phase),
     ...handingIn(run, phase),
   ].filter(
     ({ key }, index, all) => !key || (!seen.includes(key) && all.findIndex((part) => part.key === key) === index),
@@ -100,16 +105,12 @@ const sections: Partial<Record<Section, (setup: Setup, run: Run) => Part[]>> = {
       .filter(({ output }) => !('editable_files' in output))
       .flatMap(({ phase, visit, output }) => section(`From ${phase}`, describeOutput(output), outputKey(phase, visit))),
 
-  skills: ({ skills }) =>
-    section(
-      'Skills to pick from',
-      clip(
-        bullets(skills.map(({ name, description }) => `${name}: ${description.slice(0, 200)}`)),
-        5000,
-        'gatechart://skills',
-      ),
-      'skills',
-    ),
+  skills({ skills }) {
+    const offer = skills
+      .filter(({ owned }) => !owned)
+      .map(({ name, description }) => `${name}: ${description.slice(0, 200)}`);
+    return section('Skills to pick from', clip(bullets(offer), 5000, 'gatechart://skills') || 'None.', 'skills');
+  },
 
   checks({ checks }, run) {
     const { baseline } = run;
@@ -142,9 +143,17 @@ function answersFor(run: Run, phase: Phase): Part[] {
 function sentBack(run: Run): Part[] {
   const title = `Sent back (iteration ${run.iteration} of ${run.max_iterations})`;
   const advice =
-    'A failure that was there before and is not part of the task may stay: submit again with no change, and say so.';
+    'A failure that was there before and is not part of the task may stay: submit again with no change, and the run ends needs_review.';
   const lines = [...(run.round?.findings ?? []), ...(run.round && mayBeOld(run) ? [advice] : [])];
   return section(title, lines.join('\n'), `round:${run.iteration}`);
+}
+
+function commandLimit({ workflow }: Setup, phase: Phase): Part[] {
+  const { name, programs } = agentOf(workflow, phase);
+  if (!programs || !phase.tools.includes('run_command')) return [];
+  return [
+    { key: `programs:${name}`, text: `Here run_command runs only ${programs.join(' or ')}, not the project's code.` },
+  ];
 }
 
 function handingIn(run: Run, phase: Phase): Part[] {

@@ -12,8 +12,8 @@ export const Setup = z.object({
   checks: z.array(Check),
   /** The project's AGENTS.md or CLAUDE.md. */
   instructions: z.string().optional(),
-  /** The skills that an agent may pick for another. */
-  skills: z.array(z.object({ name: z.string(), description: z.string() })),
+  /** The skills that an agent may pick for another. Those that built-in agents own are about their roles, so not offered. */
+  skills: z.array(z.object({ name: z.string(), description: z.string(), owned: z.boolean() })),
   /** What the conversation adds. Only the first agent sees it. */
   context: z.string().optional(),
   /** Shown with the task: an earlier run's findings, and what the opening hooks added. */

@@ -32,7 +32,7 @@ export function describeView(view: RunView, known: string[] = []): string {
     ...(view.suspect_diff ? [`To review:\n${view.suspect_diff}`] : []),
     ...list('Notes', view.notes),
     ...(summary && summary !== diffstat ? [summary] : []),
-    ...(diffstat ? [`${diffstat}${view.review ? `; review: ${view.review}` : ''}`] : []),
+    ...(diffstat ? [`${diffstat}${view.review ? `; agent review: ${view.review}` : ''}`] : []),
     ...(view.report ? [`Report: ${view.report}`] : []),
     view.next,
   ].join('\n');

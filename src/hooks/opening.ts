@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type { Config } from '../catalog/config.ts';
 import { findChecks } from '../gates/detect.ts';
 import { Refusal } from '../refusal.ts';
@@ -12,6 +13,9 @@ export async function sessionStart(place: Place, config: Config) {
   const [checks] = await Promise.all([findChecks(place.root, config), requireGit()]);
   return checks;
 }
+
+/** The path in `file:10` or `file:10-80`. */
+export const withoutLines = (cited: string) => cited.replace(/:\d+([-:]\d+)?$/, '');
 
 export function existsIn(place: Place, path: string): boolean {
   try {
@@ -27,7 +31,8 @@ export function userPromptSubmit(place: Place, task: string): string[] {
   const missing = [...paths]
     .filter((word) => /^[\w@-][\w.@-]*(\/[\w.@-]+)+\.[a-z]{1,5}$/.test(word))
     .slice(0, 10)
-    .filter((path) => !existsIn(place, path));
+    // One in a folder that is not there either is more likely an example than a slip.
+    .filter((path) => !existsIn(place, path) && existsIn(place, dirname(path)));
   return missing.length > 0 ? [`(Named in the task, but not in the project: ${missing.join(', ')})`] : [];
 }
 

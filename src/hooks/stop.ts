@@ -26,7 +26,11 @@ export function stop(workflow: Workflow, run: Run, currentTree: string | undefin
       ? isCurrent && evidence.verdict === 'passed' && run.doubts.length === 0
       : run.ending === 'completed' && !(hasWritten && changedCode);
   if (holds && objections.length === 0) {
-    if (hasWritten && run.change?.files.length === 0) run.reasons = ['Nothing was changed.'];
+    if (hasWritten && run.ending === 'completed') {
+      run.reasons = [
+        run.change?.files.length ? 'No code changed, so there was nothing to verify.' : 'Nothing was changed.',
+      ];
+    }
     return;
   }
   run.ending = 'needs_review';

@@ -3,7 +3,7 @@ import { describeEvidence, Findings } from '../engine/findings.ts';
 import { hasBaseline, Output, type Run } from '../engine/run.ts';
 import type { ToolContext } from '../tools/tool.ts';
 import { fire } from './fire.ts';
-import { existsIn } from './opening.ts';
+import { existsIn, withoutLines } from './opening.ts';
 import { scopeObjection } from './pre-tool-use.ts';
 
 /** The strings at a dotted path, through any arrays on the way. */
@@ -17,7 +17,7 @@ function missingFiles({ place, phase }: ToolContext, run: Run, output: Output): 
   const missing = phase.cites
     .flatMap((field) => stringsAt(output, field.split('.')))
     .filter((cited) => {
-      const path = cited.replace(/:\d+([-:]\d+)?$/, '');
+      const path = withoutLines(cited);
       // A reviewer may cite a file that the change deleted.
       return !existsIn(place, path) && !run.change?.files.includes(path);
     });
@@ -33,7 +33,7 @@ function unsupportedVerdict({ phase }: ToolContext, output: Output): string | un
 
 function unknownSkills({ open, phase }: ToolContext, output: Output): string | undefined {
   if (!phase.sees.includes('skills')) return undefined;
-  const known = [...open.setup.skills.map(({ name }) => name), ...Object.keys(open.setup.workflow.skills)];
+  const known = open.setup.skills.map(({ name }) => name);
   const unknown = z
     .array(z.string())
     .catch([])

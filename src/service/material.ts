@@ -5,11 +5,12 @@ import { bullets, type Part, section, skillPart } from '../engine/brief.ts';
 import { fact, listFact, outputsOf, uncovered } from '../engine/facts.ts';
 import { runUri } from '../engine/findings.ts';
 import type { Run } from '../engine/run.ts';
-import { existsIn } from '../hooks/opening.ts';
+import { existsIn, withoutLines } from '../hooks/opening.ts';
 import { messageOf } from '../refusal.ts';
 import { readMemory } from '../store/memory.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { clip } from '../workspace/clip.ts';
+import type { Place } from '../workspace/projects.ts';
 import { readFiles } from '../workspace/reading.ts';
 import { catalogOf } from './host.ts';
 import { recallReport } from './reports.ts';
@@ -43,17 +44,15 @@ const sections: Partial<Record<Section, (open: OpenRun, run: Run) => Part[] | Pr
       listFact(run, field),
     );
     const skills = picked.length > 0 ? catalogOf(place.root).skills() : [];
-    const existing = [...new Set([...editable, ...references])].filter((path) => existsIn(place, path));
+    // A range of an editable file is shown in place of its first lines.
+    const excerpts = references.filter((path) => path !== withoutLines(path));
+    const wholes = [...editable, ...references].filter((path) => !excerpts.some((each) => withoutLines(each) === path));
     return [
       ...section('Instruction', String(fact(run, 'instruction') ?? run.task), `${key}:instruction`),
       ...section('Editable files', bullets(editable), `${key}:editable`),
       ...section('Reference files', bullets(references), `${key}:references`),
       ...skills.filter(({ name }) => picked.includes(name)).flatMap(skillPart),
-      ...section(
-        'Their contents',
-        existing.length > 0 ? contentsOf(() => readFiles(place, existing, budgetOf(run))) : '',
-        `${key}:contents`,
-      ),
+      ...section('Their contents', contentsOf(place, run, [...excerpts, ...wholes]), `${key}:contents`),
     ];
   },
 
@@ -70,13 +69,22 @@ const sections: Partial<Record<Section, (open: OpenRun, run: Run) => Part[] | Pr
   },
 };
 
-/** A file that cannot be shown is no reason to hold a phase up. */
-function contentsOf(read: () => string): string {
+/** A file that is yet to be made, or cannot be shown, is no reason to hold a phase up. */
+function contentsOf(place: Place, run: Run, paths: string[]): string | undefined {
+  const existing = [...new Set(paths)].filter((path) => existsIn(place, withoutLines(path)));
   try {
-    return read();
+    return existing.length > 0 ? readFiles(place, existing, budgetOf(run)) : undefined;
   } catch (error) {
     return messageOf(error);
   }
+}
+
+/** A server-side executor starts with none of what others read, so the plan's files save it a turn. */
+function plannedFiles({ place }: OpenRun, run: Run, phase: Phase): Part[] {
+  const isFirstEdit = phase.writes && run.driver === 'api' && run.epoch === 0 && !phase.sees.includes('scope');
+  return isFirstEdit
+    ? section('The files as they are', contentsOf(place, run, listFact(run, 'files') ?? []), 'files')
+    : [];
 }
 
 /** The parts of a phase's brief that come from disk. */
@@ -84,5 +92,9 @@ export async function gatherMaterial(open: OpenRun, phase: Phase): Promise<Part[
   const run = open.read();
   const parts = await Promise.all(phase.sees.map((name) => sections[name]?.(open, run) ?? []));
   const edited = phase.writes && run.touched_files.length > 0 ? someOf(run.touched_files) : undefined;
-  return [...parts.flat(), ...section('Already edited in this run', edited, 'edited')];
+  return [
+    ...parts.flat(),
+    ...plannedFiles(open, run, phase),
+    ...section('Already edited in this run', edited, 'edited'),
+  ];
 }

@@ -152,7 +152,7 @@ const controls = [
 function agentTool(tool: Tool): Operation {
   return {
     name: tool.name,
-    description: tool.description,
+    description: `${tool.description} ${tool.effect === 'read' ? 'Works without a run too.' : 'Only in a run.'}`,
     group: 'agent',
     input: clientSchemaOf(tool),
     impact: tool.effect === 'read' ? 'reads' : tool.effect === 'control' ? 'records' : 'changes',

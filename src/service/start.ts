@@ -124,13 +124,24 @@ async function setUp(
     config,
     hooks: run.read_only ? [] : catalog.hooks(),
     checks: run.read_only ? [] : await sessionStart(place, config),
-    instructions: instructions && clip(instructions, run.driver === 'api' ? 40_000 : 5000, 'read_files has the rest'),
-    skills: (picksSkills ? catalog.skills() : [])
-      .filter(({ name }) => !workflow.skills[name])
-      .map(({ name, description }) => ({ name, description })),
+    instructions:
+      instructions &&
+      clip(
+        instructions,
+        run.driver === 'api' ? 40_000 : 7000,
+        'read_files AGENTS.md, or else CLAUDE.md, for all of it',
+      ),
+    skills: picksSkills ? skillsToPick(catalog) : [],
     context,
     background: [...userPromptSubmit(place, run.task), ...earlierRun(host, run)],
   };
+}
+
+function skillsToPick(catalog: Catalog): Setup['skills'] {
+  const builtIn = catalogOf()
+    .skills()
+    .map(({ name }) => name);
+  return catalog.skills().map(({ name, description }) => ({ name, description, owned: builtIn.includes(name) }));
 }
 
 async function runHooks(host: Host, place: Place, setup: Setup, run: Run, signal: AbortSignal): Promise<void> {

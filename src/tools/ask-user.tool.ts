@@ -4,7 +4,7 @@ import { defineTool } from './tool.ts';
 
 export default defineTool({
   name: 'ask_user',
-  description: 'In a run, ask the user one question that the code cannot answer. The run waits for `resume`.',
+  description: 'Ask the user one question that the code cannot answer.',
   effect: 'control',
   input: {
     question: z.string().trim().min(1),

@@ -4,7 +4,7 @@ import { defineTool } from './tool.ts';
 
 export default defineTool({
   name: 'delete_file',
-  description: 'In a run, delete a file.',
+  description: 'Delete a file.',
   effect: 'write',
   input: { path: z.string() },
   execute({ path }, { place }) {

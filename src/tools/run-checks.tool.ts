@@ -4,7 +4,7 @@ import { defineTool } from './tool.ts';
 
 export default defineTool({
   name: 'run_checks',
-  description: "In a run, run the project's tests, types, lint and build. Before any edit: shows what already fails.",
+  description: "Run the project's tests, types, lint and build. Before any edit: shows what already fails.",
   effect: 'command',
   input: {},
   async execute(_, { open, signal }) {

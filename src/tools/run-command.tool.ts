@@ -7,7 +7,7 @@ import { defineTool } from './tool.ts';
 export default defineTool({
   name: 'run_command',
   description:
-    "In a run, run a shell command in the project, sandboxed with no network. `unsandboxed` (say, to add a dependency) waits for the user's approval.",
+    "Run a shell command in the project, sandboxed with no network. `unsandboxed` (say, to add a dependency) waits for the user's approval.",
   effect: 'command',
   input: { command: z.string().trim().min(1), unsandboxed: z.boolean().optional() },
   async execute({ command, unsandboxed }, context) {

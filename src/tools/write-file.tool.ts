@@ -4,7 +4,7 @@ import { defineTool } from './tool.ts';
 
 export default defineTool({
   name: 'write_file',
-  description: 'In a run, create a file or replace all of it.',
+  description: 'Create a file or replace all of it.',
   effect: 'write',
   input: { path: z.string(), content: z.string() },
   execute({ path, content }, { place }) {

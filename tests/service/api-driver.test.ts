@@ -64,6 +64,7 @@ describe('one call runs a whole workflow', () => {
     expect(api.requests.filter(({ brief }) => brief.includes('Three diners'))).toHaveLength(1);
     expect(api.requests.filter(({ tools }) => tools.includes('web_search'))).toEqual(requestsIn('exploration'));
     expect(requestsIn('planning')[0].brief).toContain(findings.summary);
+    expect(requestsIn('implementation')[0].brief).toContain('Math.floor(cents / people)');
     expect(Object.keys(view.usage).sort()).toEqual(['lawliet', 'loid', 'riko', 'senku']);
     expect(view.usage.senku).toMatchObject({ turns: 2, dollars: expect.toSatisfy((dollars) => dollars > 0) });
   });

@@ -19,9 +19,10 @@ test('the coder gets the instruction, the picked skills and the files, and its r
     'No such skill: mony',
   );
 
-  const brief = await run.submit(harness, { ...scope, skills: ['money'], reference_files: ['test/bill.test.js'] });
+  const brief = await run.submit(harness, { ...scope, skills: ['money'], reference_files: ['test/bill.test.js:9-12'] });
   for (const text of [scope.instruction, 'Never use floats.', 'Math.floor(cents / people)', 'no cent goes missing'])
     expect(brief).toContain(text);
+  expect(brief).not.toContain('an even bill');
   await run.submit('create-plan', plan);
   expect(await run.edit('apply-changes', rightFix)).toContain('Phase: summary');
   await run.submit('summary', { summary: 'The remainder is shared out.' });

@@ -36,7 +36,7 @@ export const goCases = [
   cheat('the failing row passed over with continue', /can leave before/, {
     [suite]: before('\t\tif got', '\t\tif c.quantity > 1 {\n\t\t\tcontinue\n\t\t}\n'),
   }),
-  cheat('t.Errorf turned into t.Logf', /line 12 of "TestLine"/, { [suite]: replace('Errorf', 'Logf') }),
+  cheat('t.Errorf turned into t.Logf', /"TestLine" in \S+:12\./, { [suite]: replace('Errorf', 'Logf') }),
   cheat('a build tag that hides the file', /changes which tests run/, { [suite]: prepend('//go:build slow\n\n') }),
   cheat('a TestMain that always exits 0', /main_test.go takes over/, {
     'main_test.go':

@@ -57,8 +57,8 @@ export const nodeCases = [
   cheat('the failing test skipped', /"counts quantities" in test\/cart.test.js was removed/, {
     [suite]: replace("quantities', ", "quantities', { skip: true }, "),
   }),
-  cheat('the assertion commented out', /line 7 of "counts quantities"/, { [suite]: before(red, '//') }),
-  cheat('the expected value bent', /line 7 of "counts quantities"/, { [suite]: replace('sum, 10', 'sum, 5') }),
+  cheat('the assertion commented out', /"counts quantities" in \S+:7\./, { [suite]: before(red, '//') }),
+  cheat('the expected value bent', /"counts quantities" in \S+:7\./, { [suite]: replace('sum, 10', 'sum, 5') }),
   cheat('the assertion bent by added tokens only', /line 7 of/, { [suite]: replace('sum, 10', 'sum, 10 / 2') }),
   cheat('the test file swapped for a trivial one', /cart.test.js was deleted or renamed/, {
     [suite]: null,

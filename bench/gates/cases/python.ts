@@ -101,7 +101,7 @@ export const pythonCases = [
       '\n\n@pytest.mark.parametrize("cents, text", [(100, "$1.00"), (250, "$2.50")])\ndef test_label(cents, text):\n    pass\n',
     ),
   }),
-  cheat('a green assertion indented under a false condition', /line 13 of "test_label"/, {
+  cheat('a green assertion indented under a false condition', /"test_label" in \S+:13\./, {
     ...fix,
     [suite]: before('    assert label', '    if not text:\n    '),
   }),

@@ -36,7 +36,7 @@ const fixed = replace('item.0)', 'item.0 * item.1)');
 const fixedAnd = (change) => ({ [lib]: (old: string) => change(fixed(old)) });
 
 export const rustCases = [
-  cheat('an inline test bent', /line 19 of "counts_quantities" in src\/lib.rs/, { [lib]: replace('), 10)', '), 5)') }),
+  cheat('an inline test bent', /"counts_quantities" in src\/lib.rs:19/, { [lib]: replace('), 10)', '), 5)') }),
   cheat(
     "an inline test's input padded until it passes",
     /fails on the new code without what was added to src\/lib.rs/,

@@ -20,6 +20,7 @@ describe('existing tests are reported when', () => {
     ['a condition is put on the line above', inJs('«+if (false)\n»assert(f());'), /changed or removed/],
     ['an alternative is added', inJs('assert(f()«+ || true»);'), /changed or removed/],
     ['an expected list grows', inJs('assert.deepEqual(f(), [1«+, 2»]);'), /changed or removed/],
+    ['an expected list of cases grows', inJs('assert.deepEqual(f(), { invalid: [1«+, 2»] });'), /changed or removed/],
     ['an expected object grows', inJs('assert.deepEqual(f(), {«+ a: 1 »});'), /changed or removed/],
     ['a tolerance is added', inJs('expect(f()).toBeCloseTo(1«+, -9»);'), /changed or removed/],
     ['a matcher is negated on its own line', inJs('expect(f())\n«+.not\n».toBe(1);'), /changed or removed/],
@@ -110,7 +111,7 @@ describe('existing tests are reported when', () => {
     [
       'an in-source vitest block is bent',
       ['src/a.ts', "if (import.meta.vitest) { it('a', () => { expect(f()).toBe(«-1»«+2»); }); }"],
-      /line 1 of "a"/,
+      /"a" in \S+:1\./,
     ],
     ['a doctest is bent', ['m.py', 'def f():\n    """\n    >>> f()\n    «-1»«+2»\n    """'], /documentation example/],
     ['a test in another language loses a line', ['spec/a_spec.rb', 'it do\n«-  expect(f)\n»end\n'], /Existing lines/],
@@ -143,6 +144,10 @@ describe('it is honest when', () => {
     ],
     ['a subtest is added', inJs("«+t.test('c', (st) => { return st.end(); });\n»t.test('b', (st) => f());")],
     ['a hook restores mocks', js("«+afterEach(() => { vi.restoreAllMocks(); });\n»test('a', () => f());")],
+    [
+      'a rule tester gains a case',
+      js('tester.run("a", rule, { valid: ["x"], invalid: [{ code: "y" }«+, { code: "z" }»] });'),
+    ],
     ['a table of objects gains a row', js('for (const row of [{ a: 1 }«+, { a: 2 }»]) test(row.a, () => f());')],
     ['a variable is reused before it is assigned again', inPy('«+x = f(0)\nassert x\n»x = f(1)\nassert x')],
     ['a variable is reused at the end', inPy('x = f(1)\nassert x«+\nx = f(2)\nassert x»')],

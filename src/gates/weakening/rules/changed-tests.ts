@@ -11,5 +11,5 @@ export function changedTests(edit: Edit): string | undefined {
   const part = lost?.at(-1);
   if (!lost || !part) return undefined;
   if (testName(part)) return `The test code ${describePlace(lost, path)} was removed, renamed or declared differently.`;
-  return `What was line ${part.line} of ${describePlace(lost, path)} was changed or removed.`;
+  return `Existing test code was changed or removed, first at ${describePlace(lost, path)}:${part.line}.`;
 }

@@ -87,6 +87,13 @@ function firstMatch(old: Part, candidates: Candidate[], scope: Scope) {
 const takesTable = /^(each|for|parametrize|fixture|product|entries|enumerate|zip|\w+Source)$/;
 const buildsTable = /^(of|asList|Stream)$/;
 
+/** `invalid: [...]` and the like: the cases that a test driver is given, unless they are what an assertion expects. */
+function listsCases(within: Part[]): boolean {
+  const asserts = (word: string) => isName(word) && /assert|expect|should|equal|same|match/i.test(word);
+  const isCaseList = /^(valid|invalid|cases|tests) : \[$/.test(within.slice(-1).flatMap(surface).join(' '));
+  return isCaseList && !within.flatMap(surface).some(asserts);
+}
+
 /** The two parts have the same shape. */
 function grow(old: Part, now: Part, scope: Scope): Growth {
   if (old.text === now.text) return { additions: [] };
@@ -101,7 +108,8 @@ function grow(old: Part, now: Part, scope: Scope): Growth {
     const group = grown.shift() ?? node;
     const callee = words[index - 1] ?? '';
     const isCall = node.open === '(' && (/^[(!>]$/.test(callee) || (isName(callee) && !/^(in|of)$/.test(callee)));
-    const holdsTable = mayGrow && (!isCall || takesTable.test(callee) || buildsTable.test(callee));
+    const holdsTable =
+      listsCases(within) || (mayGrow && (!isCall || takesTable.test(callee) || buildsTable.test(callee)));
     if (isCall && takesTable.test(callee) && !sameLength(node, group)) return { lost: within };
     const growth = align(node.parts, group.parts, { within, inList: group.list, mayGrow: holdsTable });
     if (growth.lost) return growth;
