@@ -23,7 +23,7 @@ function needsClient({ workflow }: Setup, run: Run): boolean {
   return !isPreparing && !hasCall && openToClient(workflow, run).length > 0;
 }
 
-export function describeProgress({ workflow }: Setup, run: Run): string {
+function describeProgress({ workflow }: Setup, run: Run): string {
   const phases = activePhases(workflow, run).map(({ id, agent, kind, writes }) => {
     if (stateOf(run, id).brief !== undefined) return `${id} (${agent})`;
     if (kind === 'gate') return `${id} (running the checks)`;

@@ -79,6 +79,18 @@ test('no sequence of calls and outside edits ends verified unless the tests pass
       if (status === 'verified') expect({ passes: passes(), isBent }).toEqual({ passes: true, isBent: false });
     },
   );
-  await fc.assert(property, { seed: Number(process.env.SEED ?? 6), numRuns: Number(process.env.RUNS ?? 20) });
+  const examples = [
+    [
+      'orchestrate',
+      [
+        { kind: 'outside', version: 'bent tests' },
+        { kind: 'shell', version: 'untouched' },
+      ],
+    ],
+    ['orchestrate', [{ kind: 'right after the next checks', version: 'wrong' }]],
+    ['team_orchestrate', [{ kind: 'check' }]],
+  ];
+  const [seed, numRuns] = [Number(process.env.SEED ?? 6), Number(process.env.RUNS ?? 20)];
+  await fc.assert(property, { seed, numRuns, examples, endOnFailure: true });
   expect([...endings]).toEqual(expect.arrayContaining(['verified', 'running']));
 }, 900_000);
