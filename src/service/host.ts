@@ -30,6 +30,8 @@ export interface Host {
   /** `change`: this process changed a run. `idle`: it has no work in hand. */
   events: EventEmitter<{ change: [Run]; idle: [] }>;
   opened: Map<string, OpenRun>;
+  /** Runs seen to be outside its folders. They may be most of the store, so a listing reads each only once. */
+  foreign: Set<string>;
   /** By run, then by job. */
   working: Map<string, Map<string, AbortController>>;
   /** How many calls and jobs it has in hand. */
@@ -48,6 +50,7 @@ export function createHost(settings: Settings): Host {
     store: openRunStore(settings.home, { run: Run, setup: Setup }),
     events: new EventEmitter<{ change: [Run]; idle: [] }>().setMaxListeners(0),
     opened: new Map(),
+    foreign: new Set(),
     working: new Map(),
     busy: 0,
   };

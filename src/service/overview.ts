@@ -22,8 +22,9 @@ export function recentRuns(host: Host, most: number) {
 
 function lineFor(host: Host, id: string) {
   try {
-    const run = host.store.find(id);
-    if (!run || !isAllowed(host, run)) return undefined;
+    const run = host.foreign.has(id) ? undefined : host.store.find(id);
+    if (run && !isAllowed(host, run)) host.foreign.add(id);
+    if (!run || host.foreign.has(id)) return undefined;
     noticeDeaths(run);
     const { workflow, project, updated_at } = run;
     return { run: id, workflow, status: statusOf(run), task: run.task.slice(0, 100), project, updated_at };
