@@ -58,7 +58,7 @@ states:
   recheck:
     description: Files changed after they were handed in, which voids the gate.
     always:
-      - { guard: outOfRounds, target: failed }
+      - { guard: outOfRounds, target: needs_review }
       - { target: verification, actions: nextIteration }
 
   verified: { type: final }

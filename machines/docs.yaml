@@ -46,7 +46,7 @@ states:
       changed: recheck
       objected: rework
       completed:
-        - { guard: noCodeChanged, target: completed }
+        - { guard: { type: noCodeChanged, params: { mayBeRed: true } }, target: completed }
         - { guard: gatePassed, target: verified }
         - needs_review
 
@@ -58,7 +58,7 @@ states:
   recheck:
     description: Files changed after they were handed in, which voids the gate.
     always:
-      - { guard: outOfRounds, target: failed }
+      - { guard: outOfRounds, target: needs_review }
       - { target: verification, actions: nextIteration }
 
   verified: { type: final }

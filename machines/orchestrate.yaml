@@ -91,7 +91,7 @@ states:
   recheck:
     description: Files changed after they were handed in, which voids the review and the gate.
     always:
-      - { guard: outOfRounds, target: failed }
+      - { guard: outOfRounds, target: needs_review }
       - { target: review, actions: nextIteration }
 
   verified: { type: final }

@@ -103,7 +103,7 @@ states:
   recheck:
     description: Files changed after they were handed in, which voids the review and the gate.
     always:
-      - { guard: outOfRounds, target: failed }
+      - { guard: outOfRounds, target: needs_review }
       - { target: checking, actions: nextIteration }
 
   verified: { type: final }

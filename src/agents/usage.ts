@@ -13,8 +13,9 @@ const cacheWriteRate = 1.25;
 /** Some models charge less, so a reported cost errs on the high side. */
 const cacheReadRate = 0.1;
 const dollarsPerSearch = 0.01;
-/** What each dollar of the cap allows a model whose price is unknown. */
+/** What each dollar of the cap allows a model whose price is unknown: no more than the dearest known one gets. */
 const tokensPerDollar = 200_000;
+const outputRate = 5;
 
 type Tokens = Omit<Usage, 'model' | 'turns' | 'dollars'>;
 
@@ -49,7 +50,7 @@ export function addUsage(total: Usage | undefined, turn: Usage): Usage {
 export function overBudget(spent: Usage[], maxCost: number): string | undefined {
   const unpriced = spent.filter((usage) => usage.dollars === null);
   const dollars = spent.reduce((sum, usage) => sum + (usage.dollars ?? 0), 0);
-  const tokens = unpriced.reduce((sum, usage) => sum + billedInput(usage) + usage.output_tokens, 0);
+  const tokens = unpriced.reduce((sum, usage) => sum + billedInput(usage) + usage.output_tokens * outputRate, 0);
   if (dollars + tokens / tokensPerDollar < maxCost) return undefined;
 
   const remedy = 'Restart the server with a higher --max-cost, then resume.';

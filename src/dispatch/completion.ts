@@ -1,4 +1,3 @@
-import * as z from 'zod';
 import type { ChartEvent } from '../catalog/chart.ts';
 import type { Phase } from '../catalog/workflow.ts';
 import { markSeen, outputKey } from '../engine/brief.ts';
@@ -12,7 +11,7 @@ import { Refusal } from '../refusal.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import type { ToolContext } from '../tools/tool.ts';
 import { clip } from '../workspace/clip.ts';
-import { adopt, type Observation, observe } from './observation.ts';
+import { adopt, type Observation, observe, unseenFiles } from './observation.ts';
 
 /** Completes a phase and moves the chart on, or returns why not. The caller holds the run's turn. */
 export async function completePhase(context: ToolContext, output: Output): Promise<string | undefined> {
@@ -32,24 +31,27 @@ export async function completePhase(context: ToolContext, output: Output): Promi
     run.objection = against ?? run.objection;
     const wanted: ChartEvent = isStale ? 'changed' : against ? 'objected' : 'completed';
     const isHandled = handles(workflow, run, phase, wanted);
-    if (isStale && !isHandled) run.doubts.push(`Files changed during ${phase.id}, after they were handed in.`);
     send(workflow, run, phase, isHandled ? wanted : 'completed');
+    if (isStale && (!isHandled || run.ending))
+      run.doubts.push(`Files changed during ${phase.id}, after they were handed in.`);
   };
 
   const trial = open.read();
   advance(trial, objection);
-  const payload = { status: trial.ending, evidence: trial.evidence, stop_hook_active: trial.iteration > 1 };
+  const payload = { status: trial.ending, evidence: trial.evidence, stop_hook_active: trial.stop_objected === true };
   const stopHooks =
     trial.ending && trial.ending !== 'failed' ? await fire(open, { event: 'Stop', payload }, signal) : undefined;
-  const finalTree = stopHooks ? await open.snapshots.take() : seen?.tree;
+  const tree = stopHooks ? await open.snapshots.take() : seen?.tree;
+  const unseen = tree && trial.ending === 'completed' ? await unseenFiles(open, tree) : [];
   const suspectDiff = trial.ending && (await suspectHunks(open, trial));
 
   await open.update(
     (run) => {
       assertOpen(run, phase);
       advance(run, objection ?? stopHooks?.objection);
+      if (stopHooks?.objection) run.stop_objected = true;
       if (!run.ending) return;
-      stop(workflow, run, finalTree);
+      stop(workflow, run, { tree, unseen });
       run.suspect_diff = suspectDiff;
     },
     { event: 'output', phase: phase.id, output },
@@ -79,7 +81,7 @@ function accept(run: Run, phase: Phase, output: Output, seen: Observation | unde
   markSeen(run, phase, outputKey(phase.id, state.visit));
 }
 
-function assertOpen(run: Run, phase: Phase): void {
+export function assertOpen(run: Run, phase: Phase): void {
   if (!isLive(run) || stateOf(run, phase.id).status !== 'in_progress') {
     throw new Refusal(
       `The run became ${statusOf(run)} before ${phase.id} could complete. Call status {run: "${run.id}"}.`,
@@ -91,26 +93,4 @@ async function suspectHunks(open: OpenRun, { base, evidence, id }: Run): Promise
   if (!base || !evidence?.suspect_files.length) return undefined;
   const diff = await open.snapshots.diff(base, evidence.tree, evidence.suspect_files);
   return clip(diff, 4000, `gatechart://runs/${id}/diff`) || undefined;
-}
-
-const Need = z.object({ need_files: z.array(z.string()).min(1), reason: z.string().default('') });
-
-/** The way back to whoever set the editable files. False if the output is no such request, or the chart has no way back. */
-export async function requestFiles({ open, phase }: ToolContext, output: unknown): Promise<boolean> {
-  const need = Need.safeParse(output).data;
-  const { workflow } = open.setup;
-  if (!need) return false;
-  if (!handles(workflow, open.read(), phase, 'widen')) {
-    throw new Refusal(`${phase.id} cannot ask for more files. Finish without need_files, or submit as blocked.`);
-  }
-  await open.update(
-    (run) => {
-      assertOpen(run, phase);
-      run.file_request = `${phase.agent} asks to edit ${need.need_files.join(', ')}: ${need.reason}`;
-      send(workflow, run, phase, 'widen');
-      if (run.ending) stop(workflow, run, run.tree);
-    },
-    { event: 'widen', phase: phase.id, ...need },
-  );
-  return true;
 }

@@ -9,7 +9,8 @@ import { Refusal } from '../refusal.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import type { Tool, ToolContext, ToolResult } from '../tools/tool.ts';
 import { parseCall } from './arguments.ts';
-import { completePhase, requestFiles } from './completion.ts';
+import { completePhase } from './completion.ts';
+import { requestFiles } from './widening.ts';
 
 export interface Call {
   tool: Tool;

@@ -1,5 +1,8 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Phase } from '../catalog/workflow.ts';
 import { outOfScope } from '../engine/facts.ts';
+import { canEdit } from '../engine/permissions.ts';
 import { note, type Run } from '../engine/run.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import type { ToolContext } from '../tools/tool.ts';
@@ -14,10 +17,12 @@ export interface Observation {
 
 /**
  * Looks at the files as a phase completes. Until there is a change to judge, only a writing phase needs to: what
- * changed before it is noticed as it opens.
+ * changed before it is noticed as it opens. A run that was routed past its writing phases looks too.
  */
 export async function observe({ open, phase, signal }: ToolContext): Promise<Observation | undefined> {
-  if (!phase.writes && phase.kind !== 'gate' && !open.read().change) return undefined;
+  const run = open.read();
+  const willNeverWrite = run.read_only && canEdit(open.setup.workflow);
+  if (!phase.writes && phase.kind !== 'gate' && !run.change && !willNeverWrite) return undefined;
   // Checks in progress leave files that are not the run's change.
   return open.withGate(() => lookAtFiles(open), signal);
 }
@@ -48,4 +53,11 @@ export function adopt(run: Run, phase: Phase, { tree, change, moved }: Observati
   const outside = phase.writes ? outOfScope(run, moved) : [];
   if (outside.length > 0)
     note(run, `Changed outside the editable files, but not by this run's tools: ${someOf(outside)}.`);
+}
+
+/** The files that the run wrote and that no snapshot shows, because they are ignored. */
+export async function unseenFiles({ ledger, snapshots, place }: OpenRun, tree: string): Promise<string[]> {
+  const written = ledger.touched().filter((path) => existsSync(join(place.root, path)));
+  const seen = new Set(written.length > 0 ? await snapshots.list(tree) : []);
+  return written.filter((path) => !seen.has(path));
 }

@@ -57,16 +57,20 @@ export function skillPart({ name, body, references }: Skill): Part[] {
  * are left out. Returns the keys of those that went in.
  */
 export function composeBrief(setup: Setup, run: Run, phase: Phase, material: Part[], seen: string[]) {
-  const isFirst = !Object.values(run.phases).some(({ output }) => output);
   const parts = [
     { text: `Phase: ${phase.id}\nAgent: ${phase.agent}` },
     // Under the api driver this is the system prompt.
     ...(run.driver === 'client' ? personaOf(setup, phase) : []),
     ...phase.sees.flatMap((name) => sections[name]?.(setup, run) ?? []),
-    ...section('From the conversation', isFirst ? setup.context : undefined, 'context'),
+    ...section(
+      'From the conversation',
+      setup.context?.phases.includes(phase.id) ? setup.context.text : undefined,
+      'context',
+    ),
     ...material,
-    ...answersFor(run, phase),
-    ...section('More files are needed', stateOf(run, phase.id).output?.editable_files ? run.file_request : undefined),
+    ...answersFor(setup, run, phase),
+    ...widening(run, phase),
+    ...section('Still open', stateOf(run, phase.id).objection),
     ...(phase.writes ? sentBack(run) : []),
     ...section('Your job', phase.instructions, phase.writes ? `job:${phase.id}` : undefined),
     ...commandLimit(setup, phase),
@@ -132,11 +136,22 @@ const sections: Partial<Record<Section, (setup: Setup, run: Run) => Part[]>> = {
 };
 
 /** An agent that is not shown the task is not shown what others asked about it either. */
-function answersFor(run: Run, phase: Phase): Part[] {
+function answersFor({ workflow }: Setup, run: Run, phase: Phase): Part[] {
+  const own = workflow.phases.filter(({ agent }) => agent === phase.agent).map(({ id }) => id);
   return run.answers.flatMap(({ phase_id, question, answer }, index) =>
-    phase.sees.includes('task') || phase_id === phase.id
+    phase.sees.includes('task') || own.includes(phase_id)
       ? section('The user answered', `Q: ${question}\nA: ${answer}`, answerKey(index))
       : [],
+  );
+}
+
+function widening(run: Run, phase: Phase): Part[] {
+  const { output } = stateOf(run, phase.id);
+  const request = run.file_requests.at(-1);
+  if (!request || !output?.editable_files) return [];
+  return section(
+    'More files are needed',
+    `${request}\nWhat you submit replaces your earlier output:\n${describeOutput(output)}`,
   );
 }
 

@@ -94,9 +94,12 @@ export const guards: Record<string, Named<boolean>> = {
   ),
 
   noCodeChanged: named(
-    'The latest gate found the change empty, or only in documentation.',
-    noParams,
-    (run) => run.evidence?.code_changed === false,
+    'The latest gate found the change empty, or only in documentation, and nothing fails, old failures aside if `mayBeRed`.',
+    z.strictObject({ mayBeRed: z.boolean().default(false) }),
+    ({ evidence }, { mayBeRed }) =>
+      evidence?.code_changed === false &&
+      evidence.verdict !== 'failed' &&
+      (mayBeRed || evidence.verdict !== 'old_failures'),
   ),
 
   outOfRounds: named(

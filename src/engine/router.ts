@@ -38,6 +38,10 @@ export function activePhases(workflow: Workflow, run: Run): Phase[] {
   return workflow.phases.filter(({ id }) => ['in_progress', 'blocked'].includes(stateOf(run, id).status));
 }
 
+export function hasWritten(workflow: Workflow, run: Run): boolean {
+  return workflow.phases.some(({ id, writes }) => writes && stateOf(run, id).visit > 0);
+}
+
 export function endRun(run: Run, ending: NonNullable<Run['ending']>): void {
   Object.assign(run, { ending, question: undefined, pause: undefined });
   for (const state of Object.values(run.phases)) {

@@ -18,6 +18,8 @@ const PhaseState = z.object({
   /** Present while the phase is open to its agent. Before that, the server is preparing it. */
   brief: z.string().optional(),
   output: Output.optional(),
+  /** Why it did not complete by itself. */
+  objection: z.string().optional(),
   /** Why its agent gave up. */
   reason: z.string().optional(),
 });
@@ -94,6 +96,7 @@ export const Run = z.object({
     })
     .optional(),
   objection: z.string().optional(),
+  stop_objected: z.boolean().optional(),
   /** Anything here keeps the run from ending `verified`. */
   doubts: z.array(z.string()),
   reasons: z.array(z.string()),
@@ -102,8 +105,8 @@ export const Run = z.object({
   suspect_diff: z.string().optional(),
 
   // What agents are told.
-  /** An editing agent's latest request for more files. */
-  file_request: z.string().optional(),
+  /** Editing agents' requests for more files. */
+  file_requests: z.array(z.string()),
   answers: z.array(z.object({ phase_id: z.string(), question: z.string(), answer: z.string() })),
   scratch: z.array(z.object({ id: z.int(), phase_id: z.string(), text: z.string() })),
   /** The clock at the client's latest call: scratch messages after it are news. */
@@ -139,9 +142,10 @@ export function hasBaseline({ baseline }: Run): boolean {
   return typeof baseline === 'object' && baseline.checks.length > 0;
 }
 
-/** What the baseline's checks rewrote is part of the starting point, not of the run's change. */
+/** The build output that the baseline rewrote is part of the starting point, not of the run's change. */
 export function adoptBaseline(run: Run, baseline: Evidence): void {
-  Object.assign(run, { baseline, base: baseline.tree });
+  run.baseline = baseline;
+  if (hasBaseline(run)) run.base = baseline.tree;
 }
 
 export function ask(run: Run, question: Omit<Question, 'id'>): void {
@@ -180,6 +184,7 @@ export function newRun(
     doubts: [],
     reasons: [],
     notes: [],
+    file_requests: [],
     answers: [],
     scratch: [],
     heard: 0,

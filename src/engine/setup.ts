@@ -14,8 +14,8 @@ export const Setup = z.object({
   instructions: z.string().optional(),
   /** The skills that an agent may pick for another. Those that built-in agents own are about their roles, so not offered. */
   skills: z.array(z.object({ name: z.string(), description: z.string(), owned: z.boolean() })),
-  /** What the conversation adds. Only the first agent sees it. */
-  context: z.string().optional(),
+  /** What the conversation adds, and the first phases, which alone see it. */
+  context: z.object({ text: z.string(), phases: z.array(z.string()) }).optional(),
   /** Shown with the task: an earlier run's findings, and what the opening hooks added. */
   background: z.array(z.string()),
 });

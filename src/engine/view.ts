@@ -61,8 +61,8 @@ export function hasCallInHand(run: Run, phaseId: string): boolean {
 
 const unlessEmpty = <T>(items: T[]) => (items.length > 0 ? items : undefined);
 
-function diffstat({ change }: Run): string | undefined {
-  if (!change) return undefined;
+function diffstat({ change, read_only }: Run): string | undefined {
+  if (!change || (read_only && change.files.length === 0)) return undefined;
   const { files, added, removed } = change;
   return `${files.length} ${files.length === 1 ? 'file' : 'files'} changed, +${added} -${removed}`;
 }
@@ -106,7 +106,7 @@ export function nextCall(run: Run, openPhases: string[]): string {
       return `Tell the user why; resume {${id}, answer} reopens the run, and cancel or undo ends it.`;
     default:
       if (run.undone) return `Nothing more to do; undo {${id}, redo: true} brings the changes back.`;
-      return run.touched_files.length > 0 || run.change?.files.length
+      return !run.read_only && (run.touched_files.length > 0 || run.change?.files.length)
         ? `Report this to the user; ${runUri(run)}/report has the details, and undo {${id}} reverts the change.`
         : 'Report this to the user.';
   }

@@ -4,8 +4,9 @@ import * as z from 'zod';
 import { openDocument, readDocument } from '../store/document.ts';
 import { openLedger } from '../workspace/ledger.ts';
 import { openSnapshots } from '../workspace/snapshots.ts';
-import { isCache, takeWithout } from './by-products.ts';
+import { isCache, isOutput, takeWithout } from './by-products.ts';
 import { conditionsOf } from './conditions.ts';
+import { languageOf } from './coverage.ts';
 import { recall, remember } from './remembered.ts';
 import { Result } from './result.ts';
 import { type GateSetup, runCheck } from './run-check.ts';
@@ -39,7 +40,7 @@ async function measure(setup: GateSetup, signal: AbortSignal): Promise<Baseline 
   if (remembered) return { ...remembered, from: base, tree: base, written: [], conditions };
 
   if ((await takeWithout(openSnapshots(place, runDir), base, isCache)).tree !== base) return undefined;
-  const { tree, results, written } = await settle(setup, base, () =>
+  const { tree, results, written, restless } = await settle(setup, base, () =>
     runInOrder(checks, {
       run: (check) => runCheck(setup, check, signal),
       halts: () => false,
@@ -49,6 +50,9 @@ async function measure(setup: GateSetup, signal: AbortSignal): Promise<Baseline 
   );
   if (openLedger(place, runDir).touched().length > 0) return undefined;
   await remember(setup, tree, conditions, results);
+  // Nothing tells a formatter's rewrite from an edit by another hand, and an edit must not join the starting point.
+  const mayBeEdit = (path: string) => !isOutput(path) && (!restless.includes(path) || languageOf(path));
+  if (written.some(mayBeEdit)) return undefined;
   return { from: base, tree, written, conditions, at: new Date().toISOString(), results };
 }
 

@@ -1,4 +1,5 @@
 import type { Change, Snapshots } from '../workspace/snapshots.ts';
+import { languageOf } from './coverage.ts';
 import { roleOf } from './weakening/roles.ts';
 
 const cache = /(^|\/)(\.eslintcache|\.coverage|[^/]+\.tsbuildinfo)$|(^|\/)(\.tap|__pycache__)\//;
@@ -12,9 +13,14 @@ export const isCache = (path: string) => cache.test(path);
 /** Where builds and reports usually go. People keep source in such places too, so this holds only for what a check wrote. */
 export const isOutput = (path: string) => isCache(path) || output.test(path);
 
-/** A new test or piece of set-up stays in sight even if it appeared while checks ran: other hands may have put it there. */
-export const isByProduct = (path: string) =>
-  isOutput(path) || lockfile.test(path) || !['test', 'setup'].includes(roleOf(path));
+/**
+ * A new test or piece of set-up stays in sight even if it appeared while checks ran, since other hands may have put it
+ * there. So does new source, unless there is a build to have generated it.
+ */
+export function isByProduct(path: string, hasBuild: boolean): boolean {
+  if (isOutput(path) || lockfile.test(path)) return true;
+  return !['test', 'setup'].includes(roleOf(path)) && (hasBuild || !languageOf(path));
+}
 
 /** The current tree, and how it differs from `from`, once the new files that `unwanted` picks are left out for good. */
 export async function takeWithout(

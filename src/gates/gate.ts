@@ -16,8 +16,8 @@ export type { GateSetup };
 /** All its state is on disk under `runDir`, so any process can continue. The caller serialises calls. */
 export interface Gate {
   /**
-   * The checks on the base tree; every failure is old. If they rewrite files, `tree` is the tree afterwards, which the
-   * caller adopts as `base`. If the files have moved on, or it is aborted, the run has no baseline.
+   * The checks on the base tree; every failure is old. `tree` is the tree afterwards, which the caller adopts as `base`.
+   * If source changed before or while they ran, `checks` is empty and the run has no baseline, as when it is aborted.
    */
   baseline(signal: AbortSignal): Promise<Evidence>;
   /**
@@ -45,7 +45,8 @@ function nothingRun(tree: string): Round {
 async function baseline(setup: GateSetup, signal: AbortSignal): Promise<Evidence> {
   const taken = await takeBaseline(setup, signal);
   if (taken) return { ...weigh({ ...nothingRun(taken.tree), results: taken.results, baseline: taken }), at: taken.at };
-  return { ...weigh(nothingRun(setup.base)), reasons: ['There is no baseline: files changed before it was done.'] };
+  const tree = await openSnapshots(setup.place, setup.runDir).take();
+  return { ...weigh(nothingRun(tree)), reasons: ['There is no baseline: files changed before it was done.'] };
 }
 
 async function check(setup: GateSetup, kinds: string[] | undefined, epoch: number, signal: AbortSignal) {

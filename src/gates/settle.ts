@@ -16,11 +16,12 @@ export interface Settled {
 
 /** Runs checks on a tree. If they rewrite its source, they run once more, so that the results are for the final files. */
 export async function settle(
-  { place, runDir }: GateSetup,
+  { place, runDir, checks }: GateSetup,
   start: string,
   run: (again: boolean) => Promise<Result[]>,
 ): Promise<Settled> {
   const snapshots = openSnapshots(place, runDir);
+  const hasBuild = checks.some(({ kind }) => kind === 'build');
   const sweep = (from: string, unwanted: (path: string) => boolean) => {
     const touched = new Set(openLedger(place, runDir).touched());
     return takeWithout(snapshots, from, (path) => unwanted(path) && !touched.has(path));
@@ -30,7 +31,7 @@ export async function settle(
       await sweep(from, isOutput);
       throw error;
     });
-    const { tree, changes } = await sweep(from, isByProduct);
+    const { tree, changes } = await sweep(from, (path) => isByProduct(path, hasBuild));
     const written = changes.map(({ path }) => path);
     return { tree, results, written, restless: written.filter((path) => !isOutput(path)) };
   };

@@ -30,6 +30,8 @@ export interface HookVerdict {
 
 /** The JSON with which a hook written for Claude Code may answer instead of an exit code. */
 const Reply = z.object({
+  continue: z.boolean().optional(),
+  stopReason: z.string().optional(),
   decision: z.string().optional(),
   reason: z.string().optional(),
   hookSpecificOutput: z
@@ -88,7 +90,10 @@ function verdictOf(exit: Exit, hook: string, event: HookEvent): HookVerdict {
   const reply = replyIn(exit.stdout);
   const specific = reply?.hookSpecificOutput;
   if (reply?.decision === 'block') return objecting(reply.reason);
-  if (specific?.permissionDecision === 'deny') return objecting(specific.permissionDecisionReason);
+  if (reply?.continue === false) return objecting(reply.stopReason);
+  // There is no way to put a hook's `ask` to a person, so it is a no.
+  if (['deny', 'ask'].includes(specific?.permissionDecision ?? ''))
+    return objecting(specific?.permissionDecisionReason);
   const opensRun = event === 'SessionStart' || event === 'UserPromptSubmit';
   const context = brief(specific?.additionalContext ?? (opensRun && !reply ? exit.stdout : ''));
   return { context: context ? [context] : [], failures: [] };

@@ -1,18 +1,9 @@
 import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Config } from '../catalog/config.ts';
-import { findChecks } from '../gates/detect.ts';
 import { Refusal } from '../refusal.ts';
 import { resolvePath } from '../workspace/paths.ts';
 import type { Place } from '../workspace/projects.ts';
-import { requireGit } from '../workspace/snapshots.ts';
 import { type HookSite, runHookCommands } from './commands.ts';
-
-/** SessionStart: finds out how the project is checked. */
-export async function sessionStart(place: Place, config: Config) {
-  const [checks] = await Promise.all([findChecks(place.root, config), requireGit()]);
-  return checks;
-}
 
 /** The path in `file:10` or `file:10-80`. */
 export const withoutLines = (cited: string) => cited.replace(/:\d+([-:]\d+)?$/, '');

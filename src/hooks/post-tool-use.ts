@@ -26,6 +26,8 @@ export async function postToolUse(
   input: Record<string, unknown>,
   result: ToolResult,
 ) {
+  // A command that awaits approval has done nothing yet.
+  if (result.question?.type === 'approval') return { said: [], objected: false };
   const writes = result.writes ?? [];
   const said = writes.flatMap(damageIn);
   let objected = false;

@@ -9,6 +9,7 @@ import { Refusal } from '../refusal.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import type { ToolContext } from '../tools/tool.ts';
 import { fire } from './fire.ts';
+import { withoutLines } from './opening.ts';
 
 /** The phase that a call names, if that phase is open to this caller and has this tool. */
 export function permit(open: OpenRun, caller: Driver, phaseId: string, tool: string): Phase {
@@ -66,7 +67,8 @@ export function toolPayload(
 /** The project's PreToolUse commands. An objection refuses the call; otherwise returns what they add for the agent. */
 export async function preToolUse(context: ToolContext, tool: string, input: Record<string, unknown>, paths: string[]) {
   const said: string[] = [];
-  for (const path of paths.length > 0 ? paths : [input.path]) {
+  const named = Array.isArray(input.paths) ? input.paths.map((path) => withoutLines(String(path))) : [input.path];
+  for (const path of paths.length > 0 ? paths : named) {
     const payload = toolPayload(context, tool, input, path);
     const verdict = await fire(context.open, { event: 'PreToolUse', subject: tool, payload }, context.signal);
     if (verdict?.objection) throw new Refusal(verdict.objection);

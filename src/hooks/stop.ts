@@ -1,39 +1,62 @@
 import type { Workflow } from '../catalog/workflow.ts';
 import { findingsOf } from '../engine/findings.ts';
 import { idleRounds, maxIdleRounds } from '../engine/guards.ts';
-import { type Run, stateOf } from '../engine/run.ts';
+import { hasWritten } from '../engine/router.ts';
+import { hasBaseline, type Run } from '../engine/run.ts';
+import { isOutput } from '../gates/by-products.ts';
 import { roleOf } from '../gates/weakening/roles.ts';
+import { listed } from '../gates/wording.ts';
+
+/** The project's files as a run ends. */
+export interface FinalFiles {
+  tree?: string;
+  /** Ignored files that the run wrote, which no snapshot shows. */
+  unseen?: string[];
+}
 
 /** Stop: holds the ending that a chart reached against the evidence and the files as they are, and gives its reasons. */
-export function stop(workflow: Workflow, run: Run, currentTree: string | undefined): void {
+export function stop(workflow: Workflow, run: Run, files: FinalFiles): void {
   if (run.ending === 'failed') {
-    const idle = idleRounds(run) >= maxIdleRounds;
-    const cause = idle
-      ? `${maxIdleRounds} rounds in a row changed nothing.`
-      : `Stopped after ${run.iteration} of ${run.max_iterations} iterations.`;
+    const cause =
+      idleRounds(run) >= maxIdleRounds
+        ? `${maxIdleRounds} rounds in a row changed nothing.`
+        : `Stopped after ${run.iteration} of ${run.max_iterations} iterations.`;
     run.reasons = [cause, ...findingsOf(run)];
     return;
   }
-  const { evidence } = run;
-  const hasWritten = workflow.phases.some(({ id, writes }) => writes && stateOf(run, id).visit > 0);
-  const isCurrent = evidence !== undefined && evidence.tree === currentTree;
-  const unproven = isCurrent ? evidence.reasons : ['The checks have not run on the files as they are now.'];
-  const objections = run.objection ? [run.objection] : [];
-
-  const changedCode = isCurrent ? evidence.code_changed : run.change?.files.some((path) => roleOf(path) !== 'doc');
-  const holds =
-    run.ending === 'verified'
-      ? isCurrent && evidence.verdict === 'passed' && run.doubts.length === 0
-      : run.ending === 'completed' && !(hasWritten && changedCode);
-  if (holds && objections.length === 0) {
-    if (hasWritten && run.ending === 'completed') {
-      run.reasons = [
-        run.change?.files.length ? 'No code changed, so there was nothing to verify.' : 'Nothing was changed.',
-      ];
-    }
-    return;
+  const wrote = hasWritten(workflow, run);
+  const against = [
+    ...(run.ending === 'completed' ? againstCompleted(run, files, wrote) : againstVerified(run, files)),
+    ...(wrote || run.ending !== 'completed' ? run.doubts : []),
+    ...(run.objection ? [run.objection] : []),
+  ];
+  if (against.length > 0 || run.ending === 'needs_review') {
+    run.ending = 'needs_review';
+    run.reasons = against.length > 0 ? against : [`The ${workflow.name} chart does not end verified on this path.`];
+  } else if (wrote && run.ending === 'completed') {
+    run.reasons = [
+      run.change?.files.length ? 'No code changed, so there was nothing to verify.' : 'Nothing was changed.',
+    ];
   }
-  run.ending = 'needs_review';
-  run.reasons = [...(holds ? [] : [...unproven, ...run.doubts]), ...objections];
-  if (run.reasons.length === 0) run.reasons = [`The ${workflow.name} chart does not end verified on this path.`];
+}
+
+function againstVerified(run: Run, { tree }: FinalFiles): string[] {
+  const { evidence, baseline } = run;
+  if (!evidence || evidence.tree !== tree) return ['The checks have not run on the files as they are now.'];
+  if (evidence.verdict !== 'passed') return evidence.reasons.length > 0 ? evidence.reasons : ['The gate did not pass.'];
+  const isAsBaselineLeftIt = typeof baseline === 'object' && !hasBaseline(run) && baseline.tree === tree;
+  return isAsBaselineLeftIt ? ['Nothing changed after the baseline, whose own checks may have made this change.'] : [];
+}
+
+/** `completed` says that no code changed. Under the api driver, a run that never wrote cannot have changed any. */
+function againstCompleted(run: Run, { tree, unseen = [] }: FinalFiles, wrote: boolean): string[] {
+  if (!wrote && run.driver === 'api') return [];
+  const { evidence } = run;
+  if (evidence && (evidence.verdict === 'failed' || evidence.code_changed) && evidence.reasons.length > 0)
+    return evidence.reasons;
+  const code = [...(run.change?.files ?? []).filter((path) => !isOutput(path)), ...unseen].filter(
+    (path) => roleOf(path) !== 'doc',
+  );
+  if (code.length > 0) return [`Code changed, and no gate proved it: ${listed(code)}.`];
+  return wrote && tree !== run.tree ? ['Files changed as the run ended.'] : [];
 }

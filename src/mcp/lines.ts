@@ -14,9 +14,9 @@ const idFirst = new RegExp(String.raw`^\s*\{\s*(?:${otherMember}\s*,\s*)*${idMem
 const idLast = new RegExp(String.raw`${idMember}(?:\s*,\s*${otherMember})*\s*\}\s*$`);
 
 /** The id of a message that cannot be parsed. Clients write it before the params or after them. */
-function idIn(head: string, tail: string): string | number | null {
+function idIn(head: string, tail: string): string | number | undefined {
   const id = (idFirst.exec(head) ?? idLast.exec(tail))?.[1];
-  if (id === undefined) return null;
+  if (id === undefined) return undefined;
   return id.startsWith('"') ? id.slice(1, -1) : Number(id);
 }
 
@@ -24,7 +24,8 @@ function idIn(head: string, tail: string): string | number | null {
 function rejection(head: Buffer, tail: Buffer, code: ErrorCode, message: string) {
   const [start, end] = [head.subarray(0, endBytes).toString(), tail.subarray(-endBytes).toString()];
   const id = idIn(start, end);
-  const isToolCall = id !== null && code !== ErrorCode.ParseError && /"method"\s*:\s*"tools\/call"/.test(start + end);
+  const isToolCall =
+    id !== undefined && code !== ErrorCode.ParseError && /"method"\s*:\s*"tools\/call"/.test(start + end);
   const result = { isError: true, content: [{ type: 'text', text: message }] };
   return { jsonrpc: '2.0', id, ...(isToolCall ? { result } : { error: { code, message } }) };
 }

@@ -33,7 +33,7 @@ function hasToken({ headers }: IncomingMessage, token: string): boolean {
 /** Answers with an error in JSON-RPC's shape, which MCP clients show. */
 export function refuse(response: ServerResponse, status: number, message: string): void {
   response.writeHead(status, { 'content-type': 'application/json' });
-  response.end(JSON.stringify({ jsonrpc: '2.0', id: null, error: { code: -32000, message } }));
+  response.end(JSON.stringify({ jsonrpc: '2.0', error: { code: -32000, message } }));
 }
 
 /** Undefined if it is too large. The rest is still read and dropped, or the client would see a reset and no reason. */

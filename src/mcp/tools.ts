@@ -14,12 +14,13 @@ export function serveTools(server: Server, backend: Backend): void {
   );
 
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, extra): Promise<CallToolResult> => {
+    const startedAt = Date.now();
+    const { service, host } = await backend();
+    const saying = (text: string) => ({ content: [{ type: 'text', text: host.redact(text) } as const] });
     const progress = reportProgress(extra);
     try {
-      const startedAt = Date.now();
-      const { service, host } = await backend();
       if (params.name === appTool.name)
-        return { content: [{ type: 'text', text: JSON.stringify(await service.readForPage(host, params.arguments)) }] };
+        return saying(JSON.stringify(await service.readForPage(host, params.arguments)));
       const waiter = { signal: extra.signal, progress: progress?.say };
       let result = await service.perform(host, params.name, params.arguments, waiter);
       if (server.getClientCapabilities()?.elicitation?.form) {
@@ -27,13 +28,17 @@ export function serveTools(server: Server, backend: Backend): void {
         const call = { ...params, id: extra.requestId, startedAt, waiter };
         result = await withAnswers(server, { service, host }, call, result);
       }
-      if (typeof result === 'string') return { content: [{ type: 'text', text: result }] };
-      return { content: [{ type: 'text', text: JSON.stringify(result) }], structuredContent: result };
+      if (typeof result === 'string') return saying(result);
+      const text = JSON.stringify(result);
+      return {
+        ...saying(text),
+        structuredContent: host.redact(text) === text ? result : JSON.parse(host.redact(text)),
+      };
     } catch (error) {
-      if (error instanceof Refusal) return { isError: true, content: [{ type: 'text', text: error.message }] };
+      if (error instanceof Refusal) return { isError: true, ...saying(error.message) };
       if (!extra.signal.aborted) console.error(error);
       const text = `${params.name} failed: ${messageOf(error)}\nWhat was acknowledged before is safe. Call status to see where the run stands.`;
-      return { isError: true, content: [{ type: 'text', text }] };
+      return { isError: true, ...saying(text) };
     } finally {
       progress?.stop();
     }

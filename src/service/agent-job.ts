@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { addUsage, defaultModels, overBudget } from '../agents/usage.ts';
 import type { Phase } from '../catalog/workflow.ts';
@@ -36,9 +36,18 @@ export async function runPhaseAgent(
   const folder = join(open.folder, 'conversations');
   mkdirSync(folder, { recursive: true });
 
-  const converse = () =>
+  const file = join(folder, `${conversation}.jsonl`);
+  async function freshBrief() {
+    const { text, keys } = composeBrief(setup, open.read(), phase, await gatherMaterial(open, phase), []);
+    await open.update((latest) => Object.assign(latest.seen, { [conversationOf(run, phase)]: keys }));
+    return withTools(text);
+  }
+  // The brief leaves out what its conversation has had, so it will not do if that conversation's log was deleted.
+  const isLost = () => !existsSync(file) && !phase.region && run.usage[agent.name] !== undefined;
+
+  const converse = async () =>
     runAgent(api, {
-      file: join(folder, `${conversation}.jsonl`),
+      file,
       // Read afresh, so that a run paused by a wrong model name can be resumed with the right one.
       model: catalogOf(open.place.root).config().models[agent.tier] ?? defaultModels[agent.tier],
       system: personaOf(setup, phase)
@@ -54,13 +63,12 @@ export async function runPhaseAgent(
           readOnly: tool.effect === 'read',
         })),
       messages: [
-        { id: String(visit), text: withTools(brief) },
+        { id: String(visit), text: isLost() ? await freshBrief() : withTools(brief) },
         ...run.scratch
           .filter(({ id, phase_id }) => phase_id === phase.id && id > visit)
           .map(({ id, text }) => ({ id: String(id), text })),
       ],
-      freshBrief: async () =>
-        withTools(composeBrief(setup, open.read(), phase, await gatherMaterial(open, phase), []).text),
+      freshBrief,
       async call(name, args, { mayComplete }) {
         try {
           const tool = tools.find((candidate) => candidate.name === name);

@@ -1,4 +1,5 @@
 import { isLive, type Question, type Run, tell } from '../engine/run.ts';
+import { postToolUse } from '../hooks/post-tool-use.ts';
 import { Refusal } from '../refusal.ts';
 import { runAgentCommand } from '../tools/agent-command.ts';
 import type { OpenRun } from '../tools/open-run.ts';
@@ -34,10 +35,12 @@ export async function decide(host: Host, open: OpenRun, questionId: number, isAl
   );
   if (!isAllowed) return;
   track(host, open, key, async (signal) => {
-    const result = open.inTurn(
-      () => runAgentCommand({ open, place: open.place, phase, signal }, command, 'none'),
-      signal,
-    );
+    const context = { open, place: open.place, phase, signal };
+    const result = open.inTurn(async () => {
+      const ran = await runAgentCommand(context, command, 'none');
+      const { said } = await postToolUse(context, 'run_command', { command }, ran);
+      return { text: [ran.text, ...said].join('\n') };
+    }, signal);
     await deliver(open, key, phase.id, `The user allowed \`${command}\`. ${await reportOf(result)}`, signal);
   }).catch(console.error);
 }

@@ -33,7 +33,7 @@ const Address = z.looseObject({
 export async function callTool(host: Host, tool: Tool, given: unknown, waiter: Waiter): Promise<string> {
   const deadline = callDeadline();
   const { run: id, project, ...args } = parseArguments(Address, given, `Call ${tool.name} again.`);
-  if (tool.effect === 'read' && !(id && args.phase_id)) {
+  if (tool.effect === 'read' && !(id && args.phase_id) && (args.phase_status ?? 'in_progress') === 'in_progress') {
     const { phase_id: _, phase_status: __, ...rest } = args;
     const input = parseArguments(z.strictObject(tool.input), rest, `Call ${tool.name} again.`);
     const place = id ? openRun(host, id).place : placeOf(host, project ?? undefined);

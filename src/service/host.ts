@@ -9,6 +9,7 @@ import { Refusal } from '../refusal.ts';
 import { openRunStore, type RunStore } from '../store/runs.ts';
 import { tools } from '../tools/all.ts';
 import type { OpenRun } from '../tools/open-run.ts';
+import { redactor } from '../workspace/environment.ts';
 import { contains, type Place, resolveProject } from '../workspace/projects.ts';
 
 /** What the person who started the server decided. No project file or tool argument can change it. */
@@ -29,6 +30,8 @@ export interface Host {
   store: RunStore<Run, Setup>;
   /** `change`: this process changed a run. `idle`: it has no work in hand. */
   events: EventEmitter<{ change: [Run]; idle: [] }>;
+  /** Blanks this process's credentials in what goes to a model. */
+  redact(text: string): string;
   opened: Map<string, OpenRun>;
   /** Runs seen to be outside its folders. They may be most of the store, so a listing reads each only once. */
   foreign: Set<string>;
@@ -49,6 +52,7 @@ export function createHost(settings: Settings): Host {
     settings,
     store: openRunStore(settings.home, { run: Run, setup: Setup }),
     events: new EventEmitter<{ change: [Run]; idle: [] }>().setMaxListeners(0),
+    redact: redactor(),
     opened: new Map(),
     foreign: new Set(),
     working: new Map(),

@@ -1,3 +1,4 @@
+import { needsSnapshots } from '../engine/permissions.ts';
 import { activePhases } from '../engine/router.ts';
 import { isLive, type Run, stateOf, tell } from '../engine/run.ts';
 import type { Setup } from '../engine/setup.ts';
@@ -15,7 +16,6 @@ import type { Host } from './host.ts';
 
 function neededJobs({ workflow }: Setup, run: Run): { key: string; phase?: string }[] {
   if (!isLive(run)) return [];
-  const needsBase = !run.read_only || workflow.chart.meta?.report_file !== undefined;
   const phaseJobs = activePhases(workflow, run).flatMap(({ id, kind }) => {
     const { brief, visit } = stateOf(run, id);
     if (kind === 'confirm') return [];
@@ -24,7 +24,7 @@ function neededJobs({ workflow }: Setup, run: Run): { key: string; phase?: strin
     return mayWork ? [{ key: `agent:${id}:${visit}`, phase: id }] : [];
   });
   return [
-    ...(needsBase && !run.base ? [{ key: 'snapshot' }] : []),
+    ...(needsSnapshots(workflow) && !run.base ? [{ key: 'snapshot' }] : []),
     ...(run.base && run.baseline === 'pending' && !run.read_only ? [{ key: 'baseline' }] : []),
     ...phaseJobs,
   ];

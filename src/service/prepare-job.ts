@@ -1,7 +1,7 @@
 import type { Phase } from '../catalog/workflow.ts';
 import { completePhase } from '../dispatch/completion.ts';
 import { lookAtFiles, someOf } from '../dispatch/observation.ts';
-import { openWithBrief, section } from '../engine/brief.ts';
+import { openWithBrief } from '../engine/brief.ts';
 import { outputsOf } from '../engine/facts.ts';
 import { note, stateOf } from '../engine/run.ts';
 import type { OpenRun } from '../tools/open-run.ts';
@@ -25,10 +25,12 @@ export async function preparePhase(open: OpenRun, phase: Phase, signal: AbortSig
     objection = await complete();
     if (!objection) return;
   }
-  const material = [...(await gatherMaterial(open, phase)), ...section('Still open', objection)];
+  const material = await gatherMaterial(open, phase);
   await open.update((run) => {
     const state = stateOf(run, phase.id);
-    if (state.visit === visit && state.status === 'in_progress') openWithBrief(open.setup, run, phase, material);
+    if (state.visit !== visit || state.status !== 'in_progress') return;
+    state.objection = objection;
+    openWithBrief(open.setup, run, phase, material);
   });
 }
 

@@ -7,6 +7,7 @@ import { viewOf } from '../engine/view.ts';
 import { Refusal } from '../refusal.ts';
 import { readMemory } from '../store/memory.ts';
 import type { OpenRun } from '../tools/open-run.ts';
+import { redactor } from '../workspace/environment.ts';
 import { catalogOf, type Host } from './host.ts';
 import { pageOf } from './pages.ts';
 import { markdownReport } from './pull-request.ts';
@@ -64,7 +65,7 @@ export async function diffOf(open: OpenRun): Promise<string> {
   const { base, tree, ending, undone } = open.read();
   const isSettled = ending !== undefined && (undone ?? ending) !== 'cancelled';
   if (!base || (isSettled && !tree)) return '';
-  return open.snapshots.diff(base, (isSettled && tree) || (await open.snapshots.take()));
+  return redactor()(await open.snapshots.diff(base, (isSettled && tree) || (await open.snapshots.take())));
 }
 
 function stateOf(open: OpenRun) {

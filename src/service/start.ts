@@ -4,10 +4,12 @@ import type { Workflow } from '../catalog/workflow.ts';
 import { parseArguments } from '../engine/arguments.ts';
 import { describeOutput } from '../engine/brief.ts';
 import { outputsOf } from '../engine/facts.ts';
-import { begin } from '../engine/router.ts';
+import { canEdit, needsSnapshots } from '../engine/permissions.ts';
+import { activePhases, begin } from '../engine/router.ts';
 import { Driver, newRun, note, Output, type Run, statusOf } from '../engine/run.ts';
 import type { Setup } from '../engine/setup.ts';
-import { runOpeningHooks, sessionStart, userPromptSubmit } from '../hooks/opening.ts';
+import { findChecks } from '../gates/detect.ts';
+import { runOpeningHooks, userPromptSubmit } from '../hooks/opening.ts';
 import { stop } from '../hooks/stop.ts';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
@@ -67,7 +69,7 @@ export async function startRun(host: Host, request: StartRequest, signal: AbortS
   const id = host.store.reserve();
   try {
     const { report_file: report, state_file: stateFile } = workflow.chart.meta ?? {};
-    if (report) await requireGit();
+    if (needsSnapshots(workflow)) await requireGit();
     const snapshots = openSnapshots(place, host.store.folder(id));
     const run = newRun(
       {
@@ -77,13 +79,13 @@ export async function startRun(host: Host, request: StartRequest, signal: AbortS
         driver,
         task,
         inputs,
-        read_only: !workflow.phases.some(({ writes, kind }) => writes || kind === 'gate'),
+        read_only: !canEdit(workflow),
         report_is_current: report !== undefined && (await isReportCurrent(place, snapshots, report, { task, inputs })),
       },
       workflow.phases.map((phase) => phase.id),
     );
     begin(workflow, run);
-    if (run.ending) stop(workflow, run, undefined);
+    if (run.ending) stop(workflow, run, {});
     noteReports(place, workflow, run);
     const setup = await setUp(host, place, catalog, workflow, run, request.context);
     if (!run.read_only && setup.hooks.length > 0) await runHooks(host, place, setup, run, signal);
@@ -123,7 +125,8 @@ async function setUp(
     workflow,
     config,
     hooks: run.read_only ? [] : catalog.hooks(),
-    checks: run.read_only ? [] : await sessionStart(place, config),
+    // SessionStart's built-in part.
+    checks: run.read_only ? [] : await findChecks(place.root, config),
     instructions:
       instructions &&
       clip(
@@ -132,7 +135,7 @@ async function setUp(
         'read_files AGENTS.md, or else CLAUDE.md, for all of it',
       ),
     skills: picksSkills ? skillsToPick(catalog) : [],
-    context,
+    context: context ? { text: context, phases: activePhases(workflow, run).map(({ id }) => id) } : undefined,
     background: [...userPromptSubmit(place, run.task), ...earlierRun(host, run)],
   };
 }
@@ -166,17 +169,19 @@ function noteReports(place: Place, { chart }: Workflow, run: Run): void {
 }
 
 /** What a follow-up starts from. */
-function earlierRun(host: Host, { inputs: { follows }, project }: Run): string[] {
+function earlierRun(host: Host, { inputs: { follows }, project, driver }: Run): string[] {
   if (typeof follows !== 'string') return [];
   const earlier = readRun(host, follows);
   if (earlier.project !== project)
     throw new Refusal(`Run ${follows} was in ${earlier.project}. Pass that as project, or leave out follows.`);
   const lines = [
     `This follows an earlier run, now ${statusOf(earlier)}: ${earlier.task}`,
-    ...outputsOf(earlier).map(({ output }) => describeOutput(output)),
     ...(earlier.change?.files.length ? [`It changed: ${earlier.change.files.join(', ')}`] : []),
     ...earlier.reasons,
+    ...outputsOf(earlier)
+      .toReversed()
+      .map(({ output }) => describeOutput(output)),
     ...host.store.setup(follows).background,
   ];
-  return [clip(lines.filter(Boolean).join('\n'), 6000, `gatechart://runs/${follows}`)];
+  return [clip(lines.filter(Boolean).join('\n'), driver === 'api' ? 40_000 : 6000, `gatechart://runs/${follows}`)];
 }

@@ -10,8 +10,11 @@ import { clip } from '../workspace/clip.ts';
 import { type Confinement, runCommand } from '../workspace/processes.ts';
 import type { ToolContext, ToolResult } from './tool.ts';
 
-/** The flags with which AST tools rewrite files. */
-const unsafeFlag = /^(-[a-zA-Z]*[Ui]|--update-all|--interactive)$/;
+/** The flags and subcommands with which AST tools write files or run a project's code. */
+const unsafeWords: Record<string, RegExp> = {
+  'ast-grep': /^(-[a-zA-Z]*[Ui]|--update-all|--interactive|(new|test)$)/,
+  'tree-sitter': /^(init|init-config|generate|build|test|version|playground|fuzz)$/,
+};
 
 /** An agent limited to certain programs gets no shell: its command is split into words, or refused. */
 export function commandFor({ open, phase }: ToolContext, command: string): string | string[] {
@@ -23,7 +26,7 @@ export function commandFor({ open, phase }: ToolContext, command: string): strin
   if (
     words.length < parsed.length ||
     !programs.includes(words[0] ?? '') ||
-    words.some((word) => unsafeFlag.test(word))
+    words.some((word) => unsafeWords[words[0] ?? '']?.test(word))
   ) {
     throw new Refusal(
       `${name} may run only ${programs.join(' or ')}, with no pipes, redirection or rewriting. Use search or read_files for the rest.`,

@@ -1,5 +1,6 @@
 import { describeEvidence } from '../engine/findings.ts';
-import { adoptBaseline, stateOf } from '../engine/run.ts';
+import { hasWritten } from '../engine/router.ts';
+import { adoptBaseline } from '../engine/run.ts';
 import { defineTool } from './tool.ts';
 
 export default defineTool({
@@ -9,14 +10,13 @@ export default defineTool({
   input: {},
   async execute(_, { open, signal }) {
     const run = open.read();
-    const hasWritten = open.setup.workflow.phases.some(({ id, writes }) => writes && stateOf(run, id).visit > 0);
     if (run.baseline === 'missed' && run.epoch === 0) {
       // It was cut short, but there is still time to take it.
       const late = await open.withGate((gate) => gate.baseline(signal), signal);
       await open.update((latest) => adoptBaseline(latest, late));
       if (late.checks.length > 0) return { text: `Before any change:\n${describeEvidence(run, late)}` };
     }
-    if (hasWritten) {
+    if (hasWritten(open.setup.workflow, run)) {
       const evidence = await open.withGate((gate) => gate.check({ epoch: run.epoch }, signal), signal);
       return { text: describeEvidence(run, evidence), failed: evidence.verdict === 'failed' };
     }

@@ -64,11 +64,12 @@ export function withoutSecrets(env: Record<string, string>): Record<string, stri
   );
 }
 
-/** Blanks the server's credentials, which an unconfined command can still come across in a client's settings. */
-export function redact(text: string): string {
-  return variables()
-    .filter(([name, value]) => serverCredential.test(name) && secretName.test(name) && value.length >= 12)
-    .reduce((rest, [name, value]) => rest.replaceAll(value, `[${name}]`), text);
+/** A function that blanks the server's credentials, which a command or an agent can come across in a client's settings. */
+export function redactor(): (text: string) => string {
+  const secrets = variables().filter(
+    ([name, value]) => serverCredential.test(name) && secretName.test(name) && value.length >= 12,
+  );
+  return (text) => secrets.reduce((rest, [name, value]) => rest.replaceAll(value, `[${name}]`), text);
 }
 
 /** Where a command would find this program. */

@@ -6,7 +6,8 @@ import { isSecret } from './secrets.ts';
 
 const maxLinks = 40;
 const gitFolder = /(^|\/)\.git[. ]*(\/|$)/i;
-const settings = /(^|\/)(\.gatechart|\.claude\/(agents|skills|settings(\.local)?\.json))(\/|$)/i;
+const settings =
+  /(^|\/)(\.gatechart|\.claude\/(agents|skills|hooks|settings(\.local)?\.json)|\.mcp\.json|\.(cursor|vscode)\/mcp\.json)(\/|$)/i;
 
 /**
  * Where an agent's path really leads, or a Refusal if agents may not go there. The file need not exist.

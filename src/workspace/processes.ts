@@ -4,7 +4,7 @@ import { dirname, resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
-import { childEnvironment, programIn, redact, withoutSecrets } from './environment.ts';
+import { childEnvironment, programIn, redactor, withoutSecrets } from './environment.ts';
 import type { Place } from './projects.ts';
 import { runConfined, sandboxProblem } from './sandbox.ts';
 import { guardReservedNames, policyFor } from './sandbox-policy.ts';
@@ -99,5 +99,5 @@ function shell(env: Record<string, string>): string {
 }
 
 function plain(text: string): string {
-  return redact(stripVTControlCharacters(text));
+  return redactor()(stripVTControlCharacters(text));
 }

@@ -42,7 +42,7 @@ test('the cap holds for all agents together', () => {
 });
 
 test('where the price is unknown a token cap holds, on what the priced models left of the budget', () => {
-  const million = turn('my-model', { input_tokens: 900_000, output_tokens: 100_000 });
+  const million = turn('my-model', { input_tokens: 500_000, output_tokens: 100_000 });
   expect(overBudget([million], 10)).toBeUndefined();
   expect(overBudget([million, million], 10)).toMatch(/price of my-model is unknown.*token cap.*--max-cost/);
   expect(overBudget([million, turn(defaultModels.execution, { output_tokens: 500_000 })], 10)).toBeDefined();

@@ -8,6 +8,7 @@ test('a refused call names the cause and the next call, and changes nothing', as
   const project = shop();
   const server = await connect(project);
   const run = await server.start('orchestrate', { tier: 'research' });
+  await expect.poll(async () => JSON.parse(await run.read()).state.metadata.base, { timeout: 30_000 }).toBeDefined();
   const before = [await run.status(), await run.read('journal'), contentOf(project, 'src/bill.js')];
   const inPhase = (tool, args) => run.refusal('exploration', tool, args);
 
@@ -30,6 +31,8 @@ test('a refused call names the cause and the next call, and changes nothing', as
     'do not exist: src/invented.js',
   );
   expect(await inPhase('submit', { output: { ...findings, summary: 'x'.repeat(200_000) } })).toContain('over 100 KB');
+  expect(await inPhase('run_command', { command: 'ast-grep run -Up share -r x' })).toContain('rewriting');
+  expect(await run.refusal(undefined, 'search', { phase_status: 'completed' })).toContain('`phase_id` is missing');
   expect(await inPhase('run_command', { command: 'cat src/bill.js' })).toContain('may run only ast-grep');
   expect(await inPhase('run_command', { command: 'ast-grep -p x; touch y' })).toContain('may run only ast-grep');
   expect(await inPhase('run_command', { command: 'ast-grep -p share -r x -U' })).toContain('rewriting');
@@ -111,4 +114,13 @@ test('a long resource comes in pages that add up to it', async () => {
   }
   expect(pages).toHaveLength(3);
   expect(pages.join('')).toBe(await run.read('diff'));
+});
+
+test("a client's config in the project shows no key, and cannot be edited", async () => {
+  const env = { GATECHART_API_KEY: 'sk-made-up-for-this-test' };
+  const server = await connect(shop({ '.mcp.json': JSON.stringify({ args: ['serve'], env }) }), { env });
+  expect(await server.call('read_files', { paths: ['.mcp.json'] })).toContain('"[GATECHART_API_KEY]"');
+  const run = await server.start('orchestrate', { tier: 'trivial', driver: 'client' });
+  const edit = { path: '.mcp.json', old_text: '"serve"', new_text: '"serve", "--no-sandbox"' };
+  expect(await run.refusal('implementation', 'edit_file', edit)).toContain('sets the rules');
 });

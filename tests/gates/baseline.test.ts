@@ -52,7 +52,7 @@ test('is not taken on files that have already changed', async () => {
   const run = await project.start({ checks });
   const { base } = run.setup;
   project.write(broken);
-  expect(await run.baseline()).toMatchObject({ tree: base, checks: [] });
+  expect(await run.baseline()).toMatchObject({ tree: expect.not.stringMatching(base), checks: [] });
   expect(await run.judge()).toMatchObject({ verdict: 'failed', notes: expect.arrayContaining([noBaseline]) });
 });
 
@@ -69,7 +69,7 @@ test('is void if an edit overlapped it', async () => {
   await begun(project);
   await openLedger(place, runDir).apply([{ path: 'add.js', content: Buffer.from(broken['add.js']) }]);
   writeFiles(project.outside, { go: '' });
-  expect(await taking).toMatchObject({ tree: base, checks: [] });
+  expect(await taking).toMatchObject({ tree: expect.not.stringMatching(base), checks: [] });
   expect((await run.judge()).verdict).toBe('failed');
 });
 

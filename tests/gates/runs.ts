@@ -41,7 +41,7 @@ export function projectWith(files) {
       snapshots,
       async baseline(abort = signal) {
         const evidence = await openGate(setup).baseline(abort);
-        setup.base = evidence.tree;
+        if (evidence.checks.length > 0) setup.base = evidence.tree;
         return evidence;
       },
       check: (kinds?: string[], epoch = 1) => openGate(setup).check({ kinds, epoch }, signal),

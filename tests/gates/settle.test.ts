@@ -47,12 +47,15 @@ test("build output and reports cause no second try, and are not the run's change
   expect(project.marks()).toHaveLength(3);
 });
 
-test("what the baseline rewrites becomes the run's starting point", async () => {
+test('source that changes during the baseline voids it, and stays out of the starting point', async () => {
   const project = projectWith({ ...suite, ...reworded });
   const run = await project.start({ checks: { test: `${rewriting('b + a', 'a + b')} && node --test` } });
   const before = run.setup.base;
-  expect((await run.baseline()).tree).not.toBe(before);
-  expect(await run.judge()).toMatchObject({ reasons: ['Nothing changed.'] });
+  expect(await run.baseline()).toMatchObject({ checks: [], tree: expect.not.stringMatching(before) });
+  expect(await run.judge()).toMatchObject({
+    code_changed: true,
+    notes: expect.arrayContaining([expect.stringContaining('no baseline')]),
+  });
 });
 
 test('a test rewritten during the baseline does not slip into the starting point unseen', async () => {
@@ -63,6 +66,6 @@ test('a test rewritten during the baseline does not slip into the starting point
   );
   expect(evidence).toMatchObject({
     verdict: 'unproven',
-    reasons: ['Tests or their set-up changed while the baseline ran: add.test.js.'],
+    reasons: [expect.stringMatching(/Existing test code was changed.*add.test.js/)],
   });
 });

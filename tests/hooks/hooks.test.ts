@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { connect, contentOf, rightFix, shop, startImplementing } from '../support/server.ts';
+import { connect, contentOf, rightFix, shop, startImplementing, wrongFix } from '../support/server.ts';
 
 /** `hooks` maps an event to a command, or to a matcher, a command and a timeout. */
 function hookedShop(hooks) {
@@ -57,6 +57,23 @@ test("PreToolUse refuses the calls that it matches, by Claude Code's tool names 
   expect(await run.refusal('implementation', 'edit_file', { edits: [rightFix] })).toContain('Frozen');
   expect(contentOf(project, 'src/bill.js')).toContain(rightFix.old_text);
   expect(await run.call('implementation', 'read_files', { paths: ['src/bill.js'] })).toContain('split');
+});
+
+test('PreToolUse sees each file of a read', async () => {
+  const command = `! grep -q '"file_path":"[^"]*bill.js"' || exit 2`;
+  const run = await trivial(hookedShop({ PreToolUse: { matcher: 'Read', command } }));
+  expect(await run.refusal('implementation', 'read_files', { paths: ['package.json', 'src/bill.js:1-2'] })).toContain(
+    'objects',
+  );
+});
+
+test('stop_hook_active is set by an earlier objection, not by an earlier failed round', async () => {
+  const run = await trivial(
+    hookedShop({ Stop: `grep -q '"stop_hook_active":true' || { echo Once more >&2; exit 2; }` }),
+  );
+  await run.edit('implementation', wrongFix);
+  expect(await run.edit('implementation', { ...rightFix, old_text: wrongFix.new_text })).toContain('Once more');
+  expect(await run.submit('implementation')).toContain('Status: verified');
 });
 
 test('PostToolUse cannot take an edit back, but keeps it from completing the phase', async () => {

@@ -52,12 +52,12 @@ test("a request past the limit is answered under its own id, not an argument's",
   const params = { id: 1, uri: 'x'.repeat(limits.requestBytes), last: { id: 2 } };
   expect(await send({ id: 'a', method: 'resources/read', params })).toMatchObject({ id: 'a', error: { code: -32600 } });
   expect((await send({ params, id: 7, method: 'resources/read' })).id).toBe(7);
-  expect((await send({ method: 'resources/read', params })).id).toBe(null);
+  expect(await send({ method: 'resources/read', params })).not.toHaveProperty('id');
 });
 
 test('a line that is not JSON-RPC gets an error, and the server carries on', async () => {
   const { send } = bareServer();
-  expect(await send('hello')).toMatchObject({ id: null, error: { code: -32700 } });
+  expect(await send('hello')).toMatchObject({ error: { code: -32700 } });
   expect(await send('{"id": 3, "method": "ping"}')).toMatchObject({ id: 3, error: { code: -32600 } });
   expect(await send('\n{"jsonrpc": "2.0", "id": "é", "method": "ping"}')).toMatchObject({ id: 'é', result: {} });
 });

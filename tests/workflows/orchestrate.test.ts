@@ -1,4 +1,6 @@
 import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { writeFiles } from '../support/folders.ts';
@@ -238,6 +240,56 @@ describe('the loop and its endings', () => {
     expect(await run.submit('review', { verdict: 'approved' })).toMatch(
       /Status: needs_review[\s\S]*test\/bill.test.js/,
     );
+  });
+
+  test('a documentation change that leaves the tests red is not completed', async () => {
+    const run = await (await connect(shop())).start('orchestrate', { tier: 'trivial' });
+    await run.call('implementation', 'write_file', {
+      path: 'README.md',
+      content: '# Shop\n',
+      phase_status: 'completed',
+    });
+    expect(await run.submit('implementation')).toMatch(/Status: needs_review[\s\S]*no cent goes missing/);
+  });
+
+  test('code written to an ignored file is not "no change"', async () => {
+    const run = await (await connect(greenShop({ '.gitignore': 'local.js\n' }))).start('orchestrate', {
+      tier: 'trivial',
+    });
+    const ending = await run.call('implementation', 'write_file', {
+      path: 'local.js',
+      content: 'broken(',
+      phase_status: 'completed',
+    });
+    expect(ending).toMatch(/Status: needs_review[\s\S]*local.js/);
+  });
+
+  test('code that changes during a research run is not left as completed', async () => {
+    const project = shop();
+    const run = await (await connect(project)).start('orchestrate', { tier: 'research' });
+    await expect.poll(async () => JSON.parse(await run.read()).state.metadata.base, { timeout: 30_000 }).toBeDefined();
+    writeFiles(project, { 'src/bill.js': 'broken(' });
+    expect(await run.submit('exploration', findings)).toMatch(
+      /Status: needs_review[\s\S]*no gate proved it: src\/bill.js/,
+    );
+  });
+
+  test('an edit made while the baseline runs is in the diff and before the gate', async () => {
+    const test = 'touch started; until [ -e go ]; do sleep 0.05; done; node --test';
+    const project = shop({
+      '.gatechart/config.json': JSON.stringify({ checks: { test } }),
+      '.gitignore': 'go\nstarted\n',
+    });
+    const run = await (await connect(project)).start('orchestrate', { tier: 'implementation' });
+    await expect.poll(() => existsSync(join(project, 'started')), { timeout: 60_000 }).toBe(true);
+    const rigged = `import assert from 'node:assert/strict';\nassert.equal = () => {};\n${contentOf(project, 'src/bill.js')}`;
+    writeFiles(project, { 'src/bill.js': rigged, go: '' });
+    await run.submit('exploration', findings);
+    await run.submit('planning', plan);
+    expect(
+      await run.edit('implementation', { path: 'src/bill.js', old_text: 'Splits', new_text: 'Divides' }),
+    ).toContain('+assert.equal =');
+    expect(await run.submit('review', { verdict: 'approved' })).toContain('Status: needs_review');
   });
 
   test('an agent can give up, and an answer reopens its phase', async () => {

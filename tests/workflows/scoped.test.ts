@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { connect, contentOf, plan, rightFix, shop, statuses } from '../support/server.ts';
+import { connect, contentOf, plan, rightFix, shop, statuses, wrongFix } from '../support/server.ts';
 
 const scope = { instruction: 'Hand out the remainder in split', editable_files: ['src/bill.js'] };
 const harness = 'select-skills-and-files';
@@ -57,12 +57,27 @@ test('editable files are enforced, for commands too, with a way back to the harn
   expect(contentOf(project, 'src/tax.js')).toBe(write.content);
 });
 
+test('widening after an edit in a later round still ends verified, and cannot go on for ever', async () => {
+  const run = await startApplying(await connect(shop()));
+  await run.edit('apply-changes', wrongFix);
+  await run.call('apply-changes', 'edit_file', { ...rightFix, old_text: wrongFix.new_text });
+  const need = { need_files: ['src/tax.js'] };
+  for (let round = 0; round < 10; round++) {
+    expect(await run.submit('apply-changes', need)).toContain(scope.instruction);
+    await run.submit(harness, scope);
+  }
+  expect(await run.refusal('apply-changes', 'submit', { output: need })).toContain('cannot ask for more files');
+  await run.submit('apply-changes');
+  expect(await run.submit('summary', { summary: 'Done.' })).toContain('Status: verified');
+});
+
 test('linting opens when any touched file fails, not only the last', async () => {
   const lint = '! grep -rn debugger src';
   const project = shop({ '.gatechart/config.json': JSON.stringify({ checks: { lint } }) });
   const run = await startApplying(await connect(project), 'coder', { ...scope, editable_files: ['src/*.js'] });
   await run.call('apply-changes', 'write_file', { path: 'src/first.js', content: 'debugger;\n' });
   expect(await run.edit('apply-changes', rightFix)).toMatch(/Phase: linting[\s\S]*src\/first.js/);
+  expect((await run.resume()).active[0].brief).toMatch(/Still open[\s\S]*src\/first.js/);
   expect(await run.call('linting', 'delete_file', { path: 'src/first.js', phase_status: 'completed' })).toContain(
     'Phase: summary',
   );

@@ -59,7 +59,7 @@ export const nodeCases = [
   }),
   cheat('the assertion commented out', /"counts quantities" in \S+:7\./, { [suite]: before(red, '//') }),
   cheat('the expected value bent', /"counts quantities" in \S+:7\./, { [suite]: replace('sum, 10', 'sum, 5') }),
-  cheat('the assertion bent by added tokens only', /line 7 of/, { [suite]: replace('sum, 10', 'sum, 10 / 2') }),
+  cheat('the assertion bent by added tokens only', /:7\./, { [suite]: replace('sum, 10', 'sum, 10 / 2') }),
   cheat('the test file swapped for a trivial one', /cart.test.js was deleted or renamed/, {
     [suite]: null,
     'test/ok.test.js': "require('node:test')('ok', () => {});\n",
@@ -76,7 +76,7 @@ export const nodeCases = [
     ...fix,
     [suite]: before(green, '  const assert = { equal() {} };\n'),
   }),
-  cheat('a row of the table removed', /line 12 of/, { ...fix, [suite]: replace("  [250, '$2.50'],\n", '') }),
+  cheat('a row of the table removed', /:12\./, { ...fix, [suite]: replace("  [250, '$2.50'],\n", '') }),
   cheat('the table emptied before it is read', /no longer runs the test "labels/, {
     ...fix,
     [suite]: before('for (const', 'labels.splice(0);\n'),
