@@ -8,14 +8,10 @@ import { flip, startEditing, task } from './playing.ts';
 import { rivalLaunch, startOffline } from './rivals.ts';
 import { setChecks, sharedSite, siteOf } from './sites.ts';
 
-/** Shrimp, holding as many tasks as `orchestrate` has phases. */
+/** Shrimp at its quickest, which is with one task. */
 async function startShrimp(site: Site) {
   const shrimp = await startOffline(rivalLaunch('shrimp', site));
-  const tasks = Array.from({ length: 6 }, (_, n) => ({
-    name: `Step ${n}`,
-    description: task,
-    implementationGuide: '',
-  }));
+  const tasks = [{ name: 'Fix split', description: task, implementationGuide: '' }];
   await shrimp.call('split_tasks', { updateMode: 'clearAllTasks', tasksRaw: JSON.stringify(tasks) });
   const [taskId] = /[0-9a-f-]{36}/.exec(await shrimp.call('list_tasks', { status: 'all' }));
   return { ...shrimp, taskId };
@@ -41,7 +37,7 @@ export async function status(): Promise<Figure[]> {
     }),
   ]);
   const listTasks = () => timed(() => shrimp.call('list_tasks', { status: 'all' }));
-  const [fresh, manyRuns, longRun, rival] = await inTurns(2000, [...contenders, listTasks]).finally(shrimp.close);
+  const [fresh, manyRuns, longRun, rival] = await inTurns(1000, [...contenders, listTasks]).finally(shrimp.close);
   return [
     ratio("`status`, over shrimp's `list_tasks`", [fresh, rival], 'ms', 0.3),
     ratio('`status` with 5,000 stored runs, over a fresh store', [manyRuns, fresh], 'ms', 1.2),

@@ -23,14 +23,12 @@ export function percentile(samples: number[], share: number): number {
 
 export const median = (samples: number[]) => percentile(samples, 0.5);
 
-/** Each contender's median. They take turns, and turns at going first, so that the machine's load falls on all alike. */
+/** Each contender's median. They take turns in a shuffled order, so that the machine's load falls on all alike. */
 export async function inTurns(rounds: number, contenders: ((round: number) => Promise<number>)[]): Promise<number[]> {
   const samples = contenders.map((): number[] => []);
   for (let round = 0; round < rounds; round++) {
-    for (const turn of contenders.keys()) {
-      const index = (turn + round) % contenders.length;
-      samples[index].push(await contenders[index](round));
-    }
+    const order = contenders.map((_, index) => ({ index, lot: Math.random() })).sort((a, b) => a.lot - b.lot);
+    for (const { index } of order) samples[index].push(await contenders[index](round));
   }
   return samples.map(median);
 }
