@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { shipped } from '../installation.ts';
@@ -62,7 +62,11 @@ async function inBubblewrap(launch: Launch, policy: Policy): Promise<Ending> {
   const wrapped = await awayFromProjects(() =>
     runtime.wrapCommandWithSandboxLinux({
       // To keep a missing path from being created, the runtime would put a placeholder file there.
-      ...parameters({ ...policy, readOnly: policy.readOnly.filter(existsSync) }),
+      ...parameters({
+        ...policy,
+        readOnly: policy.readOnly.filter(existsSync),
+        hidden: policy.hidden.filter(mayExist),
+      }),
       bwrapPath: programIn(launch.env, 'bwrap'),
       // No program: its search of the working folder for more files to protect would find nothing.
       ripgrepConfig: { command: '' },
@@ -74,6 +78,15 @@ async function inBubblewrap(launch: Launch, policy: Policy): Promise<Ending> {
     return await supervise(through(mounted, launch, policy, '/tmp'));
   } finally {
     runtime.cleanupBwrapMountPoints();
+  }
+}
+
+/** The runtime hides nothing at a missing path, but is slow to find that out. One that cannot be looked at, it covers. */
+function mayExist(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return true;
   }
 }
 
