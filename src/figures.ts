@@ -1,6 +1,6 @@
 import type { Usage } from './engine/usage.ts';
 
-// Figures as the run view and the terminal both show them.
+// Figures as replies, the run view and the terminal all show them.
 
 /** `m:ss` from one time to another, with hours where there are any. */
 export function elapsed(from: string, to: string): string {
@@ -22,4 +22,17 @@ export function costOf(usage: Usage[]): string {
   if (known.length === 0) return 'price unknown';
   const total = known.reduce((sum, dollars) => sum + dollars);
   return `${known.length < usage.length ? 'over ' : ''}$${total.toFixed(total < 1 ? 3 : 2)}`;
+}
+
+/** Empty for a check that counts no tests. */
+export function testCounts({
+  passed,
+  failed,
+  skipped,
+}: {
+  passed?: number;
+  failed?: number;
+  skipped?: number;
+}): string {
+  return passed === undefined ? '' : `${passed} passed, ${failed ?? 0} failed${skipped ? `, ${skipped} skipped` : ''}`;
 }

@@ -1,7 +1,7 @@
 import { useMemo } from 'preact/hooks';
-import { counted } from '../../src/gates/wording.ts';
 import type { PageReplies, RunPage } from '../../src/service/run-page.ts';
 import { printable } from '../../src/visible.ts';
+import { counted } from '../../src/wording.ts';
 import { Problem, Section } from './parts.tsx';
 
 /** A longer patch starts folded. */

@@ -2,8 +2,9 @@ import { useState } from 'preact/hooks';
 import type { CheckResult } from '../../src/gates/evidence.ts';
 import type { RunPage } from '../../src/service/run-page.ts';
 import { printable } from '../../src/visible.ts';
+import { inWords } from '../../src/wording.ts';
 import { type Connection, read } from './connection.ts';
-import { inWords, Problem, Section, Status } from './parts.tsx';
+import { Problem, Section, Status } from './parts.tsx';
 import { useAction } from './requests.ts';
 
 /** The latest gate's results, or until there are any, the baseline's. */

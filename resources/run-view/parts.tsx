@@ -1,7 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { printable } from '../../src/visible.ts';
-
-export const inWords = (name: string) => name.replaceAll('_', ' ');
+import { inWords } from '../../src/wording.ts';
 
 const tones: Record<string, string> = {
   running: 'live',

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { counted } from '../../src/gates/wording.ts';
 import type { RunPage } from '../../src/service/run-page.ts';
+import { counted } from '../../src/wording.ts';
 import type { Connection } from './connection.ts';
 import { Lines, Problem } from './parts.tsx';
 import { useAction } from './requests.ts';

@@ -1,7 +1,7 @@
 import { APIConnectionError, APIError } from '@anthropic-ai/sdk';
 import type { ContentBlock, Message } from '@anthropic-ai/sdk/resources/messages';
 import { messageOf } from '../refusal.ts';
-import { excerpt } from './excerpt.ts';
+import { excerpt } from '../wording.ts';
 import { redact } from './redact.ts';
 
 /** What came of a request, named for what the loop does next. `idle` and `paused` are for the user to read. */

@@ -1,6 +1,6 @@
+import { excerpt } from '../wording.ts';
 import type { Assignment } from './assignment.ts';
 import { type Conversation, callsOf, type Entry, sinceRestart } from './conversation.ts';
-import { excerpt } from './excerpt.ts';
 
 const recapSteps = 60;
 

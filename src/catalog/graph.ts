@@ -33,15 +33,15 @@ function nodeOf(state: State, phase: Phase | undefined): GraphNode {
   };
 }
 
-function inWords(value: unknown): string {
-  if (Array.isArray(value)) return value.map(inWords).join(' or ');
+function describeParams(value: unknown): string {
+  if (Array.isArray(value)) return value.map(describeParams).join(' or ');
   if (typeof value !== 'object' || value === null) return String(value);
   return Object.entries(value)
-    .map(([key, inner]) => `${key} ${inWords(inner)}`)
+    .map(([key, inner]) => `${key} ${describeParams(inner)}`)
     .join(', ');
 }
 
-const describeGuard = ({ type, params }: Use) => (params ? `${type}(${inWords(params)})` : type);
+const describeGuard = ({ type, params }: Use) => (params ? `${type}(${describeParams(params)})` : type);
 
 /** Moving on is the usual case, so only other events are named. */
 function labelOf({ from, trigger, guard }: Branch): string {

@@ -1,6 +1,7 @@
 import { mermaid } from '../catalog/mermaid.ts';
 import { describeProblem } from '../catalog/problems.ts';
 import { catalogFor, catalogOf, createHost, workflowsOf } from '../service/index.ts';
+import { counted } from '../wording.ts';
 import { type ServerOptions, settingsFrom } from './settings.ts';
 
 export function check(options: ServerOptions): void {
@@ -10,9 +11,7 @@ export function check(options: ServerOptions): void {
     const problems = catalog.problems();
     for (const problem of problems) console.log(describeProblem(problem));
     const loaded = `${workflowsOf(catalog).length} workflows, ${catalog.agents().length} agents and ${catalog.skills().length} skills load`;
-    console.log(
-      `${folder ?? 'Built in'}: ${loaded}; ${problems.length} ${problems.length === 1 ? 'problem' : 'problems'}.`,
-    );
+    console.log(`${folder ?? 'Built in'}: ${loaded}; ${counted(problems.length, 'problem')}.`);
     if (problems.length > 0) process.exitCode = 1;
   }
 }

@@ -1,10 +1,10 @@
 import { type Run, type Status, statusOf } from '../engine/run.ts';
 import { type RunView, viewOf } from '../engine/view.ts';
-import { countsOf } from '../engine/view-text.ts';
-import { costOf, elapsed } from '../figures.ts';
+import { costOf, elapsed, testCounts } from '../figures.ts';
 import type { Moment } from '../service/timeline.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { spelledOut } from '../visible.ts';
+import { inWords } from '../wording.ts';
 import { indented, say, sayJson, table } from './screen.ts';
 
 /** 1 is for refusals, as in every command. */
@@ -48,7 +48,7 @@ function nextStep(run: Run, view: RunView): string | undefined {
 function checkRows({ evidence }: Run): string {
   const checks = evidence?.checks ?? [];
   const failures = checks.flatMap((check) => check.failures.map(({ name, age }) => `${age} failure: ${name}`));
-  const rows = checks.map((check) => [check.name, check.outcome.replaceAll('_', ' '), check.command, countsOf(check)]);
+  const rows = checks.map((check) => [check.name, inWords(check.outcome), check.command, testCounts(check)]);
   return [table(rows), ...failures].join('\n');
 }
 

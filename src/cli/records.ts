@@ -1,5 +1,6 @@
 import * as service from '../service/index.ts';
 import { printable } from '../visible.ts';
+import { counted } from '../wording.ts';
 import { type ServerOptions, settingsFrom } from './settings.ts';
 
 const hostFor = (options: ServerOptions) => service.createHost(settingsFrom(options));
@@ -27,9 +28,6 @@ export async function history(options: ServerOptions & { clear?: true }): Promis
 
 export async function prune(options: ServerOptions & { days: number; dryRun?: true }): Promise<void> {
   const ids = await service.prune(hostFor(options), options.days, options.dryRun === true);
-  console.log(
-    [...ids, `${options.dryRun ? 'Would delete' : 'Deleted'} ${ids.length} ${ids.length === 1 ? 'run' : 'runs'}.`].join(
-      '\n',
-    ),
-  );
+  for (const id of ids) console.log(id);
+  console.log(`${options.dryRun ? 'Would delete' : 'Deleted'} ${counted(ids.length, 'run')}.`);
 }

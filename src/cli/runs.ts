@@ -1,6 +1,6 @@
 import { ago } from '../figures.ts';
-import { counted } from '../gates/wording.ts';
 import * as service from '../service/index.ts';
+import { counted } from '../wording.ts';
 import { hostForReading, hostWithoutKey } from './hosts.ts';
 import { sayMoment, sayOutcome } from './outcome.ts';
 import { indented, say, sayJson, table } from './screen.ts';

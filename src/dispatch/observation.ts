@@ -6,6 +6,7 @@ import { canEdit } from '../engine/permissions.ts';
 import { note, type Run } from '../engine/run.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import type { ToolContext } from '../tools/tool.ts';
+import { listedFiles } from '../wording.ts';
 
 /** The project's files at one moment, whoever changed them. */
 export interface Observation {
@@ -44,15 +45,13 @@ export async function lookAtFiles(open: OpenRun): Promise<Observation | undefine
   };
 }
 
-export const someOf = (paths: string[], most = 8) =>
-  paths.slice(0, most).join(', ') + (paths.length > most ? ` and ${paths.length - most} more` : '');
-
 export function adopt(run: Run, phase: Phase, { tree, change, moved }: Observation): void {
   Object.assign(run, { tree, change });
-  if (!phase.writes && moved.length > 0) note(run, `Changed during ${phase.id}, a read-only phase: ${someOf(moved)}.`);
+  if (!phase.writes && moved.length > 0)
+    note(run, `Changed during ${phase.id}, a read-only phase: ${listedFiles(moved)}.`);
   const outside = phase.writes ? outOfScope(run, moved) : [];
   if (outside.length > 0)
-    note(run, `Changed outside the editable files, but not by this run's tools: ${someOf(outside)}.`);
+    note(run, `Changed outside the editable files, but not by this run's tools: ${listedFiles(outside)}.`);
 }
 
 /** The files that the run wrote and that no snapshot shows, because they are ignored. */

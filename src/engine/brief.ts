@@ -2,6 +2,7 @@ import type { Agent } from '../catalog/agent.ts';
 import type { Section } from '../catalog/chart.ts';
 import type { Skill } from '../catalog/skill.ts';
 import type { Phase, Workflow } from '../catalog/workflow.ts';
+import { bullets } from '../wording.ts';
 import { clip } from '../workspace/clip.ts';
 import { listFact, outputsOf } from './facts.ts';
 import { describeEvidence } from './findings.ts';
@@ -18,8 +19,6 @@ export interface Part {
 
 export const section = (title: string, body: string | undefined, key?: string): Part[] =>
   body ? [{ key, text: `## ${title}\n${body}` }] : [];
-
-export const bullets = (items: string[]) => items.map((item) => `- ${item}`).join('\n');
 
 export function agentOf(workflow: Workflow, phase: Phase): Agent {
   const agent = workflow.agents[phase.agent ?? ''];

@@ -1,15 +1,12 @@
-import { bullets } from './brief.ts';
+import { testCounts } from '../figures.ts';
+import { bullets, inWords } from '../wording.ts';
 import type { RunView } from './view.ts';
 
 type CheckView = NonNullable<RunView['evidence']>['checks'][number];
 
-export function countsOf({ passed, failed, skipped }: { passed?: number; failed?: number; skipped?: number }): string {
-  return passed === undefined ? '' : `${passed} passed, ${failed ?? 0} failed${skipped ? `, ${skipped} skipped` : ''}`;
-}
-
 function checkLine(check: CheckView): string {
-  const counts = countsOf(check);
-  return `${check.name} ${check.outcome.replaceAll('_', ' ')}: \`${check.command}\`${counts && ` (${counts})`}`;
+  const counts = testCounts(check);
+  return `${check.name} ${inWords(check.outcome)}: \`${check.command}\`${counts && ` (${counts})`}`;
 }
 
 const list = (title: string, items: string[] = []) => (items.length > 0 ? [`${title}:\n${bullets(items)}`] : []);

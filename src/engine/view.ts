@@ -1,5 +1,6 @@
 import type { Workflow } from '../catalog/workflow.ts';
 import type { Evidence } from '../gates/evidence.ts';
+import { counted } from '../wording.ts';
 import { summaryOf } from './facts.ts';
 import { runUri } from './findings.ts';
 import { toolsOf } from './permissions.ts';
@@ -64,7 +65,7 @@ const unlessEmpty = <T>(items: T[]) => (items.length > 0 ? items : undefined);
 function diffstat({ change, read_only }: Run): string | undefined {
   if (!change || (read_only && change.files.length === 0)) return undefined;
   const { files, added, removed } = change;
-  return `${files.length} ${files.length === 1 ? 'file' : 'files'} changed, +${added} -${removed}`;
+  return `${counted(files.length, 'file')} changed, +${added} -${removed}`;
 }
 
 function reviewOf(run: Run): 'self' | 'independent' | 'skipped' | undefined {

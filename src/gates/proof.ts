@@ -1,3 +1,4 @@
+import { listed } from '../wording.ts';
 import { isOutput } from './by-products.ts';
 import { languageOf, uncovered } from './coverage.ts';
 import type { Check } from './evidence.ts';
@@ -9,7 +10,6 @@ import { runInCopy } from './weakening/copy.ts';
 import { roleOf } from './weakening/roles.ts';
 import { findUnversioned } from './weakening/unversioned.ts';
 import type { Trial } from './weakening/weakening.ts';
-import { listed } from './wording.ts';
 
 /** Whether the run's tests, in a copy, fail on the old code and pass on the new. */
 async function newTestsBite(trial: Trial, { name, cwd }: Check): Promise<boolean> {

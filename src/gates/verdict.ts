@@ -1,3 +1,4 @@
+import { counted, listed } from '../wording.ts';
 import { agedFailures, failsAnew, fixedTests, published } from './ages.ts';
 import { isOutput } from './by-products.ts';
 import type { Evidence } from './evidence.ts';
@@ -5,7 +6,6 @@ import type { Finding } from './readers/reading.ts';
 import { isUnreliable, type Result, resultFor } from './result.ts';
 import type { Round } from './round.ts';
 import { roleOf } from './weakening/roles.ts';
-import { counted, listed } from './wording.ts';
 
 /** A test's name says which it is. A rule's needs its file. */
 function namesOf({ tests }: Result, findings: Finding[]): string {

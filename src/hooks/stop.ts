@@ -5,7 +5,7 @@ import { hasWritten } from '../engine/router.ts';
 import { hasBaseline, type Run } from '../engine/run.ts';
 import { isOutput } from '../gates/by-products.ts';
 import { roleOf } from '../gates/weakening/roles.ts';
-import { listed } from '../gates/wording.ts';
+import { listed } from '../wording.ts';
 
 /** The project's files as a run ends. */
 export interface FinalFiles {

@@ -1,7 +1,6 @@
 import type { Section } from '../catalog/chart.ts';
 import type { Phase } from '../catalog/workflow.ts';
-import { someOf } from '../dispatch/observation.ts';
-import { bullets, type Part, section, skillPart } from '../engine/brief.ts';
+import { type Part, section, skillPart } from '../engine/brief.ts';
 import { fact, listFact, outputsOf, uncovered } from '../engine/facts.ts';
 import { runUri } from '../engine/findings.ts';
 import type { Run } from '../engine/run.ts';
@@ -9,6 +8,7 @@ import { existsIn, withoutLines } from '../hooks/opening.ts';
 import { messageOf } from '../refusal.ts';
 import { readMemory } from '../store/memory.ts';
 import type { OpenRun } from '../tools/open-run.ts';
+import { bullets, listedFiles } from '../wording.ts';
 import { clip } from '../workspace/clip.ts';
 import type { Place } from '../workspace/projects.ts';
 import { readFiles } from '../workspace/reading.ts';
@@ -63,7 +63,7 @@ const sections: Partial<Record<Section, (open: OpenRun, run: Run) => Part[] | Pr
     const unplanned = plan ? uncovered(run, run.change?.files ?? [], listFact(run, 'files') ?? []) : [];
     return [
       ...section('The change', diff || 'Nothing has changed.'),
-      ...section("Changed, but not among the plan's files", someOf(unplanned)),
+      ...section("Changed, but not among the plan's files", listedFiles(unplanned)),
       ...section('Raised in the last round', run.round?.findings.join('\n'), `round:${run.iteration}`),
     ];
   },
@@ -91,7 +91,7 @@ function plannedFiles({ place }: OpenRun, run: Run, phase: Phase): Part[] {
 export async function gatherMaterial(open: OpenRun, phase: Phase): Promise<Part[]> {
   const run = open.read();
   const parts = await Promise.all(phase.sees.map((name) => sections[name]?.(open, run) ?? []));
-  const edited = phase.writes && run.touched_files.length > 0 ? someOf(run.touched_files) : undefined;
+  const edited = phase.writes && run.touched_files.length > 0 ? listedFiles(run.touched_files) : undefined;
   return [
     ...parts.flat(),
     ...plannedFiles(open, run, phase),

@@ -1,10 +1,11 @@
 import type { Phase } from '../catalog/workflow.ts';
 import { completePhase } from '../dispatch/completion.ts';
-import { lookAtFiles, someOf } from '../dispatch/observation.ts';
+import { lookAtFiles } from '../dispatch/observation.ts';
 import { openWithBrief } from '../engine/brief.ts';
 import { outputsOf } from '../engine/facts.ts';
 import { note, stateOf } from '../engine/run.ts';
 import type { OpenRun } from '../tools/open-run.ts';
+import { listedFiles } from '../wording.ts';
 import { gatherMaterial } from './material.ts';
 import { awaitBaseline } from './starting-point.ts';
 
@@ -55,6 +56,6 @@ async function noticeEarlyChanges(open: OpenRun, phase: Phase): Promise<void> {
   const moved = (await lookAtFiles(open))?.moved ?? [];
   if (moved.length === 0) return;
   await open.update((latest) =>
-    note(latest, `Changed during the read-only phases before ${phase.id}: ${someOf(moved)}.`),
+    note(latest, `Changed during the read-only phases before ${phase.id}: ${listedFiles(moved)}.`),
   );
 }

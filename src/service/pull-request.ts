@@ -1,8 +1,7 @@
-import { someOf } from '../dispatch/observation.ts';
-import { bullets } from '../engine/brief.ts';
 import type { Run } from '../engine/run.ts';
 import type { RunView } from '../engine/view.ts';
-import { countsOf } from '../engine/view-text.ts';
+import { testCounts } from '../figures.ts';
+import { bullets, inWords, listedFiles } from '../wording.ts';
 
 /** Users' and agents' text stays text: on one line, with nothing that Markdown or HTML would act on. */
 const plain = (text: string) => text.replace(/\s*\n\s*/g, ' ').replace(/[\\`*_[\]<>|#&~$@!]/g, '\\$&');
@@ -20,7 +19,7 @@ const part = (title: string, items: string[] = []) =>
 export function markdownReport(run: Run, view: RunView, changedSince: string[]): string {
   const { evidence } = run;
   const rows = (evidence?.checks ?? []).map((check) => {
-    const result = [check.outcome.replaceAll('_', ' '), countsOf(check)].filter(Boolean).join(': ');
+    const result = [inWords(check.outcome), testCounts(check)].filter(Boolean).join(': ');
     return `| ${plain(check.name)} | ${plain(check.command)} | ${check.exit_code ?? ''} | ${result} | ${(check.ms / 1000).toFixed(1)} s |`;
   });
   const review = {
@@ -31,7 +30,7 @@ export function markdownReport(run: Run, view: RunView, changedSince: string[]):
   return [
     `## gatechart: ${view.status}`,
     ...(changedSince.length > 0
-      ? [`**The tree has moved on since this evidence was taken:** ${plain(someOf(changedSince))}`]
+      ? [`**The tree has moved on since this evidence was taken:** ${plain(listedFiles(changedSince))}`]
       : []),
     `**Task:** ${plain(run.task)}`,
     ...(view.summary && view.summary !== view.diffstat ? [`**Summary:** ${plain(view.summary)}`] : []),

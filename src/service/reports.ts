@@ -1,8 +1,8 @@
-import { someOf } from '../dispatch/observation.ts';
 import type { Run } from '../engine/run.ts';
 import { Refusal } from '../refusal.ts';
 import { readMemory, updateMemory } from '../store/memory.ts';
 import type { OpenRun } from '../tools/open-run.ts';
+import { listed } from '../wording.ts';
 import { clip } from '../workspace/clip.ts';
 import type { Place } from '../workspace/projects.ts';
 import type { Snapshots } from '../workspace/snapshots.ts';
@@ -66,7 +66,7 @@ export async function recallReport(open: OpenRun, file: string, characters: numb
   const age = !changed
     ? 'Which files have changed since this was written is not known: check what you rely on.'
     : changed.length > 0
-      ? `Changed since this was written, so read these afresh: ${someOf(changed, 30)}.`
+      ? `Changed since this was written, so read these afresh: ${listed(changed, 30)}.`
       : 'No file has changed since this was written.';
   return `${age}\n${clip(text, characters, `read_files .claude/${file}`)}`;
 }

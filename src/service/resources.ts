@@ -26,7 +26,7 @@ export function workflowsOf(catalog: Catalog) {
   });
 }
 
-const listed = (items: { name: string; description: string }[]) =>
+const summaries = (items: { name: string; description: string }[]) =>
   json(items.map(({ name, description }) => ({ name, description })));
 
 function oneOf<T extends { name: string }>(items: T[], kind: string, name: string): T {
@@ -50,10 +50,10 @@ export async function readResource(host: Host, uri: string): Promise<Content> {
   if (kind === 'runs') return json(recentRuns(host, 100));
   if (kind === 'history' && !name) return json(readMemory(placeOf(host, project)).history);
   if (kind === 'state' && name) return markdown(stateFile(host, project, name));
-  if (kind === 'skills') return listed(catalog().skills());
-  if (kind === 'agents') return name ? json(oneOf(catalog().agents(), 'agent', name)) : listed(catalog().agents());
+  if (kind === 'skills') return summaries(catalog().skills());
+  if (kind === 'agents') return name ? json(oneOf(catalog().agents(), 'agent', name)) : summaries(catalog().agents());
   if (kind !== 'workflows') throw unknownResource(uri);
-  if (!name) return listed(workflowsOf(catalog()));
+  if (!name) return summaries(workflowsOf(catalog()));
   const workflow = catalog().workflow(name);
   const phases = workflow.phases.map(({ id, kind, agent, tools }) => ({ id, kind, agent, tools }));
   return json({ name, description: workflow.description, phases, chart: workflow.chart, mermaid: mermaid(workflow) });

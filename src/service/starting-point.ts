@@ -1,6 +1,6 @@
-import { someOf } from '../dispatch/observation.ts';
 import { adoptBaseline } from '../engine/run.ts';
 import type { OpenRun } from '../tools/open-run.ts';
+import { listedFiles } from '../wording.ts';
 
 /** Records the files as the run found them. The first reply does not wait for this, so it checks that none had changed. */
 export async function takeSnapshot(open: OpenRun): Promise<void> {
@@ -9,7 +9,8 @@ export async function takeSnapshot(open: OpenRun): Promise<void> {
   await open.update((run) => {
     if (run.base) return;
     run.base = base;
-    if (early.length > 0) run.doubts.push(`${someOf(early)} changed before the run had recorded its starting point.`);
+    if (early.length > 0)
+      run.doubts.push(`${listedFiles(early)} changed before the run had recorded its starting point.`);
   });
 }
 

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { describeOutput } from '../engine/brief.ts';
 import { Output } from '../engine/run.ts';
-import { counted } from '../gates/wording.ts';
 import type { Entry } from '../store/journal.ts';
+import { counted, excerpt, inWords } from '../wording.ts';
 import { clip } from '../workspace/clip.ts';
 
 /** A journal entry in words. */
@@ -36,7 +36,6 @@ const tones: Record<string, Moment['tone']> = {
   completed: 'plain',
   cancelled: 'plain',
 };
-const inWords = (name: string) => name.replaceAll('_', ' ');
 
 /** What a call was about, from the arguments that tools have for it. */
 function subjectOf(input: Output): string {
@@ -105,12 +104,12 @@ export function timelineOf(journal: Entry[], from = 0): Moment[] {
   return journal.slice(from).flatMap((entry, offset) => {
     const wording = wordings[entry.event]?.(entry);
     if (!wording) return [];
-    const line = wording.text.replace(/\s+/g, ' ').trim();
+
     return {
       index: from + offset,
       at: entry.at,
       phase: entry.phase,
-      text: line.length > 200 ? `${line.slice(0, 200)}…` : line,
+      text: excerpt(wording.text, 200),
       detail: wording.detail ? clip(wording.detail, 3000, 'The journal has it all.') : undefined,
       tone: wording.tone,
     };

@@ -12,9 +12,3 @@ export function clip(text: string, characters: number, rest: string): string {
     .replace(/^[\udc00-\udfff]/, '');
   return head + gap(text.length - head.length - tail.length) + tail;
 }
-
-/** The first few names, and how many more there are. */
-export function listSome(names: (string | number)[], count = 10): string {
-  const more = names.length > count ? ` and ${names.length - count} more` : '';
-  return names.slice(0, count).join(', ') + more;
-}

@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { closest, distance } from 'fastest-levenshtein';
 import { limits } from '../limits.ts';
 import { messageOf, Refusal } from '../refusal.ts';
-import { listSome } from './clip.ts';
+import { listed } from '../wording.ts';
 import { entryAt, posixRelative, resolvePath } from './paths.ts';
 import type { Place } from './projects.ts';
 
@@ -21,7 +21,7 @@ interface Excerpt {
 export function readFiles(place: Place, specs: string[], budget = limits.replyCharacters): string {
   if (specs.length === 0) throw new Refusal('No paths were given. Pass some, such as src/a.ts or src/a.ts:10-80.');
   const waiting = [...new Set(specs)];
-  const later = () => (waiting.length > 0 ? `[No room for ${listSome(waiting)}. Read them in another call.]` : '');
+  const later = () => (waiting.length > 0 ? `[No room for ${listed(waiting, 10)}. Read them in another call.]` : '');
   const excerpts: Excerpt[] = [];
   let promised = 0;
   for (const spec of [...waiting]) {

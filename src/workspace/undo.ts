@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Refusal } from '../refusal.ts';
+import { listed } from '../wording.ts';
 import { capture, firstSnapshot, privateGit } from './capture.ts';
-import { listSome } from './clip.ts';
 import { gitList, readBlobs } from './git.ts';
 import { openLedger } from './ledger.ts';
 import { readAccount, savedBytes } from './ledger-log.ts';
@@ -110,7 +110,7 @@ async function plan(
   });
   if (conflicts.length > 0) {
     throw new Refusal(
-      `${outcome}, because something else changed ${listSome([...new Set(conflicts)].sort(), 20)}. ${remedy}`,
+      `${outcome}, because something else changed ${listed([...new Set(conflicts)].sort(), 20)}. ${remedy}`,
     );
   }
   return replacements.sort((a, b) => (a.path < b.path ? -1 : 1));
