@@ -9,6 +9,7 @@ import {
 import { isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
 import type * as z from 'zod';
 import { messageOf } from '../refusal.ts';
+import { lineAt } from '../workspace/lines.ts';
 import { preparsed } from './preparsed.ts';
 import { Broken, type Fault, type KeyPath } from './problems.ts';
 import { shapeOf } from './shapes.ts';
@@ -23,7 +24,7 @@ export interface Document {
 }
 
 function problemAt({ file, text }: Source, offset: number, message: string) {
-  return { file, line: text.slice(0, offset).split('\n').length, message };
+  return { file, line: lineAt(text, offset), message };
 }
 
 function yamlOffset(node: unknown, [key, ...rest]: KeyPath): number | undefined {

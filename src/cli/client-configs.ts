@@ -1,6 +1,6 @@
-import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { namesIn } from '../workspace/lookup.ts';
 
 /** Where a client keeps its servers, and what to do once the entry is there. */
 interface ClientConfig {
@@ -16,7 +16,7 @@ function desktopFolder(): string {
   if (process.platform !== 'win32') return XDG_CONFIG_HOME || join(homedir(), '.config');
   // Installed as an MSIX package, Desktop reads its own private copy of %APPDATA%.
   const packages = join(LOCALAPPDATA ?? join(homedir(), 'AppData', 'Local'), 'Packages');
-  const own = existsSync(packages) && readdirSync(packages).find((name) => name.startsWith('Claude_'));
+  const own = namesIn(packages).find((name) => name.startsWith('Claude_'));
   return own ? join(packages, own, 'LocalCache', 'Roaming') : (APPDATA ?? join(homedir(), 'AppData', 'Roaming'));
 }
 

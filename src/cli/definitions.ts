@@ -1,7 +1,8 @@
 import { mermaid } from '../catalog/mermaid.ts';
 import { describeProblem } from '../catalog/problems.ts';
-import { catalogFor, catalogOf, createHost, workflowsOf } from '../service/index.ts';
+import { catalogFor, catalogOf, workflowsOf } from '../service/index.ts';
 import { counted } from '../wording.ts';
+import { hostFor } from './hosts.ts';
 import { type ServerOptions, settingsFrom } from './settings.ts';
 
 export function check(options: ServerOptions): void {
@@ -17,5 +18,5 @@ export function check(options: ServerOptions): void {
 }
 
 export function graph(name: string, options: ServerOptions): void {
-  console.log(mermaid(catalogFor(createHost(settingsFrom(options))).workflow(name)));
+  console.log(mermaid(catalogFor(hostFor(options)).workflow(name)));
 }

@@ -3,6 +3,10 @@ import type { Host, Settings } from '../service/host.ts';
 import { createHost } from '../service/index.ts';
 import { type ServerOptions, settingsFrom } from './settings.ts';
 
+export function hostFor(options: ServerOptions): Host {
+  return createHost(settingsFrom(options));
+}
+
 /** A run named at the terminal is found from any folder, unless --project says where it may be. */
 function forRun(settings: Settings, id: string, { project }: ServerOptions): Settings {
   return project ? settings : { ...settings, folders: [createHost(settings).store.read(id).project] };

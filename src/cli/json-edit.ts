@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { Refusal } from '../refusal.ts';
+import { lineAt } from '../workspace/lines.ts';
 
 function treeOf(text: string, file: string): Node | undefined {
   const errors: ParseError[] = [];
   const tree = parseTree(text.replace(/^\uFEFF/, ' '), errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;
   if (!error) return tree;
-  const line = text.slice(0, error.offset).split('\n').length;
+  const line = lineAt(text, error.offset);
   throw new Refusal(`${file}:${line}: not valid JSON (${printParseErrorCode(error.error)}).`);
 }
 
@@ -18,13 +19,13 @@ function treeOf(text: string, file: string): Node | undefined {
 export function withValue(text: string, file: string, path: string[], value: unknown): string {
   const eol = text.includes('\r\n') ? '\r\n' : '\n';
   const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
-  const lineAt = (depth: number) => eol + unit.repeat(depth);
+  const newLine = (depth: number) => eol + unit.repeat(depth);
   const render = (depth: number) =>
     JSON.stringify(
       path.slice(depth).reduceRight((inner, key) => ({ [key]: inner }), value),
       null,
       unit,
-    ).replaceAll('\n', lineAt(depth));
+    ).replaceAll('\n', newLine(depth));
   const splice = (offset: number, length: number, content: string) =>
     text.slice(0, offset) + content + text.slice(offset + length);
 
@@ -38,8 +39,12 @@ export function withValue(text: string, file: string, path: string[], value: unk
     if (child) return set(child, depth + 1);
     const start = node.offset + 1;
     const remark = /^[ \t]*\/\/.*/.exec(text.slice(start))?.[0] ?? '';
-    const after = node.children?.length ? ',' : node.length === 2 ? lineAt(depth) : '';
-    return splice(start + remark.length, 0, `${lineAt(depth + 1)}${JSON.stringify(key)}: ${render(depth + 1)}${after}`);
+    const after = node.children?.length ? ',' : node.length === 2 ? newLine(depth) : '';
+    return splice(
+      start + remark.length,
+      0,
+      `${newLine(depth + 1)}${JSON.stringify(key)}: ${render(depth + 1)}${after}`,
+    );
   }
 
   const tree = treeOf(text, file);

@@ -1,9 +1,8 @@
 import * as service from '../service/index.ts';
 import { printable } from '../visible.ts';
 import { counted } from '../wording.ts';
-import { type ServerOptions, settingsFrom } from './settings.ts';
-
-const hostFor = (options: ServerOptions) => service.createHost(settingsFrom(options));
+import { hostFor } from './hosts.ts';
+import type { ServerOptions } from './settings.ts';
 
 export async function verify(run: string, options: ServerOptions): Promise<void> {
   const { status, stale, changed_since, tree } = await service.evidenceOf(service.openRun(hostFor(options), run));

@@ -6,11 +6,11 @@ import type { Host } from '../service/host.ts';
 import * as service from '../service/index.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { askPerson, hasMovedOn, isTerminal } from './asking.ts';
-import { hostForRun } from './hosts.ts';
+import { hostFor, hostForRun } from './hosts.ts';
 import { parseInputs } from './inputs.ts';
 import { exitCodeOf, sayMoment, sayOutcome } from './outcome.ts';
 import { say } from './screen.ts';
-import { type ServerOptions, settingsFrom } from './settings.ts';
+import type { ServerOptions } from './settings.ts';
 
 type Options = ServerOptions & { json?: true };
 
@@ -26,7 +26,7 @@ function requireKey({ settings }: Host): void {
 
 /** `args` are the task and the options that only the workflow knows. */
 export async function run(name: string, args: string[], options: Options): Promise<void> {
-  const host = service.createHost(settingsFrom(options));
+  const host = hostFor(options);
   requireKey(host);
   const workflow = service.catalogOf(service.placeOf(host, undefined).root).workflow(name);
   // Commander drops a `--` that no unknown option came before.

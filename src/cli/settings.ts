@@ -4,7 +4,7 @@ import envPaths from 'env-paths';
 import { Refusal } from '../refusal.ts';
 import type { Settings } from '../service/host.ts';
 import { followLinks } from '../workspace/paths.ts';
-import { allowedFolders } from '../workspace/projects.ts';
+import { allowedFolders, isPlaceholder } from '../workspace/projects.ts';
 
 export interface ServerOptions {
   project?: string[];
@@ -52,10 +52,10 @@ export function missingFolders({ project = [] }: ServerOptions): string[] {
     .map((folder) => `${folder} is not a folder. Correct its --project.`);
 }
 
-/** Claude Desktop passes an option that the user left empty as its literal placeholder. */
+/** An environment variable, unless it was left empty. */
 export function variable(name: string): string | undefined {
   const value = process.env[name]?.trim();
-  return value && !/^\$\{.*\}$/.test(value) ? value : undefined;
+  return value && !isPlaceholder(value) ? value : undefined;
 }
 
 function defaultHome(): string {

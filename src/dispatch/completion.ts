@@ -3,6 +3,7 @@ import type { Phase } from '../catalog/workflow.ts';
 import { markSeen, outputKey } from '../engine/brief.ts';
 import { handles, send } from '../engine/router.ts';
 import { isLive, type Output, type Run, stateOf, statusOf } from '../engine/run.ts';
+import { runUri } from '../engine/uris.ts';
 import { fire } from '../hooks/fire.ts';
 import { stop } from '../hooks/stop.ts';
 import { taskCompleted } from '../hooks/task-completed.ts';
@@ -92,5 +93,5 @@ export function assertOpen(run: Run, phase: Phase): void {
 async function suspectHunks(open: OpenRun, { base, evidence, id }: Run): Promise<string | undefined> {
   if (!base || !evidence?.suspect_files.length) return undefined;
   const diff = await open.snapshots.diff(base, evidence.tree, evidence.suspect_files);
-  return clip(diff, 4000, `gatechart://runs/${id}/diff`) || undefined;
+  return clip(diff, 4000, `${runUri(id)}/diff`) || undefined;
 }

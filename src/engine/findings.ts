@@ -3,13 +3,12 @@ import { describeResults } from '../gates/describe.ts';
 import type { Evidence } from '../gates/evidence.ts';
 import { outputsOf } from './facts.ts';
 import { hasBaseline, type Run } from './run.ts';
+import { logUri } from './uris.ts';
 
 export const Findings = z.array(z.object({ file: z.string(), line: z.number(), message: z.string() }));
 
-export const runUri = (run: Pick<Run, 'id'>) => `gatechart://runs/${run.id}`;
-
 export function describeEvidence(run: Run, evidence: Evidence): string {
-  const results = describeResults(evidence, (log) => `${runUri(run)}/logs/${encodeURIComponent(log)}`);
+  const results = describeResults(evidence, (log) => logUri(run.id, log));
   const isUnsure = evidence.verdict === 'failed' && !hasBaseline(run);
   return isUnsure ? `There is no baseline, so failures marked new may have been there before.\n${results}` : results;
 }

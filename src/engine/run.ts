@@ -131,6 +131,10 @@ export function isLive(run: Run): boolean {
   return ['running', 'waiting'].includes(statusOf(run));
 }
 
+/** The key in `jobs` of a tool call that is being carried out. Such a job is never repeated. */
+export const callJob = (id: string | number | undefined) => `call:${id}`;
+export const isCallJob = (key: string) => key.startsWith('call:');
+
 export function stateOf(run: Run, phaseId: string): PhaseState {
   const state = run.phases[phaseId];
   if (!state) throw new Error(`Run ${run.id} has no phase ${phaseId}.`);

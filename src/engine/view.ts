@@ -2,10 +2,10 @@ import type { Workflow } from '../catalog/workflow.ts';
 import type { Evidence } from '../gates/evidence.ts';
 import { counted } from '../wording.ts';
 import { summaryOf } from './facts.ts';
-import { runUri } from './findings.ts';
 import { toolsOf } from './permissions.ts';
 import { activePhases } from './router.ts';
-import { isLive, type Run, stateOf, statusOf } from './run.ts';
+import { isCallJob, isLive, type Run, stateOf, statusOf } from './run.ts';
+import { runUri } from './uris.ts';
 
 export type RunView = ReturnType<typeof viewOf>;
 
@@ -57,7 +57,7 @@ export function openToClient(workflow: Workflow, run: Run) {
 }
 
 export function hasCallInHand(run: Run, phaseId: string): boolean {
-  return Object.entries(run.jobs).some(([key, job]) => key.startsWith('call:') && job.phase === phaseId);
+  return Object.entries(run.jobs).some(([key, job]) => isCallJob(key) && job.phase === phaseId);
 }
 
 const unlessEmpty = <T>(items: T[]) => (items.length > 0 ? items : undefined);
@@ -108,7 +108,7 @@ export function nextCall(run: Run, openPhases: string[]): string {
     default:
       if (run.undone) return `Nothing more to do; undo {${id}, redo: true} brings the changes back.`;
       return !run.read_only && (run.touched_files.length > 0 || run.change?.files.length)
-        ? `Report this to the user; ${runUri(run)}/report has the details, and undo {${id}} reverts the change.`
+        ? `Report this to the user; ${runUri(run.id)}/report has the details, and undo {${id}} reverts the change.`
         : 'Report this to the user.';
   }
 }

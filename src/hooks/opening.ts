@@ -1,20 +1,8 @@
-import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Refusal } from '../refusal.ts';
-import { resolvePath } from '../workspace/paths.ts';
+import { existsIn } from '../workspace/paths.ts';
 import type { Place } from '../workspace/projects.ts';
 import { type HookSite, runHookCommands } from './commands.ts';
-
-/** The path in `file:10` or `file:10-80`. */
-export const withoutLines = (cited: string) => cited.replace(/:\d+([-:]\d+)?$/, '');
-
-export function existsIn(place: Place, path: string): boolean {
-  try {
-    return statSync(resolvePath(place, path, 'read').absolute, { throwIfNoEntry: false }) !== undefined;
-  } catch {
-    return false;
-  }
-}
 
 /** UserPromptSubmit: tells the first agent which of the paths in the request are not there, before it builds on them. */
 export function userPromptSubmit(place: Place, task: string): string[] {

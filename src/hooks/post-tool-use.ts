@@ -2,6 +2,7 @@ import { extname } from 'node:path';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import type { ToolContext, ToolResult } from '../tools/tool.ts';
 import type { FileWrite } from '../workspace/edits.ts';
+import { lineAt } from '../workspace/lines.ts';
 import { fire } from './fire.ts';
 import { toolPayload } from './pre-tool-use.ts';
 
@@ -14,7 +15,7 @@ function damageIn({ path, content }: FileWrite): string[] {
   const errors: ParseError[] = [];
   parse(text, errors, { allowTrailingComma: true });
   return errors.slice(0, 1).map(({ error, offset }) => {
-    const line = text.slice(0, offset).split('\n').length;
+    const line = lineAt(text, offset);
     return `${path} is not valid JSON: ${printParseErrorCode(error)} at line ${line}.`;
   });
 }

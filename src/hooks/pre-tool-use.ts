@@ -8,8 +8,8 @@ import { nextCall, openToClient } from '../engine/view.ts';
 import { Refusal } from '../refusal.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import type { ToolContext } from '../tools/tool.ts';
+import { withoutLines } from '../workspace/lines.ts';
 import { fire } from './fire.ts';
-import { withoutLines } from './opening.ts';
 
 /** The phase that a call names, if that phase is open to this caller and has this tool. */
 export function permit(open: OpenRun, caller: Driver, phaseId: string, tool: string): Phase {

@@ -25,16 +25,16 @@ const entryOf = (run: Run) => `${run.id} ${statusOf(run)}`;
 
 /** What the lists are made from. It is far cheaper to take than the lists are, which matters in an idle server. */
 function outline({ service, host }: Loaded) {
-  const namesIn = (folder: string) =>
+  const inEachProject = (folder: string) =>
     host.settings.folders.flatMap((root) => orNothing(() => readdirSync(join(root, folder))));
   const runs = orNothing(host.store.ids)
     .slice(0, watchedRuns)
     .flatMap((id) => orNothing(() => [entryOf(service.readRun(host, id))]));
-  const stateFiles = namesIn('.claude').filter((name) => name.endsWith('.local.md'));
+  const stateFiles = inEachProject('.claude').filter((name) => name.endsWith('.local.md'));
   return {
     runs,
-    resources: JSON.stringify([runs, stateFiles, listedFolders.map(namesIn)]),
-    prompts: JSON.stringify(namesIn(charts)),
+    resources: JSON.stringify([runs, stateFiles, listedFolders.map(inEachProject)]),
+    prompts: JSON.stringify(inEachProject(charts)),
   };
 }
 

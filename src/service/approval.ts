@@ -1,4 +1,4 @@
-import { isLive, type Question, type Run, tell } from '../engine/run.ts';
+import { callJob, isLive, type Question, type Run, tell } from '../engine/run.ts';
 import { postToolUse } from '../hooks/post-tool-use.ts';
 import { Refusal } from '../refusal.ts';
 import { runAgentCommand } from '../tools/agent-command.ts';
@@ -22,7 +22,7 @@ export async function decide(host: Host, open: OpenRun, questionId: number, isAl
   const stale = new Refusal(`Run ${open.id} is not waiting for that approval.`);
   if (!phase || question?.type !== 'approval' || question.id !== questionId) throw stale;
   const { command = '' } = question;
-  const key = `call:${questionId}`;
+  const key = callJob(questionId);
 
   await open.update(
     (run) => {

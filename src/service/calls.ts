@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { phaseArguments } from '../dispatch/arguments.ts';
 import { dispatch } from '../dispatch/dispatch.ts';
 import { parseArguments } from '../engine/arguments.ts';
-import { type Run, tell } from '../engine/run.ts';
+import { callJob, type Run, tell } from '../engine/run.ts';
 import { describeView } from '../engine/view-text.ts';
 import { messageOf, Refusal } from '../refusal.ts';
 import { thisProcess } from '../store/owners.ts';
@@ -82,7 +82,7 @@ function answerBy<T extends { text: string }>(
   waiter: Waiter,
   work: (signal: AbortSignal) => Promise<T>,
 ) {
-  const key = `call:${randomUUID()}`;
+  const key = callJob(randomUUID());
   return new Promise<T | undefined>((resolve, reject) => {
     const answer = async (signal: AbortSignal) => {
       const result = work(signal);

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Run, statusOf } from '../engine/run.ts';
-import { Refusal } from '../refusal.ts';
+import { Refusal, unlessRefused } from '../refusal.ts';
 import { claimsIn, withLock } from '../store/locks.ts';
 import { isAlive } from '../store/owners.ts';
 import type { OpenRun } from '../tools/open-run.ts';
@@ -74,15 +74,6 @@ function stillEditing(host: Host, id: string): Run | undefined {
 
 /** Without its set-up a run can be neither continued nor cancelled. */
 const isDamaged = ({ store }: Host, { id }: Run) => unlessRefused(() => store.setup(id)) === undefined;
-
-function unlessRefused<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof Refusal) return undefined;
-    throw error;
-  }
-}
 
 function refuseUnlessIdle(host: Host, run: Run): void {
   if (run.ending || isBeingUndone(host, run))

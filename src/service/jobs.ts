@@ -1,6 +1,6 @@
 import { needsSnapshots } from '../engine/permissions.ts';
 import { activePhases } from '../engine/router.ts';
-import { isLive, type Run, stateOf, tell } from '../engine/run.ts';
+import { isCallJob, isLive, type Run, stateOf, tell } from '../engine/run.ts';
 import type { Setup } from '../engine/setup.ts';
 import { hasCallInHand } from '../engine/view.ts';
 import { isAlive, thisProcess } from '../store/owners.ts';
@@ -34,7 +34,7 @@ const canDo = ({ settings }: Host, key: string) => settings.api !== undefined ||
 
 /** Drops the jobs that the run no longer needs, and takes those that nobody has. */
 export function claimJobs(host: Host, setup: Setup, run: Run): void {
-  const calls = Object.entries(run.jobs).filter(([key]) => key.startsWith('call:') && isLive(run));
+  const calls = Object.entries(run.jobs).filter(([key]) => isCallJob(key) && isLive(run));
   const claimed = neededJobs(setup, run).flatMap(({ key, phase }) => {
     const job = run.jobs[key] ?? (canDo(host, key) ? { owner: thisProcess, phase } : undefined);
     return job ? [[key, job] as const] : [];
@@ -53,7 +53,7 @@ export function noticeDeaths(run: Run): void {
     delete run.jobs[key];
     if (phase === undefined) continue;
     run.pause ??= `The process that was working on ${phase} ended. Nothing that it had recorded is lost.`;
-    if (key.startsWith('call:')) {
+    if (isCallJob(key)) {
       tell(
         run,
         phase,

@@ -2,14 +2,15 @@ import type { Section } from '../catalog/chart.ts';
 import type { Phase } from '../catalog/workflow.ts';
 import { type Part, section, skillPart } from '../engine/brief.ts';
 import { fact, listFact, outputsOf, uncovered } from '../engine/facts.ts';
-import { runUri } from '../engine/findings.ts';
 import type { Run } from '../engine/run.ts';
-import { existsIn, withoutLines } from '../hooks/opening.ts';
+import { runUri } from '../engine/uris.ts';
 import { messageOf } from '../refusal.ts';
 import { readMemory } from '../store/memory.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { bullets, listedFiles } from '../wording.ts';
 import { clip } from '../workspace/clip.ts';
+import { withoutLines } from '../workspace/lines.ts';
+import { existsIn } from '../workspace/paths.ts';
 import type { Place } from '../workspace/projects.ts';
 import { readFiles } from '../workspace/reading.ts';
 import { catalogOf } from './host.ts';
@@ -58,7 +59,7 @@ const sections: Partial<Record<Section, (open: OpenRun, run: Run) => Part[] | Pr
 
   async diff({ snapshots }, run) {
     if (!run.base || !run.tree) return [];
-    const diff = clip(await snapshots.diff(run.base, run.tree), budgetOf(run), `${runUri(run)}/diff`);
+    const diff = clip(await snapshots.diff(run.base, run.tree), budgetOf(run), `${runUri(run.id)}/diff`);
     const plan = outputsOf(run).findLast(({ output }) => 'steps' in output);
     const unplanned = plan ? uncovered(run, run.change?.files ?? [], listFact(run, 'files') ?? []) : [];
     return [

@@ -1,5 +1,6 @@
 import { outputsOf } from '../engine/facts.ts';
 import type { Run } from '../engine/run.ts';
+import { runUri } from '../engine/uris.ts';
 import { viewOf } from '../engine/view.ts';
 import { updateMemory } from '../store/memory.ts';
 import type { OpenRun } from '../tools/open-run.ts';
@@ -16,7 +17,7 @@ export async function recordEnding(open: OpenRun, run: Run): Promise<void> {
   if (report && run.ending === 'completed' && outputsOf(run).length > 0) await writeReport(open, run, report);
 
   const outcome = `${run.ending}. ${viewOf(workflow, run).summary ?? ''}`.trim();
-  const bounded = (text: string) => clip(text, history.characters, `gatechart://runs/${run.id}`);
+  const bounded = (text: string) => clip(text, history.characters, runUri(run.id));
   await updateMemory(open.place, (memory) => {
     const messages = [
       { run: run.id, role: 'user', content: bounded(run.task) },

@@ -1,6 +1,6 @@
 import type { Catalog } from '../catalog/catalog.ts';
 import { mermaid } from '../catalog/mermaid.ts';
-import { Refusal } from '../refusal.ts';
+import { Refusal, unlessRefused } from '../refusal.ts';
 import { readMemory } from '../store/memory.ts';
 import { readStateFile } from '../workspace/state-folder.ts';
 import { catalogOf, type Host, placeOf } from './host.ts';
@@ -16,14 +16,7 @@ export function catalogFor(host: Host, project?: string): Catalog {
 
 /** The workflows that load. `gatechart check` and `status` name the others. */
 export function workflowsOf(catalog: Catalog) {
-  return catalog.workflowNames().flatMap((name) => {
-    try {
-      return [catalog.workflow(name)];
-    } catch (error) {
-      if (error instanceof Refusal) return [];
-      throw error;
-    }
-  });
+  return catalog.workflowNames().flatMap((name) => unlessRefused(() => catalog.workflow(name)) ?? []);
 }
 
 const summaries = (items: { name: string; description: string }[]) =>

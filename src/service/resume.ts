@@ -2,7 +2,7 @@ import type { Phase } from '../catalog/workflow.ts';
 import { completePhase } from '../dispatch/completion.ts';
 import { answerKey, markSeen, openWithBrief } from '../engine/brief.ts';
 import { activePhases } from '../engine/router.ts';
-import { type Run, stateOf, statusOf, tell } from '../engine/run.ts';
+import { callJob, type Run, stateOf, statusOf, tell } from '../engine/run.ts';
 import { Refusal } from '../refusal.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { apiIsOff } from './agent-job.ts';
@@ -59,7 +59,7 @@ export async function resumeRun(host: Host, open: OpenRun, given: string | undef
   // Within the turn, so that of two answers to one confirmation only the first counts.
   await open.inTurn(async () => {
     await takeUp();
-    await track(host, open, `call:${before.question?.id}`, (signal) =>
+    await track(host, open, callJob(before.question?.id), (signal) =>
       completePhase({ open, place: open.place, phase: asker, signal }, { confirmed: isYes(answer) }),
     );
   });

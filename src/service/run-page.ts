@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { graphOf } from '../catalog/graph.ts';
 import { parseArguments } from '../engine/arguments.ts';
 import { type Run, statusOf } from '../engine/run.ts';
+import { logUri } from '../engine/uris.ts';
 import { viewOf } from '../engine/view.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { clip } from '../workspace/clip.ts';
@@ -80,7 +81,7 @@ export async function readForPage(host: Host, args: unknown): Promise<PageReplie
   if (request.part === 'files') return filesOf(open);
   if (request.part === 'log') {
     const { text = '' } = (await readRunResource(host, open, ['logs', request.log])) ?? {};
-    const uri = `gatechart://runs/${open.id}/logs/${encodeURIComponent(request.log)}`;
+    const uri = logUri(open.id, request.log);
     return { text: clip(text, shown.logCharacters, `gatechart read ${uri} has it all.`) };
   }
   const run = open.read();

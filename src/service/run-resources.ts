@@ -1,13 +1,15 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { fact, outputsOf } from '../engine/facts.ts';
 import type { Run } from '../engine/run.ts';
+import { logUri } from '../engine/uris.ts';
 import { viewOf } from '../engine/view.ts';
 import { Refusal } from '../refusal.ts';
 import { readMemory } from '../store/memory.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { redactor } from '../workspace/environment.ts';
+import { namesIn } from '../workspace/lookup.ts';
 import { catalogOf, type Host } from './host.ts';
 import { pageOf } from './pages.ts';
 import { markdownReport } from './pull-request.ts';
@@ -45,7 +47,7 @@ export async function evidenceOf(open: OpenRun) {
   const current = evidence && (await open.snapshots.take());
   const moved = evidence && current ? await open.snapshots.changes(evidence.tree, current) : [];
   const logged = (checks: NonNullable<Run['evidence']>['checks']) =>
-    checks.map((check) => ({ ...check, log: `gatechart://runs/${run.id}/logs/${encodeURIComponent(check.log)}` }));
+    checks.map((check) => ({ ...check, log: logUri(run.id, check.log) }));
   return {
     run: run.id,
     status: viewOf(open.setup.workflow, run).status,
@@ -91,7 +93,7 @@ function stateOf(open: OpenRun) {
 
 function logOf({ folder, id }: OpenRun, name: string): Content {
   const logs = join(folder, 'logs');
-  const names = existsSync(logs) ? readdirSync(logs) : [];
+  const names = namesIn(logs);
   if (!names.includes(name))
     throw new Refusal(`Run ${id} has no log ${JSON.stringify(name)}. It has: ${names.join(', ') || 'none'}.`);
   return { mimeType: 'text/plain', text: stripVTControlCharacters(readFileSync(join(logs, name), 'utf8')) };

@@ -8,6 +8,7 @@ import { canEdit, needsSnapshots } from '../engine/permissions.ts';
 import { activePhases, begin } from '../engine/router.ts';
 import { Driver, newRun, note, Output, type Run, statusOf } from '../engine/run.ts';
 import type { Setup } from '../engine/setup.ts';
+import { runUri } from '../engine/uris.ts';
 import { findChecks } from '../gates/detect.ts';
 import { runOpeningHooks, userPromptSubmit } from '../hooks/opening.ts';
 import { stop } from '../hooks/stop.ts';
@@ -183,5 +184,5 @@ function earlierRun(host: Host, { inputs: { follows }, project, driver }: Run): 
       .map(({ output }) => describeOutput(output)),
     ...host.store.setup(follows).background,
   ];
-  return [clip(lines.filter(Boolean).join('\n'), driver === 'api' ? 40_000 : 6000, `gatechart://runs/${follows}`)];
+  return [clip(lines.filter(Boolean).join('\n'), driver === 'api' ? 40_000 : 6000, runUri(follows))];
 }

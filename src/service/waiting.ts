@@ -1,5 +1,5 @@
 import { activePhases } from '../engine/router.ts';
-import { type Run, stateOf, statusOf } from '../engine/run.ts';
+import { isCallJob, type Run, stateOf, statusOf } from '../engine/run.ts';
 import type { Setup } from '../engine/setup.ts';
 import { openToClient, type RunView, viewOf } from '../engine/view.ts';
 import type { OpenRun } from '../tools/open-run.ts';
@@ -19,7 +19,7 @@ function needsClient({ workflow }: Setup, run: Run): boolean {
   const isPreparing = activePhases(workflow, run).some(
     ({ id, kind }) => kind === 'agent' && stateOf(run, id).brief === undefined,
   );
-  const hasCall = Object.keys(run.jobs).some((key) => key.startsWith('call:'));
+  const hasCall = Object.keys(run.jobs).some(isCallJob);
   return !isPreparing && !hasCall && openToClient(workflow, run).length > 0;
 }
 

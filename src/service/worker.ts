@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isLive, type Run, statusOf } from '../engine/run.ts';
+import { isCallJob, isLive, type Run, statusOf } from '../engine/run.ts';
 import { messageOf, Refusal } from '../refusal.ts';
 import { thisProcess } from '../store/owners.ts';
 import type { OpenRun } from '../tools/open-run.ts';
@@ -19,13 +19,13 @@ export function doJobs(host: Host, open: OpenRun): void {
   const isMine = (key: string) => run.jobs[key]?.owner === thisProcess;
   const working = host.working.get(open.id);
   for (const [key, controller] of working ?? []) {
-    if (key.startsWith('call:') ? isLive(run) : isMine(key)) continue;
+    if (isCallJob(key) ? isLive(run) : isMine(key)) continue;
     controller.abort(
       new Refusal(`The run is ${statusOf(run)} now, so this call was stopped. Call status {run: "${run.id}"}.`),
     );
   }
   for (const key of Object.keys(run.jobs)) {
-    if (!isMine(key) || key.startsWith('call:') || working?.get(key)?.signal.aborted === false) continue;
+    if (!isMine(key) || isCallJob(key) || working?.get(key)?.signal.aborted === false) continue;
     void track(host, open, key, (signal) => perform(host, open, run, key, signal));
   }
 }

@@ -1,7 +1,8 @@
 import { addAbortListener } from 'node:events';
-import { existsSync, readdirSync, rmSync, unlinkSync, writeFileSync } from 'node:fs';
+import { rmSync, unlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { namesIn } from '../workspace/lookup.ts';
 import { isAlive, thisProcess } from './owners.ts';
 
 const queues = new Map<string, Set<() => void>>();
@@ -31,7 +32,7 @@ export async function withLock<T>(
 
 /** Who holds or is asking for the locks in a folder, living or dead. */
 export function claimsIn(folder: string) {
-  return (existsSync(folder) ? readdirSync(folder) : []).flatMap((entry) => {
+  return namesIn(folder).flatMap((entry) => {
     const [, name, owner] = /^(.+)\.lock\.(\d+-\d+)$/.exec(entry) ?? [];
     return name && owner ? [{ name, owner, file: join(folder, entry) }] : [];
   });

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { uptime } from 'node:os';
-import { codeOf } from '../workspace/durable.ts';
+import { codeOf } from '../refusal.ts';
 
 const linux = process.platform === 'linux';
 

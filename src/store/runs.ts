@@ -1,8 +1,9 @@
 import { randomInt } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
+import { namesIn } from '../workspace/lookup.ts';
 import { openDocument, readDocument } from './document.ts';
 import { appendEntries, type Entry, readEntries } from './journal.ts';
 import { withLock } from './locks.ts';
@@ -69,7 +70,7 @@ export function openRunStore<Run, Setup>(
       openDocument(file(id, 'setup.json'), schemas.setup, setup).write();
       save(id, run, 0, entries);
     },
-    ids: () => (existsSync(runs) ? readdirSync(runs).filter(isId).sort().reverse() : []),
+    ids: () => namesIn(runs).filter(isId).sort().reverse(),
     find: (id) => readDocument(file(id, 'run.json'), Stored)?.run,
     read: (id) => load(id, 'run.json', Stored).run,
     setup: (id) => load(id, 'setup.json', schemas.setup),

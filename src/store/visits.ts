@@ -17,17 +17,17 @@ export function noteVisit(home: string, run: string): void {
 
 /** The visits of processes that have ended. Every call asks, so it takes no longer for the runs of those that live. */
 export function pastVisits(home: string): { run: string; forget(): void }[] {
-  const ended = namesIn(folderIn(home)).filter((owner) => /^\d+-\d+$/.test(owner) && !isAlive(owner));
+  const ended = stillIn(folderIn(home)).filter((owner) => /^\d+-\d+$/.test(owner) && !isAlive(owner));
   return ended.flatMap((owner) => {
     const folder = join(folderIn(home), owner);
-    const runs = namesIn(folder);
+    const runs = stillIn(folder);
     if (runs.length === 0) rmSync(folder, { recursive: true, force: true });
     return runs.map((run) => ({ run, forget: () => rmSync(join(folder, run), { force: true }) }));
   });
 }
 
 /** Another process may have just removed the folder. */
-function namesIn(folder: string): string[] {
+function stillIn(folder: string): string[] {
   try {
     return readdirSync(folder);
   } catch {

@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'shell-quote';
 import { agentOf } from '../engine/brief.ts';
-import { runUri } from '../engine/findings.ts';
+import { logUri } from '../engine/uris.ts';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
 import { clip } from '../workspace/clip.ts';
@@ -60,6 +60,6 @@ export async function runAgentCommand(
   if (mayWrite) await open.update((run) => run.epoch++);
   const exit = await (mayWrite ? open.ledger.during(execute) : execute());
   const outcome = exit.timedOut ? `Stopped after ${config.check_timeout} s.` : `Exit code ${exit.exitCode}.`;
-  const output = clip(exit.output, limits.replyCharacters / 2, `whole log: ${runUri(open)}/logs/${log}`);
+  const output = clip(exit.output, limits.replyCharacters / 2, `whole log: ${logUri(open.id, log)}`);
   return { text: `${outcome}\n${output}`.trimEnd(), failed: exit.exitCode !== 0 };
 }

@@ -4,13 +4,14 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
-import { removeTemporaries, temporaryIn, writeDurably } from './durable.ts';
+import { writeDurably } from './durable.ts';
 import { createGitDir, type GitPlace, git, gitList } from './git.ts';
-import { entryAt, isStateFile } from './paths.ts';
+import { entryAt, textIn } from './lookup.ts';
+import { isStateFile } from './paths.ts';
 import { type Place, projectStore } from './projects.ts';
-import { textIn } from './repository.ts';
 import { asideFiles, fixScope, forcedFiles, hasScope, newFiles, snapshotFolder } from './scope.ts';
 import { surveyor } from './survey.ts';
+import { removeTemporaries, temporaryIn } from './temporaries.ts';
 
 /** A tree, and the permissions that git does not keep: those of most files, and the exceptions. */
 export const Snapshot = z.object({

@@ -1,7 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
-import { dirname, join } from 'node:path';
-import { entryAt } from './paths.ts';
+import { dirname } from 'node:path';
+import { codeOf } from '../refusal.ts';
+import { entryAt } from './lookup.ts';
+import { temporaryIn } from './temporaries.ts';
 
 /** The mode of a symbolic link, whose content is its target. */
 export const linkMode = 0o120000;
@@ -65,27 +66,6 @@ export function syncFolder(folder: string): void {
   }
 }
 
-/** A new path that names this process, so that `removeTemporaries` can tell when it is abandoned. */
-export function temporaryIn(folder: string): string {
-  return join(folder, `.gatechart-${process.pid}-${randomUUID()}.tmp`);
-}
-
-/** Removes the temporary files and folders that dead processes left in a folder. */
-export function removeTemporaries(folder: string): void {
-  for (const name of entryAt(folder)?.isDirectory() ? fs.readdirSync(folder) : []) {
-    const owner = /^\.?gatechart-(\d+)-.*\.tmp/.exec(name)?.[1];
-    if (owner && !isAlive(Number(owner))) fs.rmSync(join(folder, name), { recursive: true, force: true });
-  }
-}
-
-export function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === 'EPERM';
-  }
-}
-
 /** This path, or else the closest one above it, that is a folder. */
 export function nearestFolder(path: string): string {
   return entryAt(path)?.isDirectory() || dirname(path) === path ? path : nearestFolder(dirname(path));
@@ -103,8 +83,4 @@ function create(path: string, content: string | Buffer, replaced: fs.Stats | und
   } finally {
     fs.closeSync(descriptor);
   }
-}
-
-export function codeOf(error: unknown): unknown {
-  return error instanceof Error && 'code' in error ? error.code : undefined;
 }

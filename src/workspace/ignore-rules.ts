@@ -2,9 +2,10 @@ import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import { git } from './git.ts';
-import { entryAt, posixRelative } from './paths.ts';
+import { entryAt, textIn } from './lookup.ts';
+import { posixRelative } from './paths.ts';
 import { contains, type Place } from './projects.ts';
-import { repositoryOf, textIn } from './repository.ts';
+import { repositoryOf } from './repository.ts';
 
 /** What is never a project's own work, whether or not it has a .gitignore. Files that git tracks still count. */
 export const alwaysIgnored = [

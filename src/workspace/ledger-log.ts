@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { Snapshot } from './capture.ts';
 import { syncFolder } from './durable.ts';
-import { entryAt } from './paths.ts';
+import { entryAt } from './lookup.ts';
 import { Step } from './versions.ts';
 
 /** Where a file's earlier bytes are in the run's `bytes` file. */

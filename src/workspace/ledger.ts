@@ -3,13 +3,14 @@ import { closeSync, futimes, openSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Refusal } from '../refusal.ts';
 import { capture, privateGit } from './capture.ts';
-import { isAlive, linkMode } from './durable.ts';
+import { linkMode } from './durable.ts';
 import type { FileWrite } from './edits.ts';
 import { type Began, ledgerFolder, readAccount, record } from './ledger-log.ts';
-import { entryAt } from './paths.ts';
+import { entryAt } from './lookup.ts';
 import type { Place } from './projects.ts';
 import { bringBack } from './scope.ts';
 import { compare } from './snapshots.ts';
+import { pidExists } from './temporaries.ts';
 import { foldersAbove, settle, transact } from './transaction.ts';
 import { contentOf, diskReader, same, versionsIn } from './versions.ts';
 
@@ -37,7 +38,7 @@ export function openLedger(place: Place, runDir: string): Ledger {
 
   function abandonedCommands(): Began[] {
     const elsewhere = (command: Began) =>
-      command.pid !== process.pid && isAlive(command.pid) && Date.now() - lastHeard(command) < silenceMs;
+      command.pid !== process.pid && pidExists(command.pid) && Date.now() - lastHeard(command) < silenceMs;
     return [...readAccount(runDir).commands.values()].filter((each) => !running.has(each.id) && !elsewhere(each));
   }
 

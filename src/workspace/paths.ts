@@ -1,6 +1,7 @@
-import { lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
+import { readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { Refusal } from '../refusal.ts';
+import { entryAt } from './lookup.ts';
 import { contains, type Place } from './projects.ts';
 import { isSecret } from './secrets.ts';
 
@@ -50,15 +51,6 @@ export function posixRelative(from: string, to: string): string {
   return relative(from, to).split(sep).join('/');
 }
 
-/** What is at a path, without following a final link; undefined if nothing can be seen there. */
-export function entryAt(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
 /** Like realpath, for a path that may not exist and a link that may dangle. */
 export function followLinks(path: string, followed = 0): string {
   try {
@@ -69,5 +61,14 @@ export function followLinks(path: string, followed = 0): string {
     if (!entryAt(here)?.isSymbolicLink()) return here;
     if (followed === maxLinks) throw new Refusal(`${path} is a loop of links. Give the path of a real file.`);
     return followLinks(resolve(dirname(here), readlinkSync(here)), followed + 1);
+  }
+}
+
+/** Whether there is something at this path that an agent may read. */
+export function existsIn(place: Place, path: string): boolean {
+  try {
+    return statSync(resolvePath(place, path, 'read').absolute, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return false;
   }
 }

@@ -10,10 +10,12 @@ export interface Place {
   home: string;
 }
 
+/** Claude Desktop passes an option that the user left empty as its literal placeholder. */
+export const isPlaceholder = (value: string) => /^\$\{.*\}$/.test(value);
+
 /** The real paths of the folders that the server may work in. Those that do not exist are skipped. */
 export function allowedFolders(given: string[], cwd: string): string[] {
-  // Claude Desktop passes an option that was left unset as its literal placeholder.
-  const named = given.filter((path) => path !== '' && !/^\$\{.*\}$/.test(path));
+  const named = given.filter((path) => path !== '' && !isPlaceholder(path));
   if (named.length > 0) return [...new Set(named.flatMap((path) => realFolder(cwd, path) ?? []))];
   const here = realFolder(cwd, '.');
   return here === undefined || here === dirname(here) || here === realFolder(cwd, '~') ? [] : [here];

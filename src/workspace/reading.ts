@@ -4,7 +4,9 @@ import { closest, distance } from 'fastest-levenshtein';
 import { limits } from '../limits.ts';
 import { messageOf, Refusal } from '../refusal.ts';
 import { listed } from '../wording.ts';
-import { entryAt, posixRelative, resolvePath } from './paths.ts';
+import { linesOf, numbered } from './lines.ts';
+import { entryAt } from './lookup.ts';
+import { posixRelative, resolvePath } from './paths.ts';
 import type { Place } from './projects.ts';
 
 const lineCharacters = 2000;
@@ -60,16 +62,6 @@ export function textFileBytes(place: Place, file: { absolute: string; relative: 
     throw new Refusal(`${relative} is a binary file (${bytes.length} bytes). Only text can be read or edited.`);
   }
   return bytes;
-}
-
-export function linesOf(bytes: Buffer): string[] {
-  const lines = new TextDecoder().decode(bytes).split(/\r?\n/);
-  return lines.at(-1) === '' ? lines.slice(0, -1) : lines;
-}
-
-export function numbered(line: string, number: number, width: number): string {
-  const over = line.length - width;
-  return `${number}\t${over > 0 ? `${line.slice(0, width)}[${over} characters cut]` : line}`;
 }
 
 function excerptOf(place: Place, spec: string, budget: number): Excerpt {

@@ -1,7 +1,7 @@
 import { distance } from 'fastest-levenshtein';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
-import { linesOf, numbered } from './reading.ts';
+import { lineAt, linesOf, numbered } from './lines.ts';
 
 export interface Edit {
   path: string;
@@ -22,7 +22,7 @@ export function replace(bytes: Buffer, edit: Edit): Buffer {
   const starts = occurrences(text, wanted, edit.replace_all ? wanted.length : 1);
   if (starts.length === 0) throw new Refusal(`old_text is not in ${edit.path}. ${nearestLines(bytes, edit.old_text)}`);
   if (starts.length > 1 && !edit.replace_all) {
-    const lines = starts.slice(0, 10).map((start) => text.slice(0, start).split('\n').length);
+    const lines = starts.slice(0, 10).map((start) => lineAt(text, start));
     throw new Refusal(
       `old_text is in ${edit.path} ${starts.length} times, first at lines ${lines.join(', ')}. Quote more of the text around one, or set replace_all.`,
     );

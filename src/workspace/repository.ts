@@ -1,5 +1,6 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { textIn } from './lookup.ts';
 
 /** The user's git repository around a folder: the top of its work tree, and its `info/exclude` file. */
 export function repositoryOf(folder: string): { top: string; excludeFile: string } | undefined {
@@ -10,9 +11,4 @@ export function repositoryOf(folder: string): { top: string; excludeFile: string
     : dotGit;
   if (!existsSync(join(gitDir, 'HEAD'))) return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
   return { top: folder, excludeFile: resolve(gitDir, textIn(join(gitDir, 'commondir')).trim(), 'info', 'exclude') };
-}
-
-/** A file's text, or '' if there is no such file. */
-export function textIn(file: string): string {
-  return statSync(file, { throwIfNoEntry: false })?.isFile() ? readFileSync(file, 'utf8') : '';
 }

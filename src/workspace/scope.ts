@@ -1,11 +1,12 @@
 import { existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { temporaryIn, writeDurably } from './durable.ts';
+import { writeDurably } from './durable.ts';
 import { type GitPlace, gitList } from './git.ts';
 import { foreignFolders, literalRule, outerRules, ownRules } from './ignore-rules.ts';
+import { textIn } from './lookup.ts';
 import type { Place } from './projects.ts';
-import { textIn } from './repository.ts';
+import { temporaryIn } from './temporaries.ts';
 
 // Which files a run's snapshots cover. It is fixed at the run's start, so editing .gitignore neither hides a change
 // nor exposes an ignored file to undo.

@@ -5,7 +5,8 @@ import picomatch from 'picomatch';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
 import { alwaysIgnored, governingRepository, literalRule } from './ignore-rules.ts';
-import { entryAt, posixRelative, resolvePath } from './paths.ts';
+import { entryAt } from './lookup.ts';
+import { posixRelative, resolvePath } from './paths.ts';
 import { contains, type Place } from './projects.ts';
 import { isSecret } from './secrets.ts';
 

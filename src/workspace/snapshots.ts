@@ -2,13 +2,12 @@ import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Refusal } from '../refusal.ts';
 import { capture, gitDirIn, lastRunFile, latestSnapshot, privateGit, treesFile } from './capture.ts';
-import { temporaryIn } from './durable.ts';
 import { findGit, type GitPlace, git, gitList, readBlobs } from './git.ts';
-import { entryAt } from './paths.ts';
+import { entryAt, textIn } from './lookup.ts';
 import type { Place } from './projects.ts';
-import { textIn } from './repository.ts';
 import { setAside, snapshotFolder } from './scope.ts';
 import { isSecret } from './secrets.ts';
+import { temporaryIn } from './temporaries.ts';
 
 export interface Change {
   path: string;

@@ -1,10 +1,12 @@
 import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { Refusal } from '../refusal.ts';
-import { removeTemporaries, writeDurably } from './durable.ts';
-import { entryAt, followLinks, isStateFile } from './paths.ts';
+import { writeDurably } from './durable.ts';
+import { entryAt, textIn } from './lookup.ts';
+import { followLinks, isStateFile } from './paths.ts';
 import { contains, type Place, projectStore } from './projects.ts';
-import { repositoryOf, textIn } from './repository.ts';
+import { repositoryOf } from './repository.ts';
+import { removeTemporaries } from './temporaries.ts';
 
 const excludeLine = '**/.claude/*.local.md*';
 

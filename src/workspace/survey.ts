@@ -1,6 +1,6 @@
 import { accessSync, constants, readdirSync, type Stats } from 'node:fs';
 import { join, posix } from 'node:path';
-import { entryAt } from './paths.ts';
+import { entryAt } from './lookup.ts';
 
 /**
  * Returns a function that finds the readable file or link at a relative path. Unlike lstat, it finds nothing beyond

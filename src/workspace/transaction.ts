@@ -1,10 +1,11 @@
 import { readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { messageOf, Refusal } from '../refusal.ts';
-import { install, nearestFolder, removeTemporaries, stage, syncFolder } from './durable.ts';
+import { install, nearestFolder, stage, syncFolder } from './durable.ts';
 import { type Intent, ledgerFolder, readAccount, record, saveBytes, savedBytes } from './ledger-log.ts';
-import { entryAt } from './paths.ts';
+import { entryAt } from './lookup.ts';
 import type { Place } from './projects.ts';
+import { removeTemporaries } from './temporaries.ts';
 import { type Content, diskReader, same, type Version } from './versions.ts';
 
 export interface Replacement {

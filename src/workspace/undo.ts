@@ -6,7 +6,7 @@ import { capture, firstSnapshot, privateGit } from './capture.ts';
 import { gitList, readBlobs } from './git.ts';
 import { openLedger } from './ledger.ts';
 import { readAccount, savedBytes } from './ledger-log.ts';
-import { entryAt } from './paths.ts';
+import { entryAt } from './lookup.ts';
 import type { Place } from './projects.ts';
 import { compare } from './snapshots.ts';
 import { foldersAbove, type Replacement, removeEmpty, transact } from './transaction.ts';
