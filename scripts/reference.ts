@@ -1,4 +1,5 @@
 // The generated parts of docs/. `npm run docs` rewrites them, and a test fails when they are stale.
+
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { PhaseMeta } from '../src/catalog/chart.ts';
@@ -6,9 +7,9 @@ import { mermaid } from '../src/catalog/mermaid.ts';
 import { jsonSchemaOf } from '../src/dispatch/arguments.ts';
 import { actions } from '../src/engine/actions.ts';
 import { guards } from '../src/engine/guards.ts';
-import { catalogOf } from '../src/service/host.ts';
+import { catalogOf, workflowsOf } from '../src/service/catalogs.ts';
 import { allOperations } from '../src/service/operations.ts';
-import { resourceTemplates, workflowsOf } from '../src/service/resources.ts';
+import { resourceTemplates } from '../src/service/resource-list.ts';
 
 const code = (text) => `\`${text}\``;
 const row = (cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;

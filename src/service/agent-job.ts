@@ -11,7 +11,8 @@ import { messageOf, Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
 import { tools } from '../tools/all.ts';
 import type { OpenRun } from '../tools/open-run.ts';
-import { catalogOf, type Host } from './host.ts';
+import { catalogOf } from './catalogs.ts';
+import type { Host } from './host.ts';
 import { gatherMaterial } from './material.ts';
 
 export const apiIsOff =

@@ -1,13 +1,9 @@
 import { EventEmitter } from 'node:events';
 import type { ApiSettings } from '../agents/settings.ts';
-import { type Catalog, openCatalog, type Vocabulary } from '../catalog/catalog.ts';
-import { actions } from '../engine/actions.ts';
-import { guards } from '../engine/guards.ts';
 import { type Driver, Run } from '../engine/run.ts';
 import { Setup } from '../engine/setup.ts';
 import { Refusal } from '../refusal.ts';
 import { openRunStore, type RunStore } from '../store/runs.ts';
-import { tools } from '../tools/all.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { redactor } from '../workspace/environment.ts';
 import { contains, type Place, resolveProject } from '../workspace/projects.ts';
@@ -72,18 +68,4 @@ export function placeOf({ settings }: Host, project: string | undefined): Place 
 
 export function isAllowed({ settings }: Host, run: Run): boolean {
   return settings.folders.some((folder) => contains(folder, run.project));
-}
-
-const paramsOf = (named: typeof guards | typeof actions) =>
-  Object.fromEntries(Object.entries(named).map(([name, { params }]) => [name, params]));
-
-const vocabulary: Vocabulary = {
-  guards: paramsOf(guards),
-  actions: paramsOf(actions),
-  tools: Object.fromEntries(tools.map((tool) => [tool.name, tool])),
-};
-
-/** The built-in definitions, and those of the project at `root`. */
-export function catalogOf(root?: string): Catalog {
-  return openCatalog(root, vocabulary);
 }

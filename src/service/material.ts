@@ -13,7 +13,7 @@ import { withoutLines } from '../workspace/lines.ts';
 import { existsIn } from '../workspace/paths.ts';
 import type { Place } from '../workspace/projects.ts';
 import { readFiles } from '../workspace/reading.ts';
-import { catalogOf } from './host.ts';
+import { catalogOf } from './catalogs.ts';
 import { recallReport } from './reports.ts';
 
 /** Characters for the bulkiest part of a brief. A client may cut a long reply short; the API does not. */

@@ -6,7 +6,8 @@ import { findChecks } from '../gates/detect.ts';
 import { messageOf, Refusal } from '../refusal.ts';
 import { sandboxProblem } from '../workspace/sandbox.ts';
 import { requireGit } from '../workspace/snapshots.ts';
-import { catalogOf, type Host, isAllowed, placeOf } from './host.ts';
+import { catalogOf } from './catalogs.ts';
+import { type Host, isAllowed, placeOf } from './host.ts';
 import { noticeDeaths } from './jobs.ts';
 
 /** The newest runs in the allowed folders. A damaged run is listed as such, and hides no other. */

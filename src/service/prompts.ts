@@ -2,10 +2,10 @@ import * as z from 'zod';
 import type { Workflow } from '../catalog/workflow.ts';
 import { parseArguments } from '../engine/arguments.ts';
 import { Driver } from '../engine/run.ts';
+import { catalogFor, stateFileNames, workflowsOf } from './catalogs.ts';
 import type { Host } from './host.ts';
 import { recentRuns } from './overview.ts';
-import { catalogFor, workflowsOf } from './resources.ts';
-import { inputsOf, StartArguments, Text } from './start.ts';
+import { inputsOf, StartArguments, Text } from './start-arguments.ts';
 
 const Input = z.object({
   type: z.unknown().optional(),
@@ -57,8 +57,7 @@ export function choicesFor(host: Host, of: { prompt?: string; template?: string 
   if (of.template?.includes('://agents/')) return names(catalog.agents());
   if (of.template?.includes('://skills/')) return argument === 'name' ? names(catalog.skills()) : [];
   const workflows = workflowsOf(catalog);
-  if (of.template?.includes('://state/'))
-    return [...new Set(workflows.flatMap(({ templates }) => Object.keys(templates)))];
+  if (of.template?.includes('://state/')) return stateFileNames(workflows);
   const input = workflows
     .filter(({ name }) => name === of.prompt)
     .flatMap(declaredInputs)

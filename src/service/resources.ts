@@ -1,23 +1,15 @@
-import type { Catalog } from '../catalog/catalog.ts';
 import { mermaid } from '../catalog/mermaid.ts';
-import { Refusal, unlessRefused } from '../refusal.ts';
+import { parseUri, unknownResource } from '../engine/uris.ts';
+import { Refusal } from '../refusal.ts';
 import { readMemory } from '../store/memory.ts';
 import { readStateFile } from '../workspace/state-folder.ts';
-import { catalogOf, type Host, placeOf } from './host.ts';
+import { catalogFor, workflowsOf } from './catalogs.ts';
+import { type Content, json, markdown } from './content.ts';
+import { type Host, placeOf } from './host.ts';
 import { openRun } from './open-run.ts';
 import { recentRuns } from './overview.ts';
-import { type Content, json, markdown, parseUri, readRunResource, unknownResource } from './run-resources.ts';
+import { readRunResource } from './run-resources.ts';
 import { renderStateFile } from './state-files.ts';
-
-/** The named project's definitions; failing that the only project's, or else the built-in ones. */
-export function catalogFor(host: Host, project?: string): Catalog {
-  return catalogOf(project || host.settings.folders.length === 1 ? placeOf(host, project).root : undefined);
-}
-
-/** The workflows that load. `gatechart check` and `status` name the others. */
-export function workflowsOf(catalog: Catalog) {
-  return catalog.workflowNames().flatMap((name) => unlessRefused(() => catalog.workflow(name)) ?? []);
-}
 
 const summaries = (items: { name: string; description: string }[]) =>
   json(items.map(({ name, description }) => ({ name, description })));
@@ -64,62 +56,3 @@ function stateFile(host: Host, project: string | undefined, file: string): strin
     );
   return text;
 }
-
-interface ResourceListing {
-  uri: string;
-  name: string;
-  description?: string;
-  mimeType: string;
-}
-
-/** Concrete resources, recent runs and existing state files among them, since some clients ignore templates. */
-export function listResources(host: Host): ResourceListing[] {
-  const { folders, home } = host.settings;
-  const catalog = catalogFor(host);
-  const workflows = workflowsOf(catalog);
-  const runs = recentRuns(host, 20);
-  const entry = (path: string, description: string, mimeType = 'application/json') => ({
-    uri: `gatechart://${path}`,
-    name: path,
-    description,
-    mimeType,
-  });
-  const stateFiles = workflows.flatMap(({ templates }) => Object.keys(templates));
-  const projects = new Set([...folders, ...runs.flatMap(({ project }) => project ?? [])]);
-  return [
-    entry('workflows', 'Every workflow that can be run'),
-    entry('runs', 'Recent runs'),
-    ...runs.map(({ run, status, task }) => entry(`runs/${run}`, `${status}: ${task}`)),
-    ...[...projects].flatMap((root) =>
-      [...new Set(stateFiles)]
-        .filter((file) => readStateFile({ root, home }, file) !== undefined)
-        .map((file) =>
-          entry(
-            `state/${file}${folders.length === 1 && root === folders[0] ? '' : `?project=${encodeURIComponent(root)}`}`,
-            root,
-            'text/markdown',
-          ),
-        ),
-    ),
-    ...workflows.map(({ name, description }) => entry(`workflows/${encodeURIComponent(name)}`, description)),
-    ...catalog.agents().map(({ name, description }) => entry(`agents/${encodeURIComponent(name)}`, description)),
-    ...catalog
-      .skills()
-      .map(({ name, description }) => entry(`skills/${encodeURIComponent(name)}`, description, 'text/markdown')),
-  ];
-}
-
-export const resourceTemplates = [
-  ['workflows/{name}', "A workflow's chart, phases and Mermaid diagram"],
-  ['runs/{id}', 'The run view and its state: request, harness, outputs, history and scratch messages, metadata'],
-  ['runs/{id}/journal', 'Every call, output and change of phase'],
-  ['runs/{id}/diff', 'What changed, by any hand'],
-  ['runs/{id}/evidence', 'Commands, exit codes, counts, times and the tree, and whether it has moved on since'],
-  ['runs/{id}/report', 'The outcome in Markdown, for a pull request'],
-  ['runs/{id}/logs/{log}', "A check's or command's whole output"],
-  ['state/{file}{?project}', 'A state file, such as orchestration.local.md'],
-  ['history{?project}', "The project's recent requests and summaries"],
-  ['agents/{name}{?project}', "An agent's tier, tools, skills and prompt"],
-  ['skills/{name}{?project}', 'A skill'],
-  ['skills/{name}/{+file}', "One of a skill's reference files"],
-].map(([path = '', description = '']) => ({ uriTemplate: `gatechart://${path}`, name: path, description }));

@@ -2,43 +2,20 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { fact, outputsOf } from '../engine/facts.ts';
-import type { Run } from '../engine/run.ts';
-import { logUri } from '../engine/uris.ts';
+import { statusOf } from '../engine/run.ts';
+import { logUri, parseUri } from '../engine/uris.ts';
 import { viewOf } from '../engine/view.ts';
+import type { CheckResult } from '../gates/evidence.ts';
 import { Refusal } from '../refusal.ts';
 import { readMemory } from '../store/memory.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { redactor } from '../workspace/environment.ts';
 import { namesIn } from '../workspace/lookup.ts';
-import { catalogOf, type Host } from './host.ts';
+import { catalogOf } from './catalogs.ts';
+import { type Content, json, markdown } from './content.ts';
+import type { Host } from './host.ts';
 import { pageOf } from './pages.ts';
 import { markdownReport } from './pull-request.ts';
-
-export interface Content {
-  mimeType: string;
-  text: string;
-}
-
-export const json = (value: unknown): Content => ({
-  mimeType: 'application/json',
-  text: JSON.stringify(value, null, 1),
-});
-export const markdown = (text: string): Content => ({ mimeType: 'text/markdown', text });
-
-/** The segments of a gatechart URI, and its query. */
-export function parseUri(uri: string) {
-  try {
-    const { protocol, host, pathname, searchParams } = new URL(uri);
-    const path = [host, ...pathname.split('/').filter(Boolean).map(decodeURIComponent)];
-    if (protocol === 'gatechart:') return { path, query: searchParams };
-  } catch {}
-  throw unknownResource(uri);
-}
-
-export const unknownResource = (uri: string) =>
-  new Refusal(
-    `There is no resource ${uri}. Try gatechart://runs, …/runs/ID (or below it: journal, diff, evidence, report), …/workflows, …/agents, …/skills, …/history or …/state/FILE.`,
-  );
 
 /** The evidence, and whether it still speaks for the files as they are now. */
 export async function evidenceOf(open: OpenRun) {
@@ -46,11 +23,10 @@ export async function evidenceOf(open: OpenRun) {
   const { evidence } = run;
   const current = evidence && (await open.snapshots.take());
   const moved = evidence && current ? await open.snapshots.changes(evidence.tree, current) : [];
-  const logged = (checks: NonNullable<Run['evidence']>['checks']) =>
-    checks.map((check) => ({ ...check, log: logUri(run.id, check.log) }));
+  const logged = (checks: CheckResult[]) => checks.map((check) => ({ ...check, log: logUri(run.id, check.log) }));
   return {
     run: run.id,
-    status: viewOf(open.setup.workflow, run).status,
+    status: statusOf(run),
     ...evidence,
     checks: logged(evidence?.checks ?? []),
     current_tree: current,
@@ -70,13 +46,11 @@ export async function diffOf(open: OpenRun): Promise<string> {
   return redactor()(await open.snapshots.diff(base, (isSettled && tree) || (await open.snapshots.take())));
 }
 
-function stateOf(open: OpenRun) {
+function viewWithState(open: OpenRun) {
   const run = open.read();
   const { started_at, updated_at, project, max_iterations, inputs, base } = run;
-  const harness = ['instruction', 'skills', 'editable_files', 'reference_files'].map((field) => [
-    field,
-    fact(run, field),
-  ]);
+  const fields = ['instruction', 'skills', 'editable_files', 'reference_files'];
+  const harness = fields.map((field) => [field, fact(run, field)]);
   return {
     ...viewOf(open.setup.workflow, run),
     state: {
@@ -108,23 +82,20 @@ export async function readRunResource(
   if (rest.length > 0) return undefined;
   switch (part) {
     case undefined:
-      return json(stateOf(open));
-    case 'journal':
-      return {
-        mimeType: 'application/json',
-        text: `[\n${host.store
-          .journal(open.id)
-          .map((entry) => JSON.stringify(entry))
-          .join(',\n')}\n]`,
-      };
+      return json(viewWithState(open));
+    case 'journal': {
+      const lines = host.store.journal(open.id).map((entry) => JSON.stringify(entry));
+      return { mimeType: 'application/json', text: `[\n${lines.join(',\n')}\n]` };
+    }
     case 'diff':
       return { mimeType: 'text/x-diff', text: await diffOf(open) };
     case 'evidence':
       return json(await evidenceOf(open));
-    case 'report':
-      return markdown(
-        markdownReport(open.read(), viewOf(open.setup.workflow, open.read()), (await evidenceOf(open)).changed_since),
-      );
+    case 'report': {
+      const run = open.read();
+      const { changed_since } = await evidenceOf(open);
+      return markdown(markdownReport(run, viewOf(open.setup.workflow, run), changed_since));
+    }
     default:
       return undefined;
   }
