@@ -1,8 +1,9 @@
 import type { ChartEvent } from '../catalog/chart.ts';
 import type { Phase } from '../catalog/workflow.ts';
 import { markSeen, outputKey } from '../engine/brief.ts';
+import { Findings } from '../engine/findings.ts';
 import { handles, send } from '../engine/router.ts';
-import { isLive, type Output, type Run, stateOf, statusOf } from '../engine/run.ts';
+import { isLive, note, type Output, type Run, stateOf, statusOf } from '../engine/run.ts';
 import { runUri } from '../engine/uris.ts';
 import { fire } from '../hooks/fire.ts';
 import { stop } from '../hooks/stop.ts';
@@ -70,6 +71,8 @@ function isVoided(run: Run, phase: Phase, seen: Observation | undefined): boolea
 function accept(run: Run, phase: Phase, output: Output, seen: Observation | undefined): void {
   const state = stateOf(run, phase.id);
   if (phase.review) run.review = { tree: run.tree, approved: output.verdict === 'approved' };
+  const remarks = output.verdict === 'approved' ? (Findings.safeParse(output.findings).data ?? []) : [];
+  note(run, ...remarks.map(({ file, line, message }) => `Review remark, ${file}:${line}: ${message}`));
   if (seen) adopt(run, phase, seen);
   // What an agent says on being sent back adds to its account of the change, and does not replace it.
   const said = phase.writes ? [state.output?.summary, output.summary].filter(Boolean).join('\n') : '';

@@ -158,7 +158,7 @@ function sentBack(run: Run): Part[] {
   const title = `Sent back (iteration ${run.iteration} of ${run.max_iterations})`;
   const advice =
     'A failure that was there before and is not part of the task may stay: submit again with no change, and the run ends needs_review.';
-  const lines = [...(run.round?.findings ?? []), ...(run.round && mayBeOld(run) ? [advice] : [])];
+  const lines = [...(run.round && mayBeOld(run) ? [advice] : []), ...(run.round?.findings ?? [])];
   return section(title, lines.join('\n'), `round:${run.iteration}`);
 }
 

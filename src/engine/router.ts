@@ -128,10 +128,12 @@ function enter(workflow: Workflow, run: Run, phase: Phase): void {
 
 function settle(workflow: Workflow, run: Run, snapshot: AnyMachineSnapshot): void {
   run.state = snapshot.value;
-  if (snapshot.status === 'done') {
-    endRun(run, Ending.parse(snapshot.value));
-    return;
+  if (snapshot.status === 'done') endRun(run, Ending.parse(snapshot.value));
+  // A review that was not repeated, because it had already seen these files, still stands.
+  for (const state of workflow.phases.filter(({ review }) => review).map(({ id }) => stateOf(run, id))) {
+    if (state.status === 'skipped' && state.visit > 0 && run.review?.tree === run.tree) state.status = 'completed';
   }
+  if (run.ending) return;
   for (const phase of activePhases(workflow, run)) {
     const value = phase.path.reduceRight<object | string | undefined>(
       (inner, key) => (inner ? { [key]: inner } : key),

@@ -111,6 +111,8 @@ export const Run = z.object({
   scratch: z.array(z.object({ id: z.int(), phase_id: z.string(), text: z.string() })),
   /** The clock at the client's latest call: scratch messages after it are news. */
   heard: z.int(),
+  /** The clock when a view last showed the client such news, so that its next reply does not repeat them. */
+  shown: z.int(),
   /** For each conversation, the parts of briefs that it has had. */
   seen: z.record(z.string(), z.array(z.string())),
   usage: z.record(z.string(), Usage),
@@ -192,6 +194,7 @@ export function newRun(
     answers: [],
     scratch: [],
     heard: 0,
+    shown: 0,
     seen: {},
     usage: {},
   };

@@ -19,6 +19,8 @@ export function describeView(view: RunView, known: string[] = []): string {
     return [...briefs, ...(fresh.length > 0 && fresh.length === view.active.length ? [] : [view.next])].join('\n\n');
   }
   const { question, evidence, summary, diffstat } = view;
+  // A chart with no review phase has skipped nothing.
+  const hasReview = view.review === 'skipped' ? view.phases.some(({ status }) => status === 'skipped') : view.review;
   return [
     `Status: ${view.status}`,
     ...(question
@@ -29,7 +31,7 @@ export function describeView(view: RunView, known: string[] = []): string {
     ...(view.suspect_diff ? [`To review:\n${view.suspect_diff}`] : []),
     ...list('Notes', view.notes),
     ...(summary && summary !== diffstat ? [summary] : []),
-    ...(diffstat ? [`${diffstat}${view.review ? `; agent review: ${view.review}` : ''}`] : []),
+    ...(diffstat ? [`${diffstat}${hasReview ? `; agent review: ${view.review}` : ''}`] : []),
     ...(view.report ? [`Report: ${view.report}`] : []),
     view.next,
   ].join('\n');

@@ -60,9 +60,11 @@ async function newErrors({ open, phase, signal }: ToolContext, run: Run): Promis
   if (!open.setup.checks.some(({ kind, name }) => phase.clean.includes(kind) || phase.clean.includes(name)))
     return undefined;
   const evidence = await open.withGate((gate) => gate.check({ kinds: phase.clean, epoch: run.epoch }, signal), signal);
-  return evidence.verdict === 'failed'
-    ? `Fix these first, then finish again:\n${describeEvidence(run, evidence)}`
-    : undefined;
+  if (evidence.verdict !== 'failed') return undefined;
+  const checks = evidence.checks
+    .map((check) => ({ ...check, failures: check.failures.filter(({ age }) => age === 'new') }))
+    .filter(({ failures }) => failures.length > 0);
+  return `Fix these first, then finish again:\n${describeEvidence(run, { ...evidence, checks })}`;
 }
 
 /** TaskCompleted: why this phase cannot complete yet, if there is a reason. It checks facts, never an agent's wording. */

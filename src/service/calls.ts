@@ -50,7 +50,7 @@ export async function callTool(host: Host, tool: Tool, given: unknown, waiter: W
     ([other, { brief }]) => (other !== phaseId && brief) || [],
   );
   waiter.progress?.(tool.name);
-  const reply = await answerBy(deadline, host, open, phaseId, waiter, (signal) =>
+  const reply = await answerBy(deadline, host, open, { tool: tool.name, phaseId }, waiter, (signal) =>
     dispatch(open, { tool, args, caller: 'client', signal }),
   );
   if (!reply)
@@ -67,7 +67,7 @@ async function takeNews(open: OpenRun): Promise<string[]> {
   const latest = run.scratch.at(-1)?.id ?? 0;
   if (latest <= run.heard) return [];
   await open.update((current) => Object.assign(current, { heard: Math.max(current.heard, latest) }));
-  return unshownNews(open, run).map((text) => `From an earlier call: ${text}`);
+  return unshownNews(run).map((text) => `From an earlier call: ${text}`);
 }
 
 /**
@@ -78,7 +78,7 @@ function answerBy<T extends { text: string }>(
   deadline: number,
   host: Host,
   open: OpenRun,
-  phaseId: string,
+  { tool, phaseId }: { tool: string; phaseId: string },
   waiter: Waiter,
   work: (signal: AbortSignal) => Promise<T>,
 ) {
@@ -91,7 +91,7 @@ function answerBy<T extends { text: string }>(
       const report = reportOf(result);
       await insist(open, (run) => holdCall(run, key, phaseId), signal);
       resolve(undefined);
-      await deliver(open, key, phaseId, await report, signal);
+      await deliver(open, key, phaseId, `${tool}: ${await report}`, signal);
     };
     track(host, open, key, answer).catch(reject);
   });

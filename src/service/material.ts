@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import type { Section } from '../catalog/chart.ts';
 import type { Phase } from '../catalog/workflow.ts';
 import { type Part, section, skillPart } from '../engine/brief.ts';
@@ -10,6 +11,7 @@ import type { OpenRun } from '../tools/open-run.ts';
 import { bullets, listedFiles } from '../wording.ts';
 import { clip } from '../workspace/clip.ts';
 import { withoutLines } from '../workspace/lines.ts';
+import { entryAt } from '../workspace/lookup.ts';
 import { existsIn } from '../workspace/paths.ts';
 import type { Place } from '../workspace/projects.ts';
 import { readFiles } from '../workspace/reading.ts';
@@ -45,15 +47,12 @@ const sections: Partial<Record<Section, (open: OpenRun, run: Run) => Part[] | Pr
       listFact(run, field),
     );
     const skills = picked.length > 0 ? catalogOf(place.root).skills() : [];
-    // A range of an editable file is shown in place of its first lines.
-    const excerpts = references.filter((path) => path !== withoutLines(path));
-    const wholes = [...editable, ...references].filter((path) => !excerpts.some((each) => withoutLines(each) === path));
     return [
       ...section('Instruction', String(fact(run, 'instruction') ?? run.task), `${key}:instruction`),
       ...section('Editable files', bullets(editable), `${key}:editable`),
       ...section('Reference files', bullets(references), `${key}:references`),
       ...skills.filter(({ name }) => picked.includes(name)).flatMap(skillPart),
-      ...section('Their contents', contentsOf(place, run, [...excerpts, ...wholes]), `${key}:contents`),
+      ...section('Their contents', contentsOf(place, run, [...editable, ...references], references), `${key}:contents`),
     ];
   },
 
@@ -70,9 +69,21 @@ const sections: Partial<Record<Section, (open: OpenRun, run: Run) => Part[] | Pr
   },
 };
 
-/** A file that is yet to be made, or cannot be shown, is no reason to hold a phase up. */
-function contentsOf(place: Place, run: Run, paths: string[]): string | undefined {
-  const existing = [...new Set(paths)].filter((path) => existsIn(place, withoutLines(path)));
+/** Bytes. Past this, a file's first lines are rarely the ones that matter. */
+const longFile = 30_000;
+
+/**
+ * The ranges among `cited` and, shortest first, those of `paths` that are short and have none. A file that is yet to be
+ * made, or cannot be shown, is no reason to hold a phase up.
+ */
+function contentsOf(place: Place, run: Run, paths: string[], cited: string[]): string | undefined {
+  const sizeOf = (path: string) => entryAt(resolve(place.root, path))?.size ?? 0;
+  const ranges = cited.filter((each) => /:\d+-\d+$/.test(each));
+  const wholes = paths
+    .filter((path) => path === withoutLines(path) && sizeOf(path) <= longFile)
+    .filter((path) => !ranges.some((range) => withoutLines(range) === path))
+    .toSorted((a, b) => sizeOf(a) - sizeOf(b));
+  const existing = [...new Set([...ranges, ...wholes])].filter((path) => existsIn(place, withoutLines(path)));
   try {
     return existing.length > 0 ? readFiles(place, existing, budgetOf(run)) : undefined;
   } catch (error) {
@@ -82,10 +93,9 @@ function contentsOf(place: Place, run: Run, paths: string[]): string | undefined
 
 /** A server-side executor starts with none of what others read, so the plan's files save it a turn. */
 function plannedFiles({ place }: OpenRun, run: Run, phase: Phase): Part[] {
-  const isFirstEdit = phase.writes && run.driver === 'api' && run.epoch === 0 && !phase.sees.includes('scope');
-  return isFirstEdit
-    ? section('The files as they are', contentsOf(place, run, listFact(run, 'files') ?? []), 'files')
-    : [];
+  if (!phase.writes || run.driver !== 'api' || run.epoch > 0 || phase.sees.includes('scope')) return [];
+  const cited = outputsOf(run).flatMap(({ output }) => (Array.isArray(output.files) ? output.files.map(String) : []));
+  return section('The files as they are', contentsOf(place, run, listFact(run, 'files') ?? [], cited), 'files');
 }
 
 /** The parts of a phase's brief that come from disk. */

@@ -32,7 +32,7 @@ export function markdownReport(run: Run, view: RunView, changedSince: string[]):
     ...(changedSince.length > 0
       ? [`**The tree has moved on since this evidence was taken:** ${plain(listedFiles(changedSince))}`]
       : []),
-    `**Task:** ${plain(run.task)}`,
+    run.task.includes('\n') ? `**Task:**\n${fenced(run.task, 'text')}` : `**Task:** ${plain(run.task)}`,
     ...(view.summary && view.summary !== view.diffstat ? [`**Summary:** ${plain(view.summary)}`] : []),
     ...(rows.length > 0
       ? [['| Check | Command | Exit code | Result | Time |', '|---|---|---|---|---|', ...rows].join('\n')]

@@ -5,12 +5,9 @@ import { openToClient, type RunView, viewOf } from '../engine/view.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import type { Waiter } from './host.ts';
 
-/** For each run, its clock when this process last showed a client its view. */
-const shown = new WeakMap<OpenRun, number>();
-
 /** The messages that a client has neither acted after nor been shown, such as the result of a background call. */
-export function unshownNews(open: OpenRun, run: Run): string[] {
-  return run.scratch.filter(({ id }) => id > Math.max(run.heard, shown.get(open) ?? 0)).map(({ text }) => text);
+export function unshownNews(run: Run): string[] {
+  return run.scratch.filter(({ id }) => id > Math.max(run.heard, run.shown)).map(({ text }) => text);
 }
 
 /** Whether the next move is the client's or the user's. A gate may go on beside a phase that is open. */
@@ -40,6 +37,7 @@ export async function viewWhenNeeded(open: OpenRun, deadline: number, { signal, 
     progress?.(describeProgress(open.setup, latest));
     return false;
   }, signal);
-  shown.set(open, run.clock);
+  if (run.driver === 'client' && unshownNews(run).length > 0)
+    await open.update((latest) => Object.assign(latest, { shown: run.clock }));
   return viewOf(open.setup.workflow, run);
 }

@@ -40,7 +40,7 @@ describe('work that outlasts its call', () => {
 
     const waiting = call('status', { run, wait: 600 });
     wait.release();
-    const messages = ['Exit code 0.\nlate', expect.stringContaining('cents % people')];
+    const messages = ['run_command: Exit code 0.\nlate', expect.stringContaining('cents % people')];
     expect(await waiting).toMatchObject({ active: [{ phase_id }], messages });
     expect((await call('status', { run })).messages).toEqual(messages);
     expect(await call('search', { run, phase_id, pattern: 'split' })).not.toContain('late');
@@ -57,7 +57,7 @@ describe('work that outlasts its call', () => {
     wait.release();
     await finishWork(host);
     expect(await call('search', { run, phase_id, pattern: 'split' })).toContain(
-      'From an earlier call: Exit code 0.\nlate',
+      'From an earlier call: run_command: Exit code 0.\nlate',
     );
     expect(await call('search', { run, phase_id, pattern: 'split' })).not.toContain('late');
   });

@@ -50,7 +50,8 @@ describe('the way to verified', () => {
     expect(review).toMatch(
       /Phase: review[\s\S]*\+.*i < cents % people[\s\S]*not among the plan's files\nsrc\/extra.js/,
     );
-    const ending = await run.submit('review', { verdict: 'approved' });
+    const ending = await run.submit('review', { ...objection, verdict: 'approved' });
+    expect(ending).toContain('Review remark, src/bill.js:4: Name the remainder');
     expect(ending).toMatch(
       /^Status: verified[\s\S]*Now passing:\n- no cent goes missing[\s\S]*2 files changed, \+2 -1[\s\S]*undo/,
     );
@@ -178,6 +179,7 @@ describe('the loop and its endings', () => {
     await run.edit('implementation', { path: 'src/bill.js', old_text: 'Math.floor', new_text: 'Math.trunc' });
     expect(await run.submit('review', { verdict: 'approved' })).toContain('[old] no cent goes missing');
     expect(await run.submit('implementation')).toContain('Status: needs_review');
+    expect(statuses(await run.status()).review).toBe('completed');
   });
 
   const impatientShop = () =>
@@ -304,6 +306,11 @@ describe('the loop and its endings', () => {
   });
 });
 
+test('a one-line task stays text in the report', async () => {
+  const run = await (await connect(shop())).start('ask', { task: 'Why <img src=x> | `x`?' });
+  expect(await run.read('report')).toContain('Why \\<img src=x\\> \\| \\`x\\`?');
+});
+
 test('the state file follows the run, keeps a task as text, and stays out of git and the diff', async () => {
   const project = shop();
   execFileSync('git', ['init', '-q'], { cwd: project });
@@ -328,7 +335,7 @@ test('the state file follows the run, keeps a task as text, and stays out of git
     /\.claude|pwned/,
   );
   expect(await run.read('diff')).not.toContain('.claude');
-  expect(await run.read('report')).toContain('\\<img src=x\\> \\| \\`x\\`');
+  expect(await run.read('report')).toContain(`\`\`\`text\n${task}\n\`\`\``);
 
   writeFiles(project, { '.claude/orchestration.local.md': 'edited' });
   expect(await server.read('gatechart://state/orchestration.local.md')).toContain('status: "verified"');
