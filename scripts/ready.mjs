@@ -7,6 +7,7 @@ const isInstalled = changedAt('node_modules/.package-lock.json') > changedAt('pa
 // Through a link, `npm ci` would empty another checkout's folder.
 const isShared = lstatSync('node_modules', { throwIfNoEntry: false })?.isSymbolicLink();
 
-if (!isInstalled && !isShared)
+if (!isInstalled && !isShared) {
   execSync('npm ci --include=dev --ignore-scripts --no-audit --no-fund', { stdio: 'inherit' });
+}
 execSync('npm run --silent build', { stdio: 'inherit' });

@@ -36,9 +36,8 @@ function workflow(definition) {
       : [code(id), kind === 'gate' ? 'the server' : 'the user', ''],
   );
   const diagram = `\`\`\`mermaid\n${mermaid(definition).trim()}\n\`\`\``;
-  return [`### ${definition.name}`, definition.description, table(['Phase', 'By', 'Owes'], phases), diagram].join(
-    '\n\n',
-  );
+  const owed = table(['Phase', 'By', 'Owes'], phases);
+  return [`### ${definition.name}`, definition.description, owed, diagram].join('\n\n');
 }
 
 const vocabulary = (title, named) =>

@@ -22,4 +22,5 @@ export const limits = {
   graceMs: 2500,
 };
 
+/** What a transport answers to a message past `requestBytes`. */
 export const tooLarge = `The request is over ${limits.requestBytes / MB} MB. Split the work into smaller calls.`;

@@ -70,7 +70,7 @@ export async function surviveRun(campaign: Campaign): Promise<void> {
     acknowledged.push(...answeredIn(body));
     return { calls: [choose(phase)] };
   });
-  const env = campaign.driver === 'api' ? { GATECHART_API_KEY: api.key, ANTHROPIC_BASE_URL: api.url } : {};
+  const env = campaign.driver === 'api' ? api.env : {};
 
   async function inspect(server: Server, deadPid: number) {
     const { runs } = await server.call('status');

@@ -50,7 +50,9 @@ export async function connectToHost(show: Show, notify: (text: string) => void):
   app.ontoolresult = (result) => {
     const run = result.structuredContent?.run;
     if (typeof run === 'string') return connection.open(run);
-    if (!isSettled) result.isError ? notify(textOf(result)) : connection.open(undefined);
+    if (isSettled) return;
+    if (result.isError) notify(textOf(result));
+    else connection.open(undefined);
     isSettled = true;
   };
   app.ontoolcancelled = () => connection.open(undefined);

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import type { ContentBlockParam, MessageParam, ToolUseBlockParam } from '@anthropic-ai/sdk/resources/messages';
 import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
-import { redact } from './redact.ts';
+import { hideKey } from './hide-key.ts';
 
 /** Not parsed further: blocks go back to the API as they came, known to us or not. */
 const Block = z.custom<ContentBlockParam>((block) => typeof block === 'object' && block !== null);
@@ -36,7 +36,7 @@ export function openConversation(file: string, key: string): Conversation {
   return {
     entries,
     record(entry) {
-      const line = redact(JSON.stringify(entry, wellFormed), key);
+      const line = hideKey(JSON.stringify(entry, wellFormed), key);
       // Given a string, Node takes a fast path that ignores `flush`.
       appendFileSync(file, Buffer.from(`${line}\n`), { flush: true });
       entries.push(Entry.parse(JSON.parse(line)));

@@ -2,13 +2,11 @@ import { type Allowance, defaultAllowance, startMeter } from './allowance.ts';
 import type { Assignment } from './assignment.ts';
 import { answerCalls } from './calls.ts';
 import { type Conversation, hasHeard, messagesOf, openConversation } from './conversation.ts';
+import { hideKey } from './hide-key.ts';
 import type { Outcome } from './outcome.ts';
-import { redact } from './redact.ts';
 import { connect } from './request.ts';
 import { restart } from './restart.ts';
 import type { ApiSettings } from './settings.ts';
-
-export type { Assignment };
 
 const nudge =
   'The phase is still open. Go on with a tool call, or end it with submit: completed, or blocked with a reason.';
@@ -40,7 +38,7 @@ export async function runAgent(
     assignment.signal.throwIfAborted();
 
     const paused = await recover(outcome, conversation, assignment, meter);
-    if (paused) return { paused: redact(paused, api.key) };
+    if (paused) return { paused: hideKey(paused, api.key) };
   }
 }
 

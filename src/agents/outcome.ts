@@ -2,7 +2,7 @@ import { APIConnectionError, APIError } from '@anthropic-ai/sdk';
 import type { ContentBlock, Message } from '@anthropic-ai/sdk/resources/messages';
 import { messageOf } from '../refusal.ts';
 import { excerpt } from '../wording.ts';
-import { redact } from './redact.ts';
+import { hideKey } from './hide-key.ts';
 
 /** What came of a request, named for what the loop does next. `idle` and `paused` are for the user to read. */
 export type Outcome =
@@ -35,7 +35,7 @@ export function outcomeOfReply(reply: Message, key: string): Outcome {
     case 'stop_sequence': {
       const said = content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('');
       if (hasCalls || !said.trim()) return unusable;
-      return { next: 'keep', content, unfinished: false, idle: `It last said: "${excerpt(redact(said, key), 400)}"` };
+      return { next: 'keep', content, unfinished: false, idle: `It last said: "${excerpt(hideKey(said, key), 400)}"` };
     }
     case 'max_tokens':
       // A call that was cut off still parses as valid input.
@@ -55,7 +55,7 @@ export function outcomeOfReply(reply: Message, key: string): Outcome {
 /** Sorts a failed request into those that waiting may cure and those that need the user. */
 export function outcomeOfError(error: unknown, request: { model: string; key: string; streamed: boolean }): Outcome {
   const { model, key, streamed } = request;
-  const cause = excerpt(redact(messageOf(error), key), 400);
+  const cause = excerpt(hideKey(messageOf(error), key), 400);
   const pause = (problem: string, remedy: string): Outcome => ({
     next: 'pause',
     paused: `${problem}: ${cause}. ${remedy}`,
@@ -76,7 +76,7 @@ export function outcomeOfError(error: unknown, request: { model: string; key: st
   if (status === 402 || error.errorCode?.endsWith('spend_limit_reached') || says(/credit balance|usage limit/i)) {
     return pause('The account is out of credit', 'Add credit or raise its limit in the Claude Console, then resume.');
   }
-  if (isTransient(error)) return { next: 'retry', cause, retryAfterMs: retryAfterMs(error.headers) };
+  if (isTransient(error)) return { next: 'retry', cause, retryAfterMs: waitAskedFor(error.headers) };
   if (status === 401) return pause('The API key was refused', replaceKey);
   if (status === 413 || says(/prompt is too long|context (window|limit)/i)) return overflow(model);
   if (says(/^messages\.\d|thinking`? block/i)) {
@@ -104,7 +104,7 @@ function isTransient({ status, headers, type }: APIError): boolean {
   return advice ? advice === 'true' : status >= 500 || [408, 409, 429].includes(status);
 }
 
-function retryAfterMs(headers: Headers | undefined): number {
+function waitAskedFor(headers: Headers | undefined): number {
   const value = headers?.get('retry-after') ?? '';
   const seconds = Number(value);
   return (Number.isNaN(seconds) ? Date.parse(value) - Date.now() : seconds * 1000) || 0;

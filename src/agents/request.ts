@@ -9,8 +9,8 @@ import type {
 import type { Usage } from '../engine/usage.ts';
 import type { Allowance } from './allowance.ts';
 import type { Assignment } from './assignment.ts';
+import { hideKey } from './hide-key.ts';
 import { type Outcome, outcomeOfError, outcomeOfReply } from './outcome.ts';
-import { redact } from './redact.ts';
 import type { ApiSettings } from './settings.ts';
 import { priceTurn } from './usage.ts';
 
@@ -88,7 +88,7 @@ function fixedParameters({ model, system, tools, web }: Assignment, key: string)
     output_config: { effort: 'medium' },
     tools: web ? [...ours, ...webTools] : ours,
     // The first mark serves the agent's other conversations; the second follows the end of this one.
-    system: [{ type: 'text', text: redact(system, key), cache_control: { type: 'ephemeral' } }],
+    system: [{ type: 'text', text: hideKey(system, key), cache_control: { type: 'ephemeral' } }],
     cache_control: { type: 'ephemeral' },
   } satisfies Partial<MessageCreateParamsNonStreaming>;
 }

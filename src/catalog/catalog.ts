@@ -12,8 +12,6 @@ import { checkChart } from './validation/check.ts';
 import type { Vocabulary } from './vocabulary.ts';
 import type { Workflow } from './workflow.ts';
 
-export type { Vocabulary };
-
 /** The built-in definitions and one project's. Whatever is unknown or broken is a Refusal, with file and line. */
 export interface Catalog {
   /** Broken ones too. */
@@ -73,10 +71,10 @@ export function openCatalog(root: string | undefined, vocabulary: Vocabulary): C
       const library = open();
       return library.agents.all().map((file) => agentFrom(file, library));
     },
-    skills: () =>
-      open()
-        .skills.all()
-        .map(({ skill }) => skill),
+    skills() {
+      const files = open().skills.all();
+      return files.map(({ skill }) => skill);
+    },
     skillFile: (name, path) => readReference(demand(open().skills, 'skill', name), path),
     config,
     hooks,

@@ -79,11 +79,10 @@ export function parseJson(source: Source): Document {
     problemAt(source, key.offset, `"${key.value}" is given twice. Keep one.`),
   );
   if (repeats.length > 0) throw new Broken(repeats);
-  const offsetOf = (at: KeyPath): number =>
-    findNodeAtLocation(
-      tree,
-      at.filter((key) => typeof key !== 'symbol'),
-    )?.offset ?? offsetOf(at.slice(0, -1));
+  const offsetOf = (at: KeyPath): number => {
+    const path = at.filter((key) => typeof key !== 'symbol');
+    return findNodeAtLocation(tree, path)?.offset ?? offsetOf(at.slice(0, -1));
+  };
   return { source, value: getNodeValue(tree), offsetOf };
 }
 

@@ -28,9 +28,8 @@ export function parseLoosely(head: Source): Document {
   const entries = [...head.text.matchAll(/^([\w-]+)[ \t]*:(.*(?:\n(?![\w-]+[ \t]*:).*)*)/gm)];
   if (entries.length === 0) throw new Broken(whole.problems);
   const values = entries.map(([text, key = '', rest = '']) => {
-    const parsed = z
-      .record(z.string(), z.unknown())
-      .safeParse(attempt(() => parseYaml({ ...head, text })).value?.value);
+    const document = attempt(() => parseYaml({ ...head, text })).value;
+    const parsed = z.record(z.string(), z.unknown()).safeParse(document?.value);
     return [key, parsed.success ? parsed.data[key] : rest.trim().replace(/^(["'])([\s\S]*)\1$/, '$2')];
   });
   return {
@@ -56,11 +55,8 @@ export const Name = Prose.transform((name) => (name && /^[^./\\\n][^/\\\n]*$/.te
 export const Names = z
   .union([z.string(), z.array(z.string())])
   .nullish()
-  .transform((value) =>
-    value === undefined || value === null
-      ? undefined
-      : ([value]
-          .flat()
-          .join(',')
-          .match(/[^\s,"'[\](]+(?:\([^)]*\))?/g) ?? []),
-  );
+  .transform((value) => {
+    if (value === undefined || value === null) return undefined;
+    const text = [value].flat().join(',');
+    return text.match(/[^\s,"'[\](]+(?:\([^)]*\))?/g) ?? [];
+  });

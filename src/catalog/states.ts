@@ -60,12 +60,8 @@ function branchesOf(from: State): Branch[] {
 }
 
 function build(config: StateConfig, key: string, parent?: State): State {
-  const [path, at] = parent
-    ? [
-        [...parent.path, key],
-        [...parent.at, 'states', key],
-      ]
-    : [[], []];
+  const path = parent ? [...parent.path, key] : [];
+  const at = parent ? [...parent.at, 'states', key] : [];
   const state: State = { key, path, at, config, parent, children: [], branches: [] };
   state.children = Object.entries(config.states ?? {}).map(([name, child]) => build(child, name, state));
   state.branches = branchesOf(state);

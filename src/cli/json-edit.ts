@@ -20,12 +20,8 @@ export function withValue(text: string, file: string, path: string[], value: unk
   const eol = text.includes('\r\n') ? '\r\n' : '\n';
   const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
   const newLine = (depth: number) => eol + unit.repeat(depth);
-  const render = (depth: number) =>
-    JSON.stringify(
-      path.slice(depth).reduceRight((inner, key) => ({ [key]: inner }), value),
-      null,
-      unit,
-    ).replaceAll('\n', newLine(depth));
+  const nested = (depth: number) => path.slice(depth).reduceRight((inner, key) => ({ [key]: inner }), value);
+  const render = (depth: number) => JSON.stringify(nested(depth), null, unit).replaceAll('\n', newLine(depth));
   const splice = (offset: number, length: number, content: string) =>
     text.slice(0, offset) + content + text.slice(offset + length);
 

@@ -17,12 +17,12 @@ export async function verify(run: string, options: ServerOptions): Promise<void>
 
 export async function history(options: ServerOptions & { clear?: true }): Promise<void> {
   const host = hostFor(options);
-  if (options.clear) await service.clearHistory(service.placeOf(host, undefined));
-  console.log(
-    options.clear
-      ? 'The history is cleared.'
-      : printable((await service.readResource(host, 'gatechart://history')).text),
-  );
+  if (options.clear) {
+    await service.clearHistory(service.placeOf(host, undefined));
+    console.log('The history is cleared.');
+  } else {
+    console.log(printable((await service.readResource(host, 'gatechart://history')).text));
+  }
 }
 
 export async function prune(options: ServerOptions & { days: number; dryRun?: true }): Promise<void> {

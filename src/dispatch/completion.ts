@@ -38,14 +38,19 @@ export async function completePhase(context: ToolContext, output: Output): Promi
       run.doubts.push(`Files changed during ${phase.id}, after they were handed in.`);
   };
 
-  const trial = open.read();
-  advance(trial, objection);
-  const payload = { status: trial.ending, evidence: trial.evidence, stop_hook_active: trial.stop_objected === true };
+  // Stop hooks must hear of an ending before it is recorded, so the move is first made on a copy.
+  const preview = open.read();
+  advance(preview, objection);
+  const payload = {
+    status: preview.ending,
+    evidence: preview.evidence,
+    stop_hook_active: preview.stop_objected === true,
+  };
   const stopHooks =
-    trial.ending && trial.ending !== 'failed' ? await fire(open, { event: 'Stop', payload }, signal) : undefined;
+    preview.ending && preview.ending !== 'failed' ? await fire(open, { event: 'Stop', payload }, signal) : undefined;
   const tree = stopHooks ? await open.snapshots.take() : seen?.tree;
-  const unseen = tree && trial.ending === 'completed' ? await unseenFiles(open, tree) : [];
-  const suspectDiff = trial.ending && (await suspectHunks(open, trial));
+  const unseen = tree && preview.ending === 'completed' ? await unseenFiles(open, tree) : [];
+  const suspectDiff = preview.ending && (await suspectHunks(open, preview));
 
   await open.update(
     (run) => {

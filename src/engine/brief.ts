@@ -56,7 +56,7 @@ export function skillPart({ name, body, references }: Skill): Part[] {
  * are left out. Returns the keys of those that went in.
  */
 export function composeBrief(setup: Setup, run: Run, phase: Phase, material: Part[], seen: string[]) {
-  const parts = [
+  const all = [
     { text: `Phase: ${phase.id}\nAgent: ${phase.agent}` },
     // Under the api driver this is the system prompt.
     ...(run.driver === 'client' ? personaOf(setup, phase) : []),
@@ -74,9 +74,10 @@ export function composeBrief(setup: Setup, run: Run, phase: Phase, material: Par
     ...section('Your job', phase.instructions, phase.writes ? `job:${phase.id}` : undefined),
     ...commandLimit(setup, phase),
     ...handingIn(run, phase),
-  ].filter(
-    ({ key }, index, all) => !key || (!seen.includes(key) && all.findIndex((part) => part.key === key) === index),
-  );
+  ];
+  const isNews = (key: string, index: number) =>
+    !seen.includes(key) && all.findIndex((part) => part.key === key) === index;
+  const parts = all.filter(({ key }, index) => !key || isNews(key, index));
   return { text: parts.map(({ text }) => text).join('\n\n'), keys: parts.flatMap(({ key }) => key ?? []) };
 }
 

@@ -81,6 +81,9 @@ function compile(workflow: Workflow): AnyStateMachine {
       return { ...state, on: Object.fromEntries(on), entry: effect((run) => enter(workflow, run, phase)) };
     });
 
+  const condition = (apply: (run: Run, params: unknown) => boolean) => {
+    return ({ context }: Context, params: unknown) => apply(context.run, params);
+  };
   const { id, initial, states } = workflow.chart;
   return createMachine(
     {
@@ -91,12 +94,7 @@ function compile(workflow: Workflow): AnyStateMachine {
       options: { maxIterations: 1000 },
     },
     {
-      guards: mapValues(
-        guards,
-        (guard) =>
-          ({ context }: Context, params: unknown) =>
-            guard.apply(context.run, params),
-      ),
+      guards: mapValues(guards, (guard) => condition(guard.apply)),
       actions: mapValues(actions, (action) => effect(action.apply)),
     },
   );

@@ -41,10 +41,7 @@ export function viewOf(workflow: Workflow, run: Run) {
     usage: run.usage,
     review: reviewOf(run),
     evidence: run.evidence && briefly(run.evidence),
-    next: nextCall(
-      run,
-      active.map(({ phase_id }) => phase_id),
-    ),
+    next: nextCall(workflow, run),
   };
 }
 
@@ -90,13 +87,14 @@ function briefly({ tree, checks, fixed }: Evidence) {
 }
 
 /** One sentence: the call to make now. */
-export function nextCall(run: Run, openPhases: string[]): string {
+export function nextCall(workflow: Workflow, run: Run): string {
   const id = `run: "${run.id}"`;
   switch (statusOf(run)) {
-    case 'running':
-      return openPhases.length > 0
-        ? `Follow the brief for ${openPhases.join(', ')}.`
-        : `The server is at work: call status {${id}, wait: 40}.`;
+    case 'running': {
+      const open = openToClient(workflow, run).map((phase) => phase.id);
+      if (open.length > 0) return `Follow the brief for ${open.join(', ')}.`;
+      return `The server is at work: call status {${id}, wait: 40}.`;
+    }
     case 'waiting':
       return run.question?.type === 'approval'
         ? `Only the user can allow this, with \`gatechart approve ${run.id}\` in a terminal or in the run view; then call status {${id}, wait: 40}, or decline with resume {${id}, answer: "no"}.`

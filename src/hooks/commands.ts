@@ -74,18 +74,18 @@ export async function runHookCommands(site: HookSite, call: HookCall, signal: Ab
   };
 }
 
-const brief = (text: string) => clip(text.trim(), 2000, 'cut');
+const shortened = (text: string) => clip(text.trim(), 2000, 'cut');
 
 function verdictOf(exit: Exit, hook: string, event: HookEvent): HookVerdict {
   const objecting = (reason = '') => ({
-    objection: `A ${event} hook objects: ${brief(reason) || hook}`,
+    objection: `A ${event} hook objects: ${shortened(reason) || hook}`,
     context: [],
     failures: [],
   });
   if (exit.exitCode === 2) return objecting(exit.stderr);
   if (exit.exitCode !== 0) {
     const cause = exit.timedOut ? 'ran past its deadline' : `exited with ${exit.exitCode}`;
-    return { context: [], failures: [`The ${hook} ${cause}. ${brief(exit.stderr)}`.trimEnd()] };
+    return { context: [], failures: [`The ${hook} ${cause}. ${shortened(exit.stderr)}`.trimEnd()] };
   }
   const reply = replyIn(exit.stdout);
   const specific = reply?.hookSpecificOutput;
@@ -95,7 +95,7 @@ function verdictOf(exit: Exit, hook: string, event: HookEvent): HookVerdict {
   if (['deny', 'ask'].includes(specific?.permissionDecision ?? ''))
     return objecting(specific?.permissionDecisionReason);
   const opensRun = event === 'SessionStart' || event === 'UserPromptSubmit';
-  const context = brief(specific?.additionalContext ?? (opensRun && !reply ? exit.stdout : ''));
+  const context = shortened(specific?.additionalContext ?? (opensRun && !reply ? exit.stdout : ''));
   return { context: context ? [context] : [], failures: [] };
 }
 

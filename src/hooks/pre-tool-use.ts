@@ -4,7 +4,7 @@ import { listFact, outOfScope } from '../engine/facts.ts';
 import { toolsOf } from '../engine/permissions.ts';
 import { activePhases } from '../engine/router.ts';
 import { type Driver, isLive, type Run, stateOf, statusOf } from '../engine/run.ts';
-import { nextCall, openToClient } from '../engine/view.ts';
+import { nextCall } from '../engine/view.ts';
 import { Refusal } from '../refusal.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import type { ToolContext } from '../tools/tool.ts';
@@ -15,13 +15,7 @@ import { fire } from './fire.ts';
 export function permit(open: OpenRun, caller: Driver, phaseId: string, tool: string): Phase {
   const { workflow } = open.setup;
   const run = open.read();
-  const refusal = (cause: string) =>
-    new Refusal(
-      `${cause} ${nextCall(
-        run,
-        openToClient(workflow, run).map(({ id }) => id),
-      )}`,
-    );
+  const refusal = (cause: string) => new Refusal(`${cause} ${nextCall(workflow, run)}`);
 
   if (!isLive(run)) throw refusal(`Run ${run.id} is ${statusOf(run)}${run.pause ? `: ${run.pause}` : '.'}`);
   if (caller !== run.driver) throw refusal("The server's own agents are doing this run.");

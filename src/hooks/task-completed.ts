@@ -35,11 +35,8 @@ function unsupportedVerdict({ phase }: ToolContext, output: Output): string | un
 function unknownSkills({ open, phase }: ToolContext, output: Output): string | undefined {
   if (!phase.sees.includes('skills')) return undefined;
   const known = open.setup.skills.map(({ name }) => name);
-  const unknown = z
-    .array(z.string())
-    .catch([])
-    .parse(output.skills)
-    .filter((name) => !known.includes(name));
+  const picked = z.array(z.string()).catch([]).parse(output.skills);
+  const unknown = picked.filter((name) => !known.includes(name));
   return unknown.length > 0
     ? `No such skill: ${unknown.join(', ')}. Pick from those in the brief, or none.`
     : undefined;

@@ -19,7 +19,7 @@ function fieldsOf({ type, options }: Question): Fields {
 }
 
 /** A model chose the command, so none of it may be hidden from the person who allows it. */
-function messageOf({ message, command }: Question): string {
+function textOf({ message, command }: Question): string {
   if (command === undefined) return printable(message);
   const [request = ''] = message.split('\n');
   return `${printable(request)} (${sizeOf(command)})\n\n${spelledOut(command)}`;
@@ -28,7 +28,7 @@ function messageOf({ message, command }: Question): string {
 /** A question as an elicitation form. */
 export function formOf(question: Question): ElicitRequestFormParams {
   return {
-    message: messageOf(question),
+    message: textOf(question),
     requestedSchema: { type: 'object', properties: fieldsOf(question), required: ['answer'] },
   };
 }

@@ -34,7 +34,13 @@ const dialogs = new WeakMap<Server, Map<string, Dialog>>();
 
 const waitsFor = (run: Run, { id }: Question) => statusOf(run) === 'waiting' && run.question?.id === id;
 
-async function ask(server: Server, { service, host }: Loaded, open: OpenRun, question: Question, callId: RequestId) {
+async function showForm(
+  server: Server,
+  { service, host }: Loaded,
+  open: OpenRun,
+  question: Question,
+  callId: RequestId,
+) {
   const [withdrawn, replied] = [new AbortController(), new AbortController()];
   // An answer by another route, or the run's end, takes the form away.
   open
@@ -56,7 +62,7 @@ function dialogFor(server: Server, loaded: Loaded, open: OpenRun, question: Ques
   const own = dialogs.get(server) ?? new Map<string, Dialog>();
   const known = own.get(open.id);
   if (known?.questionId === question.id && (known.isOpen || call.name !== 'resume')) return known;
-  const closed = ask(server, loaded, open, question, call.id)
+  const closed = showForm(server, loaded, open, question, call.id)
     .catch((error) => console.error(`gatechart: the user's answer was not taken: ${messageOf(error)}`))
     .finally(() => {
       dialog.isOpen = false;

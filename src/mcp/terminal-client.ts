@@ -59,11 +59,7 @@ export function readOnce(serverArguments: string[], uri: string): Promise<Answer
 export function listOnce(serverArguments: string[]): Promise<Answer> {
   return request(serverArguments, async (client) => {
     const { tools } = await client.listTools();
-    return {
-      text: tools
-        .map(({ name, description, inputSchema }) => JSON.stringify({ name, description, inputSchema }))
-        .join('\n'),
-      isError: false,
-    };
+    const lines = tools.map(({ name, description, inputSchema }) => JSON.stringify({ name, description, inputSchema }));
+    return { text: lines.join('\n'), isError: false };
   });
 }

@@ -12,7 +12,7 @@ import { type Host, isAllowed } from './host.ts';
 import { openRun } from './open-run.ts';
 import { refreshStateFile } from './state-files.ts';
 
-/** Whoever has the turn instead has put the files in order on taking it, so it is not worth a wait. */
+/** If another process has the run's turn, it mended the files on taking it, so a longer wait would gain nothing. */
 const patienceMs = 250;
 
 /** Clears up after processes that have died, before each call. What it cannot do now is left for the next. */
@@ -43,6 +43,7 @@ async function tidyRun(host: Host, id: string): Promise<boolean> {
   if (wasBusy) {
     if (!isAllowed(host, run)) return false;
     const open = openRun(host, id);
+    // Taking the turn is what mends the files.
     await open.inTurn(async () => {}, AbortSignal.timeout(patienceMs)).catch(unlessTimeout);
     await refreshStateFile(host, open);
     removeTemporaries(join(run.project, '.claude'));

@@ -7,7 +7,7 @@ import { dispatch } from '../dispatch/dispatch.ts';
 import { agentOf, composeBrief, conversationOf, personaOf } from '../engine/brief.ts';
 import { toolsOf } from '../engine/permissions.ts';
 import { stateOf } from '../engine/run.ts';
-import { messageOf, Refusal } from '../refusal.ts';
+import { Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
 import { tools } from '../tools/all.ts';
 import type { OpenRun } from '../tools/open-run.ts';
@@ -46,14 +46,13 @@ export async function runPhaseAgent(
   // The brief leaves out what its conversation has had, so it will not do if that conversation's log was deleted.
   const isLost = () => !existsSync(file) && !phase.region && run.usage[agent.name] !== undefined;
 
+  const persona = personaOf(setup, phase).map(({ text }) => text);
   const converse = async () =>
     runAgent(api, {
       file,
       // Read afresh, so that a run paused by a wrong model name can be resumed with the right one.
       model: catalogOf(open.place.root).config().models[agent.tier] ?? defaultModels[agent.tier],
-      system: personaOf(setup, phase)
-        .map(({ text }) => text)
-        .join('\n\n'),
+      system: persona.join('\n\n'),
       web: agent.web,
       tools: tools
         .filter(({ name, handsIn }) => handsIn || agent.tools.includes(name))
@@ -79,7 +78,7 @@ export async function runPhaseAgent(
         } catch (error) {
           signal.throwIfAborted();
           if (!(error instanceof Refusal)) throw error;
-          return { text: messageOf(error), isError: true, done: false };
+          return { text: error.message, isError: true, done: false };
         }
       },
       overBudget: () => overBudget(Object.values(open.read().usage), api.maxCost),

@@ -34,14 +34,12 @@ export interface Operation {
   perform(host: Host, args: unknown, waiter: Waiter): Promise<string | Output>;
 }
 
-function operation<T>({
-  input,
-  perform,
-  ...rest
-}: Omit<Operation, 'input' | 'perform'> & {
+interface Definition<T> extends Omit<Operation, 'input' | 'perform'> {
   input: z.ZodType<T>;
   perform(host: Host, args: T, waiter: Waiter): Promise<string | Output>;
-}): Operation {
+}
+
+function operation<T>({ input, perform, ...rest }: Definition<T>): Operation {
   return {
     ...rest,
     input,
@@ -70,8 +68,10 @@ function command(workflow: Workflow): Operation {
 
 const run = z.string();
 const OfRun = z.object({ run });
+const Answer = z.preprocess((value) => (['boolean', 'number'].includes(typeof value) ? String(value) : value), Text);
 
-const controls = [
+/** The operations that are neither a built-in workflow nor an agent tool. */
+const fixed = [
   operation({
     name: 'run_workflow',
     description: "Start any workflow by name, the project's own too. inspect gatechart://workflows lists them.",
@@ -95,12 +95,7 @@ const controls = [
     description:
       "Continue a run, with the user's `answer` if it is waiting or blocked. Returns a brief that a fresh chat can work from.",
     group: 'control',
-    input: z.strictObject({
-      run,
-      answer: z
-        .preprocess((value) => (typeof value === 'boolean' || typeof value === 'number' ? String(value) : value), Text)
-        .optional(),
-    }),
+    input: z.strictObject({ run, answer: Answer.optional() }),
     impact: 'changes',
     async perform(host, { run, answer }, waiter) {
       const deadline = callDeadline();
@@ -163,10 +158,10 @@ function agentTool(tool: Tool): Operation {
 }
 
 export function allOperations(): Operation[] {
-  return [...workflowsOf(catalogOf()).map(command), ...controls, ...tools.map(agentTool)];
+  return [...workflowsOf(catalogOf()).map(command), ...fixed, ...tools.map(agentTool)];
 }
 
-const known = new Map(controls.map((control) => [control.name, control]));
+const known = new Map(fixed.map((each) => [each.name, each]));
 
 /** Only the operation that is asked for is built, so that a first call does not pay to load every chart. */
 function operationNamed(name: string): Operation | undefined {
@@ -177,12 +172,10 @@ function operationNamed(name: string): Operation | undefined {
 
 export async function perform(host: Host, name: string, args: unknown, waiter: Waiter): Promise<string | Output> {
   const found = known.get(name) ?? operationNamed(name);
-  if (!found)
-    throw new Refusal(
-      `There is no tool ${name}. The tools are: ${allOperations()
-        .map((other) => other.name)
-        .join(', ')}.`,
-    );
+  if (!found) {
+    const names = allOperations().map((other) => other.name);
+    throw new Refusal(`There is no tool ${name}. The tools are: ${names.join(', ')}.`);
+  }
   known.set(name, found);
   if (JSON.stringify(args ?? {}).length > limits.requestBytes) {
     throw new Refusal(

@@ -22,7 +22,8 @@ export async function preparePhase(open: OpenRun, phase: Phase, signal: AbortSig
   if (phase.writes) await noticeEarlyChanges(open, phase);
 
   let objection: string | undefined;
-  if (phase.kind === 'gate' ? !(await runGate(open, phase, signal)).needsDiagnosis : phase.automatic) {
+  const needsAgent = phase.kind === 'gate' ? (await runGate(open, phase, signal)).needsDiagnosis : !phase.automatic;
+  if (!needsAgent) {
     objection = await complete();
     if (!objection) return;
   }

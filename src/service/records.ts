@@ -23,9 +23,8 @@ export async function recordEnding(open: OpenRun, run: Run): Promise<void> {
       { run: run.id, role: 'user', content: bounded(run.task) },
       { run: run.id, role: 'assistant', content: bounded(outcome) },
     ] as const;
-    memory.history = [...memory.history.filter((message) => message.run !== run.id), ...messages].slice(
-      -history.messages,
-    );
+    const others = memory.history.filter((message) => message.run !== run.id);
+    memory.history = [...others, ...messages].slice(-history.messages);
   });
 }
 

@@ -57,16 +57,13 @@ export async function isReportCurrent(
 export async function recallReport(open: OpenRun, file: string, characters: number): Promise<string | undefined> {
   const text = readStateFile(open.place, file);
   if (text === undefined) return undefined;
-  const changed = await changedSinceReport(
-    open.place,
-    open.snapshots,
-    file,
-    open.read().base ?? (await open.snapshots.take()),
-  );
-  const age = !changed
-    ? 'Which files have changed since this was written is not known: check what you rely on.'
-    : changed.length > 0
-      ? `Changed since this was written, so read these afresh: ${listed(changed, 30)}.`
-      : 'No file has changed since this was written.';
+  const tree = open.read().base ?? (await open.snapshots.take());
+  const age = describeAge(await changedSinceReport(open.place, open.snapshots, file, tree));
   return `${age}\n${clip(text, characters, `read_files .claude/${file}`)}`;
+}
+
+function describeAge(changed: string[] | undefined): string {
+  if (!changed) return 'Which files have changed since this was written is not known: check what you rely on.';
+  if (changed.length === 0) return 'No file has changed since this was written.';
+  return `Changed since this was written, so read these afresh: ${listed(changed, 30)}.`;
 }

@@ -32,12 +32,12 @@ export interface PageReplies {
   log: { text: string };
 }
 
-export type RunPage = ReturnType<typeof pageOf>;
+export type RunPage = ReturnType<typeof runPageOf>;
 
 /** A run pauses without a write when its process dies, so the status is part of this. */
 export const versionOf = (run: Run) => `${run.updated_at} ${run.clock} ${statusOf(run)}`;
 
-function pageOf(host: Host, open: OpenRun, run: Run) {
+function runPageOf(host: Host, open: OpenRun, run: Run) {
   const { workflow } = open.setup;
   const { active, messages, next, phases, evidence, ...view } = viewOf(workflow, run);
   const journal = host.store.journal(run.id);
@@ -85,5 +85,5 @@ export async function readForPage(host: Host, args: unknown): Promise<PageReplie
     return { text: clip(text, shown.logCharacters, `gatechart read ${uri} has it all.`) };
   }
   const run = open.read();
-  return versionOf(run) === request.version ? {} : { page: pageOf(host, open, run) };
+  return versionOf(run) === request.version ? {} : { page: runPageOf(host, open, run) };
 }

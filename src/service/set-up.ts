@@ -32,7 +32,7 @@ export async function setUp(
     workflow,
     config,
     hooks: run.read_only ? [] : catalog.hooks(),
-    // SessionStart's built-in part.
+    // Finding the checks is what gatechart itself does at SessionStart.
     checks: run.read_only ? [] : await findChecks(place.root, config),
     instructions: instructions && clip(instructions, room, 'read_files AGENTS.md, or else CLAUDE.md, for all of it'),
     skills: picksSkills ? skillsToPick(catalog) : [],

@@ -73,6 +73,7 @@ export async function startRun(host: Host, request: StartRequest, signal: AbortS
   }
 
   const open = openRun(host, id);
+  // Any update claims the jobs that the run needs.
   await open.update(() => {});
   await refreshStateFile(host, open);
   return open;

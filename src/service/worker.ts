@@ -26,7 +26,7 @@ export function doJobs(host: Host, open: OpenRun): void {
   }
   for (const key of Object.keys(run.jobs)) {
     if (!isMine(key) || isCallJob(key) || working?.get(key)?.signal.aborted === false) continue;
-    void track(host, open, key, (signal) => perform(host, open, run, key, signal));
+    void track(host, open, key, (signal) => doJob(host, open, run, key, signal));
   }
 }
 
@@ -77,7 +77,7 @@ export async function finishWork(host: Host): Promise<void> {
 }
 
 /** A job that ends without the run moving on pauses it, with the cause. */
-async function perform(host: Host, open: OpenRun, run: Run, key: string, signal: AbortSignal): Promise<void> {
+async function doJob(host: Host, open: OpenRun, run: Run, key: string, signal: AbortSignal): Promise<void> {
   const phase = open.setup.workflow.phases.find(({ id }) => id === run.jobs[key]?.phase);
   let cause: string | undefined;
   try {

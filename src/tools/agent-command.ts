@@ -23,11 +23,9 @@ export function commandFor({ open, phase }: ToolContext, command: string): strin
   // Patterns such as $A are the program's own, so nothing is expanded.
   const parsed = parse(command, (variable) => `$${variable}`);
   const words = parsed.flatMap((word) => (typeof word === 'string' ? word : 'pattern' in word ? word.pattern : []));
-  if (
-    words.length < parsed.length ||
-    !programs.includes(words[0] ?? '') ||
-    words.some((word) => unsafeWords[words[0] ?? '']?.test(word))
-  ) {
+  const [program = ''] = words;
+  const hasOperator = words.length < parsed.length;
+  if (hasOperator || !programs.includes(program) || words.some((word) => unsafeWords[program]?.test(word))) {
     throw new Refusal(
       `${name} may run only ${programs.join(' or ')}, with no pipes, redirection or rewriting. Use search or read_files for the rest.`,
     );

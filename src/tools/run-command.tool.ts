@@ -12,6 +12,7 @@ export default defineTool({
   input: { command: z.string().trim().min(1), unsandboxed: z.boolean().optional() },
   async execute({ command, unsandboxed }, context) {
     const { open, phase } = context;
+    // A command that this agent may not run is refused before anyone is asked to approve it.
     commandFor(context, command);
     if (!open.sandbox) return runAgentCommand(context, command, 'none');
     if (unsandboxed && !phase.writes) {

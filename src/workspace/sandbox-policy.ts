@@ -48,7 +48,7 @@ export async function policyFor(command: Command, env: Record<string, string>): 
       visible,
     };
   }
-  const { secrets, repositories } = await survey(command, env);
+  const { secrets, repositories } = await findSensitive(command, env);
   return {
     network: false,
     writable: confinement === 'write' ? [place.root, ...writable] : writable,
@@ -70,7 +70,7 @@ function serviceSockets({ XDG_RUNTIME_DIR: session, SSH_AUTH_SOCK: agent }: Reco
 }
 
 /** The project's secret files and nested repositories, ignored or not. */
-async function survey({ place: { root }, signal }: Command, env: Record<string, string>) {
+async function findSensitive({ place: { root }, signal }: Command, env: Record<string, string>) {
   const { rgPath } = await import('@vscode/ripgrep');
   const globs = [...secretGlobs, '.git', '**/.git/HEAD', '!**/.git/*/', ...dependencies.map((name) => `!${name}/`)];
   const argv = [

@@ -32,10 +32,6 @@ function loginPath(env: Record<string, string>): Promise<string[]> {
 async function askLoginShell(env: Record<string, string>): Promise<string[]> {
   const argv = [env.SHELL || userInfo().shell || '/bin/sh', '-i', '-l', '-c', 'echo; /usr/bin/env'];
   const { stdout } = await supervise({ argv, cwd: homedir(), env, timeoutMs: loginTimeoutMs });
-  return foldersOf(
-    stdout
-      .split('\n')
-      .findLast((line) => line.startsWith('PATH='))
-      ?.slice('PATH='.length),
-  );
+  const assignment = stdout.split('\n').findLast((line) => line.startsWith('PATH='));
+  return foldersOf(assignment?.slice('PATH='.length));
 }

@@ -134,9 +134,10 @@ async function diff(at: GitPlace, from: string, to: string, paths?: string[]): P
   const end = text.indexOf('\0\0');
   const fields = text.slice(0, end).split('\0');
   // A change between file and link is shown as two patches.
-  const names = fields.flatMap((name, index) =>
-    index % 2 === 0 ? [] : fields[index - 1]?.endsWith('T') ? [name, name] : [name],
-  );
+  const names = fields.flatMap((name, index) => {
+    if (index % 2 === 0) return [];
+    return fields[index - 1]?.endsWith('T') ? [name, name] : [name];
+  });
   const patches = text.slice(end + 2).split(/(?<=\n)(?=diff --git )/);
   const wanted = (name: string) => paths?.some((path) => name === path || name.startsWith(`${path}/`)) ?? true;
   const shown = names.map((name, index) => {

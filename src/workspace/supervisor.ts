@@ -52,30 +52,28 @@ exit $code`;
 
 /** How long to wait for output that a process which left the group still holds open. */
 const drainMs = 1000;
+/** Node fires a longer timer at once. */
+const longestTimerMs = 2 ** 31 - 1;
 
 /** Runs a program with no terminal, until it ends, its time is up or the signal fires. Nothing of it stays behind. */
 export async function supervise(launch: Launch): Promise<Ending> {
   launch.signal?.throwIfAborted();
   const child = start(launch);
   await once(child, 'spawn');
-  const [output, stdout, stderr] = [
-    recording(limits.logBytes),
-    recording(limits.textBytes),
-    recording(limits.textBytes),
-  ];
+  const output = recording(limits.logBytes);
+  const stdout = recording(limits.textBytes);
+  const stderr = recording(limits.textBytes);
   const drained = Promise.all([record(child.stdout, [output, stdout]), record(child.stderr, [output, stderr])]);
   // A program need not read its input.
   child.stdin.on('error', () => {}).end(launch.stdin);
 
   let timedOut = false;
   const cancel = () => stop(child);
-  const deadline = setTimeout(
-    () => {
-      timedOut = true;
-      stop(child);
-    },
-    Math.min(launch.timeoutMs, 2 ** 31 - 1),
-  );
+  const expire = () => {
+    timedOut = true;
+    stop(child);
+  };
+  const deadline = setTimeout(expire, Math.min(launch.timeoutMs, longestTimerMs));
   launch.signal?.addEventListener('abort', cancel);
   if (launch.signal?.aborted) cancel();
   const exitCode = await new Promise<number | null>((resolve) => child.on('exit', resolve));

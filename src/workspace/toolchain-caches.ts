@@ -10,10 +10,11 @@ import { programIn } from './environment.ts';
 export function toolchainCaches(env: Record<string, string>): string[] {
   const home = env.HOME ?? homedir();
   const onMac = process.platform === 'darwin';
-  const cache = onMac ? join(home, 'Library/Caches') : env.XDG_CACHE_HOME || join(home, '.cache');
-  const data = onMac ? join(home, 'Library') : env.XDG_DATA_HOME || join(home, '.local/share');
   const xdgCache = env.XDG_CACHE_HOME || join(home, '.cache');
+  const cache = onMac ? join(home, 'Library/Caches') : xdgCache;
+  const data = onMac ? join(home, 'Library') : env.XDG_DATA_HOME || join(home, '.local/share');
   const cargo = env.CARGO_HOME || join(home, '.cargo');
+  const gradle = env.GRADLE_USER_HOME || join(home, '.gradle');
   const goPath = env.GOPATH?.split(delimiter)[0] || join(home, 'go');
   const within = (folder: string, ...names: string[]) => names.map((name) => join(folder, name));
 
@@ -33,15 +34,7 @@ export function toolchainCaches(env: Record<string, string>): string[] {
     'golangci-lint': [env.GOLANGCI_LINT_CACHE || join(cache, 'golangci-lint')],
     java: [
       join(home, '.m2/repository'),
-      ...within(
-        env.GRADLE_USER_HOME || join(home, '.gradle'),
-        'caches',
-        'native',
-        'wrapper',
-        'workers',
-        'notifications',
-        '.tmp',
-      ),
+      ...within(gradle, 'caches', 'native', 'wrapper', 'workers', 'notifications', '.tmp'),
     ],
   };
   const folders = Object.entries(byProgram).flatMap(([program, paths]) => (programIn(env, program) ? paths : []));

@@ -1,4 +1,4 @@
-import type { Assignment } from '../../src/agents/loop.ts';
+import type { Assignment } from '../../src/agents/assignment.ts';
 
 export const brief = { id: 'implementation', text: 'Phase: implementation\nFix the sum.' };
 export const nextBrief = { id: 'rework', text: 'Phase: rework\nMind the findings.' };

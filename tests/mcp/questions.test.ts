@@ -107,7 +107,7 @@ test("an api agent's question reaches the user from the call that started the ru
     ),
   );
   onTestFinished(api.close);
-  const env = { GATECHART_API_KEY: api.key, ANTHROPIC_BASE_URL: api.url };
+  const env = api.env;
   const server = await withUser(() => accept('The dinner'), { env });
   expect((await server.start('ask')).first.status).toBe('completed');
   expect(api.requests.at(-1).said).toContain('The dinner');

@@ -26,7 +26,7 @@ async function withApi(replies = {}, { project = shop(), args = [], env = {} } =
     return (Array.isArray(reply) ? reply.shift() : reply)(request);
   });
   onTestFinished(() => api.close());
-  const settings = { args, env: { GATECHART_API_KEY: api.key, ANTHROPIC_BASE_URL: api.url, ...env } };
+  const settings = { args, env: { ...api.env, ...env } };
   const server = await connect(project, settings);
   const restart = (changes = {}) => connect(project, { ...settings, home: server.home, ...changes });
   const requestsIn = (phase) => api.requests.filter((request) => request.phase === phase);
@@ -219,7 +219,7 @@ describe('stopping and going on', () => {
     const run = await server.start('orchestrate');
     expect(run.first).toMatchObject({ status: 'paused', reasons: [expect.stringMatching(/key/)] });
     expect(statuses(run.first).refinement).toBe('in_progress');
-    const fixed = await restart({ env: { GATECHART_API_KEY: api.key, ANTHROPIC_BASE_URL: api.url } });
+    const fixed = await restart({ env: api.env });
     expect((await fixed.attach(run.id).resume()).status).toBe('verified');
   });
 });

@@ -66,9 +66,12 @@ export async function startScriptedApi(script: Script, options: ApiOptions = {})
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
 
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url,
     key,
+    /** Turns on a server's api driver, with this as its API. */
+    env: { GATECHART_API_KEY: key, ANTHROPIC_BASE_URL: url },
     /** Every request for a message, refused ones too, in order of arrival. */
     requests,
     async close() {

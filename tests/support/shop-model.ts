@@ -37,5 +37,5 @@ export async function shopWithModel(
 ) {
   const api = await startScriptedApi(async (request) => (await script(request)) ?? usualReply(request));
   onTestFinished(() => api.close());
-  return { cwd, home: folderWith(), env: { GATECHART_API_KEY: api.key, ANTHROPIC_BASE_URL: api.url }, api };
+  return { cwd, home: folderWith(), env: api.env, api };
 }

@@ -37,9 +37,8 @@ function traps(root: State): Fault[] {
 
 /** A branch that can lead back to itself through `allowed` ones alone, with the way round. */
 function findLoop(root: State, allowed: (branch: Branch) => boolean) {
-  for (const branch of descendants(root)
-    .flatMap((state) => state.branches)
-    .filter(allowed)) {
+  const branches = descendants(root).flatMap((state) => state.branches);
+  for (const branch of branches.filter(allowed)) {
     const reached = reach(enteredBy(branch), allowed);
     if (reached.taken.has(branch))
       return { at: branch.at, route: [branch.from.key, ...routeTo(branch.from, reached)].join(' → ') };

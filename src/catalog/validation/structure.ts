@@ -117,10 +117,8 @@ function targetFault({ from, target, at }: Branch, root: State): Fault {
   const all = descendants(root);
   const spell = (state: State) =>
     state.parent === from.parent ? state.key : `#${[root.key, ...state.path].join('.')}`;
-  const key = nearest(
-    target.replace(/^.*[#.]/, ''),
-    all.map((state) => state.key),
-  );
+  const keys = all.map((state) => state.key);
+  const key = nearest(target.replace(/^.*[#.]/, ''), keys);
   const meant = childOf(from.parent, key) ?? all.find((state) => state.key === key);
   const siblings = from.parent?.children.map(spell) ?? [];
   return {
