@@ -59,8 +59,9 @@ function stock<T>(kind: Kind<T>, shipped: Entry<T>[], project: Origin | undefine
     problems.push(...found.problems);
     for (const entry of found.entries) {
       const holder = byName.get(entry.name);
-      if (!holder) byName.set(entry.name, entry);
-      else {
+      if (!holder) {
+        byName.set(entry.name, entry);
+      } else {
         const owner = shipped.includes(holder) ? `a built-in ${kind.noun}` : holder.file;
         problems.push({
           file: entry.file,

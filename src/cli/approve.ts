@@ -7,8 +7,9 @@ import { indented, say } from './screen.ts';
 import type { ServerOptions } from './settings.ts';
 
 export async function approve(id: string, options: ServerOptions): Promise<void> {
-  if (!isTerminal(process.stderr))
+  if (!isTerminal(process.stderr)) {
     throw new Refusal('Only a person can approve a command. Run this yourself, in an interactive terminal.');
+  }
   const host = hostWithoutKey(id, options);
   const open = openRun(host, id);
   const run = open.read();

@@ -25,8 +25,9 @@ function storeProblem(home: string): string | undefined {
 }
 
 function describeDriver({ driver, api }: Settings): string {
-  if (driver === 'api')
+  if (driver === 'api') {
     return `api: agents run on the Anthropic API, for at most $${api?.maxCost} a run. The key was not tried.`;
+  }
   const unused = !api && variable('ANTHROPIC_API_KEY') ? ' ANTHROPIC_API_KEY is spent only with --driver api.' : '';
   return `client: your client's model plays the agents.${unused}`;
 }

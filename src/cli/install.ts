@@ -33,8 +33,9 @@ function addEntry(file: string, key: string, entry: object): boolean {
 
 export function install(client: string, options: ServerOptions & { print?: true; file?: string }): void {
   const config = Object.hasOwn(clientConfigs, client) ? clientConfigs[client] : undefined;
-  if (!config)
+  if (!config) {
     throw new Refusal(`There is no client ${client}. Name one of: ${Object.keys(clientConfigs).join(', ')}.`);
+  }
   const folders = foldersOf(options);
   const file = resolve(options.file ?? config.file(folders[0]));
   const projects = folders.flatMap((folder) => ['--project', folder]);

@@ -6,8 +6,9 @@ import type { ServerOptions } from './settings.ts';
 
 export async function verify(run: string, options: ServerOptions): Promise<void> {
   const { status, stale, changed_since, tree } = await service.evidenceOf(service.openRun(hostFor(options), run));
-  if (status === 'verified' && !stale)
+  if (status === 'verified' && !stale) {
     return console.log(`Run ${run} is verified, and the files are still tree ${tree}.`);
+  }
   const moved = `the tree has moved on since its evidence was taken: ${printable(changed_since.join(', '))}`;
   console.log(
     status === 'verified' ? `Run ${run} was verified, but ${moved}.` : `Run ${run} is ${status}, not verified.`,

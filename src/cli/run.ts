@@ -82,8 +82,9 @@ function progressFrom(host: Host, open: OpenRun, from: number) {
     const version = service.versionOf(run);
     if (version === shown.version) return;
     const journal = host.store.journal(open.id);
-    for (const moment of service.timelineOf(journal, shown.entries))
+    for (const moment of service.timelineOf(journal, shown.entries)) {
       sayMoment(process.stderr, open, run.started_at, moment);
+    }
     shown = { entries: journal.length, version };
   };
 }

@@ -15,8 +15,9 @@ export interface ServerOptions {
 
 export function parseAmount(text: string): number {
   const amount = Number(text);
-  if (text.trim() === '' || !Number.isFinite(amount) || amount < 0)
+  if (text.trim() === '' || !Number.isFinite(amount) || amount < 0) {
     throw new InvalidArgumentError('Give a number, 0 or more.');
+  }
   return amount;
 }
 
@@ -66,8 +67,9 @@ function defaultHome(): string {
 export function settingsFrom({ project = [], sandbox, driver, maxCost }: ServerOptions): Settings {
   // An inherited ANTHROPIC_API_KEY alone spends nothing.
   const key = variable('GATECHART_API_KEY') ?? (driver === 'api' ? variable('ANTHROPIC_API_KEY') : undefined);
-  if (driver === 'api' && !key)
+  if (driver === 'api' && !key) {
     throw new Refusal('--driver api needs a key in GATECHART_API_KEY or ANTHROPIC_API_KEY.');
+  }
   return {
     folders: allowedFolders(project, process.cwd()),
     home: followLinks(resolve(variable('GATECHART_HOME') ?? defaultHome())),

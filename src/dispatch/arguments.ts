@@ -30,8 +30,9 @@ export function jsonSchemaOf(schema: z.ZodType) {
   const { $schema: _, ...json } = z.toJSONSchema(schema, {
     io: 'input',
     override({ jsonSchema }) {
-      for (const key of ['additionalProperties', 'propertyNames', 'minLength', 'minItems', 'minimum', 'maximum'])
+      for (const key of ['additionalProperties', 'propertyNames', 'minLength', 'minItems', 'minimum', 'maximum']) {
         delete jsonSchema[key];
+      }
     },
   });
   return { ...json, type: 'object' as const };

@@ -34,8 +34,9 @@ export async function completePhase(context: ToolContext, output: Output): Promi
     const wanted: ChartEvent = isStale ? 'changed' : against ? 'objected' : 'completed';
     const isHandled = handles(workflow, run, phase, wanted);
     send(workflow, run, phase, isHandled ? wanted : 'completed');
-    if (isStale && (!isHandled || run.ending))
+    if (isStale && (!isHandled || run.ending)) {
       run.doubts.push(`Files changed during ${phase.id}, after they were handed in.`);
+    }
   };
 
   // Stop hooks must hear of an ending before it is recorded, so the move is first made on a copy.

@@ -70,10 +70,12 @@ export async function dispatch(open: OpenRun, call: Call): Promise<Reply> {
 
 function checkStatus({ phase }: ToolContext, { tool, mayComplete }: Call, status: string): void {
   if (tool.handsIn) {
-    if (status === 'in_progress')
+    if (status === 'in_progress') {
       throw new Refusal('submit ends the phase: leave out phase_status, or make it "blocked".');
-    if (status === 'completed' && mayComplete === false)
+    }
+    if (status === 'completed' && mayComplete === false) {
       throw new Refusal('An earlier call in this reply failed. Deal with that first.');
+    }
   } else if (status === 'blocked') {
     throw new Refusal('To give up, call submit with phase_status: "blocked" and output: { reason }.');
   } else if (status === 'completed' && phase.output) {
@@ -103,10 +105,12 @@ function record(run: Run, { open, phase }: ToolContext, { writes, question }: To
   if (writes) run.epoch++;
   if (phase.writes) run.touched_files = open.ledger.touched();
   if (!question) return;
-  if ([question.message, question.options].join().length > limits.textBytes)
+  if ([question.message, question.options].join().length > limits.textBytes) {
     throw new Refusal(`That is over ${limits.textBytes / 1024} KB, too long to put to the user. Shorten it.`);
-  if (run.question)
+  }
+  if (run.question) {
     throw new Refusal('The user has another question to answer first. Go on without yours, or ask again later.');
+  }
   ask(run, { phase_id: phase.id, ...question });
 }
 

@@ -47,11 +47,13 @@ export async function lookAtFiles(open: OpenRun): Promise<Observation | undefine
 
 export function adopt(run: Run, phase: Phase, { tree, change, moved }: Observation): void {
   Object.assign(run, { tree, change });
-  if (!phase.writes && moved.length > 0)
+  if (!phase.writes && moved.length > 0) {
     note(run, `Changed during ${phase.id}, a read-only phase: ${listedFiles(moved)}.`);
+  }
   const outside = phase.writes ? outOfScope(run, moved) : [];
-  if (outside.length > 0)
+  if (outside.length > 0) {
     note(run, `Changed outside the editable files, but not by this run's tools: ${listedFiles(outside)}.`);
+  }
 }
 
 /** The files that the run wrote and that no snapshot shows, because they are ignored. */

@@ -92,8 +92,9 @@ function verdictOf(exit: Exit, hook: string, event: HookEvent): HookVerdict {
   if (reply?.decision === 'block') return objecting(reply.reason);
   if (reply?.continue === false) return objecting(reply.stopReason);
   // There is no way to put a hook's `ask` to a person, so it is a no.
-  if (['deny', 'ask'].includes(specific?.permissionDecision ?? ''))
+  if (['deny', 'ask'].includes(specific?.permissionDecision ?? '')) {
     return objecting(specific?.permissionDecisionReason);
+  }
   const opensRun = event === 'SessionStart' || event === 'UserPromptSubmit';
   const context = shortened(specific?.additionalContext ?? (opensRun && !reply ? exit.stdout : ''));
   return { context: context ? [context] : [], failures: [] };

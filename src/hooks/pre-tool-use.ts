@@ -25,8 +25,9 @@ export function permit(open: OpenRun, caller: Driver, phaseId: string, tool: str
     const names = active.map(({ id }) => `"${id}"`).join(' or ');
     throw refusal(`The run is not in phase ${JSON.stringify(phaseId)}: phase_id must be ${names}.`);
   }
-  if (run.question?.phase_id === phase.id)
+  if (run.question?.phase_id === phase.id) {
     throw refusal(`${phase.id} is waiting for an answer to: ${run.question.message}`);
+  }
   if (stateOf(run, phase.id).brief === undefined) throw refusal(`${phase.id} is not open for calls yet.`);
 
   const tools = toolsOf(run, phase);

@@ -52,8 +52,9 @@ function againstVerified(run: Run, { tree }: FinalFiles): string[] {
 function againstCompleted(run: Run, { tree, unseen = [] }: FinalFiles, wrote: boolean): string[] {
   if (!wrote && run.driver === 'api') return [];
   const { evidence } = run;
-  if (evidence && (evidence.verdict === 'failed' || evidence.code_changed) && evidence.reasons.length > 0)
+  if (evidence && (evidence.verdict === 'failed' || evidence.code_changed) && evidence.reasons.length > 0) {
     return evidence.reasons;
+  }
   const code = [...(run.change?.files ?? []).filter((path) => !isOutput(path)), ...unseen].filter(
     (path) => roleOf(path) !== 'doc',
   );

@@ -27,8 +27,9 @@ function missingFiles({ place, phase }: ToolContext, run: Run, output: Output): 
 }
 
 function unsupportedVerdict({ phase }: ToolContext, output: Output): string | undefined {
-  if (!phase.review || output.verdict !== 'needs_changes' || Findings.min(1).safeParse(output.findings).success)
+  if (!phase.review || output.verdict !== 'needs_changes' || Findings.min(1).safeParse(output.findings).success) {
     return undefined;
+  }
   return 'needs_changes must come with findings: { file, line, message }[]. Submit again with them, or approve.';
 }
 
@@ -54,8 +55,9 @@ async function strayChanges({ open, phase }: ToolContext, run: Run): Promise<str
 async function newErrors({ open, phase, signal }: ToolContext, run: Run): Promise<string | undefined> {
   // With no baseline, an old error would hold the phase open for good. The gate still sees it.
   if (!hasBaseline(run)) return undefined;
-  if (!open.setup.checks.some(({ kind, name }) => phase.clean.includes(kind) || phase.clean.includes(name)))
+  if (!open.setup.checks.some(({ kind, name }) => phase.clean.includes(kind) || phase.clean.includes(name))) {
     return undefined;
+  }
   const evidence = await open.withGate((gate) => gate.check({ kinds: phase.clean, epoch: run.epoch }, signal), signal);
   if (evidence.verdict !== 'failed') return undefined;
   const checks = evidence.checks

@@ -8,8 +8,9 @@ export async function teammateIdle({ open, phase, signal }: ToolContext, output:
   if (!phase.region) return undefined;
   const owed = phase.kind === 'gate' ? [] : z.array(z.string()).catch([]).parse(phase.output?.required);
   const blank = owed.filter((field) => z.string().trim().length(0).safeParse(output[field]).success);
-  if (blank.length > 0)
+  if (blank.length > 0) {
     return `${phase.id} still owes ${blank.join(' and ')}. Say what you found, even if that is nothing.`;
+  }
   const payload = { phase_id: phase.id, teammate_name: phase.agent, team_name: open.setup.workflow.name, output };
   return (await fire(open, { event: 'TeammateIdle', subject: phase.id, payload }, signal))?.objection;
 }

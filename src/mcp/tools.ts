@@ -19,8 +19,9 @@ export function serveTools(server: Server, backend: Backend): void {
     const saying = (text: string) => ({ content: [{ type: 'text', text: host.redact(text) } as const] });
     const progress = reportProgress(extra);
     try {
-      if (params.name === appTool.name)
+      if (params.name === appTool.name) {
         return saying(JSON.stringify(await service.readForPage(host, params.arguments)));
+      }
       const waiter = { signal: extra.signal, progress: progress?.say };
       let result = await service.perform(host, params.name, params.arguments, waiter);
       if (server.getClientCapabilities()?.elicitation?.form) {

@@ -39,10 +39,11 @@ export async function callTool(host: Host, tool: Tool, given: unknown, waiter: W
     const place = id ? openRun(host, id).place : placeOf(host, project ?? undefined);
     return (await tool.execute(input, { place, signal: waiter.signal })).text;
   }
-  if (!id)
+  if (!id) {
     throw new Refusal(
       `${tool.name} works only in a run. Start a workflow, and pass the run and phase_id that its brief gives.`,
     );
+  }
 
   const open = openRun(host, id);
   const phaseId = args.phase_id ?? '';
@@ -53,8 +54,9 @@ export async function callTool(host: Host, tool: Tool, given: unknown, waiter: W
   const reply = await answerBy(deadline, host, open, { tool: tool.name, phaseId }, waiter, (signal) =>
     dispatch(open, { tool, args, caller: 'client', signal }),
   );
-  if (!reply)
+  if (!reply) {
     return `${tool.name} is still running. Call status {run: "${id}", wait: 40} for its result; do not repeat it.`;
+  }
   const text = [...(await takeNews(open)), reply.text].join('\n\n');
   if (!reply.done) return text;
   const view = await viewWhenNeeded(open, deadline, waiter);

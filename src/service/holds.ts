@@ -76,8 +76,9 @@ function stillEditing(host: Host, id: string): Run | undefined {
 const isDamaged = ({ store }: Host, { id }: Run) => unlessRefused(() => store.setup(id)) === undefined;
 
 function refuseUnlessIdle(host: Host, run: Run): void {
-  if (run.ending || isBeingUndone(host, run))
+  if (run.ending || isBeingUndone(host, run)) {
     throw new Refusal(`Run ${run.id} is being undone in ${run.project}. Call again in a moment.`);
+  }
   if (Object.keys(run.jobs).length === 0 && Date.now() - Date.parse(run.updated_at) >= idleMs) return;
   throw new Refusal(
     `Run ${run.id} (${statusOf(run)}: ${JSON.stringify(run.task.slice(0, 80))}) is editing ${run.project}. Call resume or cancel with run: "${run.id}" first, or wait until it has been idle for ten minutes.`,

@@ -16,8 +16,9 @@ export function pageOf(text: string, uri: string): string {
   const url = new URL(uri);
   const page = Number(url.searchParams.get('page') ?? 1);
   const starts = pageStarts(text);
-  if (starts[page - 1] === undefined)
+  if (starts[page - 1] === undefined) {
     throw new Refusal(`There is no such page: ask for one from 1 to ${starts.length}.`);
+  }
   if (page === starts.length) return text.slice(starts[page - 1]);
   url.searchParams.set('page', String(page + 1));
   return `${text.slice(starts[page - 1], starts[page])}\n[page ${page} of ${starts.length}; next: ${url}]`;

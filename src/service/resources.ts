@@ -50,9 +50,10 @@ function stateFile(host: Host, project: string | undefined, file: string): strin
   const latest = Object.entries(readMemory(place).latest).find(([name]) => name === file)?.[1];
   if (latest && host.store.ids().includes(latest)) return renderStateFile(host, openRun(host, latest), file);
   const text = /^[\w.-]+\.local\.md$/.test(file) ? readStateFile(place, file) : undefined;
-  if (text === undefined)
+  if (text === undefined) {
     throw new Refusal(
       `${place.root} has no state file ${JSON.stringify(file)}. Run the workflow that writes it first.`,
     );
+  }
   return text;
 }

@@ -41,8 +41,9 @@ export async function resumeRun(host: Host, open: OpenRun, given: string | undef
     open.update(
       (run) => {
         checkResumable(host, run, answer);
-        if (run.question?.id !== before.question?.id)
+        if (run.question?.id !== before.question?.id) {
           throw new Refusal(`That question was just answered. Call status {run: "${run.id}"}.`);
+        }
         run.pause = undefined;
         if (answer !== undefined) takeAnswer(open, run, asker, answer);
         if (run.driver === 'api') return;
@@ -104,10 +105,12 @@ function takeAnswer(open: OpenRun, run: Run, asker: Phase | undefined, answer: s
     Object.assign(state, { status: 'in_progress', reason: undefined });
   }
   if (blocked.length > 0 || !asker || !run.question) return;
-  if (run.question.type === 'approval') decline(run, run.question, answer);
-  // A confirmation's question goes when its phase completes.
-  else if (asker.kind === 'confirm') record(asker, asker.instructions);
-  else {
+  if (run.question.type === 'approval') {
+    decline(run, run.question, answer);
+  } else if (asker.kind === 'confirm') {
+    // A confirmation's question goes when its phase completes.
+    record(asker, asker.instructions);
+  } else {
     record(asker, run.question.message);
     run.question = undefined;
   }

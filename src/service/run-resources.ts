@@ -68,8 +68,9 @@ function viewWithState(open: OpenRun) {
 function logOf({ folder, id }: OpenRun, name: string): Content {
   const logs = join(folder, 'logs');
   const names = namesIn(logs);
-  if (!names.includes(name))
+  if (!names.includes(name)) {
     throw new Refusal(`Run ${id} has no log ${JSON.stringify(name)}. It has: ${names.join(', ') || 'none'}.`);
+  }
   return { mimeType: 'text/plain', text: stripVTControlCharacters(readFileSync(join(logs, name), 'utf8')) };
 }
 
@@ -104,11 +105,13 @@ export async function readRunResource(
 /** What an agent may read by URI: its own run's logs, diff and evidence, and skills. History is not for every agent. */
 export async function inspectForAgent(host: Host, open: OpenRun, uri: string): Promise<string> {
   const [kind, name = '', ...rest] = parseUri(uri).path;
-  if (kind === 'skills' && name)
+  if (kind === 'skills' && name) {
     return pageOf(catalogOf(open.place.root).skillFile(name, rest.join('/') || 'SKILL.md'), uri);
+  }
   const isOwn = kind === 'runs' && name === open.id && ['logs', 'diff', 'evidence'].includes(rest[0] ?? '');
   const content = isOwn ? await readRunResource(host, open, rest) : undefined;
-  if (!content)
+  if (!content) {
     throw new Refusal(`read_files can show this run's logs, diff and evidence, and skills, but not ${uri}.`);
+  }
   return pageOf(content.text, uri);
 }

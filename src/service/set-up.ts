@@ -51,8 +51,9 @@ function skillsToPick(catalog: Catalog): Setup['skills'] {
 function earlierRun(host: Host, { inputs: { follows }, project, driver }: Run): string[] {
   if (typeof follows !== 'string') return [];
   const earlier = readRun(host, follows);
-  if (earlier.project !== project)
+  if (earlier.project !== project) {
     throw new Refusal(`Run ${follows} was in ${earlier.project}. Pass that as project, or leave out follows.`);
+  }
   const outputs = outputsOf(earlier).map(({ output }) => describeOutput(output));
   const lines = [
     `This follows an earlier run, now ${statusOf(earlier)}: ${earlier.task}`,

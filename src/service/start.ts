@@ -92,10 +92,12 @@ async function runHooks(host: Host, place: Place, setup: Setup, run: Run, signal
 }
 
 function noteReports(place: Place, { chart }: Workflow, run: Run): void {
-  if (run.report_is_current)
+  if (run.report_is_current) {
     note(run, 'No file has changed since the last report, so it stands. Pass refresh to redo it.');
+  }
   for (const [input, file] of Object.entries(chart.meta?.recall ?? {})) {
-    if (run.inputs[input] && readStateFile(place, file) === undefined)
+    if (run.inputs[input] && readStateFile(place, file) === undefined) {
       note(run, `${input} was set, but there is no .claude/${file} yet.`);
+    }
   }
 }

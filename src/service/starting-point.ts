@@ -9,8 +9,9 @@ export async function takeSnapshot(open: OpenRun): Promise<void> {
   await open.update((run) => {
     if (run.base) return;
     run.base = base;
-    if (early.length > 0)
+    if (early.length > 0) {
       run.doubts.push(`${listedFiles(early)} changed before the run had recorded its starting point.`);
+    }
   });
 }
 

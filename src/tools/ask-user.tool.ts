@@ -12,8 +12,9 @@ export default defineTool({
     options: z.array(z.string()).optional(),
   },
   execute({ question, options, type = options?.length ? 'select' : 'text' }, { open, phase }) {
-    if (type === 'select' && (options?.length ?? 0) < 2)
+    if (type === 'select' && (options?.length ?? 0) < 2) {
       throw new Refusal('A select question needs two or more options.');
+    }
     const asked = open.read().answers.filter(({ phase_id }) => phase_id === phase.id).length;
     if (asked >= (phase.max_questions ?? Number.POSITIVE_INFINITY)) {
       throw new Refusal(

@@ -62,8 +62,9 @@ export function capture(place: Place, runDir: string): Promise<Snapshot> {
 }
 
 async function captureWithRetries(place: Place, runDir: string, left: number): Promise<Snapshot> {
-  if (!fs.existsSync(place.root))
+  if (!fs.existsSync(place.root)) {
     throw new Refusal(`The project ${place.root} is gone. Put it back, or start a new run.`);
+  }
   const at = { ...privateGit(place), index: temporaryIn(snapshotFolder(runDir)) };
   createGitDir(at.gitDir);
   fs.mkdirSync(snapshotFolder(runDir), { recursive: true, mode: 0o700 });
@@ -173,8 +174,9 @@ function publish(runDir: string, at: Indexed & { gitDir: string }, latest: Lates
   // git writes no index for an empty project.
   if (fs.existsSync(at.index)) fs.renameSync(at.index, join(folder, latest.index));
   if (latest.tree !== previous?.tree) fs.appendFileSync(treesFile(runDir), `\n${latest.tree}`);
-  if (!fs.existsSync(firstFile(runDir)))
+  if (!fs.existsSync(firstFile(runDir))) {
     writeDurably(firstFile(runDir), JSON.stringify(Snapshot.parse(latest)), folder);
+  }
   writeDurably(latestFile(runDir), JSON.stringify(latest), folder);
   if (!previous) writeDurably(lastRunFile(at.gitDir), runDir, folder);
   const superseded = fs.readdirSync(folder).filter((name) => name.startsWith('index-') && name !== latest.index);

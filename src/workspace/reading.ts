@@ -51,8 +51,9 @@ export function textFileBytes(place: Place, file: { absolute: string; relative: 
   const { absolute, relative } = file;
   const entry = entryAt(absolute);
   if (!entry) throw new Refusal(`${relative} does not exist. ${suggestion(place, absolute)}`);
-  if (entry.isDirectory())
+  if (entry.isDirectory()) {
     throw new Refusal(`${relative || '.'} is a folder. List it by passing it to search as glob.`);
+  }
   if (!entry.isFile()) throw new Refusal(`${relative} is not a regular file. Choose another.`);
   if (entry.size > limits.fileBytes) {
     throw new Refusal(`${relative} has ${entry.size} bytes, over the limit of ${limits.fileBytes}. Use search on it.`);

@@ -16,8 +16,9 @@ export function replace(bytes: Buffer, edit: Edit): Buffer {
   const original = bytes.toString('latin1');
   const text = original.replaceAll('\r\n', '\n');
   const [wanted, replacement] = [asBytes(edit.old_text), asBytes(edit.new_text)];
-  if (wanted === '')
+  if (wanted === '') {
     throw new Refusal(`old_text is empty. Quote the text to replace in ${edit.path}, or use write_file.`);
+  }
   if (wanted === replacement) throw new Refusal(`old_text and new_text are the same for ${edit.path}. Change one.`);
   const starts = occurrences(text, wanted, edit.replace_all ? wanted.length : 1);
   if (starts.length === 0) throw new Refusal(`old_text is not in ${edit.path}. ${nearestLines(bytes, edit.old_text)}`);

@@ -26,8 +26,9 @@ export function transact(
   spareFolders: string[] = [],
 ): void {
   const { saved, histories, unfinished } = readAccount(runDir);
-  if (unfinished)
+  if (unfinished) {
     throw new Refusal("gatechart's store cannot be written, so no file was changed. Free some disk space.");
+  }
   const unsaved = new Map<string, Buffer>();
   for (const { path, before } of replacements) {
     // One edit is atomic as it is, and undo has no use for a version between two of the run's own.

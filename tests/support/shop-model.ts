@@ -24,8 +24,9 @@ export const calling = (name: string, input: object): Reply => ({ calls: [{ name
 
 /** The one call that completes a phase. */
 export function usualReply({ phase }): Reply {
-  if (writingPhases.includes(phase))
+  if (writingPhases.includes(phase)) {
     return calling('edit_file', { phase_id: phase, ...rightFix, phase_status: 'completed' });
+  }
   const output = outputs[phase] ?? { summary: 'split() drops the remainder.', files };
   return calling('submit', { phase_id: phase, output });
 }

@@ -40,8 +40,9 @@ function findLoop(root: State, allowed: (branch: Branch) => boolean) {
   const branches = descendants(root).flatMap((state) => state.branches);
   for (const branch of branches.filter(allowed)) {
     const reached = reach(enteredBy(branch), allowed);
-    if (reached.taken.has(branch))
+    if (reached.taken.has(branch)) {
       return { at: branch.at, route: [branch.from.key, ...routeTo(branch.from, reached)].join(' → ') };
+    }
   }
   return undefined;
 }
@@ -49,10 +50,11 @@ function findLoop(root: State, allowed: (branch: Branch) => boolean) {
 function loops(root: State, phaseOf: PhaseOf): Fault[] {
   const instant = ({ trigger }: Branch) => trigger === 'always' || trigger === 'onDone';
   const spin = findLoop(root, instant);
-  if (spin)
+  if (spin) {
     return [
       { at: spin.at, message: `${spin.route} is a cycle with no phase in it, which could spin for ever. Break it.` },
     ];
+  }
 
   const runsAlone = (state: State) => phaseOf(state)?.kind === 'gate' || phaseOf(state)?.automatic;
   const unattended = (branch: Branch) => instant(branch) || [branch.from, ...descendants(branch.from)].some(runsAlone);

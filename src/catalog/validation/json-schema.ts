@@ -63,8 +63,9 @@ function* keywordFaults(value: unknown, at: KeyPath): Generator<Fault> {
   }
   for (const name of fields) yield* keywordFaults(properties[name], [...at, 'properties', name]);
   if (items !== undefined) yield* keywordFaults(items, [...at, 'items']);
-  if (typeof additionalProperties === 'object')
+  if (typeof additionalProperties === 'object') {
     yield* keywordFaults(additionalProperties, [...at, 'additionalProperties']);
+  }
   for (const key of ['anyOf', 'oneOf', 'allOf'] as const) {
     for (const [index, option] of (shape.value[key] ?? []).entries()) yield* keywordFaults(option, [...at, key, index]);
   }

@@ -32,8 +32,9 @@ function* roleFaults({ agent, gate, confirm, automatic, clean = [] }: PhaseMeta,
       message: `"confirm" asks the user, so it cannot go with "${gate ? 'gate' : 'agent'}". Make them two phases.`,
     };
   }
-  if (confirm === undefined && !gate && agent === undefined)
+  if (confirm === undefined && !gate && agent === undefined) {
     yield { at, message: 'A phase needs "agent", "gate: true" or "confirm".' };
+  }
   if (automatic && clean.length === 0) {
     yield {
       at: [...at, 'automatic'],
@@ -71,18 +72,21 @@ function* phaseFaults(own: PhaseMeta, at: KeyPath, library: Library): Generator<
   const known = Object.keys(library.vocabulary.tools);
   const faults = [...roleFaults(meta, at), ...outputFaults(meta, at)];
   for (const [index, tool] of (meta.tools ?? []).entries()) {
-    if (!known.includes(tool)) faults.push({ at: [...at, 'tools', index], message: unknown('tool', tool, known) });
-    // A shared prompt serves many agents, and may list a tool that this one lacks.
-    else if (own.tools && agent && !agent.tools.includes(tool)) {
+    if (!known.includes(tool)) {
+      faults.push({ at: [...at, 'tools', index], message: unknown('tool', tool, known) });
+    } else if (own.tools && agent && !agent.tools.includes(tool)) {
+      // Only the state's own list is held to this: a shared prompt serves many agents, and may name a tool that one lacks.
       const message = `A phase can only narrow its agent's tools, and ${agent.name} has no ${tool}. It has: ${agent.tools.join(', ')}.`;
       faults.push({ at: [...at, 'tools', index], message });
     }
   }
   for (const fault of faults) {
     const key = fault.at[at.length];
-    if (key === undefined || key in own) yield fault;
-    else
+    if (key === undefined || key in own) {
+      yield fault;
+    } else {
       yield { at: [...at, 'prompt'], message: `In "${String(key)}" of the prompt "${own.prompt}": ${fault.message}` };
+    }
   }
 }
 

@@ -13,8 +13,9 @@ const fault = (state: State, message: string, ...keys: string[]) => ({ at: [...s
 function* namingFaults(state: State, earlier: State[]): Generator<Fault> {
   const { key, config, parent } = state;
   if (parent && !validName.test(key)) yield fault(state, `"${key}" cannot name a state. ${nameRule}`);
-  if (config.id !== undefined && !validName.test(config.id))
+  if (config.id !== undefined && !validName.test(config.id)) {
     yield fault(state, `"${config.id}" cannot be an id. ${nameRule}`, 'id');
+  }
   if (config.id !== undefined && earlier.some((other) => other.config.id === config.id)) {
     yield fault(state, `The id "${config.id}" is used twice. Change one.`, 'id');
   }
@@ -37,22 +38,25 @@ function* finalFaults(state: State): Generator<Fault> {
 function* groupFaults(state: State): Generator<Fault> {
   const { key, config, children } = state;
   const keys = children.map((child) => child.key);
-  if (config.meta)
+  if (config.meta) {
     yield fault(
       state,
       `"${key}" has "meta", so it is a phase and cannot have "states". Move "meta" to one of them.`,
       'meta',
     );
+  }
   if (config.type === 'parallel') {
-    if (config.initial !== undefined)
+    if (config.initial !== undefined) {
       yield fault(state, 'A parallel state starts all its regions. Remove "initial".', 'initial');
+    }
     for (const region of children.filter((child) => child.children.length === 0)) {
       yield fault(region, `The region "${region.key}" needs "initial" and "states" of its own, one of them final.`);
     }
-  } else if (config.initial === undefined)
+  } else if (config.initial === undefined) {
     yield fault(state, `"${key}" has states but no "initial". Name one of: ${keys.join(', ')}.`);
-  else if (!childOf(state, config.initial))
+  } else if (!childOf(state, config.initial)) {
     yield fault(state, unknown('initial state', config.initial, keys), 'initial');
+  }
 
   if (canFinish(state) && state.parent && !isRegion(state) && under(state, 'onDone').length === 0) {
     yield fault(state, `"${key}" is a dead end once it finishes. Give it "onDone".`);
@@ -67,8 +71,9 @@ function canFinish({ config, children }: State): boolean {
 
 function* leafFaults(state: State): Generator<Fault> {
   const { key, config } = state;
-  if (config.type === 'parallel' || config.initial !== undefined) yield fault(state, `"${key}" needs "states".`);
-  else if (config.meta && under(state, 'completed').length === 0) {
+  if (config.type === 'parallel' || config.initial !== undefined) {
+    yield fault(state, `"${key}" needs "states".`);
+  } else if (config.meta && under(state, 'completed').length === 0) {
     yield fault(state, `The phase "${key}" is a dead end. Say what follows it: on: { completed: NEXT }.`);
   } else if (!config.meta && under(state, 'always').length === 0 && !isRegion(state)) {
     yield fault(
@@ -89,8 +94,9 @@ function* triggerFaults(state: State): Generator<Fault> {
     const shadowed = fallback && branches[branches.indexOf(fallback) + 1];
     const at = [...state.at, ...(trigger === 'always' || trigger === 'onDone' ? [trigger] : ['on', trigger])];
     const isChoice = trigger === 'always' && !config.meta && children.length === 0;
-    if (shadowed)
+    if (shadowed) {
       yield { at: shadowed.at, message: 'This branch is never taken: one above it has no guard. Put that one last.' };
+    }
     if (trigger === 'completed' && !config.meta) {
       yield {
         at,
@@ -134,8 +140,9 @@ export function* structureFaults(root: State): Generator<Fault> {
   const states = [root, ...descendants(root)];
   for (const [index, state] of states.entries()) {
     yield* namingFaults(state, states.slice(0, index));
-    if (state.config.type === 'final') yield* finalFaults(state);
-    else {
+    if (state.config.type === 'final') {
+      yield* finalFaults(state);
+    } else {
       yield* state.children.length > 0 ? groupFaults(state) : leafFaults(state);
       yield* triggerFaults(state);
       yield* state.branches.filter((branch) => !branch.to).map((branch) => targetFault(branch, root));

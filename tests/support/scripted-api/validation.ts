@@ -34,8 +34,9 @@ function badParameter(body) {
   if (body.thinking && body.thinking.type !== 'adaptive') {
     return `"thinking.type.${body.thinking.type}" is not supported for this model.`;
   }
-  if (['any', 'tool'].includes(body.tool_choice?.type))
+  if (['any', 'tool'].includes(body.tool_choice?.type)) {
     return 'tool_choice: forced tool use is not supported for this model.';
+  }
   const tools = body.tools ?? [];
   if (new Set(tools.map((tool) => tool.name)).size < tools.length) return 'tools: Tool names must be unique.';
   for (const [index, { type = 'custom', input_schema: schema }] of tools.entries()) {
@@ -43,8 +44,9 @@ function badParameter(body) {
       return `tools.${index}.custom.input_schema: must be an object, with no oneOf, allOf or anyOf at the top level`;
     }
   }
-  if (/(?<!\\)(\\\\)*\\ud[89a-f]/.test(JSON.stringify(body)))
+  if (/(?<!\\)(\\\\)*\\ud[89a-f]/.test(JSON.stringify(body))) {
     return 'The request body is not valid JSON: lone surrogate';
+  }
 }
 
 /** Neighbouring messages of one role are one turn. */
@@ -84,8 +86,9 @@ function badReply(turn, next, answered: Set<string>) {
   const calls = ofType(turn, 'tool_use');
   const results = next?.blocks.slice(0, calls.length).map((block) => block.tool_use_id) ?? [];
   const unanswered = calls.find(({ id }) => !results.includes(id));
-  if (unanswered)
+  if (unanswered) {
     return `\`tool_use\` ids were found without \`tool_result\` blocks immediately after: ${unanswered.id}`;
+  }
   const pending = ofType(turn, 'server_tool_use').find(({ id }) => !answered.has(id));
   if (pending && ofType(next, 'text').length > 0) {
     return `\`${pending.name}\` tool use with id \`${pending.id}\` was found without a corresponding result block`;
