@@ -12,7 +12,7 @@ import {
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { startServer } from '../client.ts';
+import { startServer } from '../../tests/support/client.ts';
 
 export const inRepository = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 

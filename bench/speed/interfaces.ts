@@ -2,7 +2,7 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { promisify } from 'node:util';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { connectOver } from '../client.ts';
+import { connectOver } from '../../tests/support/client.ts';
 import type { Site } from '../faults/site.ts';
 
 async function overHttp(site: Site) {

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { StdioServerParameters } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { startServer } from '../client.ts';
+import { startServer } from '../../tests/support/client.ts';
 import { inRepository, type Site } from '../faults/site.ts';
 
 const rivals = {

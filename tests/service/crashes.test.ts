@@ -1,10 +1,9 @@
 import { readdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { newCampaign, surviveRun } from '../../bench/faults/kills.ts';
 import { filesIn } from '../../bench/faults/site.ts';
+import { startServer } from '../support/client.ts';
 import { folderWith } from '../support/folders.ts';
 import { needs } from '../support/programs.ts';
 import { cli, contentOf, environment, rightFix, shop } from '../support/server.ts';
@@ -70,16 +69,15 @@ describe('a full disk', () => {
     const script = 'mount -t tmpfs -o size=4m tmpfs "$0" && cp -r "$1" "$0/shop" && shift && exec "$@"';
     const serve = [process.execPath, cli, 'serve', '--no-sandbox', '--project', join(mount, 'shop')];
     const args = ['-rm', 'sh', '-c', script, mount, shop(files), ...serve];
-    const transport = new StdioClientTransport({
+    const { client, pid } = await startServer({
       command: 'unshare',
       args,
       env: environment(join(mount, 'store')),
       stderr: 'ignore',
     });
-    const client = new Client({ name: 'test', version: '1' });
-    await client.connect(transport);
+
     onTestFinished(() => client.close());
-    const disk = `/proc/${transport.pid}/root${mount}`;
+    const disk = `/proc/${pid}/root${mount}`;
     const filler = join(disk, 'filler');
     const call = (name, args) => client.callTool({ name, arguments: args });
     const { run } = (await call('orchestrate', { task: 'Fix split', tier: 'trivial' })).structuredContent;

@@ -1,9 +1,8 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect, onTestFinished } from 'vitest';
+import { startServer } from './client.ts';
 import { folderWith, writeFiles } from './folders.ts';
 
 export const cli = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
@@ -39,13 +38,12 @@ export const environment = (home, extra = {}) => ({
 
 /** Starts the built server and connects the SDK's own client to it. */
 export async function connect(project, { home = folderWith(), args = [], env = {}, capabilities = {} } = {}) {
-  const transport = new StdioClientTransport({
+  const launch = {
     command: process.execPath,
     args: [cli, 'serve', '--project', project, ...args],
     env: environment(home, env),
-  });
-  const client = new Client({ name: 'test', version: '1' }, { capabilities });
-  await client.connect(transport);
+  };
+  const { client, read, kill } = await startServer(launch, capabilities);
   onTestFinished(() => client.close());
 
   const raw = (name, args) => client.callTool({ name, arguments: args });
@@ -61,7 +59,6 @@ export async function connect(project, { home = folderWith(), args = [], env = {
     expect(isError, `${name} succeeded: ${content[0].text}`).toBe(true);
     return content[0].text;
   }
-  const read = async (uri) => (await client.readResource({ uri })).contents[0].text;
 
   /** Calls bound to one run. */
   const attach = (run) => ({
@@ -81,18 +78,12 @@ export async function connect(project, { home = folderWith(), args = [], env = {
     call,
     refusal,
     read,
+    kill,
     attach,
     /** `first` is the view that the command returned. */
     async start(workflow, args = {}) {
       const first = await call(workflow, { task: 'Cents go missing when a bill is split', ...args });
       return { first, ...attach(first.run) };
-    },
-    async kill() {
-      const closed = new Promise((resolve) => {
-        client.onclose = resolve;
-      });
-      process.kill(transport.pid, 'SIGKILL');
-      await closed;
     },
   };
 }

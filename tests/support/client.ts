@@ -3,8 +3,8 @@ import { StdioClientTransport, type StdioServerParameters } from '@modelcontextp
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 
 /** The SDK's own client, on any transport. A call gives its data, or else its text, and throws if it is refused. */
-export async function connectOver(transport: Transport) {
-  const client = new Client({ name: 'bench', version: '1' });
+export async function connectOver(transport: Transport, capabilities = {}) {
+  const client = new Client({ name: 'test', version: '1' }, { capabilities });
   const closed = new Promise((resolve) => Object.assign(client, { onclose: resolve }));
   await client.connect(transport);
   return {
@@ -20,9 +20,10 @@ export async function connectOver(transport: Transport) {
   };
 }
 
-export async function startServer(launch: StdioServerParameters) {
+/** Starts a server on stdio. Nothing here needs vitest, so the benchmarks use it too. */
+export async function startServer(launch: StdioServerParameters, capabilities = {}) {
   const transport = new StdioClientTransport(launch);
-  const connection = await connectOver(transport);
+  const connection = await connectOver(transport, capabilities);
   const { pid } = transport;
   return {
     ...connection,
