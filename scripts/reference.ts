@@ -9,7 +9,7 @@ import { actions } from '../src/engine/actions.ts';
 import { guards } from '../src/engine/guards.ts';
 import { catalogOf, workflowsOf } from '../src/service/catalogs.ts';
 import { allOperations } from '../src/service/operations.ts';
-import { resourceTemplates } from '../src/service/resource-list.ts';
+import { resourceTemplates } from '../src/service/views/resource-list.ts';
 
 const code = (text) => `\`${text}\``;
 const row = (cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { Question } from '../../src/engine/run.ts';
-import type { RunPage } from '../../src/service/run-page.ts';
+import type { RunPage } from '../../src/service/views/run-page.ts';
 import { printable, sizeOf, spelledOut } from '../../src/visible.ts';
 import type { Connection } from './connection.ts';
 import { Lines, Problem } from './parts.tsx';

@@ -1,4 +1,4 @@
-import type { PageReplies, PageRequest } from '../../src/service/run-page.ts';
+import type { PageReplies, PageRequest } from '../../src/service/views/run-page.ts';
 
 /** The page's way to gatechart: through an MCP client, or straight to `gatechart ui`. */
 export interface Connection {

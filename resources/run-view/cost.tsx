@@ -1,5 +1,5 @@
 import { costOf } from '../../src/figures.ts';
-import type { RunPage } from '../../src/service/run-page.ts';
+import type { RunPage } from '../../src/service/views/run-page.ts';
 import { Section } from './parts.tsx';
 
 const tokens = new Intl.NumberFormat('en', { notation: 'compact' }).format;

@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks';
-import type { PageReplies, RunPage } from '../../src/service/run-page.ts';
+import type { PageReplies, RunPage } from '../../src/service/views/run-page.ts';
 import { printable } from '../../src/visible.ts';
 import { counted } from '../../src/wording.ts';
 import { Problem, Section } from './parts.tsx';

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { CheckResult } from '../../src/gates/evidence.ts';
-import type { RunPage } from '../../src/service/run-page.ts';
+import type { RunPage } from '../../src/service/views/run-page.ts';
 import { printable } from '../../src/visible.ts';
 import { inWords } from '../../src/wording.ts';
 import { type Connection, read } from './connection.ts';

@@ -1,6 +1,6 @@
 import { useRef, useState } from 'preact/hooks';
 import { elapsed } from '../../src/figures.ts';
-import type { RunPage } from '../../src/service/run-page.ts';
+import type { RunPage } from '../../src/service/views/run-page.ts';
 import { printable } from '../../src/visible.ts';
 import { Asking } from './asking.tsx';
 import { Chart } from './chart.tsx';

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { RunPage } from '../../src/service/run-page.ts';
+import type { RunPage } from '../../src/service/views/run-page.ts';
 import { counted } from '../../src/wording.ts';
 import type { Connection } from './connection.ts';
 import { Lines, Problem } from './parts.tsx';

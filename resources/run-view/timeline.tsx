@@ -1,5 +1,5 @@
 import { elapsed } from '../../src/figures.ts';
-import type { RunPage } from '../../src/service/run-page.ts';
+import type { RunPage } from '../../src/service/views/run-page.ts';
 import { printable } from '../../src/visible.ts';
 import { Section } from './parts.tsx';
 

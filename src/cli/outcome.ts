@@ -1,7 +1,7 @@
 import { type Run, type Status, statusOf } from '../engine/run.ts';
 import { type RunView, viewOf } from '../engine/view.ts';
 import { costOf, elapsed, testCounts } from '../figures.ts';
-import type { Moment } from '../service/timeline.ts';
+import type { Moment } from '../service/views/timeline.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { spelledOut } from '../visible.ts';
 import { inWords } from '../wording.ts';

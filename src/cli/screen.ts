@@ -1,4 +1,4 @@
-import type { Moment } from '../service/timeline.ts';
+import type { Moment } from '../service/views/timeline.ts';
 import { printable } from '../visible.ts';
 
 type Stream = NodeJS.WriteStream;

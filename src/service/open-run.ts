@@ -7,13 +7,13 @@ import type { Happening, OpenRun } from '../tools/open-run.ts';
 import { openLedger } from '../workspace/ledger.ts';
 import { openSnapshots } from '../workspace/snapshots.ts';
 import { type Host, isAllowed } from './host.ts';
-import { claimJobs, hasClaimableJob, noticeDeaths } from './jobs.ts';
-import { mend } from './mending.ts';
-import { movesSince, positionOf } from './moves.ts';
-import { recordEnding } from './records.ts';
-import { inspectForAgent } from './run-resources.ts';
-import { refreshStateFile } from './state-files.ts';
-import { doJobs } from './worker.ts';
+import { claimJobs, hasClaimableJob, noticeDeaths } from './jobs/jobs.ts';
+import { doJobs } from './jobs/worker.ts';
+import { recordEnding } from './records/ending.ts';
+import { movesSince, positionOf } from './records/moves.ts';
+import { refreshStateFile } from './records/state-files.ts';
+import { mend } from './recovery/mending.ts';
+import { inspectForAgent } from './views/run-resources.ts';
 
 /** How soon a change made by another process is noticed. */
 const pollMs = 100;

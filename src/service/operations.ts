@@ -7,20 +7,20 @@ import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
 import { tools } from '../tools/all.ts';
 import type { Tool } from '../tools/tool.ts';
-import { tidyUp } from './aftermath.ts';
-import { callTool, clientSchemaOf } from './calls.ts';
 import { catalogOf, workflowsOf } from './catalogs.ts';
-import { answerInTime, callDeadline } from './deadline.ts';
+import { callTool, clientSchemaOf } from './control/calls.ts';
+import { answerInTime, callDeadline } from './control/deadline.ts';
+import { resumeRun } from './control/resume.ts';
+import { startRun } from './control/start.ts';
+import { inputsOf, StartArguments, type StartRequest, Text } from './control/start-arguments.ts';
+import { cancelRun, undo } from './control/stopping.ts';
+import { viewWhenNeeded } from './control/waiting.ts';
 import type { Host, Waiter } from './host.ts';
 import { openRun } from './open-run.ts';
-import { overview } from './overview.ts';
-import { pageOf } from './pages.ts';
-import { readResource } from './resources.ts';
-import { resumeRun } from './resume.ts';
-import { startRun } from './start.ts';
-import { inputsOf, StartArguments, type StartRequest, Text } from './start-arguments.ts';
-import { cancelRun, undo } from './stopping.ts';
-import { viewWhenNeeded } from './waiting.ts';
+import { tidyUp } from './recovery/aftermath.ts';
+import { overview } from './views/overview.ts';
+import { pageOf } from './views/pages.ts';
+import { readResource } from './views/resources.ts';
 
 /** Something that a client can call. Over MCP, each is a tool. */
 export interface Operation {

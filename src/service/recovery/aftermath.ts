@@ -1,0 +1,70 @@
+import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { messageOf, Refusal } from '../../refusal.ts';
+import { claimsIn } from '../../store/locks.ts';
+import { isAlive } from '../../store/owners.ts';
+import { pastVisits } from '../../store/visits.ts';
+import { ledgerFolder } from '../../workspace/ledger-log.ts';
+import { projectStore } from '../../workspace/projects.ts';
+import { removeTemporaries } from '../../workspace/temporaries.ts';
+import { type Host, isAllowed } from '../host.ts';
+import { openRun } from '../open-run.ts';
+import { refreshStateFile } from '../records/state-files.ts';
+
+/** If another process has the run's turn, it mended the files on taking it, so a longer wait would gain nothing. */
+const patienceMs = 250;
+
+/** Clears up after processes that have died, before each call. What it cannot do now is left for the next. */
+export async function tidyUp(host: Host): Promise<void> {
+  for (const { run, forget } of pastVisits(host.settings.home)) {
+    try {
+      if (await tidyRun(host, run)) forget();
+    } catch (error) {
+      // A damaged run is left as it is found.
+      if (error instanceof Refusal) forget();
+      else console.error(`gatechart: could not tidy up run ${run}: ${messageOf(error)}`);
+    }
+  }
+}
+
+/** False if the project is left for a server that may work in it. */
+async function tidyRun(host: Host, id: string): Promise<boolean> {
+  const { store, settings } = host;
+  const folder = store.folder(id);
+  const run = store.find(id);
+  sweep(join(settings.home, 'holds'));
+  if (!run) {
+    // A start that never answered, unless it has saved files.
+    if (!existsSync(ledgerFolder(folder))) store.remove(id);
+    return true;
+  }
+  const wasBusy = abandonedIn(folder).length > 0;
+  if (wasBusy) {
+    if (!isAllowed(host, run)) return false;
+    const open = openRun(host, id);
+    // Taking the turn is what mends the files.
+    await open.inTurn(async () => {}, AbortSignal.timeout(patienceMs)).catch(unlessTimeout);
+    await refreshStateFile(host, open);
+    removeTemporaries(join(run.project, '.claude'));
+    removeTemporaries(tmpdir());
+  }
+  for (const each of [folder, projectStore({ root: run.project, home: settings.home })]) sweep(each);
+  return true;
+}
+
+function unlessTimeout(error: unknown): void {
+  if (!(error instanceof DOMException)) throw error;
+}
+
+const abandonedIn = (folder: string) => claimsIn(folder).filter(({ owner }) => !isAlive(owner));
+
+/** Removes dead processes' temporary files and locks, here and one level down. A turn goes only once it is mended. */
+function sweep(folder: string): void {
+  if (!existsSync(folder)) return;
+  const below = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isDirectory());
+  for (const each of [folder, ...below.map(({ name }) => join(folder, name))]) {
+    removeTemporaries(each);
+    for (const { name, file } of abandonedIn(each)) if (name !== 'turn') rmSync(file, { force: true });
+  }
+}
