@@ -93,7 +93,7 @@ export function nextCall(workflow: Workflow, run: Run): string {
     case 'running': {
       const open = openToClient(workflow, run).map((phase) => phase.id);
       if (open.length > 0) return `Follow the brief for ${open.join(', ')}.`;
-      return `The server is at work: call status {${id}, wait: 40}.`;
+      return `The server is ${run.baseline === 'pending' && run.driver === 'client' ? 'running the checks before any edit' : 'at work'}: call status {${id}, wait: 40}.`;
     }
     case 'waiting':
       return run.question?.type === 'approval'

@@ -35,7 +35,7 @@ export function stop(workflow: Workflow, run: Run, files: FinalFiles): void {
     run.reasons = against.length > 0 ? against : [`The ${workflow.name} chart does not end verified on this path.`];
   } else if (wrote && run.ending === 'completed') {
     run.reasons = [
-      run.change?.files.length ? 'No code changed, so there was nothing to verify.' : 'Nothing was changed.',
+      run.change?.files.length ? 'Only documentation changed, and verified is for code.' : 'Nothing was changed.',
     ];
   }
 }

@@ -101,6 +101,8 @@ function answerBy<T extends { text: string }>(
 
 export function holdCall(run: Run, key: string, phase: string): void {
   run.jobs[key] = { owner: thisProcess, phase };
+  // The client has acted on what it was shown.
+  run.heard = Math.max(run.heard, run.shown);
 }
 
 export function reportOf(result: Promise<{ text: string }>): Promise<string> {
