@@ -1,11 +1,13 @@
 import * as service from '../service/index.ts';
 import { printable } from '../visible.ts';
 import { counted } from '../wording.ts';
-import { hostFor } from './hosts.ts';
+import { hostFor, hostWithoutKey } from './hosts.ts';
 import type { ServerOptions } from './settings.ts';
 
 export async function verify(run: string, options: ServerOptions): Promise<void> {
-  const { status, stale, changed_since, tree } = await service.evidenceOf(service.openRun(hostFor(options), run));
+  const { status, stale, changed_since, tree } = await service.evidenceOf(
+    service.openRun(hostWithoutKey(run, options), run),
+  );
   if (status === 'verified' && !stale) {
     return console.log(`Run ${run} is verified, and the files are still tree ${tree}.`);
   }
