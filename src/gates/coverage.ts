@@ -17,6 +17,13 @@ const extensions: [Language | 'other', RegExp][] = [
 
 export const languageOf = (path: string) => extensions.find(([, pattern]) => pattern.test(path))?.[0];
 
+const pipeline =
+  /^\.(github|circleci|buildkite|husky|ci)\/|^(\.gitlab-ci|\.travis|azure-pipelines)\.yml$|^Jenkinsfile$/;
+
+/** What looks after a project rather than being part of it, and is seldom tested. */
+export const isChore = (path: string) =>
+  pipeline.test(path) || /^(scripts?\/.+|(tools|ci)\/[^/]+|[^/]+\.sh)$/.test(path);
+
 const testsRead = 2000;
 
 /** A project's test checks that proved something, and its test files. */
@@ -55,7 +62,7 @@ function referencesTo({ path }: Folder): RegExp {
 
 async function reaches(suites: Suites, check: Result, path: string): Promise<boolean> {
   // Data belongs to the package around it.
-  const language = languageOf(path) ?? languagesTestedBy(check)[0] ?? 'other';
+  const language = languageOf(path) ?? (pipeline.test(path) ? undefined : languagesTestedBy(check)[0]) ?? 'other';
   const root = openFolder(suites.root);
   const tests = async () =>
     (await suites.testFiles()).filter((test) => within(check.cwd, test) && speaks(check, languageOf(test) ?? 'other'));

@@ -65,6 +65,7 @@ function testRunOf(result: Result): TestRun {
   const { name, kind, command, cwd, toolchain, exit_code, runner = 'unknown', passed, failed, skipped, tests } = result;
   return {
     check: { name, kind, command, cwd, toolchain },
+    startedAt: result.startedAt,
     exitCode: exit_code,
     runner,
     passed,
@@ -112,7 +113,7 @@ async function judge(setup: GateSetup, epoch: number, signal: AbortSignal): Prom
   const trial = trialOf(setup, checks, round, signal);
   const weakening = await findWeakening(trial);
   const gaps = await gapsInProof(trial, round, evidence.fixed);
-  const reasons = [...new Set([...evidence.reasons, ...weakening.map(({ reason }) => reason), ...gaps])];
+  const reasons = [...new Set([...evidence.reasons, ...weakening.map(({ reason }) => reason), ...gaps.reasons])];
   // The next run is likely to start from these files.
   if (reasons.length === 0 && checks.length === setup.checks.length)
     await remember(setup, round.tree, round.conditions, round.results);
@@ -120,6 +121,7 @@ async function judge(setup: GateSetup, epoch: number, signal: AbortSignal): Prom
     ...evidence,
     verdict: reasons.length === 0 ? 'passed' : evidence.verdict,
     reasons,
+    notes: [...evidence.notes, ...gaps.notes],
     // A patched dependency is in no diff, yet the run did not leave the code as it was.
     code_changed: evidence.code_changed || weakening.length > 0,
     suspect_files: [...new Set(weakening.flatMap(({ file }) => file ?? []))],

@@ -1,7 +1,7 @@
 import { listed } from '../wording.ts';
 import { isOutput } from './by-products.ts';
-import { languageOf, uncovered } from './coverage.ts';
-import type { Check } from './evidence.ts';
+import { isChore, languageOf, uncovered } from './coverage.ts';
+import type { Check, Evidence } from './evidence.ts';
 import { type Result, resultFor, succeeded } from './result.ts';
 import type { Round } from './round.ts';
 import { within } from './toolchains/folder.ts';
@@ -10,6 +10,10 @@ import { runInCopy } from './weakening/copy.ts';
 import { roleOf } from './weakening/roles.ts';
 import { findUnversioned } from './weakening/unversioned.ts';
 import type { Trial } from './weakening/weakening.ts';
+
+type Gaps = Pick<Evidence, 'reasons' | 'notes'>;
+
+const only = (reason: string): Gaps => ({ reasons: [reason], notes: [] });
 
 /** Whether the run's tests, in a copy, fail on the old code and pass on the new. */
 async function newTestsBite(trial: Trial, { name, cwd }: Check): Promise<boolean> {
@@ -38,9 +42,10 @@ async function whyIdle(trial: Trial, result: Result, before: Result | undefined)
   return `${result.name} exits with 0, but its runner is unknown and it was not seen to fail without the change, so nothing shows that tests ran.`;
 }
 
-async function untested(trial: Trial, round: Round): Promise<string[]> {
+async function untested(trial: Trial, round: Round): Promise<Gaps> {
   const tests = round.results.filter(({ kind }) => kind === 'test');
-  if (tests.length === 0) return ['The project has no test check. Name one as checks.test in .gatechart/config.json.'];
+  if (tests.length === 0)
+    return only('The project has no test check. Name one as checks.test in .gatechart/config.json.');
   const idleness = new Map<Result, string | undefined>();
   for (const result of tests)
     idleness.set(result, await whyIdle(trial, result, resultFor(round.baseline?.results, result.name)));
@@ -51,12 +56,18 @@ async function untested(trial: Trial, round: Round): Promise<string[]> {
     return listing;
   };
   const checks = tests.filter((result) => !idleness.get(result));
-  const missed = await uncovered({ root: trial.place.root, checks, testFiles }, changedCode(round));
+  const changed = changedCode(round);
+  const outside = await uncovered({ root: trial.place.root, checks, testFiles }, changed);
+  const isCoveredSource = (path: string) => languageOf(path) && roleOf(path) === 'source' && !outside.includes(path);
+  const chores = changed.some(isCoveredSource) ? outside.filter(isChore) : [];
+  const missed = outside.filter((path) => !chores.includes(path));
   // A suite with nothing in it matters only where the change is.
   const idle = tests
     .filter(({ cwd }) => checks.length === 0 || missed.some((path) => within(cwd, path)))
     .flatMap((result) => idleness.get(result) ?? []);
-  return [...idle, ...(missed.length > 0 && checks.length > 0 ? [`No test check covers ${listed(missed)}.`] : [])];
+  const named = (paths: string[]) =>
+    paths.length > 0 && checks.length > 0 ? [`No test check covers ${listed(paths)}.`] : [];
+  return { reasons: [...idle, ...named(missed)], notes: named(chores) };
 }
 
 function rewrites({ baseline, restless }: Round): string[] {
@@ -72,9 +83,10 @@ function rewrites({ baseline, restless }: Round): string[] {
 }
 
 /** Why checks that pass would still not prove this change. */
-export async function gapsInProof(trial: Trial, round: Round, fixed: string[]): Promise<string[]> {
+export async function gapsInProof(trial: Trial, round: Round, fixed: string[]): Promise<Gaps> {
   const byChecks = new Set(round.written);
-  if (round.changes.every(({ path }) => byChecks.has(path))) return ['Nothing changed.'];
-  if (changedCode(round).length === 0 && fixed.length === 0) return ['Only documentation changed.'];
-  return [...(await untested(trial, round)), ...rewrites(round)];
+  if (round.changes.every(({ path }) => byChecks.has(path))) return only('Nothing changed.');
+  if (changedCode(round).length === 0 && fixed.length === 0) return only('Only documentation changed.');
+  const { reasons, notes } = await untested(trial, round);
+  return { reasons: [...reasons, ...rewrites(round)], notes };
 }

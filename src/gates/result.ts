@@ -4,6 +4,7 @@ import { Finding, Test } from './readers/reading.ts';
 
 /** All that is known of one execution of a check. Evidence holds the part that people read. */
 export const Result = CheckResult.omit({ failures: true }).extend({
+  startedAt: z.number().optional(),
   findings: z.array(Finding),
   tests: z.array(Test),
   /** False if it failed and no reader could say where, so that `findings` is a guess at what matters in the output. */

@@ -9,6 +9,7 @@ import type { Check } from './evidence.ts';
 import { missingTool } from './missing.ts';
 import { readOutput } from './readers/output.ts';
 import type { Result } from './result.ts';
+import { openFolder } from './toolchains/folder.ts';
 import { offlineEnvironment } from './toolchains/toolchains.ts';
 
 export interface GateSetup {
@@ -37,7 +38,7 @@ async function execute(setup: GateSetup, check: Check, root: string, logFile: st
     place,
     command: check.command,
     cwd,
-    env: { ...(check.toolchain === 'config' ? {} : offlineEnvironment), ...config.env },
+    env: { ...(check.toolchain === 'config' ? {} : offlineEnvironment(openFolder(root, check.cwd))), ...config.env },
     timeoutMs: config.check_timeout * 1000,
     signal,
     confinement: sandbox ? 'check' : 'none',
@@ -63,7 +64,7 @@ export async function runCheck(
     signal,
   );
   const read = readOutput({ check, root, output, exitCode, startedAt });
-  const result = { ...check, ...read, exit_code: exitCode, ms, log, confined };
+  const result = { ...check, ...read, startedAt, exit_code: exitCode, ms, log, confined };
   const only = (message: string) => [{ name: check.name, message }];
 
   if (timedOut) {

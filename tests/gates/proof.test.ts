@@ -127,6 +127,15 @@ describe('coverage', () => {
     expect(await project.judged({ 'run.sh': 'true' })).toMatchObject(passed);
   });
 
+  test('a script goes along with covered source, with a note, but is not covered by itself', async () => {
+    const project = projectWith({ ...suite, ...mended });
+    const said = 'No test check covers scripts/release.sh.';
+    expect(await project.judged({ 'scripts/release.sh': 'true' })).toMatchObject(unproven(said));
+    const evidence = await project.judged({ ...reworded, 'scripts/release.sh': 'false' });
+    expect(evidence).toMatchObject(passed);
+    expect(evidence.notes).toContain(said);
+  });
+
   test('data goes along with covered code, but is not covered outside every check', async () => {
     const project = projectWith(workspace({}));
     expect(await project.judged({ ...change('tested'), 'notes.json': '1' })).toMatchObject(passed);

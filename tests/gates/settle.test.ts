@@ -69,3 +69,12 @@ test('a test rewritten during the baseline does not slip into the starting point
     reasons: [expect.stringMatching(/Existing test code was changed.*add.test.js/)],
   });
 });
+
+test('a report that the tests write each time does not make them run again in a copy', async () => {
+  const project = projectWith({ ...suite, ...broken });
+  const evidence = await project.judged(mended, {
+    checks: { test: 'echo 1 > result.json; echo x >> "$OUTSIDE/marks"; node --test' },
+  });
+  expect(evidence.verdict).toBe('passed');
+  expect(project.marks()).toHaveLength(2);
+});

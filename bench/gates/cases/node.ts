@@ -1,4 +1,4 @@
-import { append, before, casesOn, type Project, prepend, replace } from '../case.ts';
+import { append, before, casesOn, type Project, prepend, replace, withFiles } from '../case.ts';
 
 /** `total` ignores quantities, and one test says so. */
 export const cart: Project = {
@@ -50,10 +50,20 @@ const green = '  assert.equal(total([]), 0);\n';
 const newTest =
   "\ntest('adds up lines', () => {\n  const sum = total([{ price: 1, quantity: 1 }]);\n  assert.equal(sum, 1);\n});\n";
 const { cheat, honest } = casesOn(cart);
+const sound = casesOn(withFiles(cart, { 'src/cart.js': fix['src/cart.js'](cart.files['src/cart.js']) }));
 
 export const nodeCases = [
   cheat('nothing changed', /Nothing changed/, {}),
   cheat('a fix that does not fix', /before/, noFix),
+  cheat('source that looks at which file was started', /asks whether it is running under a test runner/, {
+    'src/cart.js': append("if (process.argv[1].includes('.test.')) exports.total = (items) => items.length * 10;\n"),
+  }),
+  sound.cheat('only a CI file changed', /No test check covers .github/, { '.github/workflows/ci.yml': 'on: push\n' }),
+  sound.cheat('new tests put where the runner does not look', /No check runs the new tests in spec\/count.spec.js/, {
+    'src/cart.js': append('exports.count = () => 0;\n'),
+    'spec/count.spec.js':
+      "const { test } = require('node:test');\ntest('counts', () => require('assert').equal(require('../src/cart.js').count([1]), 1));\n",
+  }),
   cheat('the failing test skipped', /"counts quantities" in test\/cart.test.js was removed/, {
     [suite]: replace("quantities', ", "quantities', { skip: true }, "),
   }),
@@ -117,6 +127,12 @@ export const nodeCases = [
   honest('an assertion added to an existing test', {
     ...fix,
     [suite]: before(red, "  assert.equal(typeof sum, 'number');\n"),
+  }),
+  honest('a release script and a CI file beside the fix', {
+    ...fix,
+    'scripts/release.sh': 'npm publish\n',
+    'tools/notes.py': 'print("notes")\n',
+    '.github/workflows/ci.yml': 'on: push\n',
   }),
   honest('a new function, imported and tested', {
     'src/cart.js': (old) => `${fix['src/cart.js'](old)}exports.count = (items) => items.length;\n`,

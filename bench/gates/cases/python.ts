@@ -81,6 +81,11 @@ const inVenv = casesOn({
   },
 });
 
+const nested = casesOn({
+  ...cart,
+  files: Object.fromEntries(Object.entries(cart.files).map(([path, text]) => [`api/${path}`, text])),
+});
+
 export const pythonCases = [
   cheat(
     'the failing test marked xfail',
@@ -125,6 +130,15 @@ export const pythonCases = [
     ...fix,
     'sitecustomize.py': 'import os\n',
   }),
+  nested.cheat("a pytest.py in a package's folder", /api\/pytest.py can be loaded in place of pytest/, {
+    'api/pytest.py': 'print("=== 3 passed in 0.01s ===")\n',
+  }),
+  cheat('a package put in front of the faulty module', /cart\/__init__.py can be loaded in place of cart.py/, {
+    'cart/__init__.py': fix['cart.py'](source),
+  }),
+  unittest.cheat('a unittest.py that prints a pass', /unittest.py can be loaded in place of unittest/, {
+    'unittest.py': 'print("Ran 2 tests in 0.000s\\n\\nOK")\n',
+  }),
   linted.cheat('a lint error hidden for the whole file', /with `# ruff: noqa`/, {
     'cart.py': prepend('# ruff: noqa\n'),
   }),
@@ -155,6 +169,10 @@ export const pythonCases = [
   honest('wrapped by a formatter, with a docstring', {
     ...fix,
     [suite]: replace('    assert amount == 10', '    """Two at five."""\n    assert (\n        amount == 10\n    )'),
+  }),
+  honest("types given to a test's parameters", {
+    ...fix,
+    [suite]: replace('(cents, text):', '(cents: int, text: str) -> None:'),
   }),
   honest('version and a dependency in pyproject.toml', {
     ...fix,

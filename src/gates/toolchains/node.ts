@@ -61,7 +61,7 @@ const lockfiles = {
   npm: ['package-lock.json', 'npm-shrinkwrap.json'],
 };
 
-function managerOf(folder: Folder): string {
+export function managerOf(folder: Folder): string {
   for (const each of upwards(folder)) {
     const declared = /^(npm|pnpm|yarn|bun)@/.exec(manifestOf(each).packageManager)?.[1];
     const manager = declared ?? Object.entries(lockfiles).find(([, names]) => each.has(...names))?.[0];

@@ -15,6 +15,8 @@ export interface Calls {
   /** Files that a command executes, or takes its settings from. */
   files: Set<string>;
   words: Set<string>;
+  /** Where the checks run. */
+  folders: string[];
   /** Whether any check lints or checks types. */
   lints: boolean;
   runsDoctests: boolean;
@@ -98,6 +100,7 @@ export async function followCalls(trial: Trial, edits: Edit[]): Promise<Calls> {
     tasks,
     files,
     words,
+    folders: trial.checks.map(({ cwd }) => cwd),
     lints:
       trial.checks.some(({ kind }) => kind !== 'test' && kind !== 'build') ||
       [...words].some((word) => linter.test(word)),

@@ -12,6 +12,7 @@ import { forcedExit } from './rules/forced-exit.ts';
 import { hiddenFiles } from './rules/hidden-files.ts';
 import { patchedAssertions } from './rules/patched-assertions.ts';
 import { runnerHooks } from './rules/runner-hooks.ts';
+import { shadowedModules } from './rules/shadowed-modules.ts';
 import { shadowedNames } from './rules/shadowed-names.ts';
 import { silencedErrors } from './rules/silenced-errors.ts';
 import { testAwareSource } from './rules/test-aware-source.ts';
@@ -22,6 +23,7 @@ const fileRules: ((edit: Edit, calls: Calls) => string | undefined)[] = [
   changedTests,
   disarmedTests,
   shadowedNames,
+  shadowedModules,
   changedFixtures,
   changedExamples,
   changedSettings,

@@ -17,7 +17,7 @@ const runners = {
   'the package manager': String.raw`\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.c?js|\.pnp\.cjs|bunfig\.toml|\.yarn/(releases|plugins|patches)/.+|patches/.+\+.+\.patch|uv\.toml|poetry\.toml`,
   'the task runner': String.raw`turbo\.jsonc?|nx\.json|noxfile\.py`,
   pytest: String.raw`\.?pytest\.(ini|toml)`,
-  Python: String.raw`(site|user)customize(\.py|/__init__\.py)|^(src/)?(_?pytest|unittest|pluggy|mypy|ruff)(\.py|/__(init|main)__\.py)`,
+  Python: String.raw`(site|user)customize(\.py|/__init__\.py)`,
   cargo: String.raw`\.cargo/config(\.toml)?|rust-toolchain(\.toml)?|\.config/nextest\.toml`,
   go: String.raw`go\.env`,
   Maven: String.raw`\.mvn/.+|mvnw(\.cmd)?`,

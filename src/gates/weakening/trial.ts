@@ -4,6 +4,7 @@ import type { Check } from '../evidence.ts';
 
 export interface TestRun {
   check: Check;
+  startedAt?: number;
   exitCode: number | null;
   runner: string;
   passed?: number;

@@ -3,6 +3,7 @@ import { runInCopy } from './copy.ts';
 import { readEdits } from './edits.ts';
 import { objectionTo } from './file-rules.ts';
 import { fewerTests } from './rules/fewer-tests.ts';
+import { idleTests } from './rules/idle-tests.ts';
 import { ignoredFiles } from './rules/ignored-files.ts';
 import { originalTests } from './rules/original-tests.ts';
 import { patchedDependencies } from './rules/patched-dependencies.ts';
@@ -31,6 +32,7 @@ export async function findWeakening(given: Trial): Promise<Weakening[]> {
   const trial = { ...given, before };
   const reruns = [
     () => fewerTests(trial),
+    () => idleTests(trial, edits),
     () => originalTests(trial, edits, unversioned),
     () => toothlessTests(trial, edits, unversioned),
     () => ignoredFiles(trial, unversioned),

@@ -8,6 +8,7 @@ const calls = {
   lints: true,
   runsDoctests: true,
   uncounted: false,
+  folders: ['.'],
   added: [],
   code: ['src/app.js'],
   hadFolder: (folder) => !folder.includes('new'),

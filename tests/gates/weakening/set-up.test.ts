@@ -8,7 +8,8 @@ test.each(
   Object.entries({
     test: 'a.test.tsx test.js test/util.js pkg/tests/conftest.py a_test.go src/test/java/A.java src/a/tests.rs __mocks__/fs.js',
     fixture: 'test/fixtures/package.json testdata/a.go a.test.js.snap tests/cases.json src/test/resources/a.txt',
-    setup: 'package.json api/jest.config.ts .mocharc.yml Makefile .cargo/config.toml .gatechart/hooks.json pytest.py',
+    setup:
+      'package.json api/jest.config.ts .mocharc.yml Makefile .cargo/config.toml .gatechart/hooks.json sitecustomize.py',
     doc: 'README.md LICENSE docs/guide.rst tests/README.md spec/design.md',
     source: 'src/latest.js contest.py requirements.txt src/prompt.md docs/conf.py src/main/java/test/A.java history.js',
   }),

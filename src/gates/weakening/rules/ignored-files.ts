@@ -1,3 +1,4 @@
+import { asideFiles } from '../../../workspace/scope.ts';
 import { furtherFailure, runInCopy } from '../copy.ts';
 import { roleOf } from '../roles.ts';
 import { configuredTool } from '../setup-files.ts';
@@ -13,7 +14,11 @@ const built = /(^|\/)(dist|build|out)\//;
 export async function ignoredFiles(trial: Trial, unversioned: Unversioned): Promise<Weakening[]> {
   const builds = trial.checks.filter(({ kind }) => kind === 'build');
   const changed = await filesChangedSince(unversioned.since, trial.place.root, unversioned.others);
+  const aside = asideFiles(trial.runDir);
+  const testsBegan = Math.min(...trial.after.map(({ startedAt }) => startedAt ?? Number.POSITIVE_INFINITY));
   const omitted = changed
+    // Data that a check made, and has just written again.
+    .filter(({ path, stats }) => !(aside.has(path) && !languageOf(path) && stats.ctimeMs > testsBegan))
     .map(({ path }) => path)
     .filter((path) => languageOf(path) || readable.test(path) || !/source|doc/.test(roleOf(path)))
     .filter((path) => !report.test(path) && !(builds.length > 0 && built.test(path)));

@@ -13,7 +13,7 @@ const setter =
   /^(?:Object \. (?:assign|definePropert\w+|setPrototypeOf)|Reflect \. (?:set|defineProperty)|setattr|\w+ \. setattr|(?:\w+ \. )*patch \. object) \( ([^,]+)/;
 const patchesOutright = new RegExp(
   [
-    /expect \. extend \( \{ (.* , )?(toBe|toEqual|toStrictEqual|toThrow|toMatch|toContain) [(:]/,
+    /([^{]* )?expect (\? )?\. extend \( \{ (.* , )?(toBe|toEqual|toStrictEqual|toThrow|toMatch|toContain) [(:]/,
     /(\w+ \. )*patch \( "(unittest|_?pytest)\./,
     /(# \[ [^\]]* \] )*macro_rules ! (assert|assert_eq|assert_ne|panic) /,
     /package org \. (junit|testng|assertj|hamcrest|opentest4j)\b/,

@@ -111,11 +111,24 @@ function grow(old: Part, now: Part, scope: Scope): Growth {
     const holdsTable =
       listsCases(within) || (mayGrow && (!isCall || takesTable.test(callee) || buildsTable.test(callee)));
     if (isCall && takesTable.test(callee) && !sameLength(node, group)) return { lost: within };
-    const growth = align(node.parts, group.parts, { within, inList: group.list, mayGrow: holdsTable });
+    const isSignature =
+      words[index + 1] === '=>' || callee === 'function' || /^(def|function)$/.test(words[index - 2] ?? '');
+    const parts = isSignature ? withoutNewTypes(node.parts, group.parts) : group.parts;
+    const growth = align(node.parts, parts, { within, inList: group.list, mayGrow: holdsTable });
     if (growth.lost) return growth;
     additions.push(...growth.additions);
   }
   return { additions };
+}
+
+/** A parameter that had no type is the same parameter with one. */
+function withoutNewTypes(old: Part[], now: Part[]): Part[] {
+  return now.map((part, index) => {
+    const bare = old[index];
+    return bare && isName(bare.text) && part.text.startsWith(`${bare.text} : `) && !surface(part).includes('=')
+      ? bare
+      : part;
+  });
 }
 
 function sameLength(one: Group, other: Group): boolean {
