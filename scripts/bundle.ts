@@ -6,9 +6,9 @@ import { join, resolve } from 'node:path';
 
 const mcpb = 'npx --yes @anthropic-ai/mcpb@2.1.2';
 const readJson = (file: string) => JSON.parse(readFileSync(file, 'utf8'));
-const { name, version, description, license, files } = readJson('package.json');
+const { name, version, description, files } = readJson('package.json');
 const { packages } = readJson('package-lock.json');
-const manifest = { name, version, description, license, ...readJson('desktop/manifest.json') };
+const manifest = { name, version, description, ...readJson('desktop/manifest.json') };
 
 // What the build leaves out of dist/, with a ripgrep for every system that the manifest claims.
 const ripgreps = manifest.compatibility.platforms.flatMap((platform: string) =>
