@@ -92,37 +92,40 @@ describe('a full disk', () => {
     };
   }
 
-  needs('unshare')('fails an edit whole wherever it strikes, and the run goes on once there is room', async () => {
-    const padding = 'words\n'.repeat(1500);
-    const { disk, call, fill, free } = await onSmallDisk({
-      ...gateAt({ command: 'true' }),
-      'a.md': `${padding}end`,
-      'b.md': `${padding}end`,
-    });
-    const outcomes = new Set();
-    for (let pages = 0; pages < 24; pages++) {
-      fill(pages * 4096);
-      const edits = ['a.md', 'b.md'].map((path) => ({ path, old_text: 'end', new_text: `line ${pages}\nend` }));
-      const { isError = false, content } = await call('edit_file', { phase_id, edits });
-      const text = contentOf(disk, 'shop/a.md');
-      expect(contentOf(disk, 'shop/b.md')).toBe(text);
-      expect(text).toMatch(/^(words\n){1500}(line \d+\n)*end$/);
-      expect(isError ? content[0].text : text).toMatch(isError ? /space/ : `line ${pages}\n`);
-      expect(litterIn(disk)).toEqual([]);
-      expect((await call('status')).structuredContent.status).toBe('running');
-      outcomes.add(isError);
-    }
-    expect(outcomes).toEqual(new Set([true, false]));
-    free();
-    await call('edit_file', { phase_id, ...rightFix, phase_status: 'completed' });
-    expect((await call('submit', { phase_id: 'review', output: { verdict: 'approved' } })).content[0].text).toContain(
-      'Status: verified',
-    );
-    await call('undo');
-    expect(contentOf(disk, 'shop/a.md')).toBe(`${padding}end`);
-  });
+  needs('unshare', 'mount')(
+    'fails an edit whole wherever it strikes, and the run goes on once there is room',
+    async () => {
+      const padding = 'words\n'.repeat(1500);
+      const { disk, call, fill, free } = await onSmallDisk({
+        ...gateAt({ command: 'true' }),
+        'a.md': `${padding}end`,
+        'b.md': `${padding}end`,
+      });
+      const outcomes = new Set();
+      for (let pages = 0; pages < 24; pages++) {
+        fill(pages * 4096);
+        const edits = ['a.md', 'b.md'].map((path) => ({ path, old_text: 'end', new_text: `line ${pages}\nend` }));
+        const { isError = false, content } = await call('edit_file', { phase_id, edits });
+        const text = contentOf(disk, 'shop/a.md');
+        expect(contentOf(disk, 'shop/b.md')).toBe(text);
+        expect(text).toMatch(/^(words\n){1500}(line \d+\n)*end$/);
+        expect(isError ? content[0].text : text).toMatch(isError ? /space/ : `line ${pages}\n`);
+        expect(litterIn(disk)).toEqual([]);
+        expect((await call('status')).structuredContent.status).toBe('running');
+        outcomes.add(isError);
+      }
+      expect(outcomes).toEqual(new Set([true, false]));
+      free();
+      await call('edit_file', { phase_id, ...rightFix, phase_status: 'completed' });
+      expect((await call('submit', { phase_id: 'review', output: { verdict: 'approved' } })).content[0].text).toContain(
+        'Status: verified',
+      );
+      await call('undo');
+      expect(contentOf(disk, 'shop/a.md')).toBe(`${padding}end`);
+    },
+  );
 
-  needs('unshare')('during the gate costs only that gate', async () => {
+  needs('unshare', 'mount')('during the gate costs only that gate', async () => {
     const wait = barrier();
     const { call, fill, free } = await onSmallDisk(gateAt(wait));
     const finish = call('edit_file', { phase_id, ...rightFix, phase_status: 'completed' });
