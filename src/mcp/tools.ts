@@ -8,6 +8,8 @@ import type { Backend } from './backend.ts';
 import { page } from './pagination.ts';
 import { reportProgress } from './progress.ts';
 
+const textContent = (text: string): CallToolResult['content'] => [{ type: 'text', text }];
+
 export function serveTools(server: Server, backend: Backend): void {
   server.setRequestHandler(ListToolsRequestSchema, ({ params }) =>
     page('tools', JSON.parse(readFileSync(shipped('dist/tools.json'), 'utf8')), params?.cursor),
@@ -16,7 +18,7 @@ export function serveTools(server: Server, backend: Backend): void {
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, extra): Promise<CallToolResult> => {
     const startedAt = Date.now();
     const { service, host } = await backend();
-    const saying = (text: string) => ({ content: [{ type: 'text', text: host.redact(text) } as const] });
+    const saying = (text: string) => ({ content: textContent(host.redact(text)) });
     const progress = reportProgress(extra);
     try {
       if (params.name === appTool.name) {
@@ -31,10 +33,8 @@ export function serveTools(server: Server, backend: Backend): void {
       }
       if (typeof result === 'string') return saying(result);
       const text = JSON.stringify(result);
-      return {
-        ...saying(text),
-        structuredContent: host.redact(text) === text ? result : JSON.parse(host.redact(text)),
-      };
+      const shown = host.redact(text);
+      return { content: textContent(shown), structuredContent: shown === text ? result : JSON.parse(shown) };
     } catch (error) {
       if (error instanceof Refusal) return { isError: true, ...saying(error.message) };
       if (!extra.signal.aborted) console.error(error);
