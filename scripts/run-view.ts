@@ -3,7 +3,7 @@ import { buildSync } from 'esbuild';
 
 function bundle(entry: string): string {
   const { outputFiles } = buildSync({
-    entryPoints: [`resources/run-view/${entry}`],
+    entryPoints: [`src/page/${entry}`],
     bundle: true,
     minify: true,
     write: false,

@@ -1,3 +1,4 @@
+import type { Usage } from './engine/usage.ts';
 /** The first few, and how many more. */
 export function listed(items: string[], shown = 3): string {
   const more = items.length - shown;
@@ -19,4 +20,56 @@ export const inWords = (name: string) => name.replaceAll('_', ' ');
 export function excerpt(text: string, characters: number): string {
   const line = text.trim().replace(/\s+/g, ' ');
   return line.length > characters ? `${line.slice(0, characters)}…` : line;
+}
+
+/** Fits text into `characters` by keeping its head and tail, cut at lines. `rest` says how to get all of it. */
+export function clip(text: string, characters: number, rest: string): string {
+  if (text.length <= characters) return text;
+  const gap = (cut: number) => `\n[${cut} characters cut. ${rest}]\n`;
+  const half = Math.max(0, Math.floor((characters - gap(text.length).length) / 2));
+  const lineEnd = text.lastIndexOf('\n', half);
+  const lineStart = text.indexOf('\n', text.length - half - 1) + 1;
+  // A line too long to leave out whole is cut in the middle, though never inside a character.
+  const head = text.slice(0, lineEnd > half / 2 ? lineEnd : half).replace(/[\ud800-\udbff]$/, '');
+  const tail = text
+    .slice(lineStart > 0 && text.length - lineStart > half / 2 ? lineStart : text.length - half)
+    .replace(/^[\udc00-\udfff]/, '');
+  return head + gap(text.length - head.length - tail.length) + tail;
+}
+
+// Figures as replies, the run view and the terminal all show them.
+
+/** `m:ss` from one time to another, with hours where there are any. */
+export function elapsed(from: string, to: string): string {
+  const seconds = Math.max(0, Math.floor((Date.parse(to) - Date.parse(from)) / 1000));
+  const two = (count: number) => String(Math.floor(count) % 60).padStart(2, '0');
+  const minutes = seconds < 3600 ? Math.floor(seconds / 60) : `${Math.floor(seconds / 3600)}:${two(seconds / 60)}`;
+  return `${minutes}:${two(seconds)}`;
+}
+
+export function ago(time: string): string {
+  const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
+  if (minutes < 1) return 'just now';
+  if (minutes < 60) return `${minutes} min ago`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / (24 * 60))} days ago`;
+}
+
+export function costOf(usage: Usage[]): string {
+  const known = usage.flatMap(({ dollars }) => dollars ?? []);
+  if (known.length === 0) return 'price unknown';
+  const total = known.reduce((sum, dollars) => sum + dollars);
+  return `${known.length < usage.length ? 'over ' : ''}$${total.toFixed(total < 1 ? 3 : 2)}`;
+}
+
+/** Empty for a check that counts no tests. */
+export function testCounts({
+  passed,
+  failed,
+  skipped,
+}: {
+  passed?: number;
+  failed?: number;
+  skipped?: number;
+}): string {
+  return passed === undefined ? '' : `${passed} passed, ${failed ?? 0} failed${skipped ? `, ${skipped} skipped` : ''}`;
 }

@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Config } from '../../src/catalog/config.ts';
-import { findChecks } from '../../src/gates/detect.ts';
+import { findChecks } from '../../src/checks/detect.ts';
 import type { Evidence } from '../../src/gates/evidence.ts';
 import { openGate } from '../../src/gates/gate.ts';
-import { openSnapshots } from '../../src/workspace/snapshots.ts';
+import { openSnapshots } from '../../src/workspace/history/snapshots.ts';
 import type { Case, Changes } from './case.ts';
 
 function apply(root: string, changes: Changes) {

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { findProgram } from '../../src/workspace/environment.ts';
+import { findProgram } from '../../src/workspace/processes/environment.ts';
 import { cases } from './cases.ts';
 import { play } from './play.ts';
 

@@ -9,7 +9,7 @@ import {
 import { isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
 import type * as z from 'zod';
 import { messageOf } from '../refusal.ts';
-import { lineAt } from '../workspace/lines.ts';
+import { lineAt } from '../workspace/files/lines.ts';
 import { preparsed } from './preparsed.ts';
 import { Broken, type Fault, type KeyPath } from './problems.ts';
 import { shapeOf } from './shapes.ts';

@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import { shipped } from '../installation.ts';
 import { limits } from '../limits.ts';
 import { messageOf } from '../refusal.ts';
-import { resolvePath } from '../workspace/paths.ts';
-import { contains } from '../workspace/projects.ts';
-import { isSecret } from '../workspace/secrets.ts';
+import { resolvePath } from '../workspace/files/paths.ts';
+import { contains } from '../workspace/files/projects.ts';
+import { isSecret } from '../workspace/files/secrets.ts';
 import { attempt, Broken, type Problem } from './problems.ts';
 
 /** Where definitions come from: gatechart's own package, or a project. */

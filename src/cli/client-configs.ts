@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { namesIn } from '../workspace/lookup.ts';
+import { namesIn } from '../workspace/files/lookup.ts';
 
 /** Where a client keeps its servers, and what to do once the entry is there. */
 interface ClientConfig {

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { messageOf } from '../refusal.ts';
 import type { Settings } from '../service/host.ts';
 import { createHost, overview } from '../service/index.ts';
-import { sandboxProblem } from '../workspace/sandbox.ts';
-import { requireGit } from '../workspace/snapshots.ts';
+import { requireGit } from '../workspace/history/snapshots.ts';
+import { sandboxProblem } from '../workspace/processes/sandbox.ts';
 import { missingFolders, type ServerOptions, settingsFrom, variable } from './settings.ts';
 
 function report(subject: string, fine: string, problems: (string | undefined)[] = []): void {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { Refusal } from '../refusal.ts';
-import { lineAt } from '../workspace/lines.ts';
+import { lineAt } from '../workspace/files/lines.ts';
 
 function treeOf(text: string, file: string): Node | undefined {
   const errors: ParseError[] = [];

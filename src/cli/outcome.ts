@@ -1,10 +1,9 @@
 import { type Run, type Status, statusOf } from '../engine/run.ts';
 import { type RunView, viewOf } from '../engine/view.ts';
-import { costOf, elapsed, testCounts } from '../figures.ts';
 import type { Moment } from '../service/views/timeline.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { spelledOut } from '../visible.ts';
-import { inWords } from '../wording.ts';
+import { costOf, elapsed, inWords, testCounts } from '../wording.ts';
 import { indented, say, sayJson, table } from './screen.ts';
 
 /** 1 is for refusals, as in every command. */

@@ -1,6 +1,5 @@
-import { ago } from '../figures.ts';
 import * as service from '../service/index.ts';
-import { counted } from '../wording.ts';
+import { ago, counted } from '../wording.ts';
 import { hostForReading, hostWithoutKey } from './hosts.ts';
 import { sayMoment, sayOutcome } from './outcome.ts';
 import { indented, say, sayJson, table } from './screen.ts';

@@ -3,8 +3,8 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import envPaths from 'env-paths';
 import { Refusal } from '../refusal.ts';
 import type { Settings } from '../service/host.ts';
-import { followLinks } from '../workspace/paths.ts';
-import { allowedFolders, isPlaceholder } from '../workspace/projects.ts';
+import { followLinks } from '../workspace/files/paths.ts';
+import { allowedFolders, isPlaceholder } from '../workspace/files/projects.ts';
 
 export interface ServerOptions {
   project?: string[];

@@ -12,7 +12,7 @@ import { teammateIdle } from '../hooks/teammate-idle.ts';
 import { Refusal } from '../refusal.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import type { ToolContext } from '../tools/tool.ts';
-import { clip } from '../workspace/clip.ts';
+import { clip } from '../wording.ts';
 import { adopt, type Observation, observe, unseenFiles } from './observation.ts';
 
 /** Completes a phase and moves the chart on, or returns why not. The caller holds the run's turn. */

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { Config } from '../catalog/config.ts';
 import { Hooks } from '../catalog/hooks.ts';
 import { Workflow } from '../catalog/workflow.ts';
-import { Check } from '../gates/evidence.ts';
+import { Check } from '../checks/check.ts';
 
 /** What is fixed when a run starts, so that nothing the run edits can change its own rules. */
 export const Setup = z.object({

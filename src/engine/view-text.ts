@@ -1,5 +1,4 @@
-import { testCounts } from '../figures.ts';
-import { bullets, inWords } from '../wording.ts';
+import { bullets, inWords, testCounts } from '../wording.ts';
 import type { RunView } from './view.ts';
 
 type CheckView = NonNullable<RunView['evidence']>['checks'][number];

@@ -1,4 +1,5 @@
-import { CheckResult, type Failure } from './evidence.ts';
+import type { Failure } from '../checks/check.ts';
+import { CheckResult } from './evidence.ts';
 import { type Result, succeeded } from './result.ts';
 
 const shownFailures = 20;

@@ -1,17 +1,9 @@
-import type { Change, Snapshots } from '../workspace/snapshots.ts';
-import { languageOf } from './coverage.ts';
+import { languageOf } from '../workspace/files/classify.ts';
+import { isOutput } from '../workspace/files/generated.ts';
+import type { Change, Snapshots } from '../workspace/history/snapshots.ts';
 import { roleOf } from './weakening/roles.ts';
 
-const cache = /(^|\/)(\.eslintcache|\.coverage|[^/]+\.tsbuildinfo)$|(^|\/)(\.tap|__pycache__)\//;
-const output =
-  /(^|\/)(dist|build|out|target|coverage|htmlcov|test-results|\.cache|[^/]+\.egg-info)\/|\.(log|o|class)$|(^|\/)(junit|coverage)\.xml$/;
 const lockfile = /(\.lockb?|[.-]lock\.(json|yaml)|go\.(work\.)?sum)$/;
-
-/** Written by tools for themselves, whoever ran them. Snapshots already leave out the larger caches. */
-export const isCache = (path: string) => cache.test(path);
-
-/** Where builds and reports usually go. People keep source in such places too, so this holds only for what a check wrote. */
-export const isOutput = (path: string) => isCache(path) || output.test(path);
 
 /**
  * A new test or piece of set-up stays in sight even if it appeared while checks ran, since other hands may have put it

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { childEnvironment, programIn } from '../workspace/environment.ts';
-import type { Check } from './evidence.ts';
+import type { Check } from '../checks/check.ts';
+import { attempt, openFolder, upwards } from '../checks/toolchains/folder.ts';
+import { childEnvironment, programIn } from '../workspace/processes/environment.ts';
 import type { GateSetup } from './run-check.ts';
-import { attempt, openFolder, upwards } from './toolchains/folder.ts';
 
 /** Files that package managers rewrite at each install, and local settings that snapshots leave out. */
 const marks = [

@@ -1,21 +1,11 @@
 import { posix } from 'node:path';
-import { languagesOf } from './readers/output.ts';
+import { languagesOf } from '../checks/readers/output.ts';
+import { type Folder, openFolder, upwards, within } from '../checks/toolchains/folder.ts';
+import type { Language, Toolchain } from '../checks/toolchains/toolchain.ts';
+import { toolchains } from '../checks/toolchains/toolchains.ts';
+import { languageOf } from '../workspace/files/classify.ts';
 import type { Result } from './result.ts';
-import { type Folder, openFolder, upwards, within } from './toolchains/folder.ts';
-import type { Language, Toolchain } from './toolchains/toolchain.ts';
-import { toolchains } from './toolchains/toolchains.ts';
 import { roleOf } from './weakening/roles.ts';
-
-const extensions: [Language | 'other', RegExp][] = [
-  ['JavaScript', /\.([cm]?[jt]sx?|vue|svelte|astro)$/],
-  ['Python', /\.(pyi?|pyx)$/],
-  ['Rust', /\.rs$/],
-  ['Go', /\.go$/],
-  ['JVM', /\.(java|kt|scala|groovy|clj)$/],
-  ['other', /\.(c|cc|cpp|h|hpp|cs|rb|php|swift|m|dart|exs?|erl|hs|lua|pl|r|zig|sh|bash|ps1)$/],
-];
-
-export const languageOf = (path: string) => extensions.find(([, pattern]) => pattern.test(path))?.[0];
 
 const pipeline =
   /^\.(github|circleci|buildkite|husky|ci)\/|^(\.gitlab-ci|\.travis|azure-pipelines)\.yml$|^Jenkinsfile$/;

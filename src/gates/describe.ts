@@ -1,4 +1,5 @@
-import type { CheckResult, Evidence, Failure } from './evidence.ts';
+import type { Failure } from '../checks/check.ts';
+import type { CheckResult, Evidence } from './evidence.ts';
 
 const characters = 3000;
 

@@ -1,28 +1,5 @@
 import * as z from 'zod';
-
-/** A command whose exit code says whether the project is sound. */
-export const Check = z.object({
-  /** Unique in a project: `test`, or `test:api` where there are several. */
-  name: z.string(),
-  kind: z.enum(['test', 'types', 'lint', 'build', 'other']),
-  command: z.string(),
-  /** The folder it runs in and answers for, relative to the project; `.` for the root. */
-  cwd: z.string(),
-  /** What found it: `node`, `python`, `rust`, `go`, `maven`, `gradle`, `make` or `config`. */
-  toolchain: z.string(),
-});
-export type Check = z.infer<typeof Check>;
-
-/** A failing test, or one error of a compiler or linter. */
-export const Failure = z.object({
-  name: z.string(),
-  file: z.string().optional(),
-  line: z.number().optional(),
-  message: z.string(),
-  /** `old` if the baseline had it too. */
-  age: z.enum(['new', 'old']),
-});
-export type Failure = z.infer<typeof Failure>;
+import { Check, Failure } from '../checks/check.ts';
 
 export const CheckResult = Check.extend({
   outcome: z.enum(['passed', 'failed', 'flaky', 'timed_out', 'could_not_run']),

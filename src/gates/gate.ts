@@ -1,8 +1,9 @@
-import { openSnapshots, type Snapshots } from '../workspace/snapshots.ts';
+import type { Check } from '../checks/check.ts';
+import { findChecks, withChecksFoundSince } from '../checks/detect.ts';
+import { openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
 import { failsAnew } from './ages.ts';
 import { takeBaseline } from './baseline.ts';
-import { findChecks, withChecksFoundSince } from './detect.ts';
-import type { Check, Evidence } from './evidence.ts';
+import type { Evidence } from './evidence.ts';
 import { gapsInProof } from './proof.ts';
 import { remember } from './remembered.ts';
 import { type Result, resultFor } from './result.ts';

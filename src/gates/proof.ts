@@ -1,10 +1,12 @@
+import type { Check } from '../checks/check.ts';
+import { within } from '../checks/toolchains/folder.ts';
 import { listed } from '../wording.ts';
-import { isOutput } from './by-products.ts';
-import { isChore, languageOf, uncovered } from './coverage.ts';
-import type { Check, Evidence } from './evidence.ts';
+import { languageOf } from '../workspace/files/classify.ts';
+import { isOutput } from '../workspace/files/generated.ts';
+import { isChore, uncovered } from './coverage.ts';
+import type { Evidence } from './evidence.ts';
 import { type Result, resultFor, succeeded } from './result.ts';
 import type { Round } from './round.ts';
-import { within } from './toolchains/folder.ts';
 import { changedCode } from './verdict.ts';
 import { runInCopy } from './weakening/copy.ts';
 import { roleOf } from './weakening/roles.ts';

@@ -1,8 +1,8 @@
 import { cp, mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { projectStore } from '../workspace/projects.ts';
-import { temporaryIn } from '../workspace/temporaries.ts';
+import { projectStore } from '../workspace/files/projects.ts';
+import { temporaryIn } from '../workspace/files/temporaries.ts';
 import { Result } from './result.ts';
 import { type GateSetup, logsOf } from './run-check.ts';
 

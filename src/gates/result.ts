@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { Finding, Test } from '../checks/readers/reading.ts';
 import { CheckResult } from './evidence.ts';
-import { Finding, Test } from './readers/reading.ts';
 
 /** All that is known of one execution of a check. Evidence holds the part that people read. */
 export const Result = CheckResult.omit({ failures: true }).extend({

@@ -1,13 +1,14 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import type { Check } from '../checks/check.ts';
 import { openDocument, readDocument } from '../store/document.ts';
-import { type Change, openSnapshots } from '../workspace/snapshots.ts';
+import { isCache, isOutput } from '../workspace/files/generated.ts';
+import { type Change, openSnapshots } from '../workspace/history/snapshots.ts';
 import { failsAnew } from './ages.ts';
 import { type Baseline, readBaseline } from './baseline.ts';
-import { isCache, isOutput, takeWithout } from './by-products.ts';
+import { takeWithout } from './by-products.ts';
 import { conditionsOf } from './conditions.ts';
-import type { Check } from './evidence.ts';
 import { afterFailure, isUnreliable, Result, resultFor } from './result.ts';
 import { type GateSetup, runCheck } from './run-check.ts';
 import { runInOrder } from './schedule.ts';

@@ -3,14 +3,14 @@ import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Config } from '../catalog/config.ts';
-import { type Exit, runCommand } from '../workspace/processes.ts';
-import type { Place } from '../workspace/projects.ts';
-import type { Check } from './evidence.ts';
-import { missingTool } from './missing.ts';
-import { readOutput } from './readers/output.ts';
+import type { Check } from '../checks/check.ts';
+import { missingTool } from '../checks/missing.ts';
+import { readOutput } from '../checks/readers/output.ts';
+import { openFolder } from '../checks/toolchains/folder.ts';
+import { offlineEnvironment } from '../checks/toolchains/toolchains.ts';
+import type { Place } from '../workspace/files/projects.ts';
+import { type Exit, runCommand } from '../workspace/processes/commands.ts';
 import type { Result } from './result.ts';
-import { openFolder } from './toolchains/folder.ts';
-import { offlineEnvironment } from './toolchains/toolchains.ts';
 
 export interface GateSetup {
   place: Place;

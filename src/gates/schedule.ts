@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import type { Check } from './evidence.ts';
+import type { Check } from '../checks/check.ts';
 import { afterFailure, type Result } from './result.ts';
 
 export interface Plan {

@@ -1,6 +1,7 @@
-import { openLedger } from '../workspace/ledger.ts';
-import { openSnapshots } from '../workspace/snapshots.ts';
-import { isByProduct, isOutput, takeWithout } from './by-products.ts';
+import { isOutput } from '../workspace/files/generated.ts';
+import { openLedger } from '../workspace/history/ledger.ts';
+import { openSnapshots } from '../workspace/history/snapshots.ts';
+import { isByProduct, takeWithout } from './by-products.ts';
 import type { Result } from './result.ts';
 import type { GateSetup } from './run-check.ts';
 

@@ -1,8 +1,8 @@
+import type { Finding } from '../checks/readers/reading.ts';
 import { counted, listed } from '../wording.ts';
+import { isOutput } from '../workspace/files/generated.ts';
 import { agedFailures, failsAnew, fixedTests, published } from './ages.ts';
-import { isOutput } from './by-products.ts';
 import type { Evidence } from './evidence.ts';
-import type { Finding } from './readers/reading.ts';
 import { isUnreliable, type Result, resultFor } from './result.ts';
 import type { Round } from './round.ts';
 import { roleOf } from './weakening/roles.ts';

@@ -2,9 +2,9 @@ import * as z from 'zod';
 import type { HookEvent } from '../catalog/hooks.ts';
 import { toolAliases } from '../catalog/tool-aliases.ts';
 import type { Setup } from '../engine/setup.ts';
-import { clip } from '../workspace/clip.ts';
-import { type Exit, runCommand } from '../workspace/processes.ts';
-import type { Place } from '../workspace/projects.ts';
+import { clip } from '../wording.ts';
+import type { Place } from '../workspace/files/projects.ts';
+import { type Exit, runCommand } from '../workspace/processes/commands.ts';
 
 export interface HookSite {
   id: string;

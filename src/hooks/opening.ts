@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { Refusal } from '../refusal.ts';
-import { existsIn } from '../workspace/paths.ts';
-import type { Place } from '../workspace/projects.ts';
+import { existsIn } from '../workspace/files/paths.ts';
+import type { Place } from '../workspace/files/projects.ts';
 import { type HookSite, runHookCommands } from './commands.ts';
 
 /** UserPromptSubmit: tells the first agent which of the paths in the request are not there, before it builds on them. */

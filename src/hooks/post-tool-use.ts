@@ -1,8 +1,8 @@
 import { extname } from 'node:path';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import type { ToolContext, ToolResult } from '../tools/tool.ts';
-import type { FileWrite } from '../workspace/edits.ts';
-import { lineAt } from '../workspace/lines.ts';
+import type { FileWrite } from '../workspace/files/edits.ts';
+import { lineAt } from '../workspace/files/lines.ts';
 import { fire } from './fire.ts';
 import { toolPayload } from './pre-tool-use.ts';
 

@@ -8,7 +8,7 @@ import { nextCall } from '../engine/view.ts';
 import { Refusal } from '../refusal.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import type { ToolContext } from '../tools/tool.ts';
-import { withoutLines } from '../workspace/lines.ts';
+import { withoutLines } from '../workspace/files/lines.ts';
 import { fire } from './fire.ts';
 
 /** The phase that a call names, if that phase is open to this caller and has this tool. */

@@ -3,9 +3,9 @@ import { findingsOf } from '../engine/findings.ts';
 import { idleRounds, maxIdleRounds } from '../engine/guards.ts';
 import { hasWritten } from '../engine/router.ts';
 import { hasBaseline, type Run } from '../engine/run.ts';
-import { isOutput } from '../gates/by-products.ts';
 import { roleOf } from '../gates/weakening/roles.ts';
 import { listed } from '../wording.ts';
+import { isOutput } from '../workspace/files/generated.ts';
 
 /** The project's files as a run ends. */
 export interface FinalFiles {

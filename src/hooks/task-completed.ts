@@ -2,8 +2,8 @@ import * as z from 'zod';
 import { describeEvidence, Findings } from '../engine/findings.ts';
 import { hasBaseline, Output, type Run } from '../engine/run.ts';
 import type { ToolContext } from '../tools/tool.ts';
-import { withoutLines } from '../workspace/lines.ts';
-import { existsIn } from '../workspace/paths.ts';
+import { withoutLines } from '../workspace/files/lines.ts';
+import { existsIn } from '../workspace/files/paths.ts';
 import { fire } from './fire.ts';
 import { scopeObjection } from './pre-tool-use.ts';
 

@@ -5,8 +5,8 @@ import { Setup } from '../engine/setup.ts';
 import { Refusal } from '../refusal.ts';
 import { openRunStore, type RunStore } from '../store/runs.ts';
 import type { OpenRun } from '../tools/open-run.ts';
-import { redactor } from '../workspace/environment.ts';
-import { contains, type Place, resolveProject } from '../workspace/projects.ts';
+import { contains, type Place, resolveProject } from '../workspace/files/projects.ts';
+import { redactor } from '../workspace/processes/environment.ts';
 
 /** What the person who started the server decided. No project file or tool argument can change it. */
 export interface Settings {

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { LowSync } from 'lowdb';
 import * as z from 'zod';
 import { messageOf, Refusal } from '../refusal.ts';
-import { writeDurably } from '../workspace/durable.ts';
+import { writeDurably } from '../workspace/files/durable.ts';
 
 /** The version of everything in the store. Raising it needs a migration, and a test that opens the older one. */
 const format = 1;

@@ -2,7 +2,7 @@ import { addAbortListener } from 'node:events';
 import { rmSync, unlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { namesIn } from '../workspace/lookup.ts';
+import { namesIn } from '../workspace/files/lookup.ts';
 import { isAlive, thisProcess } from './owners.ts';
 
 const queues = new Map<string, Set<() => void>>();

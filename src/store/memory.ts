@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { type Place, projectStore } from '../workspace/projects.ts';
+import { type Place, projectStore } from '../workspace/files/projects.ts';
 import { Damage, openDocument, readDocument } from './document.ts';
 import { withLock } from './locks.ts';
 

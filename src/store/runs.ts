@@ -3,7 +3,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
-import { namesIn } from '../workspace/lookup.ts';
+import { namesIn } from '../workspace/files/lookup.ts';
 import { openDocument, readDocument } from './document.ts';
 import { appendEntries, type Entry, readEntries } from './journal.ts';
 import { withLock } from './locks.ts';

@@ -6,8 +6,8 @@ import { agentOf } from '../engine/brief.ts';
 import { logUri } from '../engine/uris.ts';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
-import { clip } from '../workspace/clip.ts';
-import { type Confinement, runCommand } from '../workspace/processes.ts';
+import { clip } from '../wording.ts';
+import { type Confinement, runCommand } from '../workspace/processes/commands.ts';
 import type { ToolContext, ToolResult } from './tool.ts';
 
 /** The flags and subcommands with which AST tools write files or run a project's code. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { planDelete } from '../workspace/edits.ts';
+import { planDelete } from '../workspace/files/edits.ts';
 import { defineTool } from './tool.ts';
 
 export default defineTool({

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { parseArguments } from '../engine/arguments.ts';
 import { Refusal } from '../refusal.ts';
-import { planEdits } from '../workspace/edits.ts';
+import { planEdits } from '../workspace/files/edits.ts';
 import { defineTool } from './tool.ts';
 
 const Edit = z.object({

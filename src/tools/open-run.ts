@@ -1,9 +1,9 @@
 import type { Run } from '../engine/run.ts';
 import type { Setup } from '../engine/setup.ts';
 import type { Gate } from '../gates/gate.ts';
-import type { Ledger } from '../workspace/ledger.ts';
-import type { Place } from '../workspace/projects.ts';
-import type { Snapshots } from '../workspace/snapshots.ts';
+import type { Place } from '../workspace/files/projects.ts';
+import type { Ledger } from '../workspace/history/ledger.ts';
+import type { Snapshots } from '../workspace/history/snapshots.ts';
 
 /** A journal entry, before the store dates it. */
 export interface Happening {

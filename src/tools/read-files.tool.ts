@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
-import { readFiles } from '../workspace/reading.ts';
+import { readFiles } from '../workspace/files/reading.ts';
 import { defineTool } from './tool.ts';
 
 export default defineTool({

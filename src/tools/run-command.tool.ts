@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
-import { sandboxProblem } from '../workspace/sandbox.ts';
+import { sandboxProblem } from '../workspace/processes/sandbox.ts';
 import { commandFor, runAgentCommand } from './agent-command.ts';
 import { defineTool } from './tool.ts';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { search } from '../workspace/search.ts';
+import { search } from '../workspace/search/search.ts';
 import { defineTool } from './tool.ts';
 
 export default defineTool({

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import type { Phase } from '../catalog/workflow.ts';
 import type { Question } from '../engine/run.ts';
-import type { FileWrite } from '../workspace/edits.ts';
-import type { Place } from '../workspace/projects.ts';
+import type { FileWrite } from '../workspace/files/edits.ts';
+import type { Place } from '../workspace/files/projects.ts';
 import type { OpenRun } from './open-run.ts';
 
 export interface ToolContext {

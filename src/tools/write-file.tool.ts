@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { planWrite } from '../workspace/edits.ts';
+import { planWrite } from '../workspace/files/edits.ts';
 import { defineTool } from './tool.ts';
 
 export default defineTool({

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { openLedger } from '../../src/workspace/ledger.ts';
+import { openLedger } from '../../src/workspace/history/ledger.ts';
 import { writeFiles } from '../support/folders.ts';
 import { adds, broken, mark, mended, projectWith } from './runs.ts';
 

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { sandboxProblem } from '../../src/workspace/sandbox.ts';
+import { sandboxProblem } from '../../src/workspace/processes/sandbox.ts';
 import { writeFiles } from '../support/folders.ts';
 import { needs } from '../support/programs.ts';
 import { manifest } from './projects.ts';

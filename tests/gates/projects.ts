@@ -1,9 +1,9 @@
 import { realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { findChecks } from '../../src/gates/detect.ts';
+import { findChecks } from '../../src/checks/detect.ts';
 import { runCheck } from '../../src/gates/run-check.ts';
 import { shipped } from '../../src/installation.ts';
-import { findProgram } from '../../src/workspace/environment.ts';
+import { findProgram } from '../../src/workspace/processes/environment.ts';
 import { folderWith } from '../support/folders.ts';
 
 export const signal = new AbortController().signal;

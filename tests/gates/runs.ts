@@ -1,8 +1,8 @@
 import { existsSync, mkdtempSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { findChecks } from '../../src/gates/detect.ts';
+import { findChecks } from '../../src/checks/detect.ts';
 import { openGate } from '../../src/gates/gate.ts';
-import { openSnapshots } from '../../src/workspace/snapshots.ts';
+import { openSnapshots } from '../../src/workspace/history/snapshots.ts';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { configWith, signal } from './projects.ts';
 

@@ -13,7 +13,7 @@ import {
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { filesIn } from '../../bench/faults/site.ts';
-import { projectStore } from '../../src/workspace/projects.ts';
+import { projectStore } from '../../src/workspace/files/projects.ts';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { cli, connect, environment, rightFix, shop } from '../support/server.ts';
 import { age, configured, editing, runFile } from './situations.ts';

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { createHost, decide, finishWork, openRun } from '../../src/service/index.ts';
-import { findProgram } from '../../src/workspace/environment.ts';
+import { findProgram } from '../../src/workspace/processes/environment.ts';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { needs } from '../support/programs.ts';
 import { contentOf, rightFix } from '../support/server.ts';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { projectStore } from '../../src/workspace/projects.ts';
+import { projectStore } from '../../src/workspace/files/projects.ts';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { connect, shop } from '../support/server.ts';
 

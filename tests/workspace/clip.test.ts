@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { clip } from '../../src/workspace/clip.ts';
+import { clip } from '../../src/wording.ts';
 
 test('long text keeps whole lines from both ends, and says how to get the rest', () => {
   const text = Array.from({ length: 100 }, (_, index) => `line ${index}`).join('\n');

@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { onTestFinished, vi } from 'vitest';
-import { runCommand } from '../../src/workspace/processes.ts';
+import { runCommand } from '../../src/workspace/processes/commands.ts';
 import { folderWith } from '../support/folders.ts';
 
 export const sandboxProgram = process.platform === 'darwin' ? 'sandbox-exec' : 'bwrap';

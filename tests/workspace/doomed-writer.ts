@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
-import { openLedger } from '../../src/workspace/ledger.ts';
+import { openLedger } from '../../src/workspace/history/ledger.ts';
 
 const { place, runDir, files, killAt, asCommand } = JSON.parse(process.argv[2]);
 const die = () => process.kill(process.pid, 'SIGKILL');

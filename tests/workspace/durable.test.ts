@@ -2,8 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { writeDurably } from '../../src/workspace/durable.ts';
-import { removeTemporaries, temporaryIn } from '../../src/workspace/temporaries.ts';
+import { writeDurably } from '../../src/workspace/files/durable.ts';
+import { removeTemporaries, temporaryIn } from '../../src/workspace/files/temporaries.ts';
 import { folderWith } from '../support/folders.ts';
 import { everythingIn } from './project.ts';
 

@@ -2,8 +2,8 @@ import { symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { limits } from '../../src/limits.ts';
-import { planDelete, planEdits, planWrite } from '../../src/workspace/edits.ts';
-import { replace } from '../../src/workspace/replace.ts';
+import { planDelete, planEdits, planWrite } from '../../src/workspace/files/edits.ts';
+import { replace } from '../../src/workspace/files/replace.ts';
 import { projectWith } from './project.ts';
 
 const bytes = (text) => Buffer.from(text, 'latin1');

@@ -2,7 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
-import { childEnvironment, findProgram, withoutSecrets } from '../../src/workspace/environment.ts';
+import { childEnvironment, findProgram, withoutSecrets } from '../../src/workspace/processes/environment.ts';
 import { folderWith } from '../support/folders.ts';
 import { project, setEnvironment, startServer } from './commands.ts';
 

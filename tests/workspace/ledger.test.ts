@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { beforeAll, expect, test } from 'vitest';
-import { undoRun } from '../../src/workspace/undo.ts';
+import { undoRun } from '../../src/workspace/history/undo.ts';
 import { everythingIn, projectWith } from './project.ts';
 
 let writer;

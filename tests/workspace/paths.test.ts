@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { resolvePath } from '../../src/workspace/paths.ts';
+import { resolvePath } from '../../src/workspace/files/paths.ts';
 import { folderWith } from '../support/folders.ts';
 import { projectWith } from './project.ts';
 

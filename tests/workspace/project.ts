@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { planEdits, planWrite } from '../../src/workspace/edits.ts';
-import { openLedger } from '../../src/workspace/ledger.ts';
-import { openSnapshots } from '../../src/workspace/snapshots.ts';
+import { planEdits, planWrite } from '../../src/workspace/files/edits.ts';
+import { openLedger } from '../../src/workspace/history/ledger.ts';
+import { openSnapshots } from '../../src/workspace/history/snapshots.ts';
 import { folderWith, writeFiles } from '../support/folders.ts';
 
 /** A project with these files, an empty store, and one run in it. */

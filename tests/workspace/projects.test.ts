@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { allowedFolders, contains, projectStore, resolveProject } from '../../src/workspace/projects.ts';
+import { allowedFolders, contains, projectStore, resolveProject } from '../../src/workspace/files/projects.ts';
 import { folderWith } from '../support/folders.ts';
 
 afterEach(() => vi.unstubAllEnvs());

@@ -2,7 +2,7 @@ import { truncateSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { limits } from '../../src/limits.ts';
 import { Refusal } from '../../src/refusal.ts';
-import { readFiles } from '../../src/workspace/reading.ts';
+import { readFiles } from '../../src/workspace/files/reading.ts';
 import { projectWith } from './project.ts';
 
 const lines = (count) => Array.from({ length: count }, (_, index) => `line ${index + 1}\n`).join('');

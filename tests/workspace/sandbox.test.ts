@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
-import { sandboxProblem } from '../../src/workspace/sandbox.ts';
+import { sandboxProblem } from '../../src/workspace/processes/sandbox.ts';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { needs } from '../support/programs.ts';
 import { project, sandboxProgram, setEnvironment, startServer } from './commands.ts';

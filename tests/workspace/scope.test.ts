@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { openSnapshots } from '../../src/workspace/snapshots.ts';
+import { openSnapshots } from '../../src/workspace/history/snapshots.ts';
 import { folderWith } from '../support/folders.ts';
 import { commitAll, git, projectWith } from './project.ts';
 

@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { limits } from '../../src/limits.ts';
-import { search } from '../../src/workspace/search.ts';
+import { search } from '../../src/workspace/search/search.ts';
 import { folderWith } from '../support/folders.ts';
 import { commitAll, projectWith } from './project.ts';
 

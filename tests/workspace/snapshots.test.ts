@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { afterEach, expect, test, vi } from 'vitest';
 import { Refusal } from '../../src/refusal.ts';
-import { projectStore } from '../../src/workspace/projects.ts';
-import { openSnapshots, pruneSnapshots } from '../../src/workspace/snapshots.ts';
+import { projectStore } from '../../src/workspace/files/projects.ts';
+import { openSnapshots, pruneSnapshots } from '../../src/workspace/history/snapshots.ts';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { commitAll, everythingIn, git, projectWith } from './project.ts';
 

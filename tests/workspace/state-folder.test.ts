@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readStateFile, writeStateFile } from '../../src/workspace/state-folder.ts';
+import { readStateFile, writeStateFile } from '../../src/workspace/files/state-folder.ts';
 import { folderWith } from '../support/folders.ts';
 import { commitAll, git, projectWith } from './project.ts';
 

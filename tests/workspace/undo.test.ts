@@ -1,8 +1,8 @@
 import { chmodSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { planDelete } from '../../src/workspace/edits.ts';
-import { redoRun, undoRun } from '../../src/workspace/undo.ts';
+import { planDelete } from '../../src/workspace/files/edits.ts';
+import { redoRun, undoRun } from '../../src/workspace/history/undo.ts';
 import { folderWith } from '../support/folders.ts';
 import { commitAll, everythingIn, git, projectWith } from './project.ts';
 

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { cp, mkdir, mkdtemp, realpath, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import type { Check } from '../evidence.ts';
+import type { Check } from '../../checks/check.ts';
 import type { TestRun, Trial } from './trial.ts';
 import { filesAt, type Unversioned } from './unversioned.ts';
 

@@ -1,6 +1,6 @@
-import type { Place } from '../../workspace/projects.ts';
-import type { Change, Snapshots } from '../../workspace/snapshots.ts';
-import type { Check } from '../evidence.ts';
+import type { Check } from '../../checks/check.ts';
+import type { Place } from '../../workspace/files/projects.ts';
+import type { Change, Snapshots } from '../../workspace/history/snapshots.ts';
 
 export interface TestRun {
   check: Check;

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, type Stats, statSync } from 'node:fs';
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import type { Place } from '../../workspace/projects.ts';
+import type { Place } from '../../workspace/files/projects.ts';
 import type { Trial } from './trial.ts';
 
 const startMark = (runDir: string) => join(runDir, 'dependencies-recorded');

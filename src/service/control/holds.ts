@@ -5,7 +5,7 @@ import { Refusal, unlessRefused } from '../../refusal.ts';
 import { claimsIn, withLock } from '../../store/locks.ts';
 import { isAlive } from '../../store/owners.ts';
 import type { OpenRun } from '../../tools/open-run.ts';
-import { contains } from '../../workspace/projects.ts';
+import { contains } from '../../workspace/files/projects.ts';
 import type { Host } from '../host.ts';
 import { noticeDeaths } from '../jobs/jobs.ts';
 import { movesSince, positionOf } from '../records/moves.ts';

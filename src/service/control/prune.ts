@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessRefused } from '../../refusal.ts';
-import { namesIn } from '../../workspace/lookup.ts';
-import { pruneSnapshots } from '../../workspace/snapshots.ts';
+import { namesIn } from '../../workspace/files/lookup.ts';
+import { pruneSnapshots } from '../../workspace/history/snapshots.ts';
 import type { Host } from '../host.ts';
 
 const dayMs = 24 * 3600_000;

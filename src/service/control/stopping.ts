@@ -2,7 +2,7 @@ import { endRun } from '../../engine/router.ts';
 import { Refusal } from '../../refusal.ts';
 import { withLock } from '../../store/locks.ts';
 import type { OpenRun } from '../../tools/open-run.ts';
-import { redoRun, type UndoResult, undoRun } from '../../workspace/undo.ts';
+import { redoRun, type UndoResult, undoRun } from '../../workspace/history/undo.ts';
 import type { Host } from '../host.ts';
 import { followLedger } from '../recovery/mending.ts';
 import { borrowTree } from './holds.ts';

@@ -4,8 +4,8 @@ import { runUri } from '../../engine/uris.ts';
 import { viewOf } from '../../engine/view.ts';
 import { updateMemory } from '../../store/memory.ts';
 import type { OpenRun } from '../../tools/open-run.ts';
-import { clip } from '../../workspace/clip.ts';
-import type { Place } from '../../workspace/projects.ts';
+import { clip } from '../../wording.ts';
+import type { Place } from '../../workspace/files/projects.ts';
 import { writeReport } from './reports.ts';
 
 const history = { messages: 40, characters: 2000 };

@@ -2,11 +2,10 @@ import type { Run } from '../../engine/run.ts';
 import { Refusal } from '../../refusal.ts';
 import { readMemory, updateMemory } from '../../store/memory.ts';
 import type { OpenRun } from '../../tools/open-run.ts';
-import { listed } from '../../wording.ts';
-import { clip } from '../../workspace/clip.ts';
-import type { Place } from '../../workspace/projects.ts';
-import type { Snapshots } from '../../workspace/snapshots.ts';
-import { readStateFile, writeStateFile } from '../../workspace/state-folder.ts';
+import { clip, listed } from '../../wording.ts';
+import type { Place } from '../../workspace/files/projects.ts';
+import { readStateFile, writeStateFile } from '../../workspace/files/state-folder.ts';
+import type { Snapshots } from '../../workspace/history/snapshots.ts';
 import { renderTemplate } from './templates.ts';
 
 // A report file is what a workflow leaves in .claude/ for later runs. The store remembers which tree it describes.

@@ -2,7 +2,7 @@ import { messageOf } from '../../refusal.ts';
 import { withLock } from '../../store/locks.ts';
 import { readMemory } from '../../store/memory.ts';
 import type { OpenRun } from '../../tools/open-run.ts';
-import { writeStateFile } from '../../workspace/state-folder.ts';
+import { writeStateFile } from '../../workspace/files/state-folder.ts';
 import type { Host } from '../host.ts';
 import { renderTemplate } from './templates.ts';
 

@@ -6,7 +6,7 @@ import { type Run, stateOf, statusOf } from '../../engine/run.ts';
 import type { Entry } from '../../store/journal.ts';
 import { readMemory } from '../../store/memory.ts';
 import type { OpenRun } from '../../tools/open-run.ts';
-import { readStateFile } from '../../workspace/state-folder.ts';
+import { readStateFile } from '../../workspace/files/state-folder.ts';
 
 /** JSON is YAML, and stays on one line, so no text can end the front matter or add a key to it. */
 function quote(value: unknown): string {

@@ -1,6 +1,6 @@
 import type { Run } from '../../engine/run.ts';
 import type { OpenRun } from '../../tools/open-run.ts';
-import { readAccount } from '../../workspace/ledger-log.ts';
+import { readAccount } from '../../workspace/history/ledger-log.ts';
 import type { Host } from '../host.ts';
 
 /** Files change before the run's document does, so after a crash it is the ledger that knows what happened. */

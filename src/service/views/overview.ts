@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeProblem } from '../../catalog/problems.ts';
+import { findChecks } from '../../checks/detect.ts';
 import { statusOf } from '../../engine/run.ts';
-import { findChecks } from '../../gates/detect.ts';
 import { messageOf, Refusal } from '../../refusal.ts';
-import { sandboxProblem } from '../../workspace/sandbox.ts';
-import { requireGit } from '../../workspace/snapshots.ts';
+import { requireGit } from '../../workspace/history/snapshots.ts';
+import { sandboxProblem } from '../../workspace/processes/sandbox.ts';
 import { catalogOf } from '../catalogs.ts';
 import { type Host, isAllowed, placeOf } from '../host.ts';
 import { noticeDeaths } from '../jobs/jobs.ts';

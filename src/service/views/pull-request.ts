@@ -1,7 +1,6 @@
 import type { Run } from '../../engine/run.ts';
 import type { RunView } from '../../engine/view.ts';
-import { testCounts } from '../../figures.ts';
-import { bullets, inWords, listedFiles } from '../../wording.ts';
+import { bullets, inWords, listedFiles, testCounts } from '../../wording.ts';
 
 /** Users' and agents' text stays text: on one line, with nothing that Markdown or HTML would act on. */
 const plain = (text: string) => text.replace(/\s*\n\s*/g, ' ').replace(/[\\`*_[\]<>|#&~$@!]/g, '\\$&');

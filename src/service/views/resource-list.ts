@@ -1,4 +1,4 @@
-import { readStateFile } from '../../workspace/state-folder.ts';
+import { readStateFile } from '../../workspace/files/state-folder.ts';
 import { catalogFor, stateFileNames, workflowsOf } from '../catalogs.ts';
 import type { Host } from '../host.ts';
 import { recentRuns } from './overview.ts';

@@ -2,7 +2,7 @@ import { mermaid } from '../../catalog/mermaid.ts';
 import { parseUri, unknownResource } from '../../engine/uris.ts';
 import { Refusal } from '../../refusal.ts';
 import { readMemory } from '../../store/memory.ts';
-import { readStateFile } from '../../workspace/state-folder.ts';
+import { readStateFile } from '../../workspace/files/state-folder.ts';
 import { catalogFor, workflowsOf } from '../catalogs.ts';
 import { type Host, placeOf } from '../host.ts';
 import { openRun } from '../open-run.ts';

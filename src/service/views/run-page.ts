@@ -5,7 +5,7 @@ import { type Run, statusOf } from '../../engine/run.ts';
 import { logUri } from '../../engine/uris.ts';
 import { viewOf } from '../../engine/view.ts';
 import type { OpenRun } from '../../tools/open-run.ts';
-import { clip } from '../../workspace/clip.ts';
+import { clip } from '../../wording.ts';
 import type { Host } from '../host.ts';
 import { openRun } from '../open-run.ts';
 import { recentRuns } from './overview.ts';

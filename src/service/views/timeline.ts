@@ -2,8 +2,7 @@ import * as z from 'zod';
 import { describeOutput } from '../../engine/brief.ts';
 import { Output } from '../../engine/run.ts';
 import type { Entry } from '../../store/journal.ts';
-import { counted, excerpt, inWords } from '../../wording.ts';
-import { clip } from '../../workspace/clip.ts';
+import { clip, counted, excerpt, inWords } from '../../wording.ts';
 
 /** A journal entry in words. */
 export interface Moment {

@@ -1,5 +1,5 @@
 import { findWeakening } from '../../../src/gates/weakening/weakening.ts';
-import { openSnapshots } from '../../../src/workspace/snapshots.ts';
+import { openSnapshots } from '../../../src/workspace/history/snapshots.ts';
 import { folderWith } from '../../support/folders.ts';
 
 /** Snapshots a project; `judge` then finds the weakening in it without running this test command. */

@@ -1,4 +1,4 @@
-import { asideFiles } from '../../../workspace/scope.ts';
+import { asideFiles } from '../../../workspace/history/scope.ts';
 import { furtherFailure, runInCopy } from '../copy.ts';
 import { roleOf } from '../roles.ts';
 import { configuredTool } from '../setup-files.ts';

@@ -1,0 +1,116 @@
+import { existsSync } from 'node:fs';
+import { isAbsolute, join, relative, sep } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { Check } from '../check.ts';
+import { type Folder, openFolder } from '../toolchains/folder.ts';
+import { packageFolders } from '../toolchains/package-folders.ts';
+import type { Language } from '../toolchains/toolchain.ts';
+import { ava } from './ava.ts';
+import { bun } from './bun.ts';
+import { cargo } from './cargo.ts';
+import { diagnosticsIn } from './diagnostics.ts';
+import { go } from './go.ts';
+import { jest } from './jest.ts';
+import { readJunitReports } from './junit-reports.ts';
+import { mocha } from './mocha.ts';
+import { nodeTest } from './node-test.ts';
+import { pytest } from './pytest.ts';
+import type { Counts, Finding, Test } from './reading.ts';
+import { tap } from './tap.ts';
+import { tapSummary } from './tap-summary.ts';
+import { unittest } from './unittest.ts';
+import { crashIn } from './unknown.ts';
+import { uvu } from './uvu.ts';
+import { vitest } from './vitest.ts';
+
+const runners = [nodeTest, vitest, jest, mocha, tap, tapSummary, ava, uvu, bun, pytest, unittest, cargo, go];
+
+/** The languages that a result's `runner` is known to exercise. */
+export function languagesOf(runner: string): Language[] {
+  return runner
+    .split(' + ')
+    .flatMap((name) => (name === 'junit' ? 'JVM' : (runners.find((each) => each.name === name)?.language ?? [])));
+}
+
+export interface Execution {
+  check: Check;
+  /** The project, or the copy of it, that the check ran in. */
+  root: string;
+  output: string;
+  exitCode: number | null;
+  startedAt: number;
+}
+
+export interface Understanding extends Partial<Counts> {
+  runner?: string;
+  tests: Test[];
+  findings: Finding[];
+  /** False if it failed and no reader could say where, so that `findings` is a guess at what matters in the output. */
+  understood: boolean;
+}
+
+const workspacePrefix =
+  /^(?:[\w@./-]+ (?:test|lint|build|typecheck)[\w:-]*|[\w@./-]+:(?:test|lint|build|typecheck)[\w:-]*):(?: |$)/;
+
+/** pnpm, Turborepo and Bun interleave their packages' lines, each behind its package's name. */
+function untangled(lines: string[]): string[] {
+  const prefixes = lines.map((line) => workspacePrefix.exec(line)?.[0].trimEnd() ?? '');
+  const streams = new Map<string, string[]>(prefixes.map((prefix) => [prefix, []]));
+  for (const [index, prefix] of prefixes.entries()) {
+    streams.get(prefix)?.push(lines[index]?.slice(prefix ? prefix.length + 1 : 0) ?? '');
+  }
+  return [...streams.values()].flat();
+}
+
+/** Relative paths make names and messages the same wherever the project lies. */
+function tidied(output: string, folder: string): string {
+  const local = output.replaceAll(`${pathToFileURL(folder).href}/`, '').replaceAll(folder + sep, '');
+  return untangled(local.split(/\r?\n/).map((line) => line.slice(0, 1000))).join('\n');
+}
+
+/** Makes each place relative to the project. In a workspace, tools give places relative to the member that they ran in. */
+function located(findings: Finding[], { root, check }: Execution): Finding[] {
+  let members: Folder[] | undefined;
+  const pathOf = (file: string) => {
+    if (isAbsolute(file)) return relative(root, file);
+    if (existsSync(join(root, check.cwd, file))) return join(check.cwd, file);
+    members ??= packageFolders(join(root, check.cwd));
+    const [only, another] = members.filter(({ absolute }) => existsSync(join(absolute, file)));
+    return join(check.cwd, only && !another ? only.path : '', file);
+  };
+  const files = new Set(findings.flatMap(({ file }) => file ?? []));
+  const paths = new Map([...files].map((file) => [file, pathOf(file).replaceAll(sep, '/')]));
+  return findings.map((finding) => (finding.file ? { ...finding, file: paths.get(finding.file) } : finding));
+}
+
+function suitesIn(output: string, folder: Folder, { check, startedAt }: Execution) {
+  const jvm = /\b(mvnw?|gradlew?)\b/.test(check.command) || /\bBUILD (SUCCESS|FAIL)/.test(output);
+  const readings = [
+    ...runners.map((runner) => ({ runner: runner.name, reading: runner.read(output, folder) })),
+    { runner: 'junit', reading: jvm ? readJunitReports(folder, startedAt) : undefined },
+  ];
+  return readings.flatMap(({ runner, reading }) => (reading ? [{ runner, ...reading }] : []));
+}
+
+/** Reads counts, test names and failures from what a check printed. */
+export function readOutput(execution: Execution): Understanding {
+  const { check, exitCode } = execution;
+  const folder = join(execution.root, check.cwd);
+  const output = tidied(execution.output, folder);
+  const suites = check.kind === 'test' ? suitesIn(output, openFolder(folder), execution) : [];
+  const sum = (key: keyof Counts) => suites.reduce((sum, suite) => sum + suite[key], 0);
+  const counts = suites.length > 0 ? { passed: sum('passed'), failed: sum('failed'), skipped: sum('skipped') } : {};
+
+  // A test script may lint or compile first, and in Go one package may fail to compile while another fails a test.
+  const findings = [...suites.flatMap((suite) => suite.findings), ...(exitCode === 0 ? [] : diagnosticsIn(output))];
+  const failed = exitCode !== 0 || sum('failed') > 0;
+  const understood = !failed || findings.length > 0;
+  if (!understood) findings.push({ name: check.name, ...crashIn(output) });
+  return {
+    ...(check.kind === 'test' ? { runner: suites.map((suite) => suite.runner).join(' + ') || 'unknown' } : {}),
+    ...counts,
+    tests: suites.flatMap((suite) => suite.tests),
+    findings: located(findings, execution),
+    understood,
+  };
+}

@@ -1,0 +1,35 @@
+import picomatch from 'picomatch';
+import type { Check } from '../check.ts';
+import type { Folder } from './folder.ts';
+
+export type Language = 'JavaScript' | 'Python' | 'Rust' | 'Go' | 'JVM';
+
+/** How one family of build tools is recognised and run. It reads files and runs nothing. */
+export interface Toolchain {
+  name: string;
+  /** What its tests are taken to exercise; absent if that could be anything. */
+  language?: Language;
+  isPackage(folder: Folder): boolean;
+  commands(folder: Folder): Partial<Record<Check['kind'], string>>;
+  /** Whether the check of this kind in `outer` also does the work of the package `inner`. */
+  includes(outer: Folder, inner: Folder, kind: Check['kind']): boolean;
+  /** Folders that a package names as its members, as globs. They are searched however deep they lie. */
+  members?(folder: Folder): string[];
+  /** Whether a package needs another one of the project to be built first. */
+  needs?(folder: Folder, other: Folder): boolean;
+}
+
+const matchers = new Map<string, picomatch.Matcher>();
+
+function matcherOf(glob: string): picomatch.Matcher {
+  const matcher = matchers.get(glob) ?? picomatch(glob.replace(/^!|\/$/g, '') || '.');
+  matchers.set(glob, matcher);
+  return matcher;
+}
+
+/** Whether a workspace's globs, of which those beginning with `!` exclude, take in this relative path. */
+export function isMember(globs: string[], path: string): boolean {
+  const matches = (glob: string) => matcherOf(glob)(path);
+  const excluding = (glob: string) => glob.startsWith('!');
+  return globs.some((glob) => !excluding(glob) && matches(glob)) && !globs.filter(excluding).some(matches);
+}

@@ -1,0 +1,46 @@
+import type { RunPage } from '../service/views/run-page.ts';
+import { costOf } from '../wording.ts';
+import { Section } from './parts.tsx';
+
+const tokens = new Intl.NumberFormat('en', { notation: 'compact' }).format;
+
+export function Cost({ page, isOpen }: { page: RunPage; isOpen: boolean }) {
+  const usage = Object.entries(page.usage);
+  if (usage.length === 0) {
+    return (
+      <Section title="Cost" gist="nothing spent" isOpen={false}>
+        <p class="faint">
+          {page.driver === 'api' ? 'No request has been answered yet.' : "The client's own model plays the agents."}
+        </p>
+      </Section>
+    );
+  }
+  return (
+    <Section title="Cost" gist={costOf(Object.values(page.usage))} isOpen={isOpen}>
+      <table>
+        <thead>
+          <tr>
+            {['Agent', 'Model', 'Turns', 'In', 'Cached', 'Out', 'Cost'].map((name) => (
+              <th key={name} class={name === 'Model' ? 'model' : undefined}>
+                {name}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {usage.map(([agent, used]) => (
+            <tr key={agent}>
+              <td>{agent}</td>
+              <td class="faint model">{used.model}</td>
+              <td>{used.turns}</td>
+              <td>{tokens(used.input_tokens + used.cache_write_tokens)}</td>
+              <td>{tokens(used.cache_read_tokens)}</td>
+              <td>{tokens(used.output_tokens)}</td>
+              <td>{costOf([used])}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </Section>
+  );
+}

@@ -1,0 +1,38 @@
+import type { RunPage } from '../service/views/run-page.ts';
+import { printable } from '../visible.ts';
+import { elapsed } from '../wording.ts';
+import { Section } from './parts.tsx';
+
+export function Timeline({ page, isOpen }: { page: RunPage; isOpen: boolean }) {
+  const latest = page.timeline.at(-1);
+  const gist = !page.ending && latest && printable([latest.phase, latest.text].filter(Boolean).join(': '));
+  return (
+    <Section title="Timeline" gist={gist} isOpen={isOpen}>
+      <div class="timeline">
+        <ol>
+          {page.earlier_entries > 0 && (
+            <li class="faint">
+              <code>gatechart show {page.run} --timeline</code> has what came before.
+            </li>
+          )}
+          {page.timeline.map(({ index, at, phase, text, detail, tone }) => (
+            <li key={index} class="moment">
+              <time dateTime={at} title={new Date(at).toLocaleString()}>
+                {elapsed(page.started_at, at)}
+              </time>
+              <span class="phase">{phase}</span>
+              {detail ? (
+                <details>
+                  <summary class={tone}>{printable(text)}</summary>
+                  <pre>{printable(detail)}</pre>
+                </details>
+              ) : (
+                <span class={tone}>{printable(text)}</span>
+              )}
+            </li>
+          ))}
+        </ol>
+      </div>
+    </Section>
+  );
+}

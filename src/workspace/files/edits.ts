@@ -1,0 +1,95 @@
+import { isUtf8 } from 'node:buffer';
+import { readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { structuredPatch } from 'diff';
+import { limits } from '../../limits.ts';
+import { Refusal } from '../../refusal.ts';
+import { clip } from '../../wording.ts';
+import { entryAt } from './lookup.ts';
+import { posixRelative, resolvePath } from './paths.ts';
+import type { Place } from './projects.ts';
+import { textFileBytes } from './reading.ts';
+import { type Edit, refuseIfTooLarge, replace } from './replace.ts';
+
+// These only plan. The ledger writes.
+
+export interface FileWrite {
+  /** Relative to the project, with links resolved. */
+  path: string;
+  /** null deletes the file. */
+  content: Buffer | null;
+}
+
+const hunkCharacters = 3000;
+
+/** Works out the edits in order, each on the result of those before. One that fails refuses them all. */
+export function planEdits(place: Place, edits: Edit[]): { writes: FileWrite[]; hunks: string } {
+  if (edits.length === 0) throw new Refusal('There are no edits. Give path, old_text and new_text.');
+  const files = new Map<string, { before: Buffer; after: Buffer }>();
+  for (const [index, edit] of edits.entries()) {
+    try {
+      const file = resolvePath(place, edit.path, 'write');
+      const earlier = files.get(file.relative);
+      const before = earlier?.before ?? textFileBytes(place, file);
+      files.set(file.relative, { before, after: replace(earlier?.after ?? before, edit) });
+    } catch (error) {
+      if (edits.length === 1 || !(error instanceof Refusal)) throw error;
+      throw new Refusal(`No edit was made, because of edit ${index + 1} of ${edits.length}: ${error.message}`);
+    }
+  }
+  const hunks = [...files].map(([path, { before, after }]) => `${path}\n${hunksOf(before, after)}`);
+  return {
+    writes: [...files].map(([path, { after }]) => ({ path, content: after })),
+    hunks: clip(hunks.join('\n'), hunkCharacters, 'Every edit was made; read_files shows the result.'),
+  };
+}
+
+/** A new file, or a file's whole new text. Models see neither CRLF nor a byte order mark, so a file keeps them. */
+export function planWrite(place: Place, path: string, content: string): FileWrite {
+  const { absolute, relative } = resolvePath(place, path, 'write');
+  const entry = entryAt(absolute);
+  if (/[\\/]$/.test(path) || (entry && !entry.isFile())) {
+    throw new Refusal(`${path} is a folder or a special file. Give the path of a regular file.`);
+  }
+  let parent = dirname(absolute);
+  while (!entryAt(parent)) parent = dirname(parent);
+  if (!entryAt(parent)?.isDirectory()) {
+    throw new Refusal(
+      `${posixRelative(place.root, parent)} is a file, so ${path} cannot be in it. Choose another path.`,
+    );
+  }
+  const old = entry && entry.size <= limits.fileBytes ? readFileSync(absolute) : Buffer.alloc(0);
+  if (content.includes('\ufffd') && !isUtf8(old)) {
+    throw new Refusal(
+      `${path} is not UTF-8, and this would lose the bytes shown as \ufffd. Use edit_file around them.`,
+    );
+  }
+  const oldText = old.toString();
+  const crlf = oldText.includes('\r\n') && !/(?<!\r)\n/.test(oldText);
+  const mark = oldText.startsWith('\ufeff') && !content.startsWith('\ufeff') ? '\ufeff' : '';
+  const text = mark + (crlf ? content.replace(/\r?\n/g, '\r\n') : content);
+  refuseIfTooLarge(path, Buffer.byteLength(text));
+  return { path: relative, content: Buffer.from(text) };
+}
+
+/** Deleting a link removes the link, never its target. */
+export function planDelete(place: Place, path: string): FileWrite {
+  const { absolute, relative } = resolvePath(place, path, 'delete');
+  const entry = entryAt(absolute);
+  if (!entry) throw new Refusal(`${path} does not exist. Find it with search and a glob.`);
+  if (!entry.isFile() && !entry.isSymbolicLink()) {
+    throw new Refusal(`${path} is a folder or a special file. Delete files one by one, or use run_command.`);
+  }
+  return { path: relative, content: null };
+}
+
+function hunksOf(before: Buffer, after: Buffer): string {
+  const options = { context: 1, maxEditLength: 500, stripTrailingCr: true };
+  const patch = structuredPatch('', '', before.toString(), after.toString(), '', '', options);
+  if (!patch) return '[Too many changed lines to show.]';
+  const lines = patch.hunks.flatMap((hunk) => [
+    `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
+    ...hunk.lines,
+  ]);
+  return lines.join('\n');
+}

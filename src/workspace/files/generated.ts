@@ -1,0 +1,37 @@
+// What tools make and can make again. This is the one list of such names.
+
+/** Installed packages. A virtual environment may have any name, so `pyvenv.cfg` marks one too. */
+export const dependencyFolders = ['node_modules', '.pnpm-store', '.venv', '.tox', '.nox', '.terraform'];
+
+/** Files and folders that tools write for themselves, under names that nobody uses for their own work. */
+export const cacheNames = [
+  ...['.next', '.nuxt', '.svelte-kit', '.turbo', '.parcel-cache', '.nyc_output', '.tap', '.eslintcache'],
+  ...['__pycache__', '.pytest_cache', '.mypy_cache', '.ruff_cache', '.hypothesis', '.coverage', '.gradle', '.DS_Store'],
+];
+
+/** The data of version control. */
+export const repositoryFolders = ['.git', '.hg', '.svn', '.jj'];
+
+/** Folders with everyday names, known for what they are by a file in or beside them. */
+export const generatedFolders = new Map([
+  ['pyvenv.cfg', '.'],
+  ['CACHEDIR.TAG', '.'],
+  ['Cargo.toml', 'target'],
+  ['pom.xml', 'target'],
+  ['build.sbt', 'target'],
+  ['build.gradle', 'build'],
+  ['build.gradle.kts', 'build'],
+]);
+
+const output =
+  /(^|\/)(dist|build|out|target|coverage|htmlcov|test-results|\.cache|[^/]+\.egg-info)\/|\.(log|o|class)$|(^|\/)(junit|coverage)\.xml$/;
+
+/** Whether a path is, or lies in, a tool's cache. */
+export function isCache(path: string): boolean {
+  return path.endsWith('.tsbuildinfo') || path.split('/').some((name) => cacheNames.includes(name));
+}
+
+/** Where builds and reports usually go. People keep source in such places too, so ask only of what git ignores or a check wrote. */
+export function isOutput(path: string): boolean {
+  return isCache(path) || output.test(path);
+}

@@ -1,0 +1,193 @@
+import { randomUUID } from 'node:crypto';
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import * as z from 'zod';
+import { Refusal } from '../../refusal.ts';
+import { writeDurably } from '../files/durable.ts';
+import { entryAt, textIn } from '../files/lookup.ts';
+import { isStateFile } from '../files/paths.ts';
+import { type Place, projectStore } from '../files/projects.ts';
+import { removeTemporaries, temporaryIn } from '../files/temporaries.ts';
+import { createGitDir, type GitPlace, git, gitList } from './git.ts';
+import { asideFiles, fixScope, forcedFiles, hasScope, newFiles, snapshotFolder } from './scope.ts';
+import { surveyor } from './survey.ts';
+
+/** A tree, and the permissions that git does not keep: those of most files, and the exceptions. */
+export const Snapshot = z.object({
+  tree: z.string(),
+  usualMode: z.number(),
+  modes: z.array(z.tuple([z.string(), z.number()])),
+});
+export type Snapshot = z.infer<typeof Snapshot>;
+
+/** A run's latest snapshot, with what makes the next one quick. */
+const Latest = Snapshot.extend({
+  /** The git index that matches `tree`. It is never changed: each snapshot works on a link to it, so none needs a lock. */
+  index: z.string(),
+  /** Change times that are too recent for git, which compares whole seconds, to notice a further change. */
+  recent: z.array(z.tuple([z.string(), z.number()])),
+  /** Forced files that are not in the index, where git would not look for them. */
+  missing: z.array(z.string()),
+  /** No file had a later change time once git had read it. */
+  changedAt: z.number(),
+});
+type Latest = z.infer<typeof Latest>;
+type Indexed = GitPlace & { index: string };
+
+const attempts = 3;
+const clockSlackMs = 50;
+const queues = new Map<string, Promise<unknown>>();
+
+export const gitDirIn = (projectStoreDir: string) => join(projectStoreDir, 'snapshots.git');
+export const privateGit = (place: Place) => ({ cwd: place.root, gitDir: gitDirIn(projectStore(place)) });
+/** Names the run whose index the project's next run starts from. */
+export const lastRunFile = (gitDir: string) => join(gitDir, 'last-run');
+/** Lists every tree that the run has seen. */
+export const treesFile = (runDir: string) => join(snapshotFolder(runDir), 'trees');
+const latestFile = (runDir: string) => join(snapshotFolder(runDir), 'latest.json');
+const firstFile = (runDir: string) => join(snapshotFolder(runDir), 'first.json');
+
+export const latestSnapshot = (runDir: string) => readSaved(latestFile(runDir), Latest);
+export const firstSnapshot = (runDir: string) => readSaved(firstFile(runDir), Snapshot);
+
+/** Stores the project's files as they are now. */
+export function capture(place: Place, runDir: string): Promise<Snapshot> {
+  const next = () => captureWithRetries(place, runDir, attempts);
+  const result = (queues.get(runDir) ?? Promise.resolve()).then(next, next).finally(() => {
+    if (queues.get(runDir) === result) queues.delete(runDir);
+  });
+  queues.set(runDir, result);
+  return result;
+}
+
+async function captureWithRetries(place: Place, runDir: string, left: number): Promise<Snapshot> {
+  if (!fs.existsSync(place.root)) {
+    throw new Refusal(`The project ${place.root} is gone. Put it back, or start a new run.`);
+  }
+  const at = { ...privateGit(place), index: temporaryIn(snapshotFolder(runDir)) };
+  createGitDir(at.gitDir);
+  fs.mkdirSync(snapshotFolder(runDir), { recursive: true, mode: 0o700 });
+  try {
+    const own = hasScope(runDir) ? checkOut(runDir, at.index) : undefined;
+    const latest = await update(runDir, at, own ?? (await begin(place, runDir, at)));
+    if (own && JSON.stringify(own) === JSON.stringify({ ...latest, index: own.index })) fs.rmSync(at.index);
+    else publish(runDir, at, latest, own);
+    return { tree: latest.tree, usualMode: latest.usualMode, modes: latest.modes };
+  } catch (error) {
+    fs.rmSync(at.index, { force: true });
+    // git gives up on a file that changes while it is being read.
+    if (left === 1) throw error;
+    return captureWithRetries(place, runDir, left - 1);
+  }
+}
+
+/** Links a run's latest index to `index`, unless it is gone, and returns what goes with it. */
+function checkOut(runDir: string, index: string): Latest | undefined {
+  const latest = latestSnapshot(runDir);
+  try {
+    if (latest) fs.linkSync(join(snapshotFolder(runDir), latest.index), index);
+    return latest;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A starting point for a run without one: the project's last index if the run is new, else an empty one. */
+async function begin(place: Place, runDir: string, at: Indexed & { gitDir: string }): Promise<Latest> {
+  const inScope = hasScope(runDir) ? undefined : await fixScope(place, runDir, at);
+  const missing = forcedFiles(runDir);
+  const lastRun = textIn(lastRunFile(at.gitDir));
+  const warm = inScope && lastRun ? checkOut(lastRun, at.index) : undefined;
+  if (!inScope || !warm) {
+    const usualMode = fs.statSync(place.root).mode & 0o777;
+    return { tree: '', usualMode, modes: [], index: '', recent: [], missing, changedAt: 0 };
+  }
+  const outOfScope = (await gitList(at, ['ls-files', '-z'])).filter((path) => !inScope.has(path));
+  await forget(at, outOfScope);
+  return { ...warm, tree: outOfScope.length > 0 ? '' : warm.tree, missing };
+}
+
+/** Brings the index up to date with the disk. When nothing changed, that takes two processes, side by side. */
+async function update(runDir: string, at: Indexed, last: Latest): Promise<Latest> {
+  const thisSecond = Math.floor((Date.now() - clockSlackMs) / 1000) * 1000;
+  const [added, changed] = await Promise.all([newFiles(runDir, at), gitList(at, ['diff-files', '-z', '--name-only'])]);
+  const [isNew, isChanged, aside] = [new Set([...added, ...last.missing]), new Set(changed), asideFiles(runDir)];
+  const [wasRecent, modes] = [new Map(last.recent), new Map(last.modes)];
+  const survey = surveyor(at.cwd);
+  const stale: string[] = [];
+  const fresh: string[] = [];
+  const absent = new Set<string>();
+  const recent: Latest['recent'] = [];
+  for await (const path of politely(new Set([...isNew, ...changed, ...wasRecent.keys(), ...aside]))) {
+    const file = survey(path);
+    const noticed = isNew.has(path) || isChanged.has(path);
+    if (!file || aside.has(path) || isStateFile(path)) {
+      if (isChanged.has(path) || wasRecent.has(path) || (file && !isNew.has(path))) stale.push(path);
+      modes.delete(path);
+      absent.add(path);
+      continue;
+    }
+    if (file.ctimeMs >= thisSecond) recent.push([path, file.ctimeMs]);
+    if (!noticed && wasRecent.get(path) === file.ctimeMs) continue;
+    if (!noticed) stale.push(path);
+    fresh.push(path);
+    const mode = file.mode & 0o7777;
+    if (file.isSymbolicLink() || mode === usualModeOf(last, (mode & 0o100) !== 0)) modes.delete(path);
+    else modes.set(path, mode);
+  }
+  await forget(at, stale);
+  if (fresh.length > 0) await gitList(at, ['update-index', '-z', '--add', '--remove', '--replace', '--stdin'], fresh);
+  let { changedAt } = last;
+  for await (const path of politely(fresh)) changedAt = Math.max(changedAt, entryAt(join(at.cwd, path))?.ctimeMs ?? 0);
+  const same = last.tree !== '' && stale.length + fresh.length === 0;
+  return {
+    tree: same ? last.tree : (await git(at, ['write-tree'])).toString().trim(),
+    usualMode: last.usualMode,
+    modes: [...modes],
+    index: `index-${randomUUID()}`,
+    recent,
+    missing: absent.size > 0 ? forcedFiles(runDir).filter((path) => absent.has(path)) : [],
+    changedAt,
+  };
+}
+
+/** Lets other calls in now and then, since a first snapshot looks at every file. */
+async function* politely(paths: Iterable<string>): AsyncGenerator<string> {
+  let seen = 0;
+  for (const path of paths) {
+    if (++seen % 500 === 0) await setImmediate();
+    yield path;
+  }
+}
+
+export function usualModeOf({ usualMode }: Snapshot, executable: boolean): number {
+  return executable ? usualMode : usualMode & 0o666;
+}
+
+async function forget(at: Indexed, paths: string[]): Promise<void> {
+  if (paths.length > 0) await gitList(at, ['update-index', '-z', '--force-remove', '--stdin'], paths);
+}
+
+function publish(runDir: string, at: Indexed & { gitDir: string }, latest: Latest, previous?: Latest): void {
+  const folder = snapshotFolder(runDir);
+  // git writes no index for an empty project.
+  if (fs.existsSync(at.index)) fs.renameSync(at.index, join(folder, latest.index));
+  if (latest.tree !== previous?.tree) fs.appendFileSync(treesFile(runDir), `\n${latest.tree}`);
+  if (!fs.existsSync(firstFile(runDir))) {
+    writeDurably(firstFile(runDir), JSON.stringify(Snapshot.parse(latest)), folder);
+  }
+  writeDurably(latestFile(runDir), JSON.stringify(latest), folder);
+  if (!previous) writeDurably(lastRunFile(at.gitDir), runDir, folder);
+  const superseded = fs.readdirSync(folder).filter((name) => name.startsWith('index-') && name !== latest.index);
+  for (const name of superseded) fs.rmSync(join(folder, name), { force: true });
+  removeTemporaries(folder);
+}
+
+function readSaved<T>(file: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.parse(JSON.parse(fs.readFileSync(file, 'utf8')));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,89 @@
+import { spawn } from 'node:child_process';
+import { existsSync, mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { Refusal } from '../../refusal.ts';
+import { writeDurably } from '../files/durable.ts';
+import { findProgram } from '../processes/environment.ts';
+
+/** Where git runs. Without `gitDir` it finds the user's repository, which must only ever be read. */
+export interface GitPlace {
+  cwd: string;
+  gitDir?: string;
+  index?: string;
+}
+
+const settings = [
+  'core.fsmonitor=false',
+  'core.quotePath=false',
+  'core.longPaths=true',
+  'core.looseCompression=1',
+  'core.fsync=loose-object',
+  'core.fsyncMethod=batch',
+  `core.fileMode=${process.platform !== 'win32'}`,
+  'safe.directory=*',
+].flatMap((setting) => ['-c', setting]);
+
+let program: string | undefined;
+
+/** The path of git, or a Refusal that names the remedy. */
+export async function findGit(): Promise<string> {
+  program ??= await findProgram('git');
+  if (program !== undefined) return program;
+  throw new Refusal(
+    'git is not on PATH, and gatechart needs it to track and undo changes. Install it (https://git-scm.com), then call again.',
+  );
+}
+
+/** Runs git untouched by the user's configuration and environment, and returns what it printed. */
+export async function git(at: GitPlace, args: string[], input = ''): Promise<Buffer> {
+  const env = {
+    PATH: process.env.PATH,
+    LC_ALL: 'C',
+    GIT_CONFIG_NOSYSTEM: '1',
+    GIT_CONFIG_GLOBAL: '/dev/null',
+    GIT_ATTR_NOSYSTEM: '1',
+    GIT_LITERAL_PATHSPECS: at.gitDir && '1',
+    GIT_DIR: at.gitDir,
+    GIT_WORK_TREE: at.gitDir && at.cwd,
+    GIT_INDEX_FILE: at.index,
+  };
+  const child = spawn(await findGit(), [...settings, ...args], { cwd: at.cwd, env, windowsHide: true });
+  // If git stops reading, its exit code says why.
+  child.stdin.on('error', () => {}).end(input);
+  const exit = new Promise((resolve, reject) => child.on('close', resolve).on('error', reject));
+  const [code, output, errors] = await Promise.all([exit, child.stdout.toArray(), text(child.stderr)]);
+  if (code !== 0) throw new Error(`git ${args[0]} failed: ${errors.trim()}`);
+  return Buffer.concat(output);
+}
+
+/** For commands given `-z`: sends and returns lists. */
+export async function gitList(at: GitPlace, args: string[], input: string[] = []): Promise<string[]> {
+  const output = await git(at, args, input.map((item) => `${item}\0`).join(''));
+  return output.toString().split('\0').slice(0, -1);
+}
+
+/** Makes an empty git directory that stores files byte for byte. Unlike `git init`, several processes may race. */
+export function createGitDir(gitDir: string): void {
+  const head = join(gitDir, 'HEAD');
+  if (existsSync(head)) return;
+  const attributes = join(gitDir, 'info', 'attributes');
+  for (const folder of [join(gitDir, 'objects'), join(gitDir, 'refs'), dirname(attributes)]) {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+  }
+  writeDurably(attributes, '* -text -filter -ident -working-tree-encoding !eol !diff\n', gitDir);
+  writeDurably(head, 'ref: refs/heads/unused\n', gitDir);
+}
+
+/** The contents of objects, by id or as `tree:path`; undefined for one that is no file. */
+export async function readBlobs(at: GitPlace, ids: string[]): Promise<(Buffer | undefined)[]> {
+  if (ids.length === 0) return [];
+  const output = await git(at, ['cat-file', '--batch'], `${ids.join('\n')}\n`);
+  let offset = 0;
+  return ids.map(() => {
+    const start = output.indexOf('\n', offset) + 1;
+    const [, type, size] = /^\w+ (\w+) (\d+)\n/.exec(output.toString('utf8', offset, start)) ?? [];
+    offset = size === undefined ? start : start + Number(size) + 1;
+    return type === 'blob' ? output.subarray(start, offset - 1) : undefined;
+  });
+}

@@ -1,0 +1,102 @@
+import { existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import * as z from 'zod';
+import { writeDurably } from '../files/durable.ts';
+import { textIn } from '../files/lookup.ts';
+import type { Place } from '../files/projects.ts';
+import { temporaryIn } from '../files/temporaries.ts';
+import { type GitPlace, gitList } from './git.ts';
+import { foreignFolders, literalRule, outerRules, ownRules } from './ignore-rules.ts';
+
+// Which files a run's snapshots cover. It is fixed at the run's start, so editing .gitignore neither hides a change
+// nor exposes an ignored file to undo.
+
+const Paths = z.array(z.string());
+const emptyBlob = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
+// A .gitignore that ignores itself must still be found.
+const keepIgnoreFiles = '!.gitignore';
+
+export const snapshotFolder = (runDir: string) => join(runDir, 'snapshots');
+const rulesFile = (runDir: string) => join(snapshotFolder(runDir), 'ignore');
+const forcedFile = (runDir: string) => join(snapshotFolder(runDir), 'forced.json');
+const asideFile = (runDir: string) => join(snapshotFolder(runDir), 'aside.json');
+
+export const hasScope = (runDir: string) => existsSync(rulesFile(runDir));
+
+/** Fixes the run's ignore rules, and returns the files that are in scope now. */
+export async function fixScope(place: Place, runDir: string, at: GitPlace): Promise<Set<string>> {
+  const folder = snapshotFolder(runDir);
+  const outer = await outerRules(place);
+  const outerFile = temporaryIn(folder);
+  writeFileSync(outerFile, `${outer.join('\n')}\n`);
+  const rules = [`--exclude-from=${outerFile}`, '--exclude-per-directory=.gitignore', `--exclude=${keepIgnoreFiles}`];
+  const [found, trackedHere] = await Promise.all([
+    walk({ ...at, index: temporaryIn(folder) }, rules).finally(() => rmSync(outerFile)),
+    trackedFiles(place.root, ''),
+  ]);
+  const trackedBelow = await Promise.all(found.repositories.map((nested) => trackedFiles(place.root, nested)));
+  const foreign = foreignFolders(place, found.files);
+  const prefixes = foreign.map((path) => `${path}/`).filter((path) => existsSync(join(place.root, path)));
+  const files = new Set(found.files.filter((path) => !prefixes.some((prefix) => path.startsWith(prefix))));
+  const forced = [trackedHere, ...trackedBelow].flat().filter((path) => !files.has(path));
+  const fixed = [...outer, ...ownRules(place, found.files), ...foreign.map((path) => `${literalRule(path)}/`)];
+  writeDurably(forcedFile(runDir), JSON.stringify(forced), folder);
+  writeDurably(rulesFile(runDir), `${[...fixed, keepIgnoreFiles].join('\n')}\n`, folder);
+  return new Set([...files, ...forced]);
+}
+
+/** Files in scope that the index lacks, other than forced ones. */
+export async function newFiles(runDir: string, at: GitPlace & { index: string }): Promise<string[]> {
+  return (await walk(at, [`--exclude-from=${rulesFile(runDir)}`])).files;
+}
+
+/** Files that the rules would ignore, but that the user's git tracks. */
+export const forcedFiles = (runDir: string) => readPaths(forcedFile(runDir));
+
+export const asideFiles = (runDir: string) => new Set(readPaths(asideFile(runDir)));
+
+export function setAside(runDir: string, paths: string[]): void {
+  if (paths.length > 0) writeAside(runDir, new Set([...asideFiles(runDir), ...paths]));
+}
+
+/** Brings files that were set aside back into scope. */
+export function bringBack(runDir: string, paths: string[]): void {
+  const aside = asideFiles(runDir);
+  if (paths.filter((path) => aside.delete(path)).length > 0) writeAside(runDir, aside);
+}
+
+function writeAside(runDir: string, paths: Set<string>): void {
+  mkdirSync(snapshotFolder(runDir), { recursive: true, mode: 0o700 });
+  writeDurably(asideFile(runDir), JSON.stringify([...paths]), snapshotFolder(runDir));
+}
+
+function readPaths(file: string): string[] {
+  return Paths.parse(JSON.parse(textIn(file) || '[]'));
+}
+
+async function trackedFiles(root: string, folder: string): Promise<string[]> {
+  // This fails in a plain folder, where nothing is tracked.
+  const paths = await gitList({ cwd: join(root, folder) }, ['ls-files', '-z']).catch(() => []);
+  return paths.map((path) => folder + path);
+}
+
+/** Lists the files that an index lacks, those in nested repositories included. */
+async function walk(
+  at: GitPlace & { index: string },
+  rules: string[],
+): Promise<{ files: string[]; repositories: string[] }> {
+  const files = await gitList(at, ['ls-files', '-z', '--others', ...rules]);
+  const repositories = files.filter((path) => path.endsWith('/'));
+  if (repositories.length === 0) return { files, repositories };
+  // git stops at a nested repository, unless the index already has some file in it.
+  const opened = { ...at, index: temporaryIn(dirname(at.index)) };
+  try {
+    if (existsSync(at.index)) linkSync(at.index, opened.index);
+    const placeholders = repositories.map((folder) => `100644 ${emptyBlob}\t${folder}.gatechart-placeholder`);
+    await gitList(opened, ['update-index', '-z', '--index-info'], placeholders);
+    const below = await walk(opened, rules);
+    return { files: below.files, repositories: [...repositories, ...below.repositories] };
+  } finally {
+    rmSync(opened.index, { force: true });
+  }
+}

@@ -1,0 +1,163 @@
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { Refusal } from '../../refusal.ts';
+import { entryAt, textIn } from '../files/lookup.ts';
+import type { Place } from '../files/projects.ts';
+import { isSecret } from '../files/secrets.ts';
+import { temporaryIn } from '../files/temporaries.ts';
+import { capture, gitDirIn, lastRunFile, latestSnapshot, privateGit, treesFile } from './capture.ts';
+import { findGit, type GitPlace, git, gitList, readBlobs } from './git.ts';
+import { setAside, snapshotFolder } from './scope.ts';
+
+export interface Change {
+  path: string;
+  kind: 'added' | 'modified' | 'deleted';
+  added: number;
+  removed: number;
+}
+
+/** A run's view of the project's private git directory. Several calls, runs and processes may use it at once. */
+export interface Snapshots {
+  /** The id of the project's files as they are now, state files aside. A run's first take fixes its ignore rules. */
+  take(): Promise<string>;
+  changes(from: string, to: string): Promise<Change[]>;
+  /** A unified diff. Secret files are named, but their content is never shown. */
+  diff(from: string, to: string, paths?: string[]): Promise<string>;
+  read(tree: string, path: string): Promise<Buffer | undefined>;
+  list(tree: string): Promise<string[]>;
+  copyTo(tree: string, folder: string): Promise<void>;
+  /** Leaves new files that checks wrote out of this run's later snapshots, until a tool writes one. */
+  setAside(paths: string[]): Promise<void>;
+  /** The files in the latest snapshot that had changed after that time when it was taken. */
+  modifiedSince(epochMs: number): Promise<string[]>;
+}
+
+const treeId = /^[0-9a-f]{40}$/;
+
+/** Does no I/O: all the state is on disk. */
+export function openSnapshots(place: Place, runDir: string): Snapshots {
+  const at = privateGit(place);
+  const take = async () => (await capture(place, runDir)).tree;
+  const list = (tree: string) => withTrees(at, [tree], () => gitList(at, ['ls-tree', '-r', '-z', '--name-only', tree]));
+  return {
+    take,
+    list,
+    changes: async (from, to) => (await compare(at, from, to)).map(({ before, after, ...change }) => change),
+    diff: (from, to, paths) => diff(at, from, to, paths),
+    read: (tree, path) =>
+      withTrees(at, [tree], async () => {
+        const [entry = ''] = await gitList(at, ['ls-tree', '-z', tree, '--', path]);
+        const [, id, name] = /^\d+ blob (\w+)\t(.*)$/s.exec(entry) ?? [];
+        return id !== undefined && name === path ? (await readBlobs(at, [id]))[0] : undefined;
+      }),
+    async copyTo(tree, folder) {
+      for (const each of [folder, snapshotFolder(runDir)]) mkdirSync(each, { recursive: true, mode: 0o700 });
+      const copy = { ...at, cwd: folder, index: temporaryIn(snapshotFolder(runDir)) };
+      await withTrees(at, [tree], () => git(copy, ['read-tree', '--reset', '-u', tree])).finally(() =>
+        rmSync(copy.index, { force: true }),
+      );
+    },
+    setAside: async (paths) => setAside(runDir, paths),
+    async modifiedSince(epochMs) {
+      const latest = latestSnapshot(runDir);
+      if (latest && latest.changedAt <= epochMs) return [];
+      const paths = await list(latest?.tree ?? (await take()));
+      return paths.filter((path) => (entryAt(join(place.root, path))?.ctimeMs ?? 0) > epochMs);
+    },
+  };
+}
+
+/** Throws a Refusal that names the remedy when there is no git. */
+export async function requireGit(): Promise<void> {
+  await findGit();
+}
+
+/** Frees what only deleted runs needed. What was stored in the last hour stays, as a starting run may need it. */
+export async function pruneSnapshots(projectStoreDir: string, keptRunDirs: string[]): Promise<void> {
+  const at = { cwd: projectStoreDir, gitDir: gitDirIn(projectStoreDir) };
+  if (!existsSync(at.gitDir)) return;
+  const runs = [...keptRunDirs, textIn(lastRunFile(at.gitDir))].filter(Boolean);
+  const trees = new Set(runs.flatMap((runDir) => textIn(treesFile(runDir)).split('\n')));
+  // Other projects' runs are among those kept, and their trees are not here.
+  const here = [...trees].filter((tree) => treeId.test(tree) && hasObject(at.gitDir, tree));
+  const entries = here.map((tree) => `040000 tree ${tree}\t${tree}\n`);
+  const kept = await git(at, ['mktree'], entries.join(''));
+  await git(at, ['prune', '--expire=1.hour.ago', kept.toString().trim()]);
+}
+
+/** A file in a tree: its content's id, and git's mode for it. */
+export interface TreeEntry {
+  id: string;
+  gitMode: string;
+}
+
+/** What differs between two trees, in git's order, with each file's entry on either side. */
+export async function compare(
+  at: GitPlace,
+  from: string,
+  to: string,
+): Promise<(Change & { before: TreeEntry | null; after: TreeEntry | null })[]> {
+  const fields = await differences(at, from, to);
+  // Two fields for each file's raw record come first, then one for each file's line counts.
+  const count = fields.length / 3;
+  const entry = (gitMode = '', id = '') => (gitMode === '000000' ? null : { id, gitMode });
+  return fields.slice(2 * count).map((counts, index) => {
+    const [oldMode, newMode, oldId, newId] = (fields[2 * index] ?? '').slice(1).split(' ');
+    const [before, after] = [entry(oldMode, oldId), entry(newMode, newId)];
+    const [added = 0, removed = 0] = counts.split('\t', 2).map((lines) => Number(lines) || 0);
+    const kind = before ? (after ? 'modified' : 'deleted') : 'added';
+    return { path: fields[2 * index + 1] ?? '', kind, added, removed, before, after };
+  });
+}
+
+/** Trees never change, and a run asks about the same two at every step after its last edit. */
+let lastCompared = { from: '', to: '', fields: [''] };
+
+async function differences(at: GitPlace, from: string, to: string): Promise<string[]> {
+  const areStored = [from, to].every((tree) => at.gitDir && treeId.test(tree) && hasObject(at.gitDir, tree));
+  if (areStored && from === to) return [];
+  if (areStored && from === lastCompared.from && to === lastCompared.to) return lastCompared.fields;
+  const args = ['diff-tree', '-r', '-z', '--raw', '--numstat', from, to];
+  const fields = await withTrees(at, [from, to], () => gitList(at, args));
+  lastCompared = { from, to, fields };
+  return fields;
+}
+
+function hasObject(gitDir: string, id: string): boolean {
+  return existsSync(join(gitDir, 'objects', id.slice(0, 2), id.slice(2)));
+}
+
+async function diff(at: GitPlace, from: string, to: string, paths?: string[]): Promise<string> {
+  const output = await withTrees(at, [from, to], () => git(at, ['diff-tree', '-r', '-z', '--raw', '-p', from, to]));
+  // The raw records name the files exactly, in the order of the patches that follow them.
+  const text = output.toString();
+  const end = text.indexOf('\0\0');
+  const fields = text.slice(0, end).split('\0');
+  // A change between file and link is shown as two patches.
+  const names = fields.flatMap((name, index) => {
+    if (index % 2 === 0) return [];
+    return fields[index - 1]?.endsWith('T') ? [name, name] : [name];
+  });
+  const patches = text.slice(end + 2).split(/(?<=\n)(?=diff --git )/);
+  const wanted = (name: string) => paths?.some((path) => name === path || name.startsWith(`${path}/`)) ?? true;
+  const shown = names.map((name, index) => {
+    if (!wanted(name)) return '';
+    if (isSecret(name)) return `diff --git a/${name} b/${name}\n[May hold secrets, so the change is not shown.]\n`;
+    return patches[index]?.replace(/\nindex [^\n]*(?=\n--- )/, '');
+  });
+  return shown.join('');
+}
+
+/** Runs something that reads trees, and explains its failure if one of them is not in the store. */
+async function withTrees<T>(at: GitPlace, trees: string[], read: () => Promise<T>): Promise<T> {
+  const refusal = (tree: string) =>
+    new Refusal(`The snapshot ${tree} is not in the store: it may have been pruned. Start a new run.`);
+  for (const tree of trees) if (!treeId.test(tree)) throw refusal(tree);
+  try {
+    return await read();
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    for (const tree of trees) await git(at, ['cat-file', '-e', tree]).catch(() => Promise.reject(refusal(tree)));
+    throw error;
+  }
+}

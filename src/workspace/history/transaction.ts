@@ -1,0 +1,136 @@
+import { readdirSync, rmdirSync, rmSync } from 'node:fs';
+import { dirname, join, posix } from 'node:path';
+import { messageOf, Refusal } from '../../refusal.ts';
+import { install, nearestFolder, stage, syncFolder } from '../files/durable.ts';
+import { entryAt } from '../files/lookup.ts';
+import type { Place } from '../files/projects.ts';
+import { removeTemporaries } from '../files/temporaries.ts';
+import { type Intent, ledgerFolder, readAccount, record, saveBytes, savedBytes } from './ledger-log.ts';
+import { type Content, diskReader, same, type Version } from './versions.ts';
+
+export interface Replacement {
+  path: string;
+  before: Content;
+  after: Content;
+}
+
+/**
+ * Makes every replacement or none. What they replace is saved first, so that `settle` can put it back after a crash.
+ * Those of `spareFolders` that end up empty are removed.
+ */
+export function transact(
+  place: Place,
+  runDir: string,
+  purpose: Intent['purpose'],
+  replacements: Replacement[],
+  spareFolders: string[] = [],
+): void {
+  const { saved, histories, unfinished } = readAccount(runDir);
+  if (unfinished) {
+    throw new Refusal("gatechart's store cannot be written, so no file was changed. Free some disk space.");
+  }
+  const unsaved = new Map<string, Buffer>();
+  for (const { path, before } of replacements) {
+    // One edit is atomic as it is, and undo has no use for a version between two of the run's own.
+    const passing = purpose === 'edit' && replacements.length === 1 && histories.get(path)?.at(-1)?.after?.id;
+    if (before && before.id !== passing && !saved.has(before.id)) unsaved.set(before.id, before.bytes);
+  }
+  const version = (content: Content): Version => content && { id: content.id, mode: content.mode };
+  const steps = replacements.map(({ path, before, after }) => ({
+    path,
+    before: version(before),
+    after: version(after),
+  }));
+  const parents = new Set(replacements.flatMap(({ path, after }) => (after ? foldersAbove(path) : [])));
+  const folders = [...parents].filter((folder) => !entryAt(join(place.root, folder))?.isDirectory());
+  try {
+    record(runDir, { type: 'intent', purpose, steps, folders, saved: saveBytes(runDir, unsaved) });
+    put(place, runDir, replacements, spareFolders);
+  } catch (error) {
+    if (!settle(place, runDir)) {
+      throw new Refusal(
+        `The files could not be written, so none was changed (${messageOf(error)}). Fix that and retry.`,
+      );
+    }
+    return;
+  }
+  conclude(runDir, true);
+}
+
+/** Ends a transaction that was cut short: it stands if every write landed, and is otherwise rolled back. */
+export function settle(place: Place, runDir: string): boolean {
+  const intent = readAccount(runDir).unfinished;
+  if (intent === undefined) return false;
+  const nearby = intent.steps.flatMap(({ path }) => foldersAbove(path));
+  for (const folder of new Set(['.', ...nearby])) removeTemporaries(join(place.root, folder));
+  removeTemporaries(ledgerFolder(runDir));
+  const read = diskReader(place.root);
+  const landed = intent.steps.filter(({ path, after }) => same(read(path), after));
+  const made = landed.length === intent.steps.length;
+  if (!made) {
+    const back = landed.map(({ path, before }) => ({ path, after: before && { ...before, bytes: kept(before.id) } }));
+    put(place, runDir, back, intent.folders);
+  }
+  conclude(runDir, made);
+  return made;
+
+  function kept(id: string): Buffer {
+    const bytes = savedBytes(runDir, id);
+    if (bytes === undefined) throw new Error(`The ledger in ${runDir} has lost the bytes of ${id}.`);
+    return bytes;
+  }
+}
+
+/** The folders that lead to a path, outermost first. */
+export function foldersAbove(path: string): string[] {
+  const parent = posix.dirname(path);
+  return parent === '.' ? [] : [...foldersAbove(parent), parent];
+}
+
+function conclude(runDir: string, made: boolean): void {
+  try {
+    record(runDir, { type: 'outcome', made });
+  } catch {
+    // The disk is full. The files are in order, and the next `settle` reads the outcome from them.
+  }
+}
+
+function put(place: Place, runDir: string, writes: Omit<Replacement, 'before'>[], spareFolders: string[]): void {
+  const staged = new Map<string, string>();
+  try {
+    // Everything that needs space comes before the first change, so a full disk changes nothing.
+    for (const { path, after } of writes) {
+      const file = join(place.root, path);
+      if (after) staged.set(file, stage(file, after.bytes, ledgerFolder(runDir), after.mode));
+    }
+    for (const { path, after } of writes) if (!after) rmSync(join(place.root, path));
+    removeEmpty(place, spareFolders);
+    for (const [file, temporary] of staged) {
+      if (entryAt(file)?.isDirectory()) removeEmptyTree(file);
+      install(temporary, file);
+      staged.delete(file);
+    }
+  } finally {
+    for (const temporary of staged.values()) rmSync(temporary, { force: true });
+  }
+  for (const folder of new Set(writes.map(({ path }) => dirname(join(place.root, path))))) {
+    syncFolder(nearestFolder(folder));
+  }
+}
+
+/** Removes those of the folders that hold nothing, innermost first, and none that lies beyond a link. */
+export function removeEmpty(place: Place, folders: string[]): void {
+  const isFolder = (path: string) => entryAt(join(place.root, path))?.isDirectory();
+  for (const folder of folders.toSorted((a, b) => b.length - a.length)) {
+    const path = join(place.root, folder);
+    if ([...foldersAbove(folder), folder].every(isFolder) && readdirSync(path).length === 0) rmdirSync(path);
+  }
+}
+
+/** Throws if there is any file in it. */
+function removeEmptyTree(folder: string): void {
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) removeEmptyTree(join(folder, entry.name));
+  }
+  rmdirSync(folder);
+}

@@ -1,0 +1,103 @@
+import { statSync } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import { limits } from '../../limits.ts';
+import { Refusal } from '../../refusal.ts';
+import type { Place } from '../files/projects.ts';
+import { childEnvironment, programIn, redactor, withoutSecrets } from './environment.ts';
+import { runConfined, sandboxProblem } from './sandbox.ts';
+import { guardReservedNames, policyFor } from './sandbox-policy.ts';
+import { bash, type Ending, type Launch, onWindows, supervise } from './supervisor.ts';
+
+/** `read` and `write`: no network, the project read-only or writable. `check`: `write`, the network and toolchain caches. */
+export type Confinement = 'none' | 'read' | 'write' | 'check';
+
+export interface Command {
+  place: Place;
+  /** Text for bash, with `pipefail`; or a program and its arguments, which no shell interprets. */
+  command: string | string[];
+  /** Absolute, or relative to the project. */
+  cwd?: string;
+  env?: Record<string, string>;
+  stdin?: string;
+  timeoutMs: number;
+  signal: AbortSignal;
+  confinement: Confinement;
+  /** Further folders that it may write to. */
+  writable?: string[];
+  /** Receives `output` when the command ends. */
+  logFile?: string;
+}
+
+export interface Exit {
+  /** Null after a time-out; 127 if the program is missing; 128 + n if signal n ended it. */
+  exitCode: number | null;
+  timedOut: boolean;
+  /** Both streams, without colour: the head and the tail, up to `limits.logBytes`. */
+  output: string;
+  /** Up to `limits.textBytes` each. */
+  stdout: string;
+  stderr: string;
+  ms: number;
+  confined: boolean;
+}
+
+/**
+ * Runs a command to its end. Once the signal fires and the command is dead, it rejects with the signal's reason.
+ * Where no sandbox can start, it runs unconfined and says so.
+ */
+export async function runCommand(command: Command): Promise<Exit> {
+  const { confinement, logFile } = command;
+  const launch = await launchOf(command);
+  const confined = confinement !== 'none' && (await sandboxProblem()) === undefined;
+  const started = performance.now();
+  const ending = await (confined ? runInSandbox(command, launch) : supervise(launch));
+  const ms = Math.round(performance.now() - started);
+  const output = plain(ending.output);
+  if (logFile) {
+    await mkdir(dirname(logFile), { recursive: true, mode: 0o700 });
+    await writeFile(logFile, output, { mode: 0o600 });
+  }
+  return { ...ending, output, stdout: plain(ending.stdout), stderr: plain(ending.stderr), ms, confined };
+}
+
+async function runInSandbox(command: Command, launch: Launch): Promise<Ending> {
+  const policy = await policyFor(command, launch.env);
+  const run = () => runConfined(launch, policy);
+  return command.confinement === 'write' ? guardReservedNames(command.place.root, run) : run();
+}
+
+async function launchOf({ place, command, confinement, env = {}, ...rest }: Command): Promise<Launch> {
+  const cwd = resolve(place.root, rest.cwd ?? '.');
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new Refusal(`Cannot run a command in ${cwd}: there is no such folder. Create it, or name another.`);
+  }
+  const size = Buffer.byteLength([command].flat().join(' '));
+  if (size > limits.textBytes) {
+    throw new Refusal(
+      `The command is ${size} bytes long, over the limit of ${limits.textBytes}. Put it in a file and run that.`,
+    );
+  }
+  if (command.length === 0 || [command].flat().some((word) => word.includes('\0'))) {
+    throw new Refusal('The command is empty or holds a NUL character. Give a command that a terminal would take.');
+  }
+  const everything = await childEnvironment();
+  const base = confinement === 'read' || confinement === 'write' ? withoutSecrets(everything) : everything;
+  const argv = typeof command === 'string' ? [shell(base), '--norc', '-o', 'pipefail', '-c', command] : command;
+  const common = { cwd, stdin: rest.stdin, timeoutMs: rest.timeoutMs, signal: rest.signal };
+  if (onWindows) return { ...common, argv, env: { ...base, ...env } };
+  // A project's own variables (BASH_ENV, LD_PRELOAD, PATH) must take effect inside the sandbox, not on the way there.
+  const assignments = Object.entries(env).map(([name, value]) => `${name}=${value}`);
+  return { ...common, argv: ['/usr/bin/env', '--', ...assignments, ...argv], env: base };
+}
+
+// The `bash` on Windows' PATH is WSL's. Git, which gatechart needs anyway, brings a native one.
+function shell(env: Record<string, string>): string {
+  const git = onWindows && programIn(env, 'git');
+  return git ? resolve(dirname(git).replace(/\\(cmd|bin|mingw64\\bin)$/i, ''), 'bin', 'bash.exe') : bash;
+}
+
+function plain(text: string): string {
+  return redactor()(stripVTControlCharacters(text));
+}

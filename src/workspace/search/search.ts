@@ -1,0 +1,145 @@
+import { spawn } from 'node:child_process';
+import { join, posix } from 'node:path';
+import { text } from 'node:stream/consumers';
+import picomatch from 'picomatch';
+import { limits } from '../../limits.ts';
+import { Refusal } from '../../refusal.ts';
+import { entryAt } from '../files/lookup.ts';
+import { posixRelative, resolvePath } from '../files/paths.ts';
+import { contains, type Place } from '../files/projects.ts';
+import { isSecret } from '../files/secrets.ts';
+import { alwaysIgnored, governingRepository, literalRule } from '../history/ignore-rules.ts';
+
+interface Query {
+  pattern?: string;
+  glob?: string;
+  context?: number;
+  page?: number;
+}
+
+/** A file, and its numbered lines as ripgrep prints them. */
+interface Found {
+  path: string;
+  lines: string;
+}
+
+const ownRulesOnly = ['--no-require-git', '--no-ignore-parent', '--ignore-file=.gitignore'];
+const maxContext = 20;
+const pageCharacters = limits.replyCharacters - 200;
+
+/**
+ * Lines that match a regular expression, under the name of their file; with no pattern, the files themselves.
+ * Ignored files are searched only where the glob names their folder, and secret files never.
+ */
+export async function search(place: Place, query: Query, signal: AbortSignal): Promise<string> {
+  const { pattern, glob, context = 0, page = 1 } = query;
+  const { folder, names, accepts } = scopeOf(place, glob);
+  const what = pattern
+    ? ['--heading', '--line-number', '--with-filename', '--max-columns=300', '--max-columns-preview', '--crlf']
+    : ['--files'];
+  if (pattern) what.push(`--context=${Math.min(context, maxContext)}`, `--regexp=${pattern}`);
+  if (pattern && /\n|(?<!\\)\\n/.test(pattern)) what.push('--multiline');
+  const { output, complete } = await ripgrep(place, [...what, ...names, '--', folder || '.'], signal);
+  const found = (pattern ? parseMatches(output) : parseFiles(output))
+    .filter(({ path }) => accepts(path) && !isSecret(path))
+    .sort((a, b) => (a.path < b.path ? -1 : 1));
+  if (found.length === 0 && complete) {
+    return `No ${pattern ? 'matches' : 'files'}. Ignored files are searched only when glob names their folder.`;
+  }
+  const pages = paginate(found);
+  const shown = pages[page - 1];
+  if (shown === undefined) throw new Refusal(`There is no page ${page}. Choose within 1-${pages.length}.`);
+  if (!complete) return `${shown}\n[Too many results to page through. Narrow the pattern or the glob.]`;
+  if (page === pages.length) return shown;
+  return `${shown}\n[Page ${page} of ${pages.length}, ${found.length} files in all. Pass page: ${page + 1}, or narrow the search.]`;
+}
+
+/** Where to look and what to keep. ripgrep's own --glob would override the ignore rules, which a file type does not. */
+function scopeOf(place: Place, glob: string | undefined) {
+  const everything = { names: [], accepts: () => true };
+  if (!glob) return { folder: '', ...everything };
+  const scanned = picomatch.scan(glob, { unescape: true });
+  if (entryAt(join(place.root, glob)) || (!scanned.isGlob && !scanned.negated && glob.includes('/'))) {
+    const { absolute, relative } = resolvePath(place, glob, 'read');
+    const entry = entryAt(absolute);
+    if (!entry?.isFile() && !entry?.isDirectory()) {
+      throw new Refusal(`${glob} is not a file or a folder. Try a glob such as **/${posix.basename(glob)}.`);
+    }
+    return { folder: relative, ...everything };
+  }
+  const anywhere = !glob.includes('/');
+  const { relative: folder } = resolvePath(place, (!anywhere && !scanned.negated && scanned.base) || '.', 'read');
+  const matches = picomatch(anywhere || scanned.negated ? glob : scanned.glob, { dot: true, basename: anywhere });
+  const name = /(?:^|\/)((?:[\w.*-]|\{[\w.,-]+\})+)$/.exec(glob)?.[1];
+  return {
+    folder,
+    names: name && !scanned.negated && !name.includes('**') ? [`--type-add=named:${name}`, '--type=named'] : [],
+    accepts: (path: string) => matches(folder ? path.slice(folder.length + 1) : path),
+  };
+}
+
+async function ripgrep(place: Place, args: string[], signal: AbortSignal) {
+  const { rgPath } = await import('@vscode/ripgrep');
+  const store = contains(place.root, place.home) ? [literalRule(posixRelative(place.root, place.home))] : [];
+  const options = [
+    ...['--no-config', '--no-ignore-global', '--no-messages', '--hidden', '--null', '--path-separator=/'],
+    ...['.git', '**/.claude/*.local.md*', ...alwaysIgnored, ...store].map((rule) => `--glob=!${rule}`),
+    ...((await governingRepository(place.root)) ? [] : ownRulesOnly),
+  ];
+  signal.throwIfAborted();
+  const child = spawn(rgPath, [...options, ...args], {
+    cwd: place.root,
+    env: {},
+    stdio: ['ignore', 'pipe', 'pipe'],
+    windowsHide: true,
+    signal,
+  });
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  child.stdout.on('data', (chunk: Buffer) => {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes > limits.logBytes) child.kill();
+  });
+  const exit = new Promise((resolve, reject) => child.on('close', resolve).on('error', reject));
+  const [code, errors] = await Promise.all([exit, text(child.stderr)]).finally(() => signal.throwIfAborted());
+  if (code === 2 && bytes === 0 && /regex|pattern|literal/.test(errors)) {
+    const cause = /^error: (.*)/m.exec(errors)?.[1] ?? errors.trim();
+    throw new Refusal(`The pattern is not a valid regular expression: ${cause}. Put \\ before a literal ( [ { or *.`);
+  }
+  return { output: Buffer.concat(chunks).toString(), complete: bytes <= limits.logBytes };
+}
+
+const withoutDot = (path: string) => (path.startsWith('./') ? path.slice(2) : path);
+
+function parseFiles(output: string): Found[] {
+  const paths = output.split('\0').slice(0, -1);
+  return paths.map((path) => ({ path: withoutDot(path), lines: '' }));
+}
+
+function parseMatches(output: string): Found[] {
+  const blocks = output.replaceAll('\r\n', '\n').split('\n\n');
+  return blocks.flatMap((block) => {
+    const end = block.indexOf('\0');
+    return end < 0 ? [] : { path: withoutDot(block.slice(0, end)), lines: block.slice(end + 1).replace(/\n$/, '') };
+  });
+}
+
+/** Cuts at lines. A file that runs over onto the next page is named there again. */
+function paginate(found: Found[]): string[] {
+  const pages: string[] = [];
+  let page = '';
+  for (const { path, lines } of found) {
+    let rest = lines;
+    for (;;) {
+      const room = pageCharacters - page.length - path.length - 2;
+      const end = rest.length <= room ? rest.length : rest.lastIndexOf('\n', room);
+      if (end >= 0) page += end > 0 ? `${path}\n${rest.slice(0, end)}\n` : `${path}\n`;
+      if (end === rest.length) break;
+      pages.push(page.slice(0, -1));
+      page = '';
+      rest = rest.slice(end + 1);
+    }
+  }
+  return [...pages, page.slice(0, -1)];
+}
