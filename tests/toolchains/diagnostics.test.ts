@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { manifest, nodeProject, resultOf } from '../../gates/projects.ts';
-import { folderWith } from '../../support/folders.ts';
-import { needs } from '../../support/programs.ts';
+import { manifest, nodeProject, resultOf } from '../gates/projects.ts';
+import { folderWith } from '../support/folders.ts';
+import { needs } from '../support/programs.ts';
 
 const error = (name: string, file: string, line: number, text: string) => ({
   name,

@@ -2,10 +2,10 @@ import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { findProgram } from '../../../src/workspace/processes/environment.ts';
-import { resultOf, statusesIn } from '../../gates/projects.ts';
-import { folderWith } from '../../support/folders.ts';
-import { needs } from '../../support/programs.ts';
+import { findProgram } from '../../src/workspace/processes/environment.ts';
+import { resultOf, statusesIn } from '../gates/projects.ts';
+import { folderWith } from '../support/folders.ts';
+import { needs } from '../support/programs.ts';
 
 const counts = { outcome: 'failed', passed: 1, failed: 1, skipped: 1 };
 const saying = (text: string) => expect.stringContaining(text);

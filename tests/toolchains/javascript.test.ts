@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { manifest, nodeProject, resultOf, statusesIn } from '../../gates/projects.ts';
-import { folderWith } from '../../support/folders.ts';
-import { needs } from '../../support/programs.ts';
+import { manifest, nodeProject, resultOf, statusesIn } from '../gates/projects.ts';
+import { folderWith } from '../support/folders.ts';
+import { needs } from '../support/programs.ts';
 
 /** One test passes, one fails on line 4 and one is skipped. */
 const suite = (imports: string, failing: string) => `${imports}

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { shipped } from '../../src/installation.ts';
 import { needs } from '../support/programs.ts';
-import { project, sandboxProgram } from './commands.ts';
+import { project, sandboxProgram } from '../workspace/commands.ts';
 
 const suites = [
   {

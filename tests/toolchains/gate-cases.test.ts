@@ -2,9 +2,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { cases } from '../../../bench/gates/cases.ts';
-import { play } from '../../../bench/gates/play.ts';
-import { needs } from '../../support/programs.ts';
+import { cases } from '../../bench/gates/cases.ts';
+import { play } from '../../bench/gates/play.ts';
+import { needs } from '../support/programs.ts';
 
 const stage = mkdtempSync(join(tmpdir(), 'gatechart-test-'));
 afterAll(() => rmSync(stage, { recursive: true, force: true, maxRetries: 5 }));
