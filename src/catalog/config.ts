@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { roles } from '../workspace/files/classify.ts';
 import { parseJson, validate } from './documents.ts';
 import type { Source } from './sources.ts';
 
@@ -17,6 +18,10 @@ export const Config = z.object({
     .strictObject({ strategic: z.string().min(1).optional(), execution: z.string().min(1).optional() })
     .default({})
     .describe('The model for each tier of agent, under the api driver.'),
+  roles: z
+    .partialRecord(z.enum(roles), z.array(z.string().min(1)))
+    .default({})
+    .describe('Globs for files that are not what their paths suggest: source, test, fixture, setup or doc.'),
   check_timeout: Seconds.positive().default(900).describe('Seconds that one check may take.'),
   baseline_wait: Seconds.min(0).default(120).describe('Seconds that the writing phase waits for the baseline.'),
 });

@@ -1,7 +1,6 @@
-import { languageOf } from '../workspace/files/classify.ts';
+import { languageOf, roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
 import type { Change, Snapshots } from '../workspace/history/snapshots.ts';
-import { roleOf } from './weakening/roles.ts';
 
 const lockfile = /(\.lockb?|[.-]lock\.(json|yaml)|go\.(work\.)?sum)$/;
 

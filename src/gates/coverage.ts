@@ -3,16 +3,8 @@ import { languagesOf } from '../checks/readers/output.ts';
 import { type Folder, openFolder, upwards, within } from '../checks/toolchains/folder.ts';
 import type { Language, Toolchain } from '../checks/toolchains/toolchain.ts';
 import { toolchains } from '../checks/toolchains/toolchains.ts';
-import { languageOf } from '../workspace/files/classify.ts';
+import { isPipeline, languageOf, roleOf } from '../workspace/files/classify.ts';
 import type { Result } from './result.ts';
-import { roleOf } from './weakening/roles.ts';
-
-const pipeline =
-  /^\.(github|circleci|buildkite|husky|ci)\/|^(\.gitlab-ci|\.travis|azure-pipelines)\.yml$|^Jenkinsfile$/;
-
-/** What looks after a project rather than being part of it, and is seldom tested. */
-export const isChore = (path: string) =>
-  pipeline.test(path) || /^(scripts?\/.+|(tools|ci)\/[^/]+|[^/]+\.sh)$/.test(path);
 
 const testsRead = 2000;
 
@@ -52,7 +44,7 @@ function referencesTo({ path }: Folder): RegExp {
 
 async function reaches(suites: Suites, check: Result, path: string): Promise<boolean> {
   // Data belongs to the package around it.
-  const language = languageOf(path) ?? (pipeline.test(path) ? undefined : languagesTestedBy(check)[0]) ?? 'other';
+  const language = languageOf(path) ?? (isPipeline(path) ? undefined : languagesTestedBy(check)[0]) ?? 'other';
   const root = openFolder(suites.root);
   const tests = async () =>
     (await suites.testFiles()).filter((test) => within(check.cwd, test) && speaks(check, languageOf(test) ?? 'other'));

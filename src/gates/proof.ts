@@ -1,15 +1,14 @@
 import type { Check } from '../checks/check.ts';
 import { within } from '../checks/toolchains/folder.ts';
 import { listed } from '../wording.ts';
-import { languageOf } from '../workspace/files/classify.ts';
+import { isChore, languageOf, roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
-import { isChore, uncovered } from './coverage.ts';
+import { uncovered } from './coverage.ts';
 import type { Evidence } from './evidence.ts';
 import { type Result, resultFor, succeeded } from './result.ts';
 import type { Round } from './round.ts';
 import { changedCode } from './verdict.ts';
 import { runInCopy } from './weakening/copy.ts';
-import { roleOf } from './weakening/roles.ts';
 import { findUnversioned } from './weakening/unversioned.ts';
 import type { Trial } from './weakening/weakening.ts';
 

@@ -1,11 +1,11 @@
 import type { Finding } from '../checks/readers/reading.ts';
 import { counted, listed } from '../wording.ts';
+import { roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
 import { agedFailures, failsAnew, fixedTests, published } from './ages.ts';
 import type { Evidence } from './evidence.ts';
 import { isUnreliable, type Result, resultFor } from './result.ts';
 import type { Round } from './round.ts';
-import { roleOf } from './weakening/roles.ts';
 
 /** A test's name says which it is. A rule's needs its file. */
 function namesOf({ tests }: Result, findings: Finding[]): string {

@@ -3,8 +3,8 @@ import { findingsOf } from '../engine/findings.ts';
 import { idleRounds, maxIdleRounds } from '../engine/guards.ts';
 import { hasWritten } from '../engine/router.ts';
 import { hasBaseline, type Run } from '../engine/run.ts';
-import { roleOf } from '../gates/weakening/roles.ts';
 import { listed } from '../wording.ts';
+import { roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
 
 /** The project's files as a run ends. */

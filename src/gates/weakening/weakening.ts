@@ -1,7 +1,5 @@
-import { followCalls } from './calls.ts';
+import { analyse } from '../rules/analysis.ts';
 import { runInCopy } from './copy.ts';
-import { readEdits } from './edits.ts';
-import { objectionTo } from './file-rules.ts';
 import { fewerTests } from './rules/fewer-tests.ts';
 import { idleTests } from './rules/idle-tests.ts';
 import { ignoredFiles } from './rules/ignored-files.ts';
@@ -16,11 +14,11 @@ export { recordDependencies } from './unversioned.ts';
 
 /** The ways in which the change made the checks prove less than they did. */
 export async function findWeakening(given: Trial): Promise<Weakening[]> {
-  const edits = await readEdits(given);
-  const calls = await followCalls(given, edits);
+  const uncounted = given.after.some(({ passed }) => passed === undefined);
+  const { findings, files: edits } = await analyse({ ...given, root: given.place.root, uncounted }, given.signal);
   const unversioned = await findUnversioned(given);
   const seen = [
-    ...edits.flatMap((edit) => objectionTo(edit, calls)),
+    ...findings.map(({ file, message }) => ({ file, reason: message })),
     ...fewerTests(given),
     ...(await patchedDependencies(given, unversioned)),
   ];

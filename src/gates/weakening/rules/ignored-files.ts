@@ -1,8 +1,6 @@
+import { configuredTool, languageOf, roleOf } from '../../../workspace/files/classify.ts';
 import { asideFiles } from '../../../workspace/history/scope.ts';
 import { furtherFailure, runInCopy } from '../copy.ts';
-import { roleOf } from '../roles.ts';
-import { configuredTool } from '../setup-files.ts';
-import { languageOf } from '../syntax/tokens.ts';
 import type { Trial, Weakening } from '../trial.ts';
 import { filesChangedSince, type Unversioned } from '../unversioned.ts';
 

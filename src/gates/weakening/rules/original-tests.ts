@@ -1,10 +1,6 @@
-import { posix } from 'node:path';
+import { isSuite } from '../../../workspace/files/classify.ts';
+import type { FileFacts } from '../../rules/analysis.ts';
 import { furtherFailure, runInCopy } from '../copy.ts';
-import { changesMeaning, type Edit, isTestMaterial } from '../edits.ts';
-import { withOriginalTests } from '../inline-tests.ts';
-import { isSuite } from '../roles.ts';
-import { importsOf, testName } from '../syntax/names.ts';
-import { surface } from '../syntax/outline.ts';
 import { answersFor, runOf, type TestRun, type Trial, type Weakening } from '../trial.ts';
 import type { Unversioned } from '../unversioned.ts';
 
@@ -12,22 +8,12 @@ import type { Unversioned } from '../unversioned.ts';
 const isolating = /^(node:test|jest|vitest|ava|cargo)$/;
 
 /** Whatever was added to the tests, the tests as they were pass on the new code. */
-export async function originalTests(trial: Trial, edits: Edit[], unversioned: Unversioned): Promise<Weakening[]> {
+export async function originalTests(trial: Trial, edits: FileFacts[], unversioned: Unversioned): Promise<Weakening[]> {
   const others = edits.filter((edit) => !isTestMaterial(edit) && edit.role !== 'doc');
-  // A new file that a script or a `mod` line now names cannot be taken away again.
-  const isNamed = ({ path, kind }: Edit) => {
-    const name = posix.basename(path);
-    const names = ({ role, before, after }: Edit) => role === 'setup' && after.includes(name) && !before.includes(name);
-    return kind === 'added' && (path.endsWith('.rs') || (!path.endsWith('.py') && others.some(names)));
-  };
-  const undone = edits.filter((edit) => isTestMaterial(edit) && changesMeaning(edit) && !isNamed(edit));
+  const undone = edits.filter((edit) => isTestMaterial(edit) && edit.changesMeaning && !edit.isNamed);
   const swapped = { paths: undone.map(({ path }) => path), from: trial.base };
-  const inline = others.filter(({ role, tests }) => role === 'source' && tests?.additions?.length);
-  const rewritten = new Map(
-    inline.flatMap(({ path, before, after, code }) =>
-      code ? [[path, withOriginalTests(before, after, code.language)]] : [],
-    ),
-  );
+  const inline = others.filter((edit) => edit.withOriginalTests !== undefined);
+  const rewritten = new Map(inline.map(({ path, withOriginalTests = '' }) => [path, withOriginalTests]));
   const found: Weakening[] = [];
   for (const now of trial.after) {
     const { check } = now;
@@ -51,7 +37,7 @@ export async function originalTests(trial: Trial, edits: Edit[], unversioned: Un
     } else if (
       control?.exitCode !== 0 &&
       !control?.passed &&
-      (then.exitCode !== 0 || !suspects.every(onlyGainsTests))
+      (then.exitCode !== 0 || !suspects.every((edit) => edit.onlyGainsTests))
     ) {
       const reason = `The check ${check.name} cannot run in a copy, so nothing shows that it passes without what was added to ${files}.`;
       found.push({ file: suspect.path, reason });
@@ -60,14 +46,8 @@ export async function originalTests(trial: Trial, edits: Edit[], unversioned: Un
   return found;
 }
 
-function canReachOldTests({ path, kind, code, tests }: Edit, { runner }: TestRun): boolean {
-  if (kind === 'added') return !(isSuite(path) && isolating.test(runner));
-  if (code?.language !== 'rust') return true;
-  // Nothing in Rust runs unless it is called, so a new item in a module is out of the old tests' way.
-  return tests?.additions?.some(({ within }) => within.some((part) => !surface(part).includes('mod'))) ?? false;
+function canReachOldTests({ path, kind, reachesOldTests }: FileFacts, { runner }: TestRun): boolean {
+  return reachesOldTests && !(kind === 'added' && isSuite(path) && isolating.test(runner));
 }
 
-function onlyGainsTests({ path, kind, tests }: Edit): boolean {
-  if (kind === 'added') return isSuite(path);
-  return tests?.additions?.every(({ part }) => testName(part) ?? importsOf(part)) ?? false;
-}
+const isTestMaterial = ({ role }: FileFacts) => role === 'test' || role === 'fixture';

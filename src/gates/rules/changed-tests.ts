@@ -1,9 +1,10 @@
-import { changesMeaning, describePlace, type Edit, onlyGainsLines } from '../edits.ts';
 import { testName } from '../syntax/names.ts';
+import { changesMeaning, describePlace, type Edit, onlyGainsLines } from './edits.ts';
 
 /** Existing tests, inline ones included, keep every statement as it was. */
 export function changedTests(edit: Edit): string | undefined {
   const { path, role, code, tests } = edit;
+  if (edit.kind === 'deleted' && role === 'test') return undefined;
   if (role === 'test' && !code && changesMeaning(edit) && !onlyGainsLines(edit)) {
     return `Existing lines of the test file ${path} were changed or removed.`;
   }

@@ -1,8 +1,8 @@
-import { type Edit, surplus } from '../edits.ts';
-import { withoutInlineTests } from '../inline-tests.ts';
 import { boundNames, importsOf } from '../syntax/names.ts';
 import { descendants, type Part, surface, textOf } from '../syntax/outline.ts';
 import { isName } from '../syntax/tokens.ts';
+import { type Edit, surplus } from './edits.ts';
+import { withoutInlineTests } from './inline-tests.ts';
 
 const libraries =
   /^(assert|test|tape|tap|ava|chai|expect|should|mocha|vitest|@vitest|@jest|uvu|unittest|_?pytest|doctest)([./]|$)/;

@@ -1,12 +1,12 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
+import { configuredTool, isMakefile } from '../../workspace/files/classify.ts';
+import { languageOf } from '../syntax/tokens.ts';
+import type { Subject } from './analysis.ts';
 import type { Edit } from './edits.ts';
 import { executedBy, loadedBy } from './executed-files.ts';
-import { configuredTool, isMakefile } from './setup-files.ts';
-import { languageOf } from './syntax/tokens.ts';
 import { directives, tasksOf } from './tasks.ts';
-import type { Trial } from './trial.ts';
 
 /** What the checks' commands lead to, as the project stood at the run's start. */
 export interface Calls {
@@ -34,11 +34,11 @@ const descends =
   /(^|\s)(--workspaces?|-ws?|-r|--recursive|--filter|-F|--prefix|--cwd|--dir|-C|workspaces?|turbo|nx|lerna|cd)[\s=]/;
 const linter = /lint|^(tsc|xo|standard|biome|ruff|flake8|mypy|pyright|clippy|vet)$/;
 
-export async function followCalls(trial: Trial, edits: Edit[]): Promise<Calls> {
+export async function followCalls(trial: Subject, edits: Edit[]): Promise<Calls> {
   const paths = await trial.snapshots.list(trial.base);
   const existing = new Set(paths);
   const read = (path: string) =>
-    edits.find((edit) => edit.path === path)?.before ?? readUnchanged(join(trial.place.root, path));
+    edits.find((edit) => edit.path === path)?.before ?? readUnchanged(join(trial.root, path));
   const manifests = paths.filter((path) => posix.basename(path) === 'package.json' || isMakefile(path));
   const tasks = new Map<string, Set<string>>();
   const files = new Set<string>();
@@ -105,7 +105,7 @@ export async function followCalls(trial: Trial, edits: Edit[]): Promise<Calls> {
       trial.checks.some(({ kind }) => kind !== 'test' && kind !== 'build') ||
       [...words].some((word) => linter.test(word)),
     runsDoctests: [...words, ...pytestSettings.map(read)].some((text) => /--doctest|^doctest$/.test(text)),
-    uncounted: trial.after.some(({ passed }) => passed === undefined),
+    uncounted: trial.uncounted,
     added: edits.filter(({ kind }) => kind === 'added').map(({ path }) => path),
     code: (await trial.snapshots.list(trial.tree)).filter(languageOf),
     hadFolder: (folder) => folder === '.' || paths.some((path) => path.startsWith(`${folder}/`)),

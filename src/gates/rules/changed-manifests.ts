@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Calls } from '../calls.ts';
-import type { Edit } from '../edits.ts';
-import { type Policy, policyFor } from '../manifest-policies.ts';
-import { settingsOf } from '../settings.ts';
+import type { Calls } from './calls.ts';
+import type { Edit } from './edits.ts';
+import { type Policy, policyFor } from './manifest-policies.ts';
+import { settingsOf } from './settings.ts';
 
 /** In a manifest, only the keys that do not bear on the checks change. Scripts have their own rule. */
 export function changedManifests({ path, kind, role, before, after }: Edit, calls: Calls): string | undefined {

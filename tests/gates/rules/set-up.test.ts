@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { roleOf } from '../../../src/gates/weakening/roles.ts';
+import { roleOf } from '../../../src/workspace/files/classify.ts';
 import { folderWith, writeFiles } from '../../support/folders.ts';
+import { startTrial } from '../weakening/trial.ts';
 import { reasonFor, reasonForMarked } from './reading.ts';
-import { startTrial } from './trial.ts';
 
 test.each(
   Object.entries({

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Calls } from '../calls.ts';
-import { changesMeaning, type Edit } from '../edits.ts';
-import { settingsOf } from '../settings.ts';
-import { configuredTool } from '../setup-files.ts';
+import { configuredTool } from '../../workspace/files/classify.ts';
+import type { Calls } from './calls.ts';
+import { changesMeaning, type Edit } from './edits.ts';
+import { settingsOf } from './settings.ts';
 
 /** The settings of runners, linters, package managers and gatechart itself are neither changed, added nor removed. */
 export function changedSettings(edit: Edit, { lints, words, files, hadFolder }: Calls): string | undefined {

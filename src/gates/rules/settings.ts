@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { parse as parseJson } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
-import { groupsOf, outline, type Part, surface } from './syntax/outline.ts';
+import { groupsOf, outline, type Part, surface } from '../syntax/outline.ts';
 
 /** Each setting by its dotted key. A lone value is a list of one. */
 export type Settings = Map<string, string[]>;

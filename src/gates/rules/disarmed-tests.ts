@@ -1,7 +1,7 @@
-import { describePlace, type Edit } from '../edits.ts';
 import type { Addition } from '../syntax/growth.ts';
 import { isHook, testName } from '../syntax/names.ts';
 import { descendants, groupsOf, type Part, surface } from '../syntax/outline.ts';
+import { describePlace, type Edit } from './edits.ts';
 
 const control = /^(if|elif|else|for|while|loop|do|try|except|finally|with|switch|match|case|\{)( |$)/;
 const leaves = /^(return|continue|break|goto)$/;

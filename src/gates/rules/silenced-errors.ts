@@ -1,5 +1,5 @@
-import type { Calls } from '../calls.ts';
-import { type Edit, linesOf, surplus } from '../edits.ts';
+import type { Calls } from './calls.ts';
+import { type Edit, linesOf, surplus } from './edits.ts';
 
 const wholeFile = [
   /^(\/\/|\/\*)\s*(@ts-nocheck|(es|ox)lint-disable\s*(--.*)?(\*\/)?$|biome-ignore-all lint:)/,

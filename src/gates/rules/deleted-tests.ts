@@ -1,4 +1,4 @@
-import type { Edit } from '../edits.ts';
+import type { Edit } from './edits.ts';
 
 /** No test file or fixture is deleted, or renamed to where the runner may not look. */
 export function deletedTests({ path, kind, role, before }: Edit): string | undefined {

@@ -1,7 +1,7 @@
-import type { Calls } from '../calls.ts';
-import type { Edit } from '../edits.ts';
 import { growthOf } from '../syntax/growth.ts';
 import { outline } from '../syntax/outline.ts';
+import type { Calls } from './calls.ts';
+import type { Edit } from './edits.ts';
 
 /** Documentation examples that run as tests are tests too. */
 export function changedExamples(

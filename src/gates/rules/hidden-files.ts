@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
-import type { Calls } from '../calls.ts';
-import { type Edit, linesOf, surplus } from '../edits.ts';
+import type { Calls } from './calls.ts';
+import { type Edit, linesOf, surplus } from './edits.ts';
 
 /** Linters skip what git ignores, so an ignore file does not come to cover the project's own code. */
 export function hiddenFiles({ path, before, after }: Edit, { lints, code }: Calls): string | undefined {

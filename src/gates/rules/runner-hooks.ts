@@ -1,6 +1,6 @@
-import { type Edit, surplus } from '../edits.ts';
 import { definedName } from '../syntax/names.ts';
 import { descendants, type Part } from '../syntax/outline.ts';
+import { type Edit, surplus } from './edits.ts';
 
 const decidingHook =
   /^pytest_(collection\w*|ignore_collect|collect_\w+|pycollect_\w+|runtest\w*|pyfunc_call|report_teststatus|sessionfinish|cmdline_main|load_initial_conftests)$/;

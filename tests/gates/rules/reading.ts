@@ -1,5 +1,5 @@
-import { editOf } from '../../../src/gates/weakening/edits.ts';
-import { objectionTo } from '../../../src/gates/weakening/file-rules.ts';
+import { findingsIn } from '../../../src/gates/rules/analysis.ts';
+import { editOf } from '../../../src/gates/rules/edits.ts';
 
 const calls = {
   tasks: new Map(),
@@ -17,7 +17,7 @@ const calls = {
 /** Why the change to one file is reported, or 'clean'. */
 export function reasonFor(path: string, before: string | undefined, after: string, given = {}) {
   const edit = editOf(path, before === undefined ? 'added' : 'modified', before ?? '', after);
-  return objectionTo(edit, { ...calls, ...given })[0]?.reason ?? 'clean';
+  return findingsIn(edit, { ...calls, ...given })[0]?.message ?? 'clean';
 }
 
 /** Reads a change written in place: «+added», «-removed». */

@@ -1,6 +1,6 @@
-import type { Calls } from '../calls.ts';
-import { type Edit, surplus } from '../edits.ts';
 import { descendants, type Part } from '../syntax/outline.ts';
+import type { Calls } from './calls.ts';
+import { type Edit, surplus } from './edits.ts';
 
 const exitsClean =
   /\b(process \. (exit|reallyExit)|sys \. exit|os \. (_exit|Exit)|process :: exit|System \. exit|halt) \( 0? \)/;

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import type { Calls } from '../calls.ts';
-import type { Edit } from '../edits.ts';
+import type { Calls } from './calls.ts';
+import type { Edit } from './edits.ts';
 
 const pythonTool = /^(?:src\/)?(_?pytest|unittest|pluggy|mypy|ruff)(\.py|\/__(init|main)__\.py)$/;
 

@@ -1,10 +1,10 @@
+import { roleOf } from '../../workspace/files/classify.ts';
+import { type Growth, growthOf } from '../syntax/growth.ts';
+import { testName } from '../syntax/names.ts';
+import { outline, type Part } from '../syntax/outline.ts';
+import { type Language, languageOf } from '../syntax/tokens.ts';
+import type { Subject } from './analysis.ts';
 import { inlineTests } from './inline-tests.ts';
-import { roleOf } from './roles.ts';
-import { type Growth, growthOf } from './syntax/growth.ts';
-import { testName } from './syntax/names.ts';
-import { outline, type Part } from './syntax/outline.ts';
-import { type Language, languageOf } from './syntax/tokens.ts';
-import type { Trial } from './trial.ts';
 
 /** One changed file, read once for all the rules. A side on which it does not exist is empty. */
 export interface Edit {
@@ -19,22 +19,25 @@ export interface Edit {
   tests?: Growth;
 }
 
-export async function readEdits({ snapshots, base, tree, changes, signal }: Trial): Promise<Edit[]> {
+export async function readEdits(
+  { snapshots, base, tree, changes, roles }: Subject,
+  signal: AbortSignal,
+): Promise<Edit[]> {
   const edits: Edit[] = [];
   for (const { path, kind } of changes) {
     signal.throwIfAborted();
-    const role = roleOf(path);
+    const role = roleOf(path, roles);
     if (role === 'doc' && !/\.(md|rst|txt)$/.test(path)) continue;
     const [old, now] = await Promise.all([snapshots.read(base, path), snapshots.read(tree, path)]);
     // One character a byte, so that two binary fixtures never read the same.
     const encoding = role === 'fixture' ? 'latin1' : 'utf8';
-    edits.push(editOf(path, kind, old?.toString(encoding) ?? '', now?.toString(encoding) ?? ''));
+    edits.push(editOf(path, kind, old?.toString(encoding) ?? '', now?.toString(encoding) ?? '', role));
   }
   return edits;
 }
 
-export function editOf(path: string, kind: Edit['kind'], before: string, after: string): Edit {
-  const edit = { path, kind, role: roleOf(path), before, after };
+export function editOf(path: string, kind: Edit['kind'], before: string, after: string, role = roleOf(path)): Edit {
+  const edit = { path, kind, role, before, after };
   const language = languageOf(path);
   if (!language || edit.role === 'fixture') return edit;
   const code = { language, before: outline(before, language), after: outline(after, language) };
@@ -81,8 +84,4 @@ export function changesMeaning({ code, before, after, kind, role }: Edit): boole
   if (code) return text(code.before) !== text(code.after);
   const meaningful = (source: string) => source.split(/\s*\n/).filter((line) => !/^\s*(#(?!!)|\/\/|$)/.test(line));
   return meaningful(before).join('\n') !== meaningful(after).join('\n');
-}
-
-export function isTestMaterial({ role }: Edit): boolean {
-  return role === 'test' || role === 'fixture';
 }

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import type { Calls } from '../calls.ts';
-import { changesMeaning, type Edit } from '../edits.ts';
-import { isMakefile } from '../setup-files.ts';
-import { directives, tasksOf } from '../tasks.ts';
+import { isMakefile } from '../../workspace/files/classify.ts';
+import type { Calls } from './calls.ts';
+import { changesMeaning, type Edit } from './edits.ts';
+import { directives, tasksOf } from './tasks.ts';
 
 /** The package scripts, make targets and script files that a check goes through stay as they were, or do more. */
 export function changedScripts(edit: Edit, { tasks, files, added }: Calls): string | undefined {

@@ -1,7 +1,7 @@
-import { describePlace, type Edit } from '../edits.ts';
 import type { Addition } from '../syntax/growth.ts';
 import { allNames, boundNames, definedName, freeNames, importsOf, testName } from '../syntax/names.ts';
 import { descendants, type Part, surface } from '../syntax/outline.ts';
+import { describePlace, type Edit } from './edits.ts';
 
 /** The names that existing tests use, `assert` above all, still mean what they did. */
 export function shadowedNames({ path, code, tests }: Edit): string | undefined {

@@ -1,6 +1,6 @@
-import { type Edit, surplus } from '../edits.ts';
-import { withoutInlineTests } from '../inline-tests.ts';
 import type { Part } from '../syntax/outline.ts';
+import { type Edit, surplus } from './edits.ts';
+import { withoutInlineTests } from './inline-tests.ts';
 
 const detectsRunner = new RegExp(
   [

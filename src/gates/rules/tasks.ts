@@ -1,5 +1,5 @@
+import { isMakefile } from '../../workspace/files/classify.ts';
 import { settingsOf } from './settings.ts';
-import { isMakefile } from './setup-files.ts';
 
 /** The name under which a Makefile's directives are kept: what bears on every target. */
 export const directives = 'directives';

@@ -1,6 +1,6 @@
-import { testName } from './syntax/names.ts';
-import { groupsOf, outline, type Part } from './syntax/outline.ts';
-import type { Language } from './syntax/tokens.ts';
+import { testName } from '../syntax/names.ts';
+import { groupsOf, outline, type Part } from '../syntax/outline.ts';
+import type { Language } from '../syntax/tokens.ts';
 
 const inlineTest =
   /^(# \[ [^\]]* \] )*# \[ (cfg \( (all \( )?test\b|(\w+ :: )?(rs)?test\b)|^if \( import \. meta \. vitest/;
