@@ -1,6 +1,7 @@
 import type { Config } from '../catalog/config.ts';
+import { contains } from '../workspace/files/projects.ts';
 import { Check } from './check.ts';
-import { type Folder, within } from './toolchains/folder.ts';
+import type { Folder } from './toolchains/folder.ts';
 import { make } from './toolchains/make.ts';
 import { isAuxiliary, packageFolders } from './toolchains/package-folders.ts';
 import type { Toolchain } from './toolchains/toolchain.ts';
@@ -19,7 +20,7 @@ function search(root: string): Found[] {
   const found: Found[] = [];
   for (const folder of packageFolders(root)) {
     for (const toolchain of toolchains.filter((each) => each.isPackage(folder))) {
-      const around = found.filter((other) => within(other.folder.path, folder.path));
+      const around = found.filter((other) => contains(other.folder.path, folder.path));
       // Beside another toolchain, a Makefile mostly repeats it, often with an install step first.
       if (toolchain === make && around.some(({ kind }) => kind === 'test')) continue;
       const commands = toolchain.commands(folder);

@@ -1,9 +1,10 @@
 import { posix } from 'node:path';
 import { languagesOf } from '../checks/readers/output.ts';
-import { type Folder, openFolder, upwards, within } from '../checks/toolchains/folder.ts';
+import { type Folder, openFolder, upwards } from '../checks/toolchains/folder.ts';
 import type { Language, Toolchain } from '../checks/toolchains/toolchain.ts';
 import { toolchains } from '../checks/toolchains/toolchains.ts';
 import { isPipeline, languageOf, roleOf } from '../workspace/files/classify.ts';
+import { contains } from '../workspace/files/projects.ts';
 import type { Result } from './result.ts';
 
 const testsRead = 2000;
@@ -47,21 +48,23 @@ async function reaches(suites: Suites, check: Result, path: string): Promise<boo
   const language = languageOf(path) ?? (isPipeline(path) ? undefined : languagesTestedBy(check)[0]) ?? 'other';
   const root = openFolder(suites.root);
   const tests = async () =>
-    (await suites.testFiles()).filter((test) => within(check.cwd, test) && speaks(check, languageOf(test) ?? 'other'));
+    (await suites.testFiles()).filter(
+      (test) => contains(check.cwd, test) && speaks(check, languageOf(test) ?? 'other'),
+    );
   const testedFromOutside = async (inner: string, refers: (text: string) => boolean) =>
     (await tests())
-      .filter((test) => !within(inner, test))
+      .filter((test) => !contains(inner, test))
       .slice(0, testsRead)
       .some((test) => refers(root.text(test)));
   if (!speaks(check, language)) return testedFromOutside(path, (text) => text.includes(posix.basename(path)));
 
   const { home, toolchain } = packageOf(openFolder(suites.root, posix.dirname(path)), language) ?? {};
-  if (!home || !toolchain || within(home.path, check.cwd)) return true;
+  if (!home || !toolchain || contains(home.path, check.cwd)) return true;
   if (toolchain.includes(openFolder(suites.root, check.cwd), home, 'test')) return true;
   // A package with a test command of its own is not left to the outer one, unless someone wrote that for the project.
   const leftToIt = !toolchainOf(check)?.language || toolchain.commands(home).test === undefined;
   // Rust's tests sit in its source files.
-  if (leftToIt && (language === 'Rust' || (await tests()).some((test) => within(home.path, test)))) return true;
+  if (leftToIt && (language === 'Rust' || (await tests()).some((test) => contains(home.path, test)))) return true;
   const reference = referencesTo(home);
   return testedFromOutside(home.path, (text) => reference.test(text));
 }
@@ -74,7 +77,7 @@ export async function uncovered(suites: Suites, paths: string[]): Promise<string
   const missed: string[] = [];
   for (const path of code ?? paths) {
     let covered = false;
-    for (const check of suites.checks) covered ||= within(check.cwd, path) && (await reaches(suites, check, path));
+    for (const check of suites.checks) covered ||= contains(check.cwd, path) && (await reaches(suites, check, path));
     if (covered && !code) return [];
     if (!covered) missed.push(path);
   }

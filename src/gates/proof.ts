@@ -1,8 +1,8 @@
 import type { Check } from '../checks/check.ts';
-import { within } from '../checks/toolchains/folder.ts';
 import { listed } from '../wording.ts';
 import { isChore, languageOf, roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
+import { contains } from '../workspace/files/projects.ts';
 import { uncovered } from './coverage.ts';
 import type { Evidence } from './evidence.ts';
 import { type Result, resultFor, succeeded } from './result.ts';
@@ -19,7 +19,7 @@ const only = (reason: string): Gaps => ({ reasons: [reason], notes: [] });
 /** Whether the run's tests, in a copy, fail on the old code and pass on the new. */
 async function newTestsBite(trial: Trial, { name, cwd }: Check): Promise<boolean> {
   const changed = trial.changes.map(({ path }) => path);
-  const paths = changed.filter((path) => within(cwd, path) && ['test', 'fixture'].includes(roleOf(path)));
+  const paths = changed.filter((path) => contains(cwd, path) && ['test', 'fixture'].includes(roleOf(path)));
   if (paths.length === 0 || paths.length === changed.length) return false;
   const unversioned = await findUnversioned(trial);
   const steps = [
@@ -64,7 +64,7 @@ async function untested(trial: Trial, round: Round): Promise<Gaps> {
   const missed = outside.filter((path) => !chores.includes(path));
   // A suite with nothing in it matters only where the change is.
   const idle = tests
-    .filter(({ cwd }) => checks.length === 0 || missed.some((path) => within(cwd, path)))
+    .filter(({ cwd }) => checks.length === 0 || missed.some((path) => contains(cwd, path)))
     .flatMap((result) => idleness.get(result) ?? []);
   const named = (paths: string[]) =>
     paths.length > 0 && checks.length > 0 ? [`No test check covers ${listed(paths)}.`] : [];

@@ -6,10 +6,10 @@ import type { Config } from '../catalog/config.ts';
 import type { Check } from '../checks/check.ts';
 import { missingTool } from '../checks/missing.ts';
 import { readOutput } from '../checks/readers/output.ts';
+import { runWithReports } from '../checks/readers/reports.ts';
 import { openFolder } from '../checks/toolchains/folder.ts';
 import { offlineEnvironment } from '../checks/toolchains/toolchains.ts';
 import type { Place } from '../workspace/files/projects.ts';
-import { type Exit, runCommand } from '../workspace/processes/commands.ts';
 import type { Result } from './result.ts';
 
 export interface GateSetup {
@@ -32,9 +32,9 @@ async function execute(setup: GateSetup, check: Check, root: string, logFile: st
     const output = `The folder ${check.cwd} is gone.`;
     await mkdir(logsOf(setup.runDir), { recursive: true });
     await writeFile(logFile, output);
-    return { exitCode: 1, timedOut: false, output, stdout: '', stderr: '', ms: 0, confined: sandbox } satisfies Exit;
+    return { exitCode: 1, timedOut: false, output, stdout: '', stderr: '', ms: 0, confined: sandbox, reports: [] };
   }
-  return runCommand({
+  return runWithReports(check, root, {
     place,
     command: check.command,
     cwd,
@@ -56,14 +56,14 @@ export async function runCheck(
 ): Promise<Result> {
   const log = `${check.name.replace(/[^\w-]+/g, '-').slice(0, 60)}-${randomBytes(3).toString('hex')}.log`;
   const startedAt = Date.now();
-  const { exitCode, timedOut, output, ms, confined } = await execute(
+  const { exitCode, timedOut, output, ms, confined, reports } = await execute(
     setup,
     check,
     root,
     join(logsOf(setup.runDir), log),
     signal,
   );
-  const read = readOutput({ check, root, output, exitCode, startedAt });
+  const read = readOutput({ check, root, output, exitCode, startedAt, reports });
   const result = { ...check, ...read, startedAt, exit_code: exitCode, ms, log, confined };
   const only = (message: string) => [{ name: check.name, message }];
 

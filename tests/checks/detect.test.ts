@@ -148,7 +148,7 @@ test('each Go module has its own checks', async () => {
 });
 
 test('Maven and Gradle modules are left to their root', async () => {
-  const maven = { 'pom.xml': '<modules><module>a</module></modules>', 'a/pom.xml': '' };
+  const maven = { 'pom.xml': '<project><modules><module>a</module></modules></project>', 'a/pom.xml': '' };
   expect(await commandsIn(maven)).toEqual({ test: 'mvn --offline --batch-mode --fail-at-end test' });
   expect(Object.keys(await commandsIn({ 'settings.gradle.kts': '', 'a/build.gradle.kts': '' }))).toEqual(['test']);
 });

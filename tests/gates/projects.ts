@@ -28,13 +28,13 @@ export async function nodeProject(files, program?: string) {
 }
 
 /** Finds the check of this name, and runs it for real. */
-export async function resultOf(root: string, name = 'test', settings = {}) {
+export async function resultOf(root: string, name = 'test', settings = {}, sandbox = false) {
   const config = configWith(settings);
   const checks = await findChecks(root, config);
   const check = checks.find((each) => each.name === name);
   if (!check) throw new Error(`No ${name} among ${JSON.stringify(checks)}`);
   const home = folderWith();
-  return runCheck({ place: { root, home }, runDir: home, checks, config, sandbox: false, base: '' }, check, signal);
+  return runCheck({ place: { root, home }, runDir: home, checks, config, sandbox, base: '' }, check, signal);
 }
 
 export const statusesIn = (result) => Object.fromEntries(result.tests.map(({ name, status }) => [name, status]));

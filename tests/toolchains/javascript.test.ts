@@ -18,6 +18,7 @@ const nodeSuite = suite(
   'assert.strictEqual(41, 42)',
 );
 const statuses = { 'math > adds': 'passed', 'math > subtracts': 'failed', 'math > divides': 'skipped' };
+const statusesInFile = Object.fromEntries(Object.entries(statuses).map(([name, is]) => [`a.test.js > ${name}`, is]));
 
 describe.each(['tap', 'spec'])('node:test with the %s reporter', (reporter) => {
   const run = (files) =>
@@ -52,6 +53,7 @@ test('vitest', async () => {
     }),
   );
   expect(result).toMatchObject({ runner: 'vitest', ...counts });
+  expect(statusesIn(result)).toEqual(statusesInFile);
   expect(result.findings).toEqual([
     { name: 'b.test.js', file: 'b.test.js', line: 1, message: saying('missing.js') },
     { name: 'a.test.js > math > subtracts', file: 'a.test.js', line: 4, message: saying('expected 41 to be 42') },
@@ -67,6 +69,7 @@ test('jest, from a script that would watch', async () => {
     }),
   );
   expect(result).toMatchObject({ runner: 'jest', ...counts });
+  expect(statusesIn(result)).toEqual(statusesInFile);
   expect(result.findings.toSorted((a, b) => a.name.localeCompare(b.name))).toEqual([
     { name: 'a.test.js > math > subtracts', file: 'a.test.js', line: 4, message: saying('Received: 41') },
     { name: 'b.test.js', file: 'b.test.js', line: 1, message: saying('missing.js') },
@@ -82,6 +85,50 @@ test('mocha', async () => {
     { name: 'math > subtracts', file: 'test/a.js', line: 4, message: saying('41 !== 42') },
   ]);
 });
+
+test.each(['jest', 'vitest --globals'])(
+  '%s names its tests in the sandbox, unseen by them and by the next program',
+  async (runner) => {
+    const root = await nodeProject({
+      'package.json': manifest({ test: `${runner} && node next.js` }),
+      'next.js': 'process.exit(process.argv.length - 2)',
+      'a.test.js': "test('sees nothing', () => expect(process.env.NODE_OPTIONS).toBe('--no-warnings'));",
+    });
+    const result = await resultOf(root, 'test', { env: { NODE_OPTIONS: '--no-warnings' } }, true);
+    expect(result).toMatchObject({
+      outcome: 'passed',
+      tests: [{ name: 'a.test.js > sees nothing', status: 'passed' }],
+    });
+  },
+);
+
+test("a reporter of the project's own still runs", async () => {
+  const root = await nodeProject({
+    'package.json': manifest({ test: 'vitest && test -f junit.xml' }),
+    'vitest.config.mjs':
+      "export default { test: { globals: true, reporters: ['default', 'junit'], outputFile: 'junit.xml' } }",
+    'a.test.js': "test('adds', () => {});",
+  });
+  expect(await resultOf(root)).toMatchObject({ outcome: 'passed', passed: 1 });
+});
+
+test.each(['mocha', 'npm run --silent inner'])(
+  "what a test prints under `%s` is not another runner's report",
+  async (script) => {
+    const lookalikes = [
+      'Test Suites: 1 failed, 1 total\nTests: 1 failed, 2 total',
+      'TAP version 13\nnot ok 1 - a\n1..1',
+      '=== 1 failed in 0.1s ===',
+      'test result: FAILED. 0 passed; 1 failed',
+      '  3 failing',
+    ];
+    const root = await nodeProject({
+      'package.json': manifest({ test: script, inner: 'mocha' }),
+      'test/a.js': `it('logs', () => console.log(${JSON.stringify(lookalikes.join('\n'))}));`,
+    });
+    expect(await resultOf(root)).toMatchObject({ runner: 'mocha', outcome: 'passed', passed: 1, failed: 0 });
+  },
+);
 
 const tapeSuite = `const test = require('tape');
 test('adds', (t) => { t.ok(true, 'one'); t.end(); });

@@ -8,9 +8,10 @@ const statuses: Record<string, Test['status']> = { ok: 'passed', FAILED: 'failed
 export const cargo: Runner = {
   name: 'cargo',
   language: 'Rust',
+  program: /\bcargo (\+\S+ )?test\b/,
+  summary: /^test result: .*/gm,
   read(output) {
-    const counts = output.match(/^test result: .*/gm)?.join('\n');
-    if (!counts) return undefined;
+    const counts = output.match(cargo.summary)?.join('\n') ?? '';
     return {
       passed: total(counts, /(\d+) passed/g),
       failed: total(counts, /(\d+) failed/g),

@@ -39,6 +39,8 @@ function readPackage(path: string, folder: string, text: string): { tests: Test[
 export const go: Runner = {
   name: 'go',
   language: 'Go',
+  program: /\bgo test\b/,
+  summary: packageLine,
   read(output, folder) {
     const module = /^module\s+(\S+)/m.exec(folder.text('go.mod'))?.[1] ?? '';
     const packages = sections(output, packageLine).map(({ head: [, word, path = '', rest = ''], head }, index, all) => {
@@ -51,7 +53,6 @@ export const go: Runner = {
       const quiet = read.tests.length === 0 && word?.startsWith('ok') && !rest.includes('no tests to run');
       return { ...read, unnamed: quiet && !/^=== RUN /m.test(output) };
     });
-    if (packages.length === 0) return undefined;
     const tests = packages.flatMap((each) => each.tests);
     const counts = countsOf(tests);
     const passed = counts.passed + packages.filter(({ unnamed }) => unnamed).length;

@@ -5,23 +5,15 @@ import type { Check } from '../check.ts';
 import { type Folder, openFolder } from '../toolchains/folder.ts';
 import { packageFolders } from '../toolchains/package-folders.ts';
 import type { Language } from '../toolchains/toolchain.ts';
-import { ava } from './ava.ts';
-import { bun } from './bun.ts';
 import { cargo } from './cargo.ts';
 import { diagnosticsIn } from './diagnostics.ts';
 import { go } from './go.ts';
-import { jest } from './jest.ts';
-import { readJunitReports } from './junit-reports.ts';
-import { mocha } from './mocha.ts';
-import { nodeTest } from './node-test.ts';
-import { pytest } from './pytest.ts';
-import type { Counts, Finding, Test } from './reading.ts';
-import { tap } from './tap.ts';
-import { tapSummary } from './tap-summary.ts';
-import { unittest } from './unittest.ts';
-import { crashIn } from './unknown.ts';
-import { uvu } from './uvu.ts';
-import { vitest } from './vitest.ts';
+import { ava, bun, jest, mocha, uvu, vitest } from './javascript.ts';
+import { readJunitReports } from './junit.ts';
+import { pytest, unittest } from './python.ts';
+import { type Counts, crashIn, type Finding, matches, type Test } from './reading.ts';
+import { type Report, readReports } from './reports.ts';
+import { nodeTest, tap, tapSummary } from './tap.ts';
 
 const runners = [nodeTest, vitest, jest, mocha, tap, tapSummary, ava, uvu, bun, pytest, unittest, cargo, go];
 
@@ -39,6 +31,7 @@ export interface Execution {
   output: string;
   exitCode: number | null;
   startedAt: number;
+  reports?: Report[];
 }
 
 export interface Understanding extends Partial<Counts> {
@@ -83,13 +76,30 @@ function located(findings: Finding[], { root, check }: Execution): Finding[] {
   return findings.map((finding) => (finding.file ? { ...finding, file: paths.get(finding.file) } : finding));
 }
 
-function suitesIn(output: string, folder: Folder, { check, startedAt }: Execution) {
-  const jvm = /\b(mvnw?|gradlew?)\b/.test(check.command) || /\bBUILD (SUCCESS|FAIL)/.test(output);
-  const readings = [
-    ...runners.map((runner) => ({ runner: runner.name, reading: runner.read(output, folder) })),
-    { runner: 'junit', reading: jvm ? readJunitReports(folder, startedAt) : undefined },
-  ];
-  return readings.flatMap(({ runner, reading }) => (reading ? [{ runner, ...reading }] : []));
+/**
+ * A test can print what looks like any runner's report. So only the runners that were started are read, as the command
+ * and its launchers' echoes name them; and the one that spoke last, since a runner sums up after its tests have ended.
+ */
+function suitesIn(output: string, folder: Folder, { check, root, startedAt, reports = [] }: Execution) {
+  const echoes = output.match(/^(> |\$ |\S+ \S+\$ |\S+: commands\S+> |nox > )\S.*/gm) ?? [];
+  const started = [check.command, ...echoes, /^make\b/.test(check.command) ? folder.text('Makefile') : ''].join('\n');
+  const named = runners.filter(({ program }) => program.test(started));
+  const heard = runners.flatMap((runner) => {
+    const at = matches(output, runner.summary).at(-1)?.index;
+    const printed = at === undefined ? undefined : runner.read(output, folder);
+    const own = reports.filter((report) => report.runner === runner.name);
+    const reading = own.length > 0 ? readReports(own, join(root, check.cwd), printed) : printed;
+    return reading ? [{ runner, at: at ?? -1, reading }] : [];
+  });
+  const last = heard.toSorted((a, b) => b.at - a.at)[0]?.runner;
+  const jvm = /\b(mvnw?|gradlew?)\b/.test(started) || /\bBUILD (SUCCESS|FAIL)/.test(output);
+  const junit = jvm ? readJunitReports(folder, startedAt) : undefined;
+  // Many runners can speak TAP.
+  const lastCounts = !junit && (named.length === 0 || last === tap);
+  const suites = heard
+    .filter(({ runner }) => named.includes(runner) || (runner === last && lastCounts))
+    .map(({ runner, reading }) => ({ runner: runner.name, ...reading }));
+  return junit ? [...suites, { runner: 'junit', ...junit }] : suites;
 }
 
 /** Reads counts, test names and failures from what a check printed. */

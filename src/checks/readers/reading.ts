@@ -26,7 +26,11 @@ export interface Runner {
   name: string;
   /** What its tests exercise; absent for a protocol that any language speaks. */
   language?: Language;
-  /** Every suite of this runner in the output, summed; undefined if there is none. */
+  /** How a command line starts it. */
+  program: RegExp;
+  /** What it prints after its tests have printed all they will. */
+  summary: RegExp;
+  /** Every suite of this runner in the output, summed. */
   read(output: string, folder: Folder): Reading | undefined;
 }
 
@@ -74,4 +78,30 @@ export function gist(text: string): string {
 export function findingIn(name: string, text: string): Finding {
   const frames = text.split('\n').filter((line) => /^\s*(at|❯) /.test(line));
   return { name: name.trim(), ...placeIn(text), ...placeIn(frames.join('\n')), message: gist(text) };
+}
+
+/** The innermost frame of a Python traceback that lies in the project. */
+export function tracebackPlace(text: string): { file?: string; line?: number } {
+  const frames = matches(text, /^ +File "(.+)", line (\d+)/gm).map(([, file, line]) => `${file}:${line}`);
+  return placeIn(frames.reverse().join('\n'));
+}
+
+const launcherNoise =
+  /^(> |\$ |npm (error|ERR!|warn) |Node\.js v\d|\s*ELIFECYCLE|yarn run v|info Visit|error Command failed|make.*\*\*\*)/;
+
+/** The best that can be said of output that no reader knows: an uncaught error if there is one, else how it ends. */
+export function crashIn(output: string): Omit<Finding, 'name'> {
+  const lines = output.split('\n').filter((line) => line.trim() !== '' && !launcherNoise.test(line));
+  const tail = lines.slice(-200);
+  const error = tail.findLastIndex((line) => /^[\w.]*(Error|Exception)\b( \[\w+\])?(:|$)/.test(line));
+  const text = tail.join('\n');
+  const { file, line } = { ...findingIn('', text), ...tracebackPlace(text) };
+  const message =
+    error < 0
+      ? tail.slice(-10).join('\n')
+      : tail
+          .slice(error)
+          .join('\n')
+          .replace(/ \{\n {2}\w+:[\s\S]*/, '');
+  return { ...(file ? { file, line } : {}), message: gist(message) };
 }

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { type XmlDocument, XmlElement } from '@rgrove/parse-xml';
 import { parse as parseToml } from 'smol-toml';
 import * as z from 'zod';
 
@@ -50,11 +51,6 @@ export function upwards(folder: Folder): Folder[] {
   return folder.parent ? [folder, ...upwards(folder.parent)] : [folder];
 }
 
-/** Whether `path` is `folder` or below it; both relative to the project. */
-export function within(folder: string, path: string): boolean {
-  return folder === '.' || path === folder || path.startsWith(`${folder}/`);
-}
-
 /** Reads something of a folder once, as a workspace's root is consulted for each of its members. */
 export function once<T extends object>(read: (folder: Folder) => T): (folder: Folder) => T {
   const known = new WeakMap<Folder, T>();
@@ -78,6 +74,15 @@ export function tomlValue(folder: Folder, file: string, key: string): unknown {
       attempt(() => parseToml(folder.text(file))),
     );
   return key.split('.').reduce((value, part) => Table.safeParse(value).data?.[part], parsed.get(file));
+}
+
+/** The elements that lie at this path of names below an XML node. */
+export function elementsAt(node: XmlDocument | XmlElement | undefined, name: string, ...rest: string[]): XmlElement[] {
+  const found = (node?.children ?? []).flatMap((child) =>
+    child instanceof XmlElement && child.name === name ? child : [],
+  );
+  const [next, ...further] = rest;
+  return next ? found.flatMap((element) => elementsAt(element, next, ...further)) : found;
 }
 
 export const Strings = z.array(z.string()).catch([]);

@@ -1,13 +1,14 @@
 import { homedir } from 'node:os';
 import { join, posix } from 'node:path';
-import { type Folder, upwards, within } from './folder.ts';
+import { parseXml } from '@rgrove/parse-xml';
+import { contains } from '../../workspace/files/projects.ts';
+import { attempt, elementsAt, type Folder, upwards } from './folder.ts';
 import type { Toolchain } from './toolchain.ts';
 import { wrapperIsReady } from './wrapper.ts';
 
 function members(folder: Folder): string[] {
-  if (!folder.has('pom.xml')) return [];
-  const pom = folder.text('pom.xml').replace(/<!--[\s\S]*?-->|<profiles>[\s\S]*?<\/profiles>/g, '');
-  return [...pom.matchAll(/<module>\s*([^<\s]+)\s*<\/module>/g)].map(([, path = '']) => path);
+  const pom = folder.has('pom.xml') ? attempt(() => parseXml(folder.text('pom.xml'))) : undefined;
+  return elementsAt(pom, 'project', 'modules', 'module').map(({ text }) => text.trim());
 }
 
 export const maven: Toolchain = {
@@ -24,6 +25,7 @@ export const maven: Toolchain = {
   includes: (outer, inner) =>
     upwards(inner).some(
       (parent) =>
-        within(outer.path, parent.path) && members(parent).some((path) => posix.join(parent.path, path) === inner.path),
+        contains(outer.path, parent.path) &&
+        members(parent).some((path) => posix.join(parent.path, path) === inner.path),
     ),
 };

@@ -1,11 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Folder, subfolder } from '../toolchains/folder.ts';
+import { parseXml, type XmlElement } from '@rgrove/parse-xml';
+import { attempt, elementsAt, type Folder, subfolder } from '../toolchains/folder.ts';
 import { countsOf, type Finding, gist, matches, type Reading, type Test } from './reading.ts';
-
-const entities: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'", '#10': '\n', '#13': '' };
-const unescaped = (text: string) => text.replace(/&(#?\w+);/g, (entity, name: string) => entities[name] ?? entity);
-const attribute = (tag: string, name: string) => unescaped(new RegExp(`\\s${name}="([^"]*)"`).exec(tag)?.[1] ?? '');
 
 /** A report, and the folder of the module that it is about. */
 interface Report {
@@ -35,11 +32,11 @@ function sourceOf(project: Folder, module: string, owner: string, name: string):
   return paths.find((path) => existsSync(join(project.absolute, path))) ?? name;
 }
 
-function findingOf(name: string, owner: string, body: string, locate: (file: string) => string): Finding {
-  const [tag = ''] = /<(failure|error)\b[^>]*>/.exec(body) ?? [];
-  const frame = matches(body, /at (?:\S+\/)?([\w.$]+)\.[^.(]+\((\S+):(\d+)\)/g).find(([, type]) => type === owner);
+function findingOf(name: string, owner: string, problem: XmlElement, locate: (file: string) => string): Finding {
+  const frames = matches(problem.text, /at (?:\S+\/)?([\w.$]+)\.[^.(]+\((\S+):(\d+)\)/g);
+  const frame = frames.find(([, type]) => type === owner);
   const place = frame ? { file: locate(frame[2] ?? ''), line: Number(frame[3]) } : {};
-  return { name, ...place, message: gist(attribute(tag, 'message') || attribute(tag, 'type')) };
+  return { name, ...place, message: gist(problem.attributes.message || problem.attributes.type || '') };
 }
 
 /** The reports that Surefire or Gradle wrote below a folder since a time. Gradle prints no counts when all is well. */
@@ -49,17 +46,13 @@ export function readJunitReports(folder: Folder, since: number): Reading | undef
   const tests: Test[] = [];
   const findings: Finding[] = [];
   for (const { xml, module } of reports) {
-    const results = xml.replace(/<system-(out|err)>[\s\S]*?<\/system-\1>/g, '');
-    for (const [, tag = '', body = ''] of matches(
-      results,
-      /<testcase((?:\s+\w+="[^"]*")*)\s*(?:\/>|>([\s\S]*?)<\/testcase>)/g,
-    )) {
-      const owner = attribute(tag, 'classname');
-      const name = `${owner} > ${attribute(tag, 'name')}`;
-      const status = /<(failure|error)\b/.test(body) ? 'failed' : /<skipped\b/.test(body) ? 'skipped' : 'passed';
-      tests.push({ name, status });
-      if (status === 'failed')
-        findings.push(findingOf(name, owner, body, (file) => sourceOf(folder, module, owner, file)));
+    const suite = attempt(() => parseXml(xml));
+    for (const testCase of elementsAt(suite, 'testsuite', 'testcase')) {
+      const { classname: owner = '', name: title } = testCase.attributes;
+      const name = `${owner} > ${title}`;
+      const [problem] = [...elementsAt(testCase, 'failure'), ...elementsAt(testCase, 'error')];
+      tests.push({ name, status: problem ? 'failed' : elementsAt(testCase, 'skipped')[0] ? 'skipped' : 'passed' });
+      if (problem) findings.push(findingOf(name, owner, problem, (file) => sourceOf(folder, module, owner, file)));
     }
   }
   return { ...countsOf(tests), tests, findings };

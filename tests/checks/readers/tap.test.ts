@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { tapSummary } from '../../../src/checks/readers/tap-summary.ts';
+import { tapSummary } from '../../../src/checks/readers/tap.ts';
 
 // Written by example, from the output of node-tap 0.4.
 const output = `ok test/add.js .......................................... 5/5
@@ -35,5 +35,5 @@ test("node-tap's older summary gives counts, files and failures", () => {
       },
     ],
   });
-  expect(tapSummary.read('total 12\n')).toBeUndefined();
+  expect('total 12\n').not.toMatch(tapSummary.summary);
 });

@@ -1,0 +1,100 @@
+import { mkdtemp, readdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, relative, sep } from 'node:path';
+import * as z from 'zod';
+import { type Command, type Exit, runCommand } from '../../workspace/processes/commands.ts';
+import type { Check } from '../check.ts';
+import { attempt, openFolder, upwards } from '../toolchains/folder.ts';
+import { packageFolders } from '../toolchains/package-folders.ts';
+import { countsOf, findingIn, type Reading, type Test } from './reading.ts';
+
+/** What Jest or Vitest wrote about one run. Neither prints the names of the tests that pass. */
+export interface Report {
+  runner: string;
+  json: string;
+}
+
+/**
+ * Loaded into each Node process of a check. It asks the runner itself for a report, since a flag at the end of the
+ * command may reach another program, and then leaves the environment, so that the tests do not see it. A runner that
+ * has been told where to report, or has a reporter that does more than print, is left as it is.
+ */
+const preload = String.raw`const fs = require('fs'), { argv, env } = process;
+const runner = /[\\/](jest|vitest|_?mocha|ava|tape?|uvu)(\.[cm]?js)?$/.exec(argv[1])?.[1], args = argv.slice(2).join(' ');
+if (runner || process.execArgv.includes('--test')) {
+  env.NODE_OPTIONS = (env.NODE_OPTIONS ?? '').replace(/ ?--require "[^"]*gatechart-reports[^"]*"/, '');
+  if (!env.NODE_OPTIONS) delete env.NODE_OPTIONS;
+}
+const file = __dirname + '/' + runner + '-' + process.pid + '.json';
+const free = !/--(json|outputFile|listTests|showConfig)|--reporter[= ]json|(^| )--( |$)|^(bench|list|init)\b/.test(args);
+if (free && runner === 'jest') argv.splice(2, 0, '--json', '--outputFile=' + file);
+if (free && runner === 'vitest') {
+  const configs = fs.readdirSync('.').filter((name) => /^vite.*\.[cm]?[jt]s$/.test(name));
+  const chosen = configs.flatMap((name) => fs.readFileSync(name, 'utf8').match(/\breporters\b(.*\[[^\]]*|.*)/g) ?? []);
+  const onlyPrint = !/['"{(]/.test(chosen.join().replace(/['"](default|basic|dot|verbose|tree|github-actions)['"]/g, ''));
+  const printer = /--reporter/.test(args) ? [] : onlyPrint && ['--reporter=default'];
+  if (printer) argv.push(...printer, '--reporter=json', '--outputFile.json=' + file);
+}`;
+
+/** Runs a check's command, and collects the reports of the Jest and Vitest runs in it. */
+export async function runWithReports(
+  check: Check,
+  root: string,
+  command: Command,
+): Promise<Exit & { reports?: Report[] }> {
+  const around =
+    check.kind === 'test' ? [...upwards(openFolder(root, check.cwd)), ...packageFolders(join(root, check.cwd))] : [];
+  if (!around.some((each) => each.has('package.json') && /\b(jest|vitest)\b/.test(each.text('package.json'))))
+    return runCommand(command);
+  const folder = await realpath(await mkdtemp(join(tmpdir(), 'gatechart-reports-')));
+  try {
+    await writeFile(join(folder, 'preload.cjs'), preload);
+    const given = command.env?.NODE_OPTIONS ?? process.env.NODE_OPTIONS ?? '';
+    const NODE_OPTIONS = `${given} --require ${JSON.stringify(join(folder, 'preload.cjs'))}`.trim();
+    const writable = [...(command.writable ?? []), folder];
+    const exit = await runCommand({ ...command, env: { ...command.env, NODE_OPTIONS }, writable });
+    const files = (await readdir(folder, { withFileTypes: true })).filter(
+      (file) => file.isFile() && file.name.endsWith('.json'),
+    );
+    const read = async (name: string) => ({
+      runner: name.replace(/-.*/, ''),
+      json: await readFile(join(folder, name), 'utf8'),
+    });
+    return { ...exit, reports: await Promise.all(files.map(({ name }) => read(name))) };
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+const Assertion = z.object({
+  ancestorTitles: z.array(z.string()),
+  title: z.string(),
+  status: z.enum(['passed', 'failed', 'skipped']).catch('skipped'),
+});
+const Results = z.object({
+  testResults: z.array(z.object({ name: z.string(), assertionResults: z.array(Assertion) })),
+});
+
+/** What is printed names a test's file from its own package, and behind its project's name. */
+const withoutFolder = (name: string) => name.replace(/^[^>]*[/ ](?=\S+ > )/, '');
+
+/** The tests are those of the reports. Why one failed is taken from what was printed, which has the differences too. */
+export function readReports(reports: Report[], folder: string, printed: Reading | undefined): Reading | undefined {
+  const files = reports.flatMap(({ json }) => attempt(() => Results.parse(JSON.parse(json)).testResults) ?? []);
+  if (files.length === 0) return printed;
+  const tests = files.flatMap(({ name, assertionResults }) =>
+    assertionResults.map(({ ancestorTitles, title, status }): Test => {
+      const titles = [relative(folder, name).replaceAll(sep, '/'), ...ancestorTitles, title];
+      return { name: titles.filter(Boolean).join(' > '), status };
+    }),
+  );
+  const failed = tests.filter(({ status }) => status === 'failed').map(({ name }) => name);
+  const told = printed?.findings ?? [];
+  const toldOf = new Map(told.map((finding) => [withoutFolder(finding.name), finding]));
+  const reported = new Set(failed.map(withoutFolder));
+  const findings = [
+    ...told.filter(({ name }) => !reported.has(withoutFolder(name))),
+    ...failed.map((name) => ({ ...(toldOf.get(withoutFolder(name)) ?? findingIn(name, 'It failed.')), name })),
+  ];
+  return { ...countsOf(tests), tests, findings };
+}
