@@ -3,7 +3,7 @@ import { build, type Plugin } from 'esbuild';
 import { runViewHtml } from './run-view.ts';
 import { toolIndex } from './tool-index.ts';
 
-/** The MCP SDK imports ajv whether or not it is given another validator, as it is in src/mcp/validator.ts. */
+/** The MCP SDK imports ajv whether or not it is given another validator, as it is in src/mcp/server.ts. */
 const withoutAjv: Plugin = {
   name: 'without-ajv',
   setup: ({ onLoad }) =>
@@ -34,7 +34,7 @@ await build({
 chmodSync('dist/cli.js', 0o755);
 writeFileSync('dist/run-view.html', runViewHtml());
 
-const { preparseBuiltIns } = await import('../src/catalog/preparse.ts');
+const { preparseBuiltIns } = await import('./built-ins.ts');
 preparseBuiltIns();
 const { toolList } = await import('../src/mcp/tool-list.ts');
 writeFileSync('dist/tools.json', JSON.stringify(toolList()));

@@ -3,7 +3,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { PhaseMeta } from '../src/catalog/chart.ts';
-import { mermaid } from '../src/catalog/mermaid.ts';
+import { mermaid } from '../src/catalog/graph.ts';
 import { jsonSchemaOf } from '../src/dispatch/arguments.ts';
 import { actions } from '../src/engine/actions.ts';
 import { guards } from '../src/engine/guards.ts';

@@ -28,3 +28,30 @@ export interface Assignment {
   spent(turn: Usage): void | Promise<void>;
   signal: AbortSignal;
 }
+
+/** How the `api` driver reaches Anthropic. Only the server's own launch sets these, never a project or a tool call. */
+export interface ApiSettings {
+  key: string;
+  baseUrl?: string;
+  /** Dollars a run. */
+  maxCost: number;
+}
+
+/** What one call of `runAgent` may use. A resumed run gets it afresh. */
+export const defaultAllowance = {
+  turns: 150,
+  totalMs: 60 * 60_000,
+  /** One reply. The SDK's `timeout` does not bound a stream that keeps sending. */
+  replyMs: 30 * 60_000,
+  silenceMs: 3 * 60_000,
+  /** Further tries after replies in a row that called no tool. */
+  nudges: 3,
+  /** New conversations. A history that the API keeps refusing would otherwise use up the budget. */
+  restarts: 5,
+  /** Further tries after failed requests in a row. The wait doubles each time. */
+  retries: 6,
+  firstWaitMs: 500,
+  /** The longest `retry-after` that is waited out. */
+  longestWaitMs: 60_000,
+};
+export type Allowance = typeof defaultAllowance;

@@ -3,12 +3,14 @@ import { dirname } from 'node:path';
 import type { ContentBlockParam, MessageParam, ToolUseBlockParam } from '@anthropic-ai/sdk/resources/messages';
 import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
+import { excerpt } from '../wording.ts';
+import type { Assignment } from './assignment.ts';
 import { hideKey } from './hide-key.ts';
 
 /** Not parsed further: blocks go back to the API as they came, known to us or not. */
 const Block = z.custom<ContentBlockParam>((block) => typeof block === 'object' && block !== null);
 
-const Entry = z.discriminatedUnion('type', [
+const ConversationEntry = z.discriminatedUnion('type', [
   z.object({ type: z.literal('said'), id: z.string().optional(), text: z.string() }),
   z.object({ type: z.literal('reply'), content: z.array(Block), unfinished: z.boolean() }),
   z.object({ type: z.literal('started'), call: z.string() }),
@@ -16,18 +18,18 @@ const Entry = z.discriminatedUnion('type', [
   /** The first message of a new conversation: the model no longer sees what came before. */
   z.object({ type: z.literal('restart'), text: z.string() }),
 ]);
-export type Entry = z.infer<typeof Entry>;
+export type ConversationEntry = z.infer<typeof ConversationEntry>;
 
 export interface Conversation {
-  entries: readonly Entry[];
+  entries: readonly ConversationEntry[];
   /** On disk when it returns. */
-  record(entry: Entry): void;
+  record(entry: ConversationEntry): void;
 }
 
 /** One of a reply's tool calls, and how far it got. */
 export interface Call extends ToolUseBlockParam {
   started: boolean;
-  result?: Extract<Entry, { type: 'result' }>;
+  result?: Extract<ConversationEntry, { type: 'result' }>;
 }
 
 /** Opens or creates an agent's log. What it holds in memory is what a later process would read, without the key. */
@@ -39,12 +41,12 @@ export function openConversation(file: string, key: string): Conversation {
       const line = hideKey(JSON.stringify(entry, wellFormed), key);
       // Given a string, Node takes a fast path that ignores `flush`.
       appendFileSync(file, Buffer.from(`${line}\n`), { flush: true });
-      entries.push(Entry.parse(JSON.parse(line)));
+      entries.push(ConversationEntry.parse(JSON.parse(line)));
     },
   };
 }
 
-function load(file: string): Entry[] {
+function load(file: string): ConversationEntry[] {
   mkdirSync(dirname(file), { recursive: true });
   appendFileSync(file, '', { mode: 0o600 });
   const bytes = readFileSync(file);
@@ -53,7 +55,7 @@ function load(file: string): Entry[] {
   if (end < bytes.length) truncateSync(file, end);
   const lines = bytes.toString().split('\n').slice(0, -1);
   try {
-    return lines.map((line) => Entry.parse(JSON.parse(line)));
+    return lines.map((line) => ConversationEntry.parse(JSON.parse(line)));
   } catch {
     throw new Refusal(`The agent's conversation is damaged. Delete ${file}, then resume: the run's changes are kept.`);
   }
@@ -65,17 +67,17 @@ function wellFormed(_name: string, value: unknown): unknown {
 }
 
 /** The entries that the model still sees. */
-export function sinceRestart(entries: readonly Entry[]): Entry[] {
+function sinceRestart(entries: readonly ConversationEntry[]): ConversationEntry[] {
   const restart = entries.findLastIndex((entry) => entry.type === 'restart');
   return entries.slice(Math.max(restart, 0));
 }
 
-export function hasHeard(entries: readonly Entry[], id: string): boolean {
+export function hasHeard(entries: readonly ConversationEntry[], id: string): boolean {
   return entries.some((entry) => entry.type === 'said' && entry.id === id);
 }
 
 /** The calls of the reply at that index, in the model's order. */
-export function callsOf(entries: readonly Entry[], index: number): Call[] {
+export function callsOf(entries: readonly ConversationEntry[], index: number): Call[] {
   const reply = entries[index];
   if (reply?.type !== 'reply') return [];
   const later = entries.slice(index + 1);
@@ -94,7 +96,7 @@ export function callsOf(entries: readonly Entry[], index: number): Call[] {
  * The conversation as the API takes it. New entries only ever add messages, which keeps the cache warm and thinking
  * blocks valid; the API itself joins neighbours of one role.
  */
-export function messagesOf(entries: readonly Entry[]): MessageParam[] {
+export function messagesOf(entries: readonly ConversationEntry[]): MessageParam[] {
   return sinceRestart(entries).flatMap((entry, index, seen): MessageParam[] => {
     if (entry.type === 'started' || entry.type === 'result') return [];
     if (entry.type !== 'reply') return [{ role: 'user', content: [{ type: 'text', text: entry.text }] }];
@@ -109,4 +111,36 @@ export function messagesOf(entries: readonly Entry[]): MessageParam[] {
     );
     return results.length > 0 ? [reply, { role: 'user', content: results }] : [reply];
   });
+}
+
+const recapSteps = 60;
+
+/**
+ * Starts a new conversation from the brief and a recap, since history under a thinking block cannot be edited.
+ * False, and nothing changes, if the model has not replied in this one: a new one would fare no better.
+ */
+export async function restart(conversation: Conversation, assignment: Assignment): Promise<boolean> {
+  if (!sinceRestart(conversation.entries).some((entry) => entry.type === 'reply')) return false;
+  const answersAndNotes = assignment.messages.slice(1).map((message) => message.text);
+  const parts = [await assignment.freshBrief(), ...answersAndNotes, recap(conversation.entries)];
+  conversation.record({ type: 'restart', text: parts.join('\n\n') });
+  return true;
+}
+
+/** Made from the log: a model whose context is full cannot be asked for a summary. */
+function recap(entries: readonly ConversationEntry[]): string {
+  const steps = entries.flatMap((entry, index) => {
+    if (entry.type !== 'reply') return [];
+    const remarks = entry.content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('');
+    const calls = callsOf(entries, index).map(({ name, input, result }) => {
+      const outcome = `${result?.isError ? 'failed' : 'gave'}: ${excerpt(result?.text ?? '', 120)}`;
+      return `- ${name} ${excerpt(JSON.stringify(input), 200)} ${outcome}`;
+    });
+    return remarks.trim() ? [`- You said: ${excerpt(remarks, 400)}`, ...calls] : calls;
+  });
+  return [
+    'Your earlier conversation could not continue. Its changes to files are kept. Read again only what you need.',
+    steps.length > recapSteps ? `The last ${recapSteps} of your ${steps.length} steps:` : 'Your steps so far:',
+    ...steps.slice(-recapSteps),
+  ].join('\n');
 }

@@ -1,9 +1,7 @@
 import * as z from 'zod';
-import { validate } from './documents.ts';
-import { Name, Names, Prose, parseLoosely, splitFrontMatter } from './front-matter.ts';
+import { Name, Names, Prose, parseLoosely, splitFrontMatter, validate } from './documents.ts';
 import { nearest, type Problem, unknown } from './problems.ts';
 import type { Source } from './sources.ts';
-import { toolAliases } from './tool-aliases.ts';
 
 const Tier = z.enum(['strategic', 'execution']);
 
@@ -49,7 +47,20 @@ export function readAgent(source: Source, fileName: string): AgentFile {
   };
 }
 
-/** Claude Code has no tool for deleting or for checks, so those go with the nearest that it has. */
+/** Claude Code's names for tools, which agents and hook matchers written for it use, and the tools that they mean here. */
+export const toolAliases: Record<string, string[]> = {
+  Read: ['read_files'],
+  Grep: ['search'],
+  Glob: ['search'],
+  LS: ['search'],
+  Edit: ['edit_file'],
+  MultiEdit: ['edit_file'],
+  Write: ['write_file'],
+  Bash: ['run_command'],
+  AskUserQuestion: ['ask_user'],
+};
+
+/** Claude Code has no tool for deleting or for checks, so `Write` and `Bash` grant those too. */
 const grants = { ...toolAliases, Write: ['write_file', 'delete_file'], Bash: ['run_command', 'run_checks'] };
 const aliases = new Map(Object.entries(grants).map(([alias, tools]) => [alias.toLowerCase(), tools]));
 
@@ -69,7 +80,7 @@ function programsIn(granted: string[], known: string[]): string[] | undefined {
 }
 
 /** Gives an agent those of the `known` tools that its file names, or all of them if it has no `tools`. */
-export function equip(file: AgentFile, known: string[], skills: string[]): Agent {
+export function withTools(file: AgentFile, known: string[], skills: string[]): Agent {
   const { tools: granted = ['*'], disallowedTools: withheld = [] } = file;
   const forbidden = withheld.flatMap((name) => toolsMeantBy(name, known));
   const tools = granted.flatMap((name) => toolsMeantBy(name, known)).filter((tool) => !forbidden.includes(tool));
@@ -86,12 +97,12 @@ export function equip(file: AgentFile, known: string[], skills: string[]): Agent
   };
 }
 
-/** Names that are ignored, like any other program's, but look like a slip for one of ours. `.claude` is not ours to judge. */
-export function slipsIn(agent: AgentFile, tools: string[], skills: string[]): Problem[] {
+/** Unknown tools and skills are ignored, since they may be another program's. Near misses in `.gatechart` are reported. */
+export function misspellingsIn(agent: AgentFile, tools: string[], skills: string[]): Problem[] {
   if (agent.file.startsWith('.claude/')) return [];
-  const slips = (kind: string, names: string[], known: string[]) =>
+  const misspelt = (kind: string, names: string[], known: string[]) =>
     names.filter((name) => !known.includes(name) && nearest(name, known)).map((name) => unknown(kind, name, known));
   const unmatched = (agent.tools ?? []).filter((name) => !isWeb(name) && toolsMeantBy(name, tools).length === 0);
-  const messages = [...slips('tool', unmatched, tools), ...slips('skill', agent.skills ?? [], skills)];
+  const messages = [...misspelt('tool', unmatched, tools), ...misspelt('skill', agent.skills ?? [], skills)];
   return messages.map((message) => ({ file: agent.file, message }));
 }

@@ -1,16 +1,18 @@
+import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
-import { type Agent, slipsIn } from './agent.ts';
-import { assemble } from './assemble.ts';
+import { type Agent, misspellingsIn } from './agent.ts';
+import { descendants, rootOf, type Vocabulary } from './chart.ts';
 import { type Config, readConfig } from './config.ts';
+import { agentFrom, type ChartFile, type Definitions, openDefinitions, type Registry } from './definitions.ts';
+import { refuse } from './documents.ts';
 import { type Hooks, readHooks } from './hooks.ts';
-import { agentFrom, type Library, openLibrary } from './library.ts';
-import { attempt, Broken, type Problem, unknown } from './problems.ts';
-import type { Shelf } from './shelf.ts';
+import { attempt, InvalidDefinition, type Problem, unknown } from './problems.ts';
 import { readReference, type Skill } from './skill.ts';
 import { builtIn, isPresent, type Origin, readSource, type Source } from './sources.ts';
-import { checkChart } from './validation/check.ts';
-import type { Vocabulary } from './vocabulary.ts';
-import type { Workflow } from './workflow.ts';
+import { flowFaults } from './validation/flow.ts';
+import { nameFaults } from './validation/names.ts';
+import { structureFaults } from './validation/structure.ts';
+import { assemble, type Workflow } from './workflow.ts';
 
 /** The built-in definitions and one project's. Whatever is unknown or broken is a Refusal, with file and line. */
 export interface Catalog {
@@ -30,9 +32,9 @@ export interface Catalog {
   problems(): Problem[];
 }
 
-function demand<T>(shelf: Shelf<T>, noun: string, name: string): T {
-  const found = shelf.find(name);
-  if (found === undefined) throw new Refusal(unknown(noun, name, shelf.names()));
+function required<T>(registry: Registry<T>, noun: string, name: string): T {
+  const found = registry.find(name);
+  if (found === undefined) throw new Refusal(unknown(noun, name, registry.names()));
   return found;
 }
 
@@ -40,19 +42,19 @@ function optionalSource(project: Origin | undefined, file: string): Source {
   return project && isPresent(project, file) ? readSource(project, file) : { origin: builtIn, file, text: '' };
 }
 
-function problemsIn(library: Library): Problem[] {
-  const { charts, prompts, templates, agents, skills, vocabulary } = library;
+function problemsIn(definitions: Definitions): Problem[] {
+  const { charts, prompts, templates, agents, skills, vocabulary } = definitions;
   return [
-    ...[charts, prompts, templates, agents, skills].flatMap((shelf) => shelf.problems()),
-    ...charts.all().flatMap((file) => attempt(() => checkChart(file, library)).problems),
-    ...agents.all().flatMap((agent) => slipsIn(agent, Object.keys(vocabulary.tools), skills.names())),
+    ...[charts, prompts, templates, agents, skills].flatMap((registry) => registry.problems()),
+    ...charts.all().flatMap((file) => attempt(() => checkChart(file, definitions)).problems),
+    ...agents.all().flatMap((agent) => misspellingsIn(agent, Object.keys(vocabulary.tools), skills.names())),
   ];
 }
 
 /** Reads nothing yet. `root` is the project's real path; its files are read afresh by each call. */
 export function openCatalog(root: string | undefined, vocabulary: Vocabulary): Catalog {
   const project = root === undefined ? undefined : { root, builtIn: false };
-  const open = () => openLibrary(project, vocabulary);
+  const open = () => openDefinitions(project, vocabulary);
   const config = () => readConfig(optionalSource(project, '.gatechart/config.json'));
   const hooks = () => readHooks(optionalSource(project, '.gatechart/hooks.json'));
   const guides = () =>
@@ -61,27 +63,41 @@ export function openCatalog(root: string | undefined, vocabulary: Vocabulary): C
   return {
     workflowNames: () => open().charts.names(),
     workflow(name) {
-      const library = open();
-      const file = demand(library.charts, 'workflow', name);
+      const definitions = open();
+      const file = required(definitions.charts, 'workflow', name);
       // Built-in charts are on the first call's path. They are checked by problems(), which the tests call.
-      if (!file.document.source.origin.builtIn) checkChart(file, library);
-      return assemble(file, library);
+      if (!file.document.source.origin.builtIn) checkChart(file, definitions);
+      return assemble(file, definitions);
     },
     agents() {
-      const library = open();
-      return library.agents.all().map((file) => agentFrom(file, library));
+      const definitions = open();
+      return definitions.agents.all().map((file) => agentFrom(file, definitions));
     },
     skills() {
       const files = open().skills.all();
       return files.map(({ skill }) => skill);
     },
-    skillFile: (name, path) => readReference(demand(open().skills, 'skill', name), path),
+    skillFile: (name, path) => readReference(required(open().skills, 'skill', name), path),
     config,
     hooks,
     instructions: () => guides().find(({ value }) => value)?.value,
     problems() {
       const settings = [attempt(config), attempt(hooks), ...guides()].flatMap(({ problems }) => problems);
-      return new Broken([...settings, ...problemsIn(open())]).problems;
+      return new InvalidDefinition([...settings, ...problemsIn(open())]).problems;
     },
   };
+}
+
+/** Throws all that is wrong with a chart. Paths through it are checked only once every state is valid by itself. */
+function checkChart(file: ChartFile, definitions: Definitions): void {
+  const { chart, document } = file;
+  const root = rootOf(chart);
+  const count = descendants(root).length;
+  if (count > limits.chartStates) {
+    refuse(document, [
+      { at: ['states'], message: `The chart has ${count} states, and the limit is ${limits.chartStates}. Split it.` },
+    ]);
+  }
+  refuse(document, [...structureFaults(root), ...nameFaults(chart, root, definitions)]);
+  refuse(document, flowFaults(root, assemble(file, definitions).phases));
 }

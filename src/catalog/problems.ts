@@ -21,7 +21,7 @@ export function describeProblem({ file, line, message }: Problem): string {
 }
 
 /** A definition that cannot be used, with all that is wrong with it. */
-export class Broken extends Refusal {
+export class InvalidDefinition extends Refusal {
   readonly problems: Problem[];
 
   constructor(problems: Problem[]) {
@@ -36,7 +36,7 @@ export function attempt<T>(load: () => T): { value?: T; problems: Problem[] } {
   try {
     return { value: load(), problems: [] };
   } catch (error) {
-    if (error instanceof Broken) return { problems: error.problems };
+    if (error instanceof InvalidDefinition) return { problems: error.problems };
     throw error;
   }
 }

@@ -1,8 +1,7 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
-import { validate } from './documents.ts';
-import { Name, Prose, parseLoosely, splitFrontMatter } from './front-matter.ts';
+import { Name, Prose, parseLoosely, splitFrontMatter, validate } from './documents.ts';
 import { unknown } from './problems.ts';
 import { listFiles, readSource, type Source } from './sources.ts';
 

@@ -8,7 +8,7 @@ import { messageOf } from '../refusal.ts';
 import { resolvePath } from '../workspace/files/paths.ts';
 import { contains } from '../workspace/files/projects.ts';
 import { isSecret } from '../workspace/files/secrets.ts';
-import { attempt, Broken, type Problem } from './problems.ts';
+import { attempt, InvalidDefinition, type Problem } from './problems.ts';
 
 /** Where definitions come from: gatechart's own package, or a project. */
 export interface Origin {
@@ -30,7 +30,7 @@ export function inFile<T>(file: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw new Broken([{ file, message: messageOf(error).replace(`${file} `, 'This ') }]);
+    throw new InvalidDefinition([{ file, message: messageOf(error).replace(`${file} `, 'This ') }]);
   }
 }
 

@@ -2,11 +2,14 @@ import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Question, type Run, statusOf } from '../engine/run.ts';
 import { viewOf } from '../engine/view.ts';
+import { Refusal } from '../refusal.ts';
 import type { Host } from '../service/host.ts';
-import { decide, resumeRun } from '../service/index.ts';
+import { decide, finishWork, openRun, resumeRun } from '../service/index.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { sizeOf, spelledOut } from '../visible.ts';
-import { indented, say } from './screen.ts';
+import { hostWithoutKey } from './hosts.ts';
+import { indented, say } from './output.ts';
+import type { ServerOptions } from './settings.ts';
 
 const { stdin, stderr } = process;
 const typeAheadMs = 150;
@@ -37,7 +40,7 @@ export const hasMovedOn = (run: Run, asked: Run) =>
   statusOf(run) !== statusOf(asked) || run.question?.id !== asked.question?.id;
 
 /** Shows the exact command and records the decision. Undefined if none was made here. */
-export async function askApproval(host: Host, open: OpenRun, run: Run, { id, phase_id, command = '' }: Question) {
+async function askApproval(host: Host, open: OpenRun, run: Run, { id, phase_id, command = '' }: Question) {
   say(stderr, `\n${phase_id} asks to run this once in ${spelledOut(run.project)},`, 'attention');
   say(stderr, 'outside the sandbox, with your files and the network in reach:', 'attention');
   say(stderr, `\n${indented(spelledOut(command))}\n`);
@@ -65,4 +68,28 @@ export async function askPerson(host: Host, open: OpenRun, run: Run): Promise<vo
   if (reply === undefined) return;
   const numbered = options.includes(reply) ? undefined : options[Number(reply) - 1];
   await resumeRun(host, open, numbered ?? reply);
+}
+
+export async function approve(id: string, options: ServerOptions): Promise<void> {
+  if (!isTerminal(process.stderr)) {
+    throw new Refusal('Only a person can approve a command. Run this yourself, in an interactive terminal.');
+  }
+  const host = hostWithoutKey(id, options);
+  const open = openRun(host, id);
+  const run = open.read();
+  const { question } = run;
+  if (question?.type !== 'approval') throw new Refusal(`Run ${id} is ${statusOf(run)}, and has no command to approve.`);
+  if (statusOf(run) !== 'waiting') throw new Refusal(`Run ${id} is ${statusOf(run)}. Resume it, then approve.`);
+
+  const isAllowed = await askApproval(host, open, run, question);
+  if (isAllowed === undefined) throw new Refusal(`\nNothing was decided here. Run ${id} is ${statusOf(open.read())}.`);
+  if (isAllowed) say(process.stderr, 'Running it. Keep this terminal open until it ends.', 'quiet');
+  await finishWork(host);
+
+  const after = open.read();
+  const report = after.scratch.findLast((told) => told.phase_id === question.phase_id && told.id > question.id);
+  say(process.stdout, report ? indented(report.text) : `The command was stopped: the run is ${statusOf(after)}.`);
+  if (after.ending) return;
+  const alone = run.driver === 'api' ? `; if there is none, gatechart resume ${id}` : '';
+  say(process.stdout, `The run goes on when its client next calls status${alone}.`, 'quiet');
 }

@@ -1,10 +1,14 @@
 import { mkdirSync, mkdtempSync, rmdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { mermaid } from '../catalog/graph.ts';
+import { describeProblem } from '../catalog/problems.ts';
 import { messageOf } from '../refusal.ts';
 import type { Settings } from '../service/host.ts';
-import { createHost, overview } from '../service/index.ts';
+import { catalogFor, catalogOf, createHost, overview, workflowsOf } from '../service/index.ts';
+import { counted } from '../wording.ts';
 import { requireGit } from '../workspace/history/snapshots.ts';
 import { sandboxProblem } from '../workspace/processes/sandbox.ts';
+import { hostFor } from './hosts.ts';
 import { missingFolders, type ServerOptions, settingsFrom, variable } from './settings.ts';
 
 function report(subject: string, fine: string, problems: (string | undefined)[] = []): void {
@@ -52,4 +56,20 @@ export async function doctor(options: ServerOptions): Promise<void> {
     for (const { name, command, cwd } of checks) report(name, cwd && cwd !== '.' ? `${command} (in ${cwd})` : command);
     report('set-up', 'its charts, agents, skills, config and hooks load', problems);
   }
+}
+
+export function check(options: ServerOptions): void {
+  const { folders } = settingsFrom(options);
+  for (const folder of folders.length > 0 ? folders : [undefined]) {
+    const catalog = catalogOf(folder);
+    const problems = catalog.problems();
+    for (const problem of problems) console.log(describeProblem(problem));
+    const loaded = `${workflowsOf(catalog).length} workflows, ${catalog.agents().length} agents and ${catalog.skills().length} skills load`;
+    console.log(`${folder ?? 'Built in'}: ${loaded}; ${counted(problems.length, 'problem')}.`);
+    if (problems.length > 0) process.exitCode = 1;
+  }
+}
+
+export function graph(name: string, options: ServerOptions): void {
+  console.log(mermaid(catalogFor(hostFor(options)).workflow(name)));
 }

@@ -16,7 +16,7 @@ export function hostForRun(id: string, options: ServerOptions): Host {
   return createHost(forRun(settingsFrom(options), id, options));
 }
 
-/** For a command that soon exits. With the key it would take on the run's next agent, and abandon it. */
+/** For a command that soon exits. With the API key it would start the run's next agent, and leave it half done. */
 export function hostWithoutKey(id: string, options: ServerOptions): Host {
   return createHost({ ...forRun(settingsFrom(options), id, options), api: undefined, driver: 'client' });
 }

@@ -1,11 +1,12 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
 import { stringify } from 'smol-toml';
 import { shipped } from '../installation.ts';
 import { messageOf, Refusal } from '../refusal.ts';
 import { writeDurably } from '../workspace/files/durable.ts';
+import { namesIn } from '../workspace/files/lookup.ts';
 import { allowedFolders } from '../workspace/files/projects.ts';
-import { clientConfigs } from './client-configs.ts';
 import { withValue } from './json-edit.ts';
 import { missingFolders, type ServerOptions, serverArguments } from './settings.ts';
 
@@ -61,3 +62,50 @@ export function install(client: string, options: ServerOptions & { print?: true;
   }
   if (options.driver === 'api') console.error("No key is written: put GATECHART_API_KEY in the entry's env.");
 }
+
+/** Where a client keeps its servers, and what to do once the entry is there. */
+interface ClientConfig {
+  file(project: string): string;
+  key: string;
+  extra?: Record<string, string>;
+  next: string;
+}
+
+function desktopFolder(): string {
+  const { APPDATA, LOCALAPPDATA, XDG_CONFIG_HOME } = process.env;
+  if (process.platform === 'darwin') return join(homedir(), 'Library', 'Application Support');
+  if (process.platform !== 'win32') return XDG_CONFIG_HOME || join(homedir(), '.config');
+  // Installed as an MSIX package, Desktop reads its own private copy of %APPDATA%.
+  const packages = join(LOCALAPPDATA ?? join(homedir(), 'AppData', 'Local'), 'Packages');
+  const own = namesIn(packages).find((name) => name.startsWith('Claude_'));
+  return own ? join(packages, own, 'LocalCache', 'Roaming') : (APPDATA ?? join(homedir(), 'AppData', 'Roaming'));
+}
+
+export const clientConfigs: Record<string, ClientConfig> = {
+  'claude-desktop': {
+    file: () => join(desktopFolder(), 'Claude', 'claude_desktop_config.json'),
+    key: 'mcpServers',
+    next: 'Quit Claude Desktop and open it again.',
+  },
+  'claude-code': {
+    file: (project) => join(project, '.mcp.json'),
+    key: 'mcpServers',
+    next: 'Start claude in that folder, and accept the server when it asks.',
+  },
+  cursor: {
+    file: (project) => join(project, '.cursor', 'mcp.json'),
+    key: 'mcpServers',
+    next: 'Open the project in Cursor, and enable gatechart in its MCP settings.',
+  },
+  vscode: {
+    file: (project) => join(project, '.vscode', 'mcp.json'),
+    key: 'servers',
+    extra: { type: 'stdio' },
+    next: 'Open the project in VS Code, and start gatechart from "MCP: List Servers".',
+  },
+  codex: {
+    file: () => join(process.env.CODEX_HOME || join(homedir(), '.codex'), 'config.toml'),
+    key: 'mcp_servers',
+    next: 'Start codex again.',
+  },
+};

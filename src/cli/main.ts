@@ -5,7 +5,7 @@ import { Refusal } from '../refusal.ts';
 import { printable } from '../visible.ts';
 import { parseAmount, type ServerOptions, settingsFrom, variable, withServerOptions } from './settings.ts';
 
-// Compiling a schema slows the first call, and ours parse too little to win that back.
+// zod compiles a schema on first use, which costs more than our few parses would save.
 z.config({ jitless: true });
 
 // Each command loads its own code, so that `serve` starts as fast as it can.
@@ -36,12 +36,8 @@ command('resume <run> [answer]', 'continue a run on the Anthropic API')
   .option(...jsonOption)
   .action(async (run, answer, options) => (await running()).resume(run, answer, options));
 command('approve <run>', 'decide on a command that a run asks to run outside the sandbox').action(
-  async (run, options) => (await import('./approve.ts')).approve(run, options),
+  async (run, options) => (await import('./asking.ts')).approve(run, options),
 );
-command('ui [run]', 'serve the run view on loopback, and print its address')
-  .option('--port <port>', 'the port to listen on; 0 takes a free one', parseAmount, 0)
-  .action(async (run, options) => (await import('./ui.ts')).ui(run, options));
-
 const runs = () => import('./runs.ts');
 command('runs', 'list recent runs')
   .option('--limit <count>', 'how many', parseAmount, 20)
@@ -58,40 +54,40 @@ command('undo <run>', 'revert what a run changed, all or nothing')
   .option('--redo', 'reverse the undo')
   .option(...jsonOption)
   .action(async (run, options) => (await runs()).undo(run, options));
+command('verify <run>', 'exit 0 only if the run is verified and no file has changed since').action(
+  async (run, options) => (await runs()).verify(run, options),
+);
+command('history', "show the project's requests and summaries")
+  .option('--clear', 'forget them')
+  .action(async (options) => (await runs()).history(options));
+command('prune', 'delete ended runs, and with them the means to undo them')
+  .option('--days <days>', 'keep those that ended within this many days', parseAmount, 30)
+  .option('--dry-run', 'only list them')
+  .action(async (options) => (await runs()).prune(options));
+command('ui [run]', 'serve the run view on loopback, and print its address')
+  .option('--port <port>', 'the port to listen on; 0 takes a free one', parseAmount, 0)
+  .action(async (run, options) => (await runs()).ui(run, options));
 
 command('install <client>', 'add gatechart to claude-desktop, claude-code, cursor or vscode')
   .option('--print', 'show the entry instead, for codex too')
   .option('--file <file>', "the config file to edit, in place of the client's usual one")
   .action(async (client, options) => (await import('./install.ts')).install(client, options));
-command('doctor', 'check folders, git, sandbox, driver and the checks found').action(async (options) =>
-  (await import('./doctor.ts')).doctor(options),
-);
-
 const requests = () => import('./requests.ts');
 command('call [tool] [json]', 'make one MCP tool call; - reads the JSON from stdin; no tool lists them').action(
   async (tool, json, options) => (await requests()).call(tool, json, options),
 );
 command('read <uri>', 'read one MCP resource').action(async (uri, options) => (await requests()).read(uri, options));
 
-const definitions = () => import('./definitions.ts');
+const diagnostics = () => import('./doctor.ts');
+command('doctor', 'check folders, git, sandbox, driver and the checks found').action(async (options) =>
+  (await diagnostics()).doctor(options),
+);
 command('check', "validate the project's charts, agents, skills, config and hooks").action(async (options) =>
-  (await definitions()).check(options),
+  (await diagnostics()).check(options),
 );
 command('graph <workflow>', "print a workflow's chart as Mermaid").action(async (name, options) =>
-  (await definitions()).graph(name, options),
+  (await diagnostics()).graph(name, options),
 );
-
-const records = () => import('./records.ts');
-command('verify <run>', 'exit 0 only if the run is verified and no file has changed since').action(
-  async (run, options) => (await records()).verify(run, options),
-);
-command('history', "show the project's requests and summaries")
-  .option('--clear', 'forget them')
-  .action(async (options) => (await records()).history(options));
-command('prune', 'delete ended runs, and with them the means to undo them')
-  .option('--days <days>', 'keep those that ended within this many days', parseAmount, 30)
-  .option('--dry-run', 'only list them')
-  .action(async (options) => (await records()).prune(options));
 
 try {
   // Left to itself, commander reads the arguments differently under Electron, as in Claude Desktop.

@@ -9,7 +9,7 @@ function print({ text, isError }: Answer): void {
   if (isError) process.exitCode = 1;
 }
 
-/** The server's own complaints go nowhere, so its settings are tried here first. */
+/** The server's stderr is discarded, so bad settings are refused here first. */
 function checked(options: ServerOptions): string[] {
   settingsFrom(options);
   return serverArguments(options);

@@ -1,20 +1,20 @@
 import { constants } from 'node:os';
 import { text } from 'node:stream/consumers';
+import { parseArgs } from 'node:util';
+import type { Workflow } from '../catalog/workflow.ts';
 import { type Run, statusOf } from '../engine/run.ts';
-import { Refusal } from '../refusal.ts';
+import { messageOf, Refusal } from '../refusal.ts';
 import type { Host } from '../service/host.ts';
 import * as service from '../service/index.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { askPerson, hasMovedOn, isTerminal } from './asking.ts';
 import { hostFor, hostForRun } from './hosts.ts';
-import { parseInputs } from './inputs.ts';
-import { exitCodeOf, sayMoment, sayOutcome } from './outcome.ts';
-import { say } from './screen.ts';
+import { exitCodeOf, say, sayMoment, sayOutcome } from './output.ts';
 import type { ServerOptions } from './settings.ts';
 
 type Options = ServerOptions & { json?: true };
 
-/** Ctrl-C ends the process instead, which the store is built to survive. */
+/** Never aborted: Ctrl-C ends the process, and the run can be resumed from the store. */
 const { signal } = new AbortController();
 
 function requireKey({ settings }: Host): void {
@@ -87,4 +87,26 @@ function progressFrom(host: Host, open: OpenRun, from: number) {
     }
     shown = { entries: journal.length, version };
   };
+}
+
+/** The task and a workflow's inputs from a command line, where `max_iterations` is `--max-iterations`. */
+function parseInputs({ name, chart }: Workflow, args: string[]) {
+  const declared = Object.entries(chart.meta?.inputs ?? {}).map(([input, schema]) => ({
+    input,
+    flag: input.replaceAll('_', '-'),
+    type: schema.type === 'boolean' ? ('boolean' as const) : ('string' as const),
+  }));
+  const flags = declared.map(({ flag, type }) => ` [--${flag}${type === 'string' ? ' VALUE' : ''}]`);
+  const usage = `Usage: gatechart run ${name} "TASK"${flags.join('')}`;
+  try {
+    const options = Object.fromEntries(declared.map(({ flag, type }) => [flag, { type }]));
+    const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+    if (positionals.length > 1) throw new Error('Put the task in quotes, as one argument.');
+    return {
+      task: positionals[0],
+      inputs: Object.fromEntries(declared.map(({ input, flag }) => [input, values[flag]])),
+    };
+  } catch (error) {
+    throw new Refusal(`${messageOf(error)}\n${usage}`);
+  }
 }

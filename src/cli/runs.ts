@@ -1,9 +1,11 @@
+import { servePage } from '../mcp/page-server.ts';
 import * as service from '../service/index.ts';
+import { printable } from '../visible.ts';
 import { ago, counted } from '../wording.ts';
-import { hostForReading, hostWithoutKey } from './hosts.ts';
-import { sayMoment, sayOutcome } from './outcome.ts';
-import { indented, say, sayJson, table } from './screen.ts';
-import type { ServerOptions } from './settings.ts';
+import { isTerminal } from './asking.ts';
+import { hostFor, hostForReading, hostWithoutKey } from './hosts.ts';
+import { indented, say, sayJson, sayMoment, sayOutcome, table } from './output.ts';
+import { type ServerOptions, variable } from './settings.ts';
 
 type Options = ServerOptions & { json?: true };
 
@@ -47,4 +49,45 @@ export async function undo(id: string, options: Options & { all?: true; dryRun?:
   list(`${dryRun ? 'Would restore' : 'Restored'} ${counted(restored.length, 'file')}.`, restored);
   if (others.length > 0) list('Changed by others, and left alone unless you pass --all:', others);
   if (!dryRun && !redo && restored.length > 0) say(stdout, `gatechart undo ${id} --redo reverses this.`, 'quiet');
+}
+
+export async function verify(run: string, options: ServerOptions): Promise<void> {
+  const { status, stale, changed_since, tree } = await service.evidenceOf(
+    service.openRun(hostWithoutKey(run, options), run),
+  );
+  if (status === 'verified' && !stale) {
+    return console.log(`Run ${run} is verified, and the files are still tree ${tree}.`);
+  }
+  const moved = `the tree has moved on since its evidence was taken: ${printable(changed_since.join(', '))}`;
+  console.log(
+    status === 'verified' ? `Run ${run} was verified, but ${moved}.` : `Run ${run} is ${status}, not verified.`,
+  );
+  process.exitCode = 1;
+}
+
+export async function history(options: ServerOptions & { clear?: true }): Promise<void> {
+  const host = hostFor(options);
+  if (options.clear) {
+    await service.clearHistory(service.placeOf(host, undefined));
+    console.log('The history is cleared.');
+  } else {
+    console.log(printable((await service.readResource(host, 'gatechart://history')).text));
+  }
+}
+
+export async function prune(options: ServerOptions & { days: number; dryRun?: true }): Promise<void> {
+  const ids = await service.prune(hostFor(options), options.days, options.dryRun === true);
+  for (const id of ids) console.log(id);
+  console.log(`${options.dryRun ? 'Would delete' : 'Deleted'} ${counted(ids.length, 'run')}.`);
+}
+
+export async function ui(run: string | undefined, options: ServerOptions & { port: number }): Promise<void> {
+  const { address, mayApprove } = await servePage(hostForReading(options, run), {
+    port: options.port,
+    token: variable('GATECHART_TOKEN'),
+    isAttended: isTerminal(process.stdout),
+  });
+  console.log(run ? `${address}&run=${run}` : address);
+  const limit = ' It cannot approve commands: that takes an interactive terminal, and no GATECHART_TOKEN.';
+  console.error(`Open that address to see the run view. Ctrl-C stops it.${mayApprove ? '' : limit}`);
 }

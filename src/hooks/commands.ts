@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { toolAliases } from '../catalog/agent.ts';
 import type { HookEvent } from '../catalog/hooks.ts';
-import { toolAliases } from '../catalog/tool-aliases.ts';
 import type { Setup } from '../engine/setup.ts';
 import { clip } from '../wording.ts';
 import type { Place } from '../workspace/files/projects.ts';

@@ -3,9 +3,8 @@ import type { ServerResponse } from 'node:http';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { isInitializeRequest, type JSONRPCMessage, type RequestId } from '@modelcontextprotocol/sdk/types.js';
 import type { Settings } from '../service/host.ts';
-import { createBackend } from './backend.ts';
 import { refuse, serveLoopback } from './loopback.ts';
-import { createServer } from './server.ts';
+import { createBackend, createServer } from './server.ts';
 
 // Most clients leave without ending their session. One with a request or a stream open is never idle.
 const mostIdle = 50;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import type { RequestId } from '@modelcontextprotocol/sdk/types.js';
+import type { ElicitRequestFormParams, ElicitResult, RequestId } from '@modelcontextprotocol/sdk/types.js';
 import { type Output, type Question, type Run, statusOf } from '../engine/run.ts';
 import { type RunView, viewOf } from '../engine/view.ts';
 import { describeView } from '../engine/view-text.ts';
@@ -8,8 +8,8 @@ import { limits } from '../limits.ts';
 import { messageOf } from '../refusal.ts';
 import type { Waiter } from '../service/host.ts';
 import type { OpenRun } from '../tools/open-run.ts';
-import type { Loaded } from './backend.ts';
-import { answerIn, formOf } from './forms.ts';
+import { printable, sizeOf, spelledOut } from '../visible.ts';
+import type { Loaded } from './server.ts';
 
 interface Call {
   id: RequestId;
@@ -116,4 +116,45 @@ export async function withAnswers(server: Server, loaded: Loaded, call: Call, re
   const news = after.scratch.filter((message) => message.id > before.clock).map(({ text }) => text);
   const knownBriefs = Object.values(before.phases).flatMap(({ brief }) => brief ?? []);
   return result.slice(0, -account.length) + [...answers, ...news, describeView(view, knownBriefs)].join('\n\n');
+}
+
+type Fields = ElicitRequestFormParams['requestedSchema']['properties'];
+
+function fieldsOf({ type, options }: Question): Fields {
+  switch (type) {
+    case 'text':
+      return { answer: { type: 'string', title: 'Answer' } };
+    case 'select':
+      return { answer: { type: 'string', title: 'Answer', enum: options } };
+    case 'confirm':
+      return { answer: { type: 'boolean', title: 'Yes' }, correction: { type: 'string', title: 'Anything to change' } };
+    case 'approval':
+      // A client that accepts forms by itself, with their defaults, must not thereby allow a command.
+      return { answer: { type: 'boolean', title: 'Allow it once', default: false } };
+  }
+}
+
+/** A model chose the command, so none of it may be hidden from the person who allows it. */
+function textOf({ message, command }: Question): string {
+  if (command === undefined) return printable(message);
+  const [request = ''] = message.split('\n');
+  return `${printable(request)} (${sizeOf(command)})\n\n${spelledOut(command)}`;
+}
+
+/** A question as an elicitation form. */
+function formOf(question: Question): ElicitRequestFormParams {
+  return {
+    message: textOf(question),
+    requestedSchema: { type: 'object', properties: fieldsOf(question), required: ['answer'] },
+  };
+}
+
+/** The person's answer in words, if they gave one. Headless clients `cancel` every form, so that is no refusal. */
+function answerIn({ action, content = {} }: ElicitResult, { type }: Question): string | undefined {
+  const { answer, correction = '' } = content;
+  if (action === 'cancel') return undefined;
+  if (type === 'text' || type === 'select') return (action === 'accept' && String(answer ?? '').trim()) || undefined;
+  if (action === 'decline') return 'no';
+  if (typeof answer !== 'boolean') return undefined;
+  return [answer ? 'yes' : 'no', String(correction).trim()].filter(Boolean).join('. ');
 }

@@ -1,14 +1,41 @@
+import { readFileSync } from 'node:fs';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import * as mcp from '@modelcontextprotocol/sdk/types.js';
+import type { JsonSchemaType, jsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/types.js';
+import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
-import { type Backend, onFirstUse } from './backend.ts';
-import { servePrompts } from './prompts.ts';
-import { serveResources } from './resources.ts';
-import { serveSubscriptions } from './subscriptions.ts';
-import { serveTools } from './tools.ts';
-import { validator } from './validator.ts';
+import { shipped } from '../installation.ts';
+import { Refusal } from '../refusal.ts';
+import type { Settings } from '../service/host.ts';
+import { appResource, appUri } from './app.ts';
+import type { Notifier } from './notifications.ts';
+import { callTool } from './tools.ts';
+
+const { InvalidParams } = mcp.ErrorCode;
+const resourceNotFound = -32002;
+const pageSize = 100;
+
+export type Loaded = Awaited<ReturnType<typeof loadService>>;
+
+async function loadService(settings: Settings) {
+  const service = await import('../service/index.ts');
+  return { service, host: service.createHost(settings) };
+}
+
+/** The service and this process's host, loaded when first needed. Clients start servers just to list their tools. */
+export function createBackend(settings: Settings) {
+  let loading: Promise<Loaded> | undefined;
+  return {
+    load: () => (loading ??= loadService(settings)),
+    async finishWork() {
+      const loaded = await loading;
+      await loaded?.service.finishWork(loaded.host);
+    },
+  };
+}
 
 /** One connection's MCP server. It keeps nothing about runs: every call names its own. */
-export function createServer(shared: Backend): Server {
+export function createServer(backend: ReturnType<typeof createBackend>): Server {
   const server = new Server(
     { name: manifest.name, version: manifest.version },
     {
@@ -25,12 +52,87 @@ export function createServer(shared: Backend): Server {
   );
   const closed = new AbortController();
   server.onclose = () => closed.abort();
-  const backend = onFirstUse(shared, async (loaded) => {
-    (await import('./list-changes.ts')).announceListChanges(server, loaded, closed.signal);
+  let loading: Promise<Loaded & { notifier: Notifier }> | undefined;
+  const load = () =>
+    (loading ??= Promise.all([backend.load(), import('./notifications.ts')]).then(([loaded, { startNotifier }]) => ({
+      ...loaded,
+      notifier: startNotifier(server, loaded, closed.signal),
+    })));
+
+  server.setRequestHandler(mcp.ListToolsRequestSchema, ({ params }) =>
+    page('tools', JSON.parse(readFileSync(shipped('dist/tools.json'), 'utf8')), params?.cursor),
+  );
+  server.setRequestHandler(mcp.CallToolRequestSchema, ({ params }, extra) => callTool(server, load, params, extra));
+
+  server.setRequestHandler(mcp.ListResourcesRequestSchema, async ({ params }) => {
+    const { service, host } = await load();
+    return page('resources', service.listResources(host), params?.cursor);
   });
-  serveSubscriptions(server, backend, closed.signal);
-  serveTools(server, backend);
-  serveResources(server, backend);
-  servePrompts(server, backend);
+  server.setRequestHandler(mcp.ListResourceTemplatesRequestSchema, async ({ params }) =>
+    page('resourceTemplates', (await load()).service.resourceTemplates, params?.cursor),
+  );
+  server.setRequestHandler(mcp.ReadResourceRequestSchema, async ({ params: { uri } }) => {
+    if (uri === appUri) return { contents: [appResource()] };
+    const { service, host } = await load();
+    const content = await refusingWith(resourceNotFound, () => service.readResource(host, uri), { uri });
+    return { contents: [{ uri, ...content }] };
+  });
+  server.setRequestHandler(mcp.SubscribeRequestSchema, async ({ params: { uri } }) => {
+    const { notifier } = await load();
+    await refusingWith(resourceNotFound, () => notifier.subscribe(uri), { uri });
+    return {};
+  });
+  server.setRequestHandler(mcp.UnsubscribeRequestSchema, async ({ params: { uri } }) => {
+    (await load()).notifier.unsubscribe(uri);
+    return {};
+  });
+
+  // Every workflow is a prompt of the same name, which clients offer as a slash command.
+  server.setRequestHandler(mcp.ListPromptsRequestSchema, async ({ params }) => {
+    const { service, host } = await load();
+    return page('prompts', service.listPrompts(host), params?.cursor);
+  });
+  server.setRequestHandler(mcp.GetPromptRequestSchema, async ({ params }) => {
+    const { service, host } = await load();
+    const text = await refusingWith(InvalidParams, () => service.promptText(host, params.name, params.arguments ?? {}));
+    return { messages: [{ role: 'user', content: { type: 'text', text } }] };
+  });
+  server.setRequestHandler(mcp.CompleteRequestSchema, async ({ params: { ref, argument } }) => {
+    const { service, host } = await load();
+    const of = ref.type === 'ref/prompt' ? { prompt: ref.name } : { template: ref.uri };
+    const all = await refusingWith(InvalidParams, () => service.choicesFor(host, of, argument.name));
+    const values = all.filter((value) => value.startsWith(argument.value));
+    const total = values.length;
+    return { completion: { values: values.slice(0, pageSize), total, hasMore: total > pageSize } };
+  });
   return server;
 }
+
+/** Turns a refusal into the JSON-RPC error with this code. */
+async function refusingWith<T>(code: number, work: () => T | Promise<T>, data?: object): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw error instanceof Refusal ? new mcp.McpError(code, error.message, data) : error;
+  }
+}
+
+/** One page of a list result. A cursor names its page's first item, so runs that start meanwhile shift nothing. */
+function page(field: string, all: { name: string }[], cursor: string | undefined) {
+  const start = cursor === undefined ? 0 : all.findIndex(({ name }) => name === cursor);
+  if (start < 0) throw new mcp.McpError(InvalidParams, 'That cursor is not valid. List from the start.');
+  return { [field]: all.slice(start, start + pageSize), nextCursor: all[start + pageSize]?.name };
+}
+
+/** Checks a form's answer with zod. The SDK's default, ajv, is slow to load, and the build leaves it out. */
+export const validator: jsonSchemaValidator = {
+  getValidator<T>(schema: JsonSchemaType) {
+    const shape = z.fromJSONSchema(JSON.parse(JSON.stringify(schema))).pipe(z.custom<T>());
+    return (input: unknown) => {
+      const result = shape.safeParse(input);
+      return result.success
+        ? { valid: true, data: result.data, errorMessage: undefined }
+        : { valid: false, data: undefined, errorMessage: z.prettifyError(result.error) };
+    };
+  },
+};

@@ -4,7 +4,7 @@ import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
 import { CallToolResultSchema, McpError } from '@modelcontextprotocol/sdk/types.js';
 import manifest from '../../package.json' with { type: 'json' };
 import { shipped } from '../installation.ts';
-import { validator } from './validator.ts';
+import { validator } from './server.ts';
 
 export interface Answer {
   text: string;

@@ -1,5 +1,5 @@
 import { type Catalog, openCatalog } from '../catalog/catalog.ts';
-import type { Vocabulary } from '../catalog/vocabulary.ts';
+import type { Vocabulary } from '../catalog/chart.ts';
 import type { Workflow } from '../catalog/workflow.ts';
 import { actions } from '../engine/actions.ts';
 import { guards } from '../engine/guards.ts';

@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import type { ApiSettings } from '../agents/settings.ts';
+import type { ApiSettings } from '../agents/assignment.ts';
 import { type Driver, Run } from '../engine/run.ts';
 import { Setup } from '../engine/setup.ts';
 import { Refusal } from '../refusal.ts';

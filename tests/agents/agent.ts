@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import type { Allowance } from '../../src/agents/allowance.ts';
-import type { Assignment } from '../../src/agents/assignment.ts';
+import type { Allowance, Assignment } from '../../src/agents/assignment.ts';
 import { runAgent } from '../../src/agents/loop.ts';
 import { folderWith } from '../support/folders.ts';
 import { type ApiOptions, inTurn, type Reply, type Script, startScriptedApi } from '../support/scripted-api.ts';

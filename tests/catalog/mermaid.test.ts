@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { graphOf } from '../../src/catalog/graph.ts';
-import { mermaid } from '../../src/catalog/mermaid.ts';
+import { graphOf, mermaid } from '../../src/catalog/graph.ts';
 import { catalogWith, chartFile, chartOf } from './project.ts';
 
 const chart = chartOf(

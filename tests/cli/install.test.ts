@@ -5,7 +5,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { parse as parseToml } from 'smol-toml';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { clientConfigs } from '../../src/cli/client-configs.ts';
+import { clientConfigs } from '../../src/cli/install.ts';
 import { folderWith } from '../support/folders.ts';
 import { cli, contentOf } from '../support/server.ts';
 

@@ -1,7 +1,6 @@
-import { Ending } from '../chart.ts';
+import { type Branch, childOf, descendants, Ending, type State, type Trigger } from '../chart.ts';
 import { type Fault, nearest, unknown } from '../problems.ts';
-import { type Branch, childOf, descendants, type State, type Trigger } from '../states.ts';
-import { alongside } from './reach.ts';
+import { alongside } from './flow.ts';
 
 const validName = /^[A-Za-z][\w-]*$/;
 const nameRule = 'Use a letter, then letters, digits, - or _.';

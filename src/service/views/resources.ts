@@ -1,4 +1,4 @@
-import { mermaid } from '../../catalog/mermaid.ts';
+import { mermaid } from '../../catalog/graph.ts';
 import { parseUri, unknownResource } from '../../engine/uris.ts';
 import { Refusal } from '../../refusal.ts';
 import { readMemory } from '../../store/memory.ts';

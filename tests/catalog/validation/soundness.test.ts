@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createMachine, initialTransition, transition } from 'xstate';
+import { checkChart } from '../../../src/catalog/catalog.ts';
+import { openLibrary } from '../../../src/catalog/definitions.ts';
 import { parseYaml } from '../../../src/catalog/documents.ts';
-import { openLibrary } from '../../../src/catalog/library.ts';
 import { attempt } from '../../../src/catalog/problems.ts';
-import { checkChart } from '../../../src/catalog/validation/check.ts';
 import { vocabulary } from '../project.ts';
 
 // Random charts go to the validator. XState itself then plays those that pass, with guards that answer at random.

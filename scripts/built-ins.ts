@@ -1,8 +1,6 @@
 import { writeFileSync } from 'node:fs';
-import { parseYaml } from './documents.ts';
-import { splitFrontMatter } from './front-matter.ts';
-import { preparsedFile } from './preparsed.ts';
-import { builtIn, listFiles, readSource } from './sources.ts';
+import { parseYaml, preparsedFile, splitFrontMatter } from '../src/catalog/documents.ts';
+import { builtIn, listFiles, readSource } from '../src/catalog/sources.ts';
 
 /** Parses the built-in charts and front matter ahead of time, so that a run's first call need not. */
 export function preparseBuiltIns(): void {
