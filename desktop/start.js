@@ -20,6 +20,7 @@ process.argv = [
   'gatechart',
   'serve',
   ...(process.argv.includes('--folders') ? folders : []).map((folder) => `--project=${folder}`),
+  ...(process.env.GATECHART_DESKTOP_ALLOW_NETWORK === 'true' ? ['--allow-network'] : []),
   ...(Number.isNaN(maxCost) ? [] : [`--max-cost=${maxCost}`]),
 ];
 

@@ -46,7 +46,8 @@ export async function doctor(options: ServerOptions): Promise<void> {
   report('folders', folders.join(', '), [...missingFolders(options), none]);
   report('store', home, [store]);
   report('git', 'found', [await requireGit().then(() => undefined, messageOf)]);
-  if (sandbox) report('sandbox', 'commands, checks and hooks are confined', [await sandboxProblem()]);
+  const network = settings.allowNetwork ? '; checks have the network, as --allow-network asks' : '';
+  if (sandbox) report('sandbox', `commands, checks and hooks are confined${network}`, [await sandboxProblem()]);
   else report('sandbox', 'off, as --no-sandbox asks');
   report('driver', describeDriver(settings));
   if (store) return;

@@ -9,6 +9,7 @@ import { allowedFolders, isPlaceholder } from '../workspace/files/projects.ts';
 export interface ServerOptions {
   project?: string[];
   sandbox: boolean;
+  allowNetwork?: boolean;
   driver?: Settings['driver'];
   maxCost: number;
 }
@@ -30,6 +31,7 @@ export function withServerOptions(command: Command): Command {
       (folder: string, all: string[] = []) => [...all, folder],
     )
     .option('--no-sandbox', 'run commands, checks and hooks unconfined')
+    .option('--allow-network', "let checks reach the internet and this machine's services")
     .addOption(
       new Option('--driver <driver>', 'who plays the agents; api spends ANTHROPIC_API_KEY').choices(['client', 'api']),
     )
@@ -37,10 +39,11 @@ export function withServerOptions(command: Command): Command {
 }
 
 /** The same options, for a server that this process starts. */
-export function serverArguments({ project = [], sandbox, driver, maxCost }: ServerOptions): string[] {
+export function serverArguments({ project = [], sandbox, allowNetwork, driver, maxCost }: ServerOptions): string[] {
   return [
     ...project.map((folder) => `--project=${folder}`),
     ...(sandbox ? [] : ['--no-sandbox']),
+    ...(allowNetwork ? ['--allow-network'] : []),
     ...(driver ? [`--driver=${driver}`] : []),
     `--max-cost=${maxCost}`,
   ];
@@ -64,7 +67,7 @@ function defaultHome(): string {
   return envPaths('gatechart', { suffix: '' })[process.platform === 'linux' ? 'log' : 'data'];
 }
 
-export function settingsFrom({ project = [], sandbox, driver, maxCost }: ServerOptions): Settings {
+export function settingsFrom({ project = [], sandbox, allowNetwork, driver, maxCost }: ServerOptions): Settings {
   // An inherited ANTHROPIC_API_KEY alone spends nothing.
   const key = variable('GATECHART_API_KEY') ?? (driver === 'api' ? variable('ANTHROPIC_API_KEY') : undefined);
   if (driver === 'api' && !key) {
@@ -74,6 +77,7 @@ export function settingsFrom({ project = [], sandbox, driver, maxCost }: ServerO
     folders: allowedFolders(project, process.cwd()),
     home: followLinks(resolve(variable('GATECHART_HOME') ?? defaultHome())),
     sandbox,
+    allowNetwork: allowNetwork === true,
     api: key ? { key, baseUrl: variable('ANTHROPIC_BASE_URL'), maxCost } : undefined,
     driver: driver ?? (key ? 'api' : 'client'),
   };

@@ -14,6 +14,8 @@ export interface Settings {
   folders: string[];
   home: string;
   sandbox: boolean;
+  /** Whether checks may reach the internet and this machine's services without a person being asked. */
+  allowNetwork: boolean;
   /** Present if the api driver is on. */
   api?: ApiSettings;
   /** For runs that name no driver. */
