@@ -89,7 +89,7 @@ export function openCatalog(root: string | undefined, vocabulary: Vocabulary): C
 }
 
 /** Throws all that is wrong with a chart. Paths through it are checked only once every state is valid by itself. */
-function checkChart(file: ChartFile, definitions: Definitions): void {
+export function checkChart(file: ChartFile, definitions: Definitions): void {
   const { chart, document } = file;
   const root = rootOf(chart);
   const count = descendants(root).length;

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { createMachine, initialTransition, transition } from 'xstate';
 import { checkChart } from '../../../src/catalog/catalog.ts';
-import { openLibrary } from '../../../src/catalog/definitions.ts';
+import { openDefinitions } from '../../../src/catalog/definitions.ts';
 import { parseYaml } from '../../../src/catalog/documents.ts';
 import { attempt } from '../../../src/catalog/problems.ts';
 import { vocabulary } from '../project.ts';
@@ -40,9 +40,9 @@ const charts = fc
     states: { a, b, p: { type: 'parallel', states: { x, y }, onDone }, c, verified: final },
   }));
 
-const library = openLibrary(undefined, vocabulary);
+const definitions = openDefinitions(undefined, vocabulary);
 const document = parseYaml({ origin: { root: '', builtIn: false }, file: 'm.yaml', text: '' });
-const passes = (chart) => attempt(() => checkChart({ name: 'm', chart, document }, library)).problems.length === 0;
+const passes = (chart) => attempt(() => checkChart({ name: 'm', chart, document }, definitions)).problems.length === 0;
 
 function scoped(state, key) {
   const { completed, ...others } = state.on ?? {};
