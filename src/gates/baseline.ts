@@ -6,14 +6,11 @@ import { languageOf } from '../workspace/files/classify.ts';
 import { isCache, isOutput } from '../workspace/files/generated.ts';
 import { openLedger } from '../workspace/history/ledger.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
-import { takeWithout } from './by-products.ts';
-import { conditionsOf } from './conditions.ts';
-import { recall, remember } from './remembered.ts';
-import { Result } from './result.ts';
+import { StoredResult } from './evidence.ts';
+import { cachedResults, cacheResults, conditionsOf } from './result-cache.ts';
 import { type GateSetup, runCheck } from './run-check.ts';
-import { runInOrder } from './schedule.ts';
-import { settle } from './settle.ts';
-import { recordDependencies } from './weakening/weakening.ts';
+import { runInOrder, runOnProject, snapshotWithout } from './schedule.ts';
+import { markStart } from './unversioned.ts';
 
 /** What the checks said before the run changed anything. */
 const Baseline = z.object({
@@ -23,7 +20,7 @@ const Baseline = z.object({
   written: z.array(z.string()),
   conditions: z.string(),
   at: z.string(),
-  results: z.array(Result),
+  results: z.array(StoredResult),
 });
 export type Baseline = z.infer<typeof Baseline>;
 
@@ -37,22 +34,22 @@ export function readBaseline({ runDir, base }: GateSetup): Baseline | undefined 
 async function measure(setup: GateSetup, signal: AbortSignal): Promise<Baseline | undefined> {
   const { place, runDir, base, checks } = setup;
   const conditions = await conditionsOf(setup);
-  const remembered = await recall(setup, base, conditions);
-  if (remembered) return { ...remembered, from: base, tree: base, written: [], conditions };
+  const cached = await cachedResults(setup, base, conditions);
+  if (cached) return { ...cached, from: base, tree: base, written: [], conditions };
 
-  if ((await takeWithout(openSnapshots(place, runDir), base, isCache)).tree !== base) return undefined;
-  const { tree, results, written, restless } = await settle(setup, base, () =>
+  if ((await snapshotWithout(openSnapshots(place, runDir), base, isCache)).tree !== base) return undefined;
+  const { tree, results, written, unstable } = await runOnProject(setup, base, () =>
     runInOrder(checks, {
       run: (check) => runCheck(setup, check, signal),
-      halts: () => false,
-      // A failure with no name may later be taken as proof of a fix, and two suites are apt to want the same port.
-      doubts: (result) => !result.understood || checks.filter(({ kind }) => kind === 'test').length > 1,
+      stopsAfter: () => false,
+      // A chance failure here would later look like a fix, and two suites that run together may want the same port.
+      retries: (result) => !result.understood || checks.filter(({ kind }) => kind === 'test').length > 1,
     }),
   );
   if (openLedger(place, runDir).touched().length > 0) return undefined;
-  await remember(setup, tree, conditions, results);
-  // Nothing tells a formatter's rewrite from an edit by another hand, and an edit must not join the starting point.
-  const mayBeEdit = (path: string) => !isOutput(path) && (!restless.includes(path) || languageOf(path));
+  await cacheResults(setup, tree, conditions, results);
+  // A formatter's rewrite looks just like a person's edit, and an edit must not become part of the starting point.
+  const mayBeEdit = (path: string) => !isOutput(path) && (!unstable.includes(path) || languageOf(path));
   if (written.some(mayBeEdit)) return undefined;
   return { from: base, tree, written, conditions, at: new Date().toISOString(), results };
 }
@@ -62,7 +59,7 @@ export async function takeBaseline(setup: GateSetup, signal: AbortSignal): Promi
   const taken = readBaseline(setup);
   if (taken) return taken;
   mkdirSync(setup.runDir, { recursive: true, mode: 0o700 });
-  await recordDependencies(setup.place, setup.runDir);
+  await markStart(setup.runDir);
   const baseline = await measure(setup, signal);
   signal.throwIfAborted();
   if (baseline) openDocument(fileOf(setup.runDir), Baseline, baseline).write();

@@ -1,34 +1,79 @@
 import * as z from 'zod';
 import { Check, Failure } from '../checks/check.ts';
+import { Test } from '../checks/readers/reading.ts';
 
+/** One execution of a check. */
 export const CheckResult = Check.extend({
   outcome: z.enum(['passed', 'failed', 'flaky', 'timed_out', 'could_not_run']),
   exit_code: z.number().nullable(),
+  startedAt: z.number().optional(),
   ms: z.number(),
   /** The test runner whose output was recognised, or `unknown`. Only test checks have one, and counts. */
   runner: z.string().optional(),
   passed: z.number().optional(),
   failed: z.number().optional(),
   skipped: z.number().optional(),
-  /** The first few; the log has them all. */
-  failures: z.array(Failure),
+  /** As far as the runner names them. Evidence leaves them out. */
+  tests: z.array(Test).optional(),
+  /** Each is new until it is compared with the baseline. Evidence keeps the first few; the log has them all. */
+  failures: z.array(Failure.extend({ age: Failure.shape.age.default('new') })),
+  /** False if it failed and no reader could say where, so that `failures` is a guess at what matters in the output. */
+  understood: z.boolean().default(true),
+  /** It failed twice on these files. */
+  confirmed: z.boolean().optional(),
+  /** For a flaky check: it failed only while other checks ran, which may have taken its port or folder. */
+  passed_alone: z.boolean().optional(),
   /** The name of its whole output, a file in the run's `logs` folder. */
   log: z.string(),
   confined: z.boolean(),
 });
 export type CheckResult = z.infer<typeof CheckResult>;
 
+/** Reads stored data whose keys had other names in an earlier version. */
+export function withOldKeys<Schema extends z.ZodType>(schema: Schema, names: Record<string, string>) {
+  const rename = ([key, value]: [string, unknown]) => [names[key] ?? key, value];
+  return z.preprocess((stored) => Object.fromEntries(Object.entries(stored ?? {}).map(rename)), schema);
+}
+
+export const StoredResult = withOldKeys(CheckResult, { findings: 'failures', crowded: 'passed_alone' });
+
+export const resultFor = (results: CheckResult[] | undefined, { name }: Check) =>
+  results?.find((each) => each.name === name);
+
+export const succeeded = ({ outcome }: CheckResult) => outcome === 'passed' || outcome === 'flaky';
+
+/** It failed and passed on the same files, with nothing else to blame. */
+export const isUnreliable = ({ outcome, passed_alone }: CheckResult) => outcome === 'flaky' && !passed_alone;
+
+export const testsThat = (status: Test['status'], { tests = [] }: CheckResult) =>
+  tests.filter((test) => test.status === status).map(({ name }) => name);
+
+/** Something that stands between a change and `verified`. */
+export const Finding = z.object({
+  /** The same for as long as the rule says the same of the same content. */
+  id: z.string(),
+  rule: z.string(),
+  file: z.string().optional(),
+  line: z.number().optional(),
+  message: z.string(),
+});
+export type Finding = z.infer<typeof Finding>;
+
+/** What a rule reports. A `note` is worth knowing but no bar; anything else becomes a finding. */
+export type Remark = Omit<Finding, 'id'> & { note?: boolean };
+
 /** What the checks showed about one tree. */
 export const Evidence = z.object({
   tree: z.string(),
   at: z.string(),
   checks: z.array(CheckResult),
+  findings: z.array(Finding).default([]),
   /**
    * `passed`: everything that `verified` promises holds. `failed`: something fails that did not before.
-   * `old_failures`: only failures from before the run remain. `unproven`: nothing fails, but see `reasons`.
+   * `old_failures`: only failures from before the run remain. `unproven`: nothing fails, but there are findings.
    */
   verdict: z.enum(['passed', 'failed', 'old_failures', 'unproven']),
-  /** Why the verdict is not `passed`, a sentence each. */
+  /** The findings' messages. */
   reasons: z.array(z.string()),
   /** Worth knowing, but no bar to `passed`. */
   notes: z.array(z.string()),
@@ -40,3 +85,10 @@ export const Evidence = z.object({
   suspect_files: z.array(z.string()),
 });
 export type Evidence = z.infer<typeof Evidence>;
+
+export function verdictOf(findings: Finding[]): Evidence['verdict'] {
+  const rules = new Set(findings.map(({ rule }) => rule));
+  if (rules.has('new-failures')) return 'failed';
+  if (rules.has('old-failures')) return 'old_failures';
+  return findings.length > 0 ? 'unproven' : 'passed';
+}

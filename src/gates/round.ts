@@ -3,50 +3,62 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { Check } from '../checks/check.ts';
 import { openDocument, readDocument } from '../store/document.ts';
+import { roleOf } from '../workspace/files/classify.ts';
 import { isCache, isOutput } from '../workspace/files/generated.ts';
 import { type Change, openSnapshots } from '../workspace/history/snapshots.ts';
-import { failsAnew } from './ages.ts';
 import { type Baseline, readBaseline } from './baseline.ts';
-import { takeWithout } from './by-products.ts';
-import { conditionsOf } from './conditions.ts';
-import { afterFailure, isUnreliable, Result, resultFor } from './result.ts';
+import { hasNewFailure } from './comparison.ts';
+import { type CheckResult, isUnreliable, resultFor, StoredResult, withOldKeys } from './evidence.ts';
+import { conditionsOf } from './result-cache.ts';
 import { type GateSetup, runCheck } from './run-check.ts';
-import { runInOrder } from './schedule.ts';
-import { settle } from './settle.ts';
+import { afterRetry, runInOrder, runOnProject, snapshotWithout } from './schedule.ts';
 
 /** The run's latest results, all for one tree. */
-const Latest = z.object({
-  tree: z.string(),
-  conditions: z.string(),
-  results: z.array(Result.extend({ epoch: z.number() })),
-  /** The full gate has already spoken on this tree. */
-  judged: z.boolean(),
-  /** Files that only checks have changed, and files that they change every time. */
-  written: z.array(z.string()),
-  restless: z.array(z.string()),
-  /** Every file that checks rewrote on the way to this tree. */
-  rewritten: z.array(z.string()),
-});
+const Latest = withOldKeys(
+  z.object({
+    tree: z.string(),
+    conditions: z.string(),
+    results: z.array(StoredResult.and(z.object({ epoch: z.number() }))),
+    /** The full gate has already judged this tree. */
+    judged: z.boolean(),
+    /** Files that only checks have changed, and files that they change every time. */
+    written: z.array(z.string()),
+    unstable: z.array(z.string()),
+    /** Every file that checks rewrote on the way to this tree. */
+    rewritten: z.array(z.string()),
+  }),
+  { restless: 'unstable' },
+);
 type Latest = z.infer<typeof Latest>;
 
 /** Some checks' results on the current tree, with what is needed to weigh them. */
 export interface Round extends Omit<Latest, 'results' | 'judged'> {
-  results: Result[];
+  results: CheckResult[];
   baseline: Baseline | undefined;
-
   /** Since the run began, without caches and the checks' build output. */
   changes: Change[];
 }
 
-interface Occasion {
+export function emptyRound(tree: string): Round {
+  const files = { changes: [], written: [], unstable: [], rewritten: [] };
+  return { tree, conditions: '', results: [], baseline: undefined, ...files };
+}
+
+/** The files that the run itself changed, documentation aside. */
+export function changedCode({ config }: GateSetup, { changes, written }: Round): string[] {
+  const byChecks = new Set(written);
+  return pathsOf(changes).filter((path) => roleOf(path, config.roles) !== 'doc' && !byChecks.has(path));
+}
+
+interface Request {
   epoch: number;
   judging: boolean;
   /** Whether the change is to blame for a result. */
-  anew(result: Result): boolean;
+  isBlamed(result: CheckResult): boolean;
 }
 
 /** The baseline's results are never reused, but a check that contradicts them on the same files is flaky. */
-function seeded(base: string, baseline: Baseline | undefined): Latest {
+function fromBaseline(base: string, baseline: Baseline | undefined): Latest {
   const { tree = base, conditions = '', results = [], written = [] } = baseline ?? {};
   const past = results.map((result) => ({ ...result, epoch: -1 }));
   return {
@@ -55,7 +67,7 @@ function seeded(base: string, baseline: Baseline | undefined): Latest {
     results: past,
     judged: false,
     written: tree === base ? [] : written,
-    restless: [],
+    unstable: [],
     rewritten: [],
   };
 }
@@ -67,64 +79,64 @@ async function carriedOver(setup: GateSetup, latest: Latest, tree: string): Prom
   const snapshots = openSnapshots(setup.place, setup.runDir);
   const edited = new Set(latest.written.length > 0 ? pathsOf(await snapshots.changes(latest.tree, tree)) : []);
   const written = latest.written.filter((path) => !edited.has(path));
-  return { tree, conditions, results: [], judged: false, written, restless: [], rewritten: [] };
+  return { tree, conditions, results: [], judged: false, written, unstable: [], rewritten: [] };
 }
 
 const pathsOf = (changes: Change[]) => changes.map(({ path }) => path);
 const isBuild = ({ kind }: Check) => kind === 'build';
 
-function dueChecks(checks: Check[], known: Latest, { epoch, judging, anew }: Occasion): Check[] {
+function dueChecks(checks: Check[], known: Latest, { epoch, judging, isBlamed }: Request): Check[] {
   // Handing in the same files again disputes a failure. One more try tells whether it is flaky.
-  const disputed = (result: Result) =>
-    judging && known.judged && result.outcome === 'failed' && !result.confirmed && anew(result);
+  const disputed = (result: CheckResult) =>
+    judging && known.judged && result.outcome === 'failed' && !result.confirmed && isBlamed(result);
   const current = known.results.filter((result) => result.epoch === epoch && !disputed(result));
-  const builds = checks.filter(isBuild).map(({ name }) => resultFor(current, name));
-  if (builds.some((build) => build && anew(build))) return [];
+  const builds = checks.filter(isBuild).map((check) => resultFor(current, check));
+  if (builds.some((build) => build && isBlamed(build))) return [];
   // A failure seen before the build ran may have been for want of it.
   const reusable = builds.includes(undefined) ? current.filter(({ outcome }) => outcome === 'passed') : current;
-  return checks.filter(({ name }) => !resultFor(reusable, name));
+  return checks.filter((check) => !resultFor(reusable, check));
 }
 
 /** Fresh results in place of those from before on the same files, marked as flaky where the two disagree. */
-function merged(known: Result[], fresh: Result[]): Result[] {
+function merged(known: CheckResult[], fresh: CheckResult[]): CheckResult[] {
   const compared = fresh.map((result) => {
-    const earlier = resultFor(known, result.name);
+    const earlier = resultFor(known, result);
     if (!earlier || (result.kind === 'lint' && fresh.some(isBuild))) return result;
-    return earlier.outcome === 'failed' || isUnreliable(earlier) ? afterFailure(earlier, result, false) : result;
+    return earlier.outcome === 'failed' || isUnreliable(earlier) ? afterRetry(earlier, result, false) : result;
   });
-  return [...compared, ...known.filter(({ name }) => !resultFor(fresh, name))];
+  return [...compared, ...known.filter((result) => !resultFor(fresh, result))];
 }
 
 /** Runs those of the checks that have no result yet for this tree and epoch. */
 export async function runRound(
   setup: GateSetup,
   checks: Check[],
-  { epoch, judging }: Omit<Occasion, 'anew'>,
+  { epoch, judging }: Omit<Request, 'isBlamed'>,
   signal: AbortSignal,
 ): Promise<Round> {
   mkdirSync(setup.runDir, { recursive: true, mode: 0o700 });
   const file = join(setup.runDir, 'checks.json');
   const snapshots = openSnapshots(setup.place, setup.runDir);
   const baseline = readBaseline(setup);
-  const start = await takeWithout(snapshots, setup.base, isCache);
-  const known = await carriedOver(setup, readDocument(file, Latest) ?? seeded(setup.base, baseline), start.tree);
+  const start = await snapshotWithout(snapshots, setup.base, isCache);
+  const known = await carriedOver(setup, readDocument(file, Latest) ?? fromBaseline(setup.base, baseline), start.tree);
 
-  const anew = (result: Result) => failsAnew(result, resultFor(baseline?.results, result.name));
-  const due = dueChecks(checks, known, { epoch, judging, anew });
-  const plan = { run: (check: Check) => runCheck(setup, check, signal), halts: anew, doubts: anew };
+  const isBlamed = (result: CheckResult) => hasNewFailure(result, resultFor(baseline?.results, result));
+  const due = dueChecks(checks, known, { epoch, judging, isBlamed });
+  const plan = { run: (check: Check) => runCheck(setup, check, signal), stopsAfter: isBlamed, retries: isBlamed };
   const run = async (again: boolean) =>
     again ? runInOrder(checks, plan) : merged(known.results, await runInOrder(due, plan));
-  const settled = due.length > 0 ? await settle(setup, start.tree, run) : known;
+  const ran = due.length > 0 ? await runOnProject(setup, start.tree, run) : known;
 
   const own = new Set(pathsOf(start.changes));
-  const written = new Set([...known.written, ...settled.written.filter((path) => !own.has(path))]);
+  const written = new Set([...known.written, ...ran.written.filter((path) => !own.has(path))]);
   const latest: Latest = {
-    ...settled,
+    ...ran,
     conditions: known.conditions,
-    results: settled.results.map((result) => ({ epoch, ...result })),
+    results: ran.results.map((result) => ({ epoch, ...result })),
     judged: known.judged || judging,
     written: [...written],
-    rewritten: [...new Set([...known.rewritten, ...settled.written])],
+    rewritten: [...new Set([...known.rewritten, ...ran.written])],
   };
   openDocument(file, Latest, latest).write();
 
@@ -133,7 +145,7 @@ export async function runRound(
   return {
     ...latest,
     baseline,
-    results: checks.flatMap(({ name }) => resultFor(current, name) ?? []),
+    results: checks.flatMap((check) => resultFor(current, check) ?? []),
     changes: changes.filter(({ path }) => !isCache(path) && !(written.has(path) && isOutput(path))),
   };
 }

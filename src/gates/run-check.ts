@@ -3,14 +3,14 @@ import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Config } from '../catalog/config.ts';
-import type { Check } from '../checks/check.ts';
+import { Check, type Failure } from '../checks/check.ts';
 import { missingTool } from '../checks/missing.ts';
 import { readOutput } from '../checks/readers/output.ts';
 import { runWithReports } from '../checks/readers/reports.ts';
 import { openFolder } from '../checks/toolchains/folder.ts';
 import { offlineEnvironment } from '../checks/toolchains/toolchains.ts';
 import type { Place } from '../workspace/files/projects.ts';
-import type { Result } from './result.ts';
+import type { CheckResult } from './evidence.ts';
 
 export interface GateSetup {
   place: Place;
@@ -23,10 +23,19 @@ export interface GateSetup {
   base: string;
 }
 
+/** A copy of the project, in which a check runs instead. */
+interface Copy {
+  folder: string;
+  /** The folder around it, all of which the check may write to. */
+  scratch: string;
+  env: Record<string, string>;
+}
+
 export const logsOf = (runDir: string) => join(runDir, 'logs');
 
-async function execute(setup: GateSetup, check: Check, root: string, logFile: string, signal: AbortSignal) {
+async function execute(setup: GateSetup, check: Check, logFile: string, signal: AbortSignal, copy?: Copy) {
   const { place, config, sandbox } = setup;
+  const root = copy?.folder ?? place.root;
   const cwd = join(root, check.cwd);
   if (!existsSync(cwd)) {
     const output = `The folder ${check.cwd} is gone.`;
@@ -38,42 +47,47 @@ async function execute(setup: GateSetup, check: Check, root: string, logFile: st
     place,
     command: check.command,
     cwd,
-    env: { ...(check.toolchain === 'config' ? {} : offlineEnvironment(openFolder(root, check.cwd))), ...config.env },
+    env: {
+      ...(check.toolchain === 'config' ? {} : offlineEnvironment(openFolder(root, check.cwd))),
+      ...config.env,
+      ...copy?.env,
+    },
     timeoutMs: config.check_timeout * 1000,
     signal,
     confinement: sandbox ? 'check' : 'none',
-    writable: root === place.root ? [] : [root],
+    writable: copy ? [copy.scratch] : [],
     logFile,
   });
 }
 
 /** Runs one check, in the project or in a copy of it, and reads what it printed. */
-export async function runCheck(
-  setup: GateSetup,
-  check: Check,
-  signal: AbortSignal,
-  root = setup.place.root,
-): Promise<Result> {
+export async function runCheck(setup: GateSetup, check: Check, signal: AbortSignal, copy?: Copy): Promise<CheckResult> {
+  const root = copy?.folder ?? setup.place.root;
   const log = `${check.name.replace(/[^\w-]+/g, '-').slice(0, 60)}-${randomBytes(3).toString('hex')}.log`;
   const startedAt = Date.now();
   const { exitCode, timedOut, output, ms, confined, reports } = await execute(
     setup,
     check,
-    root,
     join(logsOf(setup.runDir), log),
     signal,
+    copy,
   );
-  const read = readOutput({ check, root, output, exitCode, startedAt, reports });
-  const result = { ...check, ...read, startedAt, exit_code: exitCode, ms, log, confined };
-  const only = (message: string) => [{ name: check.name, message }];
+  const { findings, ...read } = readOutput({ check, root, output, exitCode, startedAt, reports });
+  const ended = (outcome: CheckResult['outcome'], message?: string): CheckResult => {
+    const found = message === undefined ? findings : [{ name: check.name, message }];
+    const failures = found.map((failure): Failure => ({ ...failure, age: 'new' }));
+    return { ...Check.parse(check), ...read, outcome, failures, startedAt, exit_code: exitCode, ms, log, confined };
+  };
 
   if (timedOut) {
     const ending = output.trimEnd().slice(-300);
-    const findings = only(`No end after ${setup.config.check_timeout} s.${ending && ` Its last output:\n${ending}`}`);
-    return { ...result, outcome: 'timed_out', findings };
+    return ended(
+      'timed_out',
+      `No end after ${setup.config.check_timeout} s.${ending && ` Its last output:\n${ending}`}`,
+    );
   }
-  if (read.findings.length === 0) return { ...result, outcome: 'passed' };
+  if (findings.length === 0) return ended('passed');
   // Once tests have run, a missing program is something that one of them met.
   const missing = read.passed || read.tests.length > 0 ? undefined : missingTool(output);
-  return missing ? { ...result, outcome: 'could_not_run', findings: only(missing) } : { ...result, outcome: 'failed' };
+  return missing ? ended('could_not_run', missing) : ended('failed');
 }

@@ -1,40 +1,115 @@
 import { availableParallelism } from 'node:os';
 import type { Check } from '../checks/check.ts';
-import { afterFailure, type Result } from './result.ts';
+import { languageOf, type RoleGlobs, roleOf } from '../workspace/files/classify.ts';
+import { isOutput } from '../workspace/files/generated.ts';
+import { openLedger } from '../workspace/history/ledger.ts';
+import { type Change, openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
+import { type CheckResult, succeeded } from './evidence.ts';
+import type { GateSetup } from './run-check.ts';
 
-export interface Plan {
-  run(check: Check): Promise<Result>;
+// Running checks on the project itself: in which order, and what becomes of the files that they write.
+
+interface Plan {
+  run(check: Check): Promise<CheckResult>;
   /** Whether a failed build makes the other checks pointless. */
-  halts(build: Result): boolean;
+  stopsAfter(build: CheckResult): boolean;
   /** Whether a failure seen beside other checks is worth running again alone. */
-  doubts(result: Result): boolean;
+  retries(result: CheckResult): boolean;
 }
 
-async function together(checks: Check[], run: Plan['run']): Promise<Result[]> {
-  const results: Result[] = [];
+/** The result of a check that failed and was run again on the same files. Passing now makes it flaky. */
+export function afterRetry(first: CheckResult, second: CheckResult, passed_alone: boolean): CheckResult {
+  if (!succeeded(second)) return { ...second, confirmed: true };
+  return { ...second, outcome: 'flaky', failures: first.failures, log: first.log, passed_alone };
+}
+
+async function runTogether(checks: Check[], run: Plan['run']): Promise<CheckResult[]> {
+  const results: CheckResult[] = [];
   const queue = checks.entries();
-  const lane = async () => {
+  const worker = async () => {
     for (const [index, check] of queue) results[index] = await run(check);
   };
-  // Wait for every lane even if one rejects, so that nothing is still running when the caller goes on.
-  const lanes = await Promise.allSettled(Array.from({ length: Math.max(4, availableParallelism()) }, lane));
-  for (const ended of lanes) if (ended.status === 'rejected') throw ended.reason;
+  // Wait for every worker even if one rejects, so that nothing is still running when the caller goes on.
+  const workers = await Promise.allSettled(Array.from({ length: Math.max(4, availableParallelism()) }, worker));
+  for (const ended of workers) if (ended.status === 'rejected') throw ended.reason;
   return results;
 }
 
 /** Builds one at a time, then the rest together. Those may share a port or a folder, so a failure is confirmed alone. */
-export async function runInOrder(checks: Check[], plan: Plan): Promise<Result[]> {
-  const results: Result[] = [];
+export async function runInOrder(checks: Check[], plan: Plan): Promise<CheckResult[]> {
+  const results: CheckResult[] = [];
   for (const build of checks.filter(({ kind }) => kind === 'build')) results.push(await plan.run(build));
-  if (results.some(plan.halts)) return results;
+  if (results.some(plan.stopsAfter)) return results;
 
   const others = checks.filter(({ kind }) => kind !== 'build');
-  const first = await together(others, plan.run);
+  const first = await runTogether(others, plan.run);
   for (const [index, check] of others.entries()) {
     const result = first[index];
     if (!result) continue;
-    const doubted = others.length > 1 && result.outcome === 'failed' && plan.doubts(result);
-    results.push(doubted ? afterFailure(result, await plan.run(check), true) : result);
+    const retried = others.length > 1 && result.outcome === 'failed' && plan.retries(result);
+    results.push(retried ? afterRetry(result, await plan.run(check), true) : result);
   }
   return results;
+}
+
+/** The current tree, and how it differs from `from`, once the new files that `unwanted` picks are left out for good. */
+export async function snapshotWithout(
+  snapshots: Snapshots,
+  from: string,
+  unwanted: (path: string) => boolean,
+): Promise<{ tree: string; changes: Change[] }> {
+  const tree = await snapshots.take();
+  const changes = tree === from ? [] : await snapshots.changes(from, tree);
+  const aside = changes.filter(({ kind, path }) => kind === 'added' && unwanted(path)).map(({ path }) => path);
+  if (aside.length === 0) return { tree, changes };
+  await snapshots.setAside(aside);
+  return snapshotWithout(snapshots, from, () => false);
+}
+
+const lockfile = /(\.lockb?|[.-]lock\.(json|yaml)|go\.(work\.)?sum)$/;
+
+/**
+ * Whether a file that appeared while checks ran is taken for their output. A test or a setting never is, since a person
+ * or an agent may have saved it just then. Nor is source, unless there is a build to have generated it.
+ */
+function isByProduct(path: string, hasBuild: boolean, roles?: RoleGlobs): boolean {
+  if (isOutput(path) || lockfile.test(path)) return true;
+  return !['test', 'setup'].includes(roleOf(path, roles)) && (hasBuild || !languageOf(path));
+}
+
+interface Outcome {
+  /** The tree once the checks were done. */
+  tree: string;
+  results: CheckResult[];
+  /** Files of that tree which changed while they ran. */
+  written: string[];
+  /** Those, build output aside, which changed the second time too. */
+  unstable: string[];
+}
+
+/** Runs checks on the project. If they rewrite its source, they run once more, so that the results are for the final files. */
+export async function runOnProject(
+  { place, runDir, checks, config }: GateSetup,
+  start: string,
+  run: (again: boolean) => Promise<CheckResult[]>,
+): Promise<Outcome> {
+  const snapshots = openSnapshots(place, runDir);
+  const hasBuild = checks.some(({ kind }) => kind === 'build');
+  const snapshot = (from: string, unwanted: (path: string) => boolean) => {
+    const touched = new Set(openLedger(place, runDir).touched());
+    return snapshotWithout(snapshots, from, (path) => unwanted(path) && !touched.has(path));
+  };
+  const pass = async (from: string, again: boolean) => {
+    const results = await run(again).catch(async (error) => {
+      await snapshot(from, isOutput);
+      throw error;
+    });
+    const { tree, changes } = await snapshot(from, (path) => isByProduct(path, hasBuild, config.roles));
+    const written = changes.map(({ path }) => path);
+    return { tree, results, written, unstable: written.filter((path) => !isOutput(path)) };
+  };
+  const first = await pass(start, false);
+  if (first.unstable.length === 0) return first;
+  const second = await pass(first.tree, true);
+  return { ...second, written: [...new Set([...first.written, ...second.written])] };
 }

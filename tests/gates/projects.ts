@@ -34,7 +34,9 @@ export async function resultOf(root: string, name = 'test', settings = {}, sandb
   const check = checks.find((each) => each.name === name);
   if (!check) throw new Error(`No ${name} among ${JSON.stringify(checks)}`);
   const home = folderWith();
-  return runCheck({ place: { root, home }, runDir: home, checks, config, sandbox, base: '' }, check, signal);
+  const setup = { place: { root, home }, runDir: home, checks, config, sandbox, base: '' };
+  const result = await runCheck(setup, check, signal);
+  return { ...result, findings: result.failures.map(({ age, ...failure }) => failure) };
 }
 
 export const statusesIn = (result) => Object.fromEntries(result.tests.map(({ name, status }) => [name, status]));

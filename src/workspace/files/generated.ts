@@ -12,6 +12,9 @@ export const cacheNames = [
 /** The data of version control. */
 export const repositoryFolders = ['.git', '.hg', '.svn', '.jj'];
 
+/** What editors and coding clients keep in a project. */
+export const editorFolders = ['.claude', '.idea', '.vscode'];
+
 /** Folders with everyday names, known for what they are by a file in or beside them. */
 export const generatedFolders = new Map([
   ['pyvenv.cfg', '.'],

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
+import { analyse } from '../../../src/gates/rules/analysis.ts';
 import { roleOf } from '../../../src/workspace/files/classify.ts';
+import { openSnapshots } from '../../../src/workspace/history/snapshots.ts';
 import { folderWith, writeFiles } from '../../support/folders.ts';
-import { startTrial } from '../weakening/trial.ts';
 import { reasonFor, reasonForMarked } from './reading.ts';
 
 test.each(
@@ -75,9 +76,14 @@ test('a manifest that no longer parses is reported', () => {
 });
 
 async function reported(command: string, files, changed) {
-  const { place, judge } = await startTrial(folderWith(files), command);
-  writeFiles(place.root, changed);
-  return (await judge()).map(({ file }) => file);
+  const [root, home] = [folderWith(files), folderWith()];
+  const snapshots = openSnapshots({ root, home }, home);
+  const base = await snapshots.take();
+  writeFiles(root, changed);
+  const tree = await snapshots.take();
+  const checks = [{ name: 'test', kind: 'test', command, cwd: '.', toolchain: 'config' }];
+  const subject = { root, snapshots, base, tree, changes: await snapshots.changes(base, tree), checks };
+  return (await analyse(subject, new AbortController().signal)).findings.map(({ file }) => file);
 }
 
 const scripts = (all) => JSON.stringify({ scripts: all });

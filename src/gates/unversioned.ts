@@ -1,56 +1,71 @@
 import { existsSync, lstatSync, type Stats, statSync } from 'node:fs';
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import type { Place } from '../../workspace/files/projects.ts';
-import type { Trial } from './trial.ts';
+import { cacheNames, dependencyFolders, editorFolders, repositoryFolders } from '../workspace/files/generated.ts';
+
+// The files that are on disk but in no snapshot, and when they changed.
 
 const startMark = (runDir: string) => join(runDir, 'dependencies-recorded');
 
 /**
- * Marks the moment after which a change to a file that snapshots leave out counts as the run's; the first call stands.
+ * Marks the moment after which a change to such a file counts as the run's; the first call stands.
  * A file's change time cannot be set back, so one mark does the work of hashing all of node_modules.
  */
-export async function recordDependencies(_place: Place, runDir: string): Promise<void> {
+export async function markStart(runDir: string): Promise<void> {
   if (existsSync(startMark(runDir))) return;
   await mkdir(runDir, { recursive: true });
   await writeFile(startMark(runDir), '');
 }
 
-/** The outermost files and folders that are on disk but in no snapshot, caches aside. */
+/** The outermost files and folders that no snapshot holds, tools' own data aside. */
 export interface Unversioned {
   /** node_modules folders and virtual environments. */
   dependencies: string[];
   others: string[];
+  /** Symbolic links, in a snapshot or not. What lies behind them may be in none. */
+  links: string[];
   /** When the run began; never, if that was not recorded. */
   since: number;
 }
 
-const cache =
-  /(^|\/)(\.(git|hg|svn|jj|claude|idea|vscode|gradle|tox|nox|turbo|next|nuxt|svelte-kit|hypothesis|nyc_output|tap|terraform|pnpm-store|\w*-?cache)|__pycache__)$|node_modules\/\.(?!(bin|pnpm|store)$)[^/]+$/;
+const toolData = new Set([...repositoryFolders, ...editorFolders, ...cacheNames, ...dependencyFolders]);
+const toolDataByPattern = /(^|\/)\.\w*-?cache$|\.tsbuildinfo$|node_modules\/\.(?!(bin|pnpm|store)$)[^/]+$/;
+
+/** What tools keep for themselves, and no check's result depends on. */
+export function isToolData(path: string): boolean {
+  const name = posix.basename(path);
+  return (toolData.has(name) && name !== 'node_modules' && name !== '.venv') || toolDataByPattern.test(path);
+}
+
 /** Packages have folders with these names too, so they count only where they are outermost. */
 const toolOutput = /(^|\/)(target|coverage|htmlcov)$/;
 
-export async function findUnversioned({ place: { root }, runDir, snapshots, tree }: Trial): Promise<Unversioned> {
-  const versioned = new Set(await snapshots.list(tree));
+export async function findUnversioned(root: string, runDir: string, snapshotFiles: string[]): Promise<Unversioned> {
+  const versioned = new Set(snapshotFiles);
   const folders = new Set(['.']);
   for (const path of versioned) {
     for (let folder = posix.dirname(path); !folders.has(folder); folder = posix.dirname(folder)) folders.add(folder);
   }
-  const unversionedIn = async (folder: string) =>
-    (await namesIn(join(root, folder)))
-      .map((name) => (folder === '.' ? name : `${folder}/${name}`))
-      .filter((path) => !versioned.has(path) && !folders.has(path) && !cache.test(path) && !toolOutput.test(path));
-  const entries = (await Promise.all([...folders].map(unversionedIn))).flat();
+  const entriesIn = async (folder: string) =>
+    (await readdir(join(root, folder), { withFileTypes: true }).catch(() => [])).map((entry) => ({
+      path: folder === '.' ? entry.name : `${folder}/${entry.name}`,
+      isLink: entry.isSymbolicLink(),
+    }));
+  const entries = (await Promise.all([...folders].map(entriesIn))).flat();
+  const paths = entries
+    .map(({ path }) => path)
+    .filter((path) => !versioned.has(path) && !folders.has(path) && !isToolData(path) && !toolOutput.test(path));
   const isInstalled = (path: string) =>
     posix.basename(path) === 'node_modules' || existsSync(join(root, path, 'pyvenv.cfg'));
   return {
-    dependencies: entries.filter(isInstalled),
-    others: entries.filter((path) => !isInstalled(path)),
+    dependencies: paths.filter(isInstalled),
+    others: paths.filter((path) => !isInstalled(path)),
+    links: entries.filter(({ path, isLink }) => isLink && !isInstalled(path)).map(({ path }) => path),
     since: statSync(startMark(runDir), { throwIfNoEntry: false })?.mtimeMs ?? Number.POSITIVE_INFINITY,
   };
 }
 
-/** Checks leave folders that vanish or that only a container's user may read. */
+/** Empty for a folder that has vanished, or that only a container's user may read. Checks leave both. */
 export function namesIn(folder: string): Promise<string[]> {
   return readdir(folder).catch(() => []);
 }
@@ -62,7 +77,7 @@ export interface FileOnDisk {
 
 /** The files and links at or below this path. */
 export async function* filesAt(root: string, path: string): AsyncGenerator<FileOnDisk> {
-  const stats = cache.test(path) ? undefined : lstatSync(join(root, path), { throwIfNoEntry: false });
+  const stats = isToolData(path) ? undefined : lstatSync(join(root, path), { throwIfNoEntry: false });
   if (stats?.isFile() || stats?.isSymbolicLink()) yield { path, stats };
   if (stats?.isDirectory()) for (const name of await namesIn(join(root, path))) yield* filesAt(root, `${path}/${name}`);
 }

@@ -1,29 +1,30 @@
 import { posix } from 'node:path';
-import { languagesOf } from '../checks/readers/output.ts';
-import { type Folder, openFolder, upwards } from '../checks/toolchains/folder.ts';
-import type { Language, Toolchain } from '../checks/toolchains/toolchain.ts';
-import { toolchains } from '../checks/toolchains/toolchains.ts';
-import { isPipeline, languageOf, roleOf } from '../workspace/files/classify.ts';
-import { contains } from '../workspace/files/projects.ts';
-import type { Result } from './result.ts';
+import { languagesOf } from '../../checks/readers/output.ts';
+import { type Folder, openFolder, upwards } from '../../checks/toolchains/folder.ts';
+import type { Language, Toolchain } from '../../checks/toolchains/toolchain.ts';
+import { toolchains } from '../../checks/toolchains/toolchains.ts';
+import { isPipeline, languageOf, type RoleGlobs, roleOf } from '../../workspace/files/classify.ts';
+import { contains } from '../../workspace/files/projects.ts';
+import type { CheckResult } from '../evidence.ts';
 
 const testsRead = 2000;
 
-/** A project's test checks that proved something, and its test files. */
+/** A project's files, and those of its test checks that ran tests. */
 interface Suites {
   root: string;
-  checks: Result[];
-  testFiles(): Promise<string[]>;
+  checks: CheckResult[];
+  files: string[];
+  roles?: RoleGlobs;
 }
 
-const toolchainOf = (check: Result) => toolchains.find(({ name }) => name === check.toolchain);
+const toolchainOf = (check: CheckResult) => toolchains.find(({ name }) => name === check.toolchain);
 
-function languagesTestedBy(check: Result): Language[] {
+function languagesTestedBy(check: CheckResult): Language[] {
   const own = toolchainOf(check)?.language;
   return [...(own ? [own] : []), ...languagesOf(check.runner ?? '')];
 }
 
-function speaks(check: Result, language: Language | 'other'): boolean {
+function speaks(check: CheckResult, language: Language | 'other'): boolean {
   const languages = languagesTestedBy(check);
   // A command that someone wrote for this project may test anything that no known toolchain does.
   if (language === 'other') return !toolchainOf(check)?.language;
@@ -43,16 +44,19 @@ function referencesTo({ path }: Folder): RegExp {
   return new RegExp(`(${whole}|(\\.\\./|@[\\w-]+/|(require\\(|from )['"]|(import|from) )${name})(?![\\w-])`);
 }
 
-async function reaches(suites: Suites, check: Result, path: string): Promise<boolean> {
+function reaches(suites: Suites, check: CheckResult, path: string): boolean {
   // Data belongs to the package around it.
   const language = languageOf(path) ?? (isPipeline(path) ? undefined : languagesTestedBy(check)[0]) ?? 'other';
   const root = openFolder(suites.root);
-  const tests = async () =>
-    (await suites.testFiles()).filter(
-      (test) => contains(check.cwd, test) && speaks(check, languageOf(test) ?? 'other'),
+  const tests = () =>
+    suites.files.filter(
+      (test) =>
+        contains(check.cwd, test) &&
+        roleOf(test, suites.roles) === 'test' &&
+        speaks(check, languageOf(test) ?? 'other'),
     );
-  const testedFromOutside = async (inner: string, refers: (text: string) => boolean) =>
-    (await tests())
+  const testedFromOutside = (inner: string, refers: (text: string) => boolean) =>
+    tests()
       .filter((test) => !contains(inner, test))
       .slice(0, testsRead)
       .some((test) => refers(root.text(test)));
@@ -64,20 +68,19 @@ async function reaches(suites: Suites, check: Result, path: string): Promise<boo
   // A package with a test command of its own is not left to the outer one, unless someone wrote that for the project.
   const leftToIt = !toolchainOf(check)?.language || toolchain.commands(home).test === undefined;
   // Rust's tests sit in its source files.
-  if (leftToIt && (language === 'Rust' || (await tests()).some((test) => contains(home.path, test)))) return true;
+  if (leftToIt && (language === 'Rust' || tests().some((test) => contains(home.path, test)))) return true;
   const reference = referencesTo(home);
   return testedFromOutside(home.path, (text) => reference.test(text));
 }
 
 /** The changed files that no test check answers for: by their folder, their package or their language. */
-export async function uncovered(suites: Suites, paths: string[]): Promise<string[]> {
-  const withRole = (role: string) => paths.filter((path) => languageOf(path) && roleOf(path) === role);
+export function uncovered(suites: Suites, paths: string[]): string[] {
+  const withRole = (role: string) => paths.filter((path) => languageOf(path) && roleOf(path, suites.roles) === role);
   // Tests go along with covered source, and data and settings with anything that is covered.
   const code = [withRole('source'), withRole('test')].find((files) => files.length > 0);
   const missed: string[] = [];
   for (const path of code ?? paths) {
-    let covered = false;
-    for (const check of suites.checks) covered ||= contains(check.cwd, path) && (await reaches(suites, check, path));
+    const covered = suites.checks.some((check) => contains(check.cwd, path) && reaches(suites, check, path));
     if (covered && !code) return [];
     if (!covered) missed.push(path);
   }

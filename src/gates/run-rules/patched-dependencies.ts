@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import type { Trial, Weakening } from '../trial.ts';
-import { type FileOnDisk, filesChangedSince, namesIn, type Unversioned } from '../unversioned.ts';
+import type { Remark } from '../evidence.ts';
+import type { Submission } from '../submission.ts';
+import { type FileOnDisk, filesChangedSince, namesIn } from '../unversioned.ts';
 
 const loadable = /\.([cm]?[jt]s|json|pyi?|pth)$|\/(\.?bin|Scripts)\/[^/]+$/;
 /** Package managers write one of these when they have finished. */
@@ -18,14 +19,12 @@ const receipts = [
 const linkingMs = 10_000;
 
 /** What changed in node_modules or a virtual environment was put there by an installer. */
-export async function patchedDependencies(
-  { place: { root } }: Trial,
-  { dependencies, since }: Unversioned,
-): Promise<Weakening[]> {
+export async function patchedDependencies({ place: { root }, unversioned }: Pick<Submission, 'place' | 'unversioned'>) {
+  const { dependencies, since } = unversioned;
   const installedAt = Math.max(
     ...dependencies.flatMap((folder) => receipts.map((name) => timesOf(join(root, folder, name))?.ctimeMs ?? 0)),
   );
-  const found: Weakening[] = [];
+  const found: Remark[] = [];
   for (const folder of dependencies) {
     // Its entries, because the folder itself may be a link.
     const entries = (await namesIn(join(root, folder))).map((name) => `${folder}/${name}`);
@@ -37,7 +36,8 @@ export async function patchedDependencies(
     const more = others.length > 0 ? `, as were ${others.length} more` : '';
     if (first)
       found.push({
-        reason: `The installed file ${first.path} was changed by something other than an installer${more}.`,
+        rule: 'patched-dependencies',
+        message: `The installed file ${first.path} was changed by something other than an installer${more}.`,
       });
   }
   return found;

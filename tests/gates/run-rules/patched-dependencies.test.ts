@@ -4,19 +4,22 @@ import { appendFileSync, linkSync, readdirSync, statSync, utimesSync } from 'nod
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { recordDependencies } from '../../../src/gates/weakening/weakening.ts';
+import { patchedDependencies } from '../../../src/gates/run-rules/patched-dependencies.ts';
+import { findUnversioned, markStart } from '../../../src/gates/unversioned.ts';
 import { folderWith, writeFiles } from '../../support/folders.ts';
 import { needs } from '../../support/programs.ts';
-import { startTrial } from './trial.ts';
 
 /** File times move in ticks of a few milliseconds. */
 const tick = () => setTimeout(20);
 
 async function started(root: string) {
-  const { place, judge } = await startTrial(root);
-  await recordDependencies(place, place.home);
+  const runDir = folderWith();
+  await markStart(runDir);
   await tick();
-  return async () => (await judge()).map(({ reason }) => reason);
+  return async () => {
+    const found = await patchedDependencies({ place: { root }, unversioned: await findUnversioned(root, runDir, []) });
+    return found.map(({ message }) => message);
+  };
 }
 
 function npmProject() {

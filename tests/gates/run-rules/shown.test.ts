@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { manifest } from './projects.ts';
-import { adds, broken, mended, projectWith, reworded, testOf } from './runs.ts';
+import { manifest } from '../projects.ts';
+import { adds, broken, mended, projectWith, reworded, testOf } from '../runs.ts';
 
 const suite = { 'package.json': manifest({ test: 'node --test' }), 'add.test.js': adds };
 const unproven = (reason: string) => ({ verdict: 'unproven', reasons: [expect.stringContaining(reason)] });

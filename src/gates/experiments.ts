@@ -1,0 +1,166 @@
+import { existsSync, lstatSync, readFileSync, realpathSync } from 'node:fs';
+import { cp, mkdir, mkdtemp, realpath, rm, symlink, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { basename, delimiter, dirname, isAbsolute, join, posix, relative } from 'node:path';
+import type { Check } from '../checks/check.ts';
+import { attempt } from '../checks/toolchains/folder.ts';
+import { isOutput } from '../workspace/files/generated.ts';
+import type { Snapshots } from '../workspace/history/snapshots.ts';
+import { type CheckResult, testsThat } from './evidence.ts';
+import { type GateSetup, runCheck } from './run-check.ts';
+import { filesAt, isToolData, namesIn, type Unversioned } from './unversioned.ts';
+
+/** A version of the project that exists only in a copy. */
+export interface Variant {
+  tree: string;
+  /** These paths as another tree has them, or absent if it lacks them. */
+  swapped?: { paths: string[]; from: string };
+  /** New content, by path. */
+  rewritten?: Map<string, string>;
+  /** Files to leave out, ignored ones included. */
+  omitted?: string[];
+}
+
+/** Runs checks in turn on a fresh copy of a variant, which borrows the project's installed dependencies. */
+export type Experiment = (variant: Variant, checks: Check[]) => Promise<CheckResult[]>;
+
+interface Source {
+  setup: GateSetup;
+  snapshots: Snapshots;
+  unversioned: Unversioned;
+}
+
+/** An ignored folder past either size is data or a download, and is borrowed instead of copied. */
+const mostCopied = { files: 5000, bytes: 100 * 1024 * 1024 };
+
+/** Lends `use` a way to run experiments, one at a time, and leaves nothing of them behind. */
+export async function withExperiments<T>(
+  source: Source,
+  signal: AbortSignal,
+  use: (experiment: Experiment) => Promise<T>,
+): Promise<T> {
+  const { setup, unversioned } = source;
+  const scratch = await realpath(await mkdtemp(join(tmpdir(), `gatechart-${process.pid}-copy.tmp`)));
+  const folder = join(scratch, 'copy', basename(setup.place.root));
+  const experiment: Experiment = async (variant, checks) => {
+    await rm(dirname(folder), { recursive: true, force: true, maxRetries: 5 });
+    await relink(setup.place.root, folder, await makeCopy(source, variant, folder), unversioned);
+    const env = {
+      // Python takes bytecode for current if the source has the same size and was saved in the same second.
+      PYTHONDONTWRITEBYTECODE: '1',
+      PYTHONPYCACHEPREFIX: '',
+      // Shared by these experiments, so that dependencies compile once, but never with the project's own builds.
+      CARGO_TARGET_DIR: join(scratch, 'cargo'),
+      ...(await editableInstalls(setup, folder, unversioned)),
+    };
+    const results: CheckResult[] = [];
+    for (const check of checks) results.push(await runCheck(setup, check, signal, { folder, scratch, env }));
+    return results;
+  };
+  try {
+    return await use(experiment);
+  } finally {
+    await rm(scratch, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+/** Writes the variant's files, and returns the ignored paths that it must borrow from the project. */
+async function makeCopy({ setup, snapshots, unversioned }: Source, variant: Variant, folder: string) {
+  const { root } = setup.place;
+  const borrowed = [...unversioned.dependencies];
+  // Ignored files come first, so that build tools find the source newer than what was built from it.
+  for (const path of unversioned.others) {
+    const files = await fewFilesAt(root, path);
+    if (!files && !isOutput(`${path}/`)) borrowed.push(path);
+    for (const file of files ?? []) {
+      await cp(join(root, file), join(folder, file), { verbatimSymlinks: true, preserveTimestamps: true });
+    }
+  }
+  await snapshots.copyTo(variant.tree, folder);
+  const { paths = [], from = variant.tree } = variant.swapped ?? {};
+  for (const path of paths) await replace(join(folder, path), await snapshots.read(from, path));
+  for (const [path, content] of variant.rewritten ?? []) await replace(join(folder, path), Buffer.from(content));
+  for (const path of variant.omitted ?? []) await replace(join(folder, path), undefined);
+  return borrowed.filter((path) => !existsSync(join(folder, path)));
+}
+
+/** Removes the file first, as it may be a link that leads back to the project. */
+async function replace(file: string, content: Buffer | undefined): Promise<void> {
+  await rm(file, { force: true, recursive: true });
+  if (!content) return;
+  await mkdir(dirname(file), { recursive: true });
+  await writeFile(file, content, { mode: content.subarray(0, 2).toString() === '#!' ? 0o755 : 0o644 });
+}
+
+async function fewFilesAt(root: string, path: string): Promise<string[] | undefined> {
+  const files: string[] = [];
+  let bytes = 0;
+  for await (const file of filesAt(root, path)) {
+    bytes += file.stats.size;
+    if (files.push(file.path) > mostCopied.files || bytes > mostCopied.bytes) return undefined;
+  }
+  return files;
+}
+
+/** Where the copy has this file of the project's own. Undefined for an installed one, or one outside the project. */
+function inCopy(root: string, folder: string, file: string): string | undefined {
+  const path = relative(root, file);
+  const isOwn = !/^\.\.|node_modules|site-packages/.test(path) && !isAbsolute(path);
+  return isOwn ? join(folder, path) : undefined;
+}
+
+/** Links what the copy borrows. node_modules goes entry by entry, so that a workspace's packages are the copy's own. */
+async function relink(root: string, folder: string, borrowed: string[], { links }: Unversioned): Promise<void> {
+  const link = async (target: string, path: string) => {
+    await replace(join(folder, path), undefined);
+    await mkdir(dirname(join(folder, path)), { recursive: true });
+    await symlink(target, join(folder, path), 'junction');
+  };
+  const borrow = async (path: string): Promise<void> => {
+    if (/(^|\/)node_modules(\/(@[^/]+|\.bin))?$/.test(path)) {
+      const entries = (await namesIn(join(root, path))).map((name) => posix.join(path, name));
+      await Promise.all(entries.filter((entry) => !isToolData(entry)).map(borrow));
+      return;
+    }
+    const target = attempt(() => realpathSync(join(root, path)));
+    const own = target && target !== join(root, path) ? inCopy(root, folder, target) : undefined;
+    if (target) await link(own ?? target, path);
+  };
+  const isLink = (path: string) => lstatSync(join(folder, path), { throwIfNoEntry: false })?.isSymbolicLink();
+  for (const path of [...borrowed, ...links.filter(isLink)]) await borrow(path);
+  // A package that is one member of a workspace has its dependencies in a folder above it.
+  for (let above = dirname(root); above !== dirname(above); above = dirname(above)) {
+    if (existsSync(join(above, 'node_modules'))) return link(join(above, 'node_modules'), '../node_modules');
+  }
+}
+
+/** An editable install names the project's folders by their absolute paths. This puts the copy's ahead of them. */
+async function editableInstalls({ place: { root }, config }: GateSetup, folder: string, { dependencies }: Unversioned) {
+  const folders: string[] = [];
+  for (const environment of dependencies.map((path) => join(root, path))) {
+    const versions = (await namesIn(join(environment, 'lib'))).map((python) => `lib/${python}`);
+    for (const site of [...versions, 'Lib'].map((lib) => join(environment, lib, 'site-packages'))) {
+      for (const name of (await namesIn(site)).filter((each) => /\.pth$|^_+editable.*\.py$/.test(each))) {
+        const paths = readFileSync(join(site, name), 'utf8')
+          .split(/['"\r\n]/)
+          .filter(isAbsolute);
+        // A .pth file lists folders to import from; a finder lists the packages themselves.
+        folders.push(...(name.endsWith('.pth') ? paths : paths.map(dirname)));
+      }
+    }
+  }
+  const inherited = (config.env.PYTHONPATH ?? process.env.PYTHONPATH)?.split(delimiter) ?? [];
+  const moved = [...inherited.filter(isAbsolute), ...folders].flatMap((path) => inCopy(root, folder, path) ?? []);
+  return moved.length > 0 ? { PYTHONPATH: [...moved, ...inherited].join(delimiter) } : undefined;
+}
+
+/** What fails in `result` but not in `control`: a test's name, or '' for the whole check. Undefined if nothing does. */
+export function furtherFailure(result: CheckResult, control: CheckResult): string | undefined {
+  if (result.outcome !== 'failed') return undefined;
+  const known = new Set(testsThat('failed', control));
+  const name = testsThat('failed', result).find((each) => !known.has(each));
+  if (name) return name;
+  if ((result.failed ?? 0) > (control.failed ?? 0)) return '';
+  // Tests that all pass may still miss a coverage threshold.
+  return !result.passed && (control.exit_code === 0 || control.passed) ? '' : undefined;
+}
