@@ -39,15 +39,25 @@ async function readReply(open: OpenRun, asked: Run, prompt: string): Promise<str
 export const hasMovedOn = (run: Run, asked: Run) =>
   statusOf(run) !== statusOf(asked) || run.question?.id !== asked.question?.id;
 
-/** Shows the exact command and records the decision. Undefined if none was made here. */
-async function askApproval(host: Host, open: OpenRun, run: Run, { id, phase_id, command = '' }: Question) {
-  say(stderr, `\n${phase_id} asks to run this once in ${spelledOut(run.project)},`, 'attention');
+/** Shows exactly what would be allowed, and gives the prompt for it. */
+function presentApproval({ project }: Run, { phase_id, command, message }: Question): string {
+  if (command === undefined) {
+    say(stderr, `\nThe run asks for a permission in ${spelledOut(project)}:`, 'attention');
+    say(stderr, `\n${indented(message)}\n\n`);
+    return 'Allow it for this project? [y/N] ';
+  }
+  say(stderr, `\n${phase_id} asks to run this once in ${spelledOut(project)},`, 'attention');
   say(stderr, 'outside the sandbox, with your files and the network in reach:', 'attention');
   say(stderr, `\n${indented(spelledOut(command))}\n`);
-  const reply = await readReply(open, run, `Allow it (${sizeOf(command)})? [y/N] `);
+  return `Allow it (${sizeOf(command)})? [y/N] `;
+}
+
+/** Asks, and records the decision. Undefined if none was made here. */
+async function askApproval(host: Host, open: OpenRun, run: Run, question: Question) {
+  const reply = await readReply(open, run, presentApproval(run, question));
   if (reply === undefined) return undefined;
   const isAllowed = /^y(es)?$/i.test(reply);
-  await decide(host, open, id, isAllowed);
+  await decide(host, open, question.id, isAllowed);
   return isAllowed;
 }
 
@@ -72,23 +82,26 @@ export async function askPerson(host: Host, open: OpenRun, run: Run): Promise<vo
 
 export async function approve(id: string, options: ServerOptions): Promise<void> {
   if (!isTerminal(process.stderr)) {
-    throw new Refusal('Only a person can approve a command. Run this yourself, in an interactive terminal.');
+    throw new Refusal('Only a person can approve. Run this yourself, in an interactive terminal.');
   }
   const host = hostWithoutKey(id, options);
   const open = openRun(host, id);
   const run = open.read();
   const { question } = run;
-  if (question?.type !== 'approval') throw new Refusal(`Run ${id} is ${statusOf(run)}, and has no command to approve.`);
+  if (question?.type !== 'approval') throw new Refusal(`Run ${id} is ${statusOf(run)}, and has nothing to approve.`);
   if (statusOf(run) !== 'waiting') throw new Refusal(`Run ${id} is ${statusOf(run)}. Resume it, then approve.`);
 
   const isAllowed = await askApproval(host, open, run, question);
   if (isAllowed === undefined) throw new Refusal(`\nNothing was decided here. Run ${id} is ${statusOf(open.read())}.`);
-  if (isAllowed) say(process.stderr, 'Running it. Keep this terminal open until it ends.', 'quiet');
+  const isCommand = question.command !== undefined;
+  const work = isCommand ? 'Running it.' : 'Allowed. Any checks that waited for it run now.';
+  if (isAllowed) say(process.stderr, `${work} Keep this terminal open until it is done.`, 'quiet');
   await finishWork(host);
 
   const after = open.read();
   const report = after.scratch.findLast((told) => told.phase_id === question.phase_id && told.id > question.id);
-  say(process.stdout, report ? indented(report.text) : `The command was stopped: the run is ${statusOf(after)}.`);
+  const outcome = isCommand ? 'The command was stopped' : isAllowed ? 'Allowed for this project' : 'Not allowed';
+  say(process.stdout, report ? indented(report.text) : `${outcome}: the run is ${statusOf(after)}.`);
   if (after.ending) return;
   const alone = run.driver === 'api' ? `; if there is none, gatechart resume ${id}` : '';
   say(process.stdout, `The run goes on when its client next calls status${alone}.`, 'quiet');

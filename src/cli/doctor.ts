@@ -11,11 +11,13 @@ import { sandboxProblem } from '../workspace/processes/sandbox.ts';
 import { hostFor } from './hosts.ts';
 import { missingFolders, type ServerOptions, settingsFrom, variable } from './settings.ts';
 
+const line = (mark: string, subject: string, text: string) =>
+  console.log(`${mark.padEnd(8)} ${subject.padEnd(8)} ${text}`);
+
 function report(subject: string, fine: string, problems: (string | undefined)[] = []): void {
   const found = problems.flatMap((problem) => problem ?? []);
-  const line = (mark: string, text: string) => console.log(`${mark.padEnd(8)} ${subject.padEnd(8)} ${text}`);
-  for (const problem of found) line('PROBLEM', problem);
-  if (found.length === 0) line('ok', fine);
+  for (const problem of found) line('PROBLEM', subject, problem);
+  if (found.length === 0) line('ok', subject, fine);
   else process.exitCode = 1;
 }
 
@@ -52,7 +54,9 @@ export async function doctor(options: ServerOptions): Promise<void> {
   report('driver', describeDriver(settings));
   if (store) return;
 
-  for (const { project, checks, problems } of (await overview(createHost(settings))).projects) {
+  const { projects, prune_offer } = await overview(createHost(settings));
+  if (prune_offer) line('note', 'store', prune_offer);
+  for (const { project, checks, problems } of projects) {
     console.log(`\n${project}`);
     for (const { name, command, cwd } of checks) report(name, cwd && cwd !== '.' ? `${command} (in ${cwd})` : command);
     report('set-up', 'its charts, agents, skills, config and hooks load', problems);

@@ -35,7 +35,7 @@ command('run <workflow> [task...]', 'run a workflow on the Anthropic API; a task
 command('resume <run> [answer]', 'continue a run on the Anthropic API')
   .option(...jsonOption)
   .action(async (run, answer, options) => (await running()).resume(run, answer, options));
-command('approve <run>', 'decide on a command that a run asks to run outside the sandbox').action(
+command('approve <run>', 'decide on what a run asks for: a command outside the sandbox, or the network').action(
   async (run, options) => (await import('./asking.ts')).approve(run, options),
 );
 const runs = () => import('./runs.ts');

@@ -100,7 +100,9 @@ function sayInWords(run: Run, view: RunView, changedSince: string[] | undefined,
   const sections = {
     Task: run.task,
     Summary: summary === diffstat ? undefined : summary,
-    Question: question?.command ? undefined : question?.message,
+    [question?.type === 'approval' ? 'Asks for a permission in this project' : 'Question']: question?.command
+      ? undefined
+      : question?.message,
     Options: lines(question?.options),
     'Asks to run outside the sandbox': question?.command && spelledOut(question.command),
     Reasons: lines(view.reasons),

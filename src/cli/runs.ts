@@ -88,6 +88,6 @@ export async function ui(run: string | undefined, options: ServerOptions & { por
     isAttended: isTerminal(process.stdout),
   });
   console.log(run ? `${address}&run=${run}` : address);
-  const limit = ' It cannot approve commands: that takes an interactive terminal, and no GATECHART_TOKEN.';
+  const limit = ' It cannot approve or delete: that takes an interactive terminal, and no GATECHART_TOKEN.';
   console.error(`Open that address to see the run view. Ctrl-C stops it.${mayApprove ? '' : limit}`);
 }

@@ -2,12 +2,12 @@ import * as z from 'zod';
 import { parseArguments } from '../engine/arguments.ts';
 import { Refusal } from '../refusal.ts';
 import type { Host } from '../service/host.ts';
-import { decide, openRun, perform, readForPage } from '../service/index.ts';
-import { appTool, pageHtml } from './app.ts';
+import { perform, readForPage } from '../service/index.ts';
+import { pageHtml, readingTool } from './app.ts';
 import { refuse, serveLoopback } from './loopback.ts';
+import { applyDecision } from './page-calls.ts';
 
 const Call = z.strictObject({ name: z.string(), arguments: z.unknown() });
-const Decision = z.strictObject({ run: z.string(), question: z.int(), allow: z.boolean() });
 
 const headers = {
   // The page carries the rest of its policy with it, wherever it is shown.
@@ -30,14 +30,14 @@ export async function servePage(host: Host, { port, token, isAttended }: PageOpt
   const mayApprove = isAttended && token === undefined;
 
   async function answer(name: string, args: unknown, signal: AbortSignal): Promise<unknown> {
-    if (name === appTool.name) return readForPage(host, args);
+    if (name === readingTool.name) return readForPage(host, args);
     if (['resume', 'cancel', 'undo'].includes(name)) return perform(host, name, args, { signal });
-    if (name === 'permissions') return { may_approve: mayApprove };
+    if (name === 'permissions') return { may_decide: mayApprove };
     if (name !== 'decide') throw new Refusal(`The run view has no call ${JSON.stringify(name)}.`);
-    const { run, question, allow } = parseArguments(Decision, args, 'Reload the page.');
-    if (!mayApprove) throw new Refusal(`This page cannot approve. Run \`gatechart approve ${run}\` in a terminal.`);
-    await decide(host, openRun(host, run), question, allow);
-    return {};
+    if (mayApprove) return applyDecision(host, args);
+    throw new Refusal(
+      'This page cannot approve or delete. Run `gatechart approve RUN` or `gatechart prune` in a terminal.',
+    );
   }
 
   const server = await serveLoopback({ port, token, publicPaths: ['/'] }, async (request, response, body) => {

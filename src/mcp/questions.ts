@@ -120,7 +120,7 @@ export async function withAnswers(server: Server, loaded: Loaded, call: Call, re
 
 type Fields = ElicitRequestFormParams['requestedSchema']['properties'];
 
-function fieldsOf({ type, options }: Question): Fields {
+function fieldsOf({ type, options, command }: Question): Fields {
   switch (type) {
     case 'text':
       return { answer: { type: 'string', title: 'Answer' } };
@@ -129,8 +129,10 @@ function fieldsOf({ type, options }: Question): Fields {
     case 'confirm':
       return { answer: { type: 'boolean', title: 'Yes' }, correction: { type: 'string', title: 'Anything to change' } };
     case 'approval':
-      // A client that accepts forms by itself, with their defaults, must not thereby allow a command.
-      return { answer: { type: 'boolean', title: 'Allow it once', default: false } };
+      // A client that accepts forms by itself, with their defaults, must not thereby allow anything.
+      return {
+        answer: { type: 'boolean', title: command ? 'Allow it once' : 'Allow it for this project', default: false },
+      };
   }
 }
 

@@ -7,7 +7,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { shipped } from '../installation.ts';
 import { Refusal } from '../refusal.ts';
 import type { Settings } from '../service/host.ts';
-import { appResource, appUri } from './app.ts';
+import { appResource, appUri, decidingTool, declaresApps } from './app.ts';
 import type { Notifier } from './notifications.ts';
 import { callTool } from './tools.ts';
 
@@ -59,9 +59,10 @@ export function createServer(backend: ReturnType<typeof createBackend>): Server 
       notifier: startNotifier(server, loaded, closed.signal),
     })));
 
-  server.setRequestHandler(mcp.ListToolsRequestSchema, ({ params }) =>
-    page('tools', JSON.parse(readFileSync(shipped('dist/tools.json'), 'utf8')), params?.cursor),
-  );
+  server.setRequestHandler(mcp.ListToolsRequestSchema, ({ params }) => {
+    const tools = JSON.parse(readFileSync(shipped('dist/tools.json'), 'utf8'));
+    return page('tools', declaresApps(server) ? [...tools, decidingTool] : tools, params?.cursor);
+  });
   server.setRequestHandler(mcp.CallToolRequestSchema, ({ params }, extra) => callTool(server, load, params, extra));
 
   server.setRequestHandler(mcp.ListResourcesRequestSchema, async ({ params }) => {

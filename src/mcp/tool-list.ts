@@ -1,6 +1,6 @@
 import { jsonSchemaOf } from '../dispatch/arguments.ts';
 import { allOperations } from '../service/operations.ts';
-import { appTool, shownInApp } from './app.ts';
+import { readingTool, shownInApp } from './app.ts';
 
 /** Hints that equal the protocol's defaults are left out: the list is in every request that a client makes to its model. */
 const annotations = {
@@ -18,5 +18,5 @@ export function toolList() {
     annotations: annotations[impact],
     _meta: group === 'command' || name === 'resume' ? shownInApp : undefined,
   }));
-  return [...tools, appTool];
+  return [...tools, readingTool];
 }

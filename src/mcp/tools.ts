@@ -7,7 +7,7 @@ import type {
   ServerRequest,
 } from '@modelcontextprotocol/sdk/types.js';
 import { messageOf, Refusal } from '../refusal.ts';
-import { appTool } from './app.ts';
+import { decidingTool, declaresApps, readingTool } from './app.ts';
 import type { Loaded } from './server.ts';
 
 type Extra = RequestHandlerExtra<ServerRequest, ServerNotification>;
@@ -28,8 +28,10 @@ export async function callTool(
   const saying = (text: string) => ({ content: textContent(host.redact(text)) });
   const progress = reportProgress(extra);
   try {
-    if (params.name === appTool.name) {
-      return saying(JSON.stringify(await service.readForPage(host, params.arguments)));
+    if ([readingTool.name, decidingTool.name].includes(params.name)) {
+      const { answerApp } = await import('./page-calls.ts');
+      const { data, ...hidden } = await answerApp(host, declaresApps(server), params.name, params.arguments);
+      return { ...saying(JSON.stringify(data)), ...hidden };
     }
     const waiter = { signal: extra.signal, progress: progress?.say };
     let result = await service.perform(host, params.name, params.arguments, waiter);

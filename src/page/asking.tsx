@@ -18,15 +18,16 @@ export function Asking({ connection, page, onReply }: Props) {
   const { isBusy, problem, act } = useAction();
   const { run, status } = page;
   const question = status === 'waiting' ? page.question : undefined;
-  const send = (name: string, args: object, isInHand: boolean) =>
-    act(() => connection.call(name, { run, ...args }).then(() => onReply(isInHand)));
-  const resume = (answer?: string) => send('resume', { answer }, page.driver === 'api' && !connection.isEmbedded);
-  const decide = (allow: boolean) =>
-    connection.mayApprove ? send('decide', { question: question?.id, allow }, false) : resume('no');
+  const reply = (send: () => Promise<unknown>, isInHand: boolean) => act(() => send().then(() => onReply(isInHand)));
+  const resume = (answer?: string) =>
+    reply(() => connection.call('resume', { run, answer }), page.driver === 'api' && !connection.isEmbedded);
+  const { decide } = connection;
+  const answerApproval = (allow: boolean) =>
+    decide && question ? reply(() => decide({ run, question: question.id, allow }), false) : resume('no');
   return (
     <section class="panel attention asking" aria-label="Needs you" aria-busy={isBusy}>
       {question?.type === 'approval' ? (
-        <Approval page={page} question={question} mayApprove={connection.mayApprove} decide={decide} />
+        <Approval page={page} question={question} mayApprove={decide !== undefined} decide={answerApproval} />
       ) : status === 'paused' ? (
         <>
           <strong>The run is paused.</strong>
@@ -45,12 +46,21 @@ export function Asking({ connection, page, onReply }: Props) {
 
 function Approval(props: { page: RunPage; question: Question; mayApprove: boolean; decide(allow: boolean): void }) {
   const { page, question, mayApprove, decide } = props;
-  const command = question.command ?? '';
+  const { command } = question;
   return (
     <>
-      <strong>{question.phase_id} asks to run this once, outside the sandbox</strong>
-      <pre class="command">{spelledOut(command)}</pre>
-      <p class="faint">{sizeOf(command)}. It would have your files and the network in reach.</p>
+      {command === undefined ? (
+        <>
+          <strong>The run asks for a permission in {spelledOut(page.project)}</strong>
+          <p class="prose">{printable(question.message)}</p>
+        </>
+      ) : (
+        <>
+          <strong>{question.phase_id} asks to run this once, outside the sandbox</strong>
+          <pre class="command">{spelledOut(command)}</pre>
+          <p class="faint">{sizeOf(command)}. It would have your files and the network in reach.</p>
+        </>
+      )}
       {!mayApprove && (
         <p>
           This page cannot show that it is you and not a model. To allow it, run{' '}
@@ -63,7 +73,7 @@ function Approval(props: { page: RunPage; question: Question; mayApprove: boolea
         </button>
         {mayApprove && (
           <button type="button" class="primary" onClick={() => decide(true)}>
-            Allow once
+            {command === undefined ? 'Allow for this project' : 'Allow once'}
           </button>
         )}
       </div>

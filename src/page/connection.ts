@@ -1,11 +1,12 @@
+import type { Decision } from '../mcp/page-calls.ts';
 import type { PageReplies, PageRequest } from '../service/views/run-page.ts';
 
 /** The page's way to gatechart: through an MCP client, or straight to `gatechart ui`. */
 export interface Connection {
   /** Resolves to the reply's JSON, and rejects with the server's own words. */
   call(name: string, args: object): Promise<string>;
-  /** Whether the server knows that this page's calls come from a person. */
-  mayApprove: boolean;
+  /** Absent if the server cannot know that this page's calls come from a person. */
+  decide?(decision: Decision): Promise<unknown>;
   /** Shown in a conversation, where there is little room. */
   isEmbedded: boolean;
   /** Tells the client's model that the run can go on. False if there is no way to. */

@@ -1,10 +1,21 @@
 import { App, applyDocumentTheme, type McpUiHostContext } from '@modelcontextprotocol/ext-apps';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { name, version } from '../../package.json';
+import type { Decision } from '../mcp/page-calls.ts';
 import { type Connection, read, type Show } from './connection.ts';
 
 const textOf = ({ content }: CallToolResult) =>
   content.map((block) => (block.type === 'text' ? block.text : '')).join('');
+
+/** Read from the text, since Claude Desktop leaves `structuredContent` out of the result that it shows the page. */
+function runIn(result: CallToolResult): string | undefined {
+  try {
+    const { run } = JSON.parse(textOf(result));
+    return typeof run === 'string' ? run : undefined;
+  } catch {
+    return undefined;
+  }
+}
 
 function applyContext({ theme }: McpUiHostContext = {}): void {
   if (theme) applyDocumentTheme(theme);
@@ -14,13 +25,17 @@ function applyContext({ theme }: McpUiHostContext = {}): void {
 export async function connectToHost(show: Show, notify: (text: string) => void): Promise<void> {
   const app = new App({ name, version });
   let isSettled = false;
+  let shown: { run?: string } | undefined;
+  const display = (run?: string) => {
+    shown = { run };
+    show(connection, run);
+  };
   const connection: Connection = {
     async call(tool, args) {
       const result = await app.callServerTool({ name: tool, arguments: { ...args } });
       if (result.isError) throw new Error(textOf(result));
       return textOf(result);
     },
-    mayApprove: false,
     isEmbedded: true,
     async nudge(run) {
       if (!app.getHostCapabilities()?.message) return false;
@@ -30,7 +45,7 @@ export async function connectToHost(show: Show, notify: (text: string) => void):
     },
     open(run) {
       isSettled = true;
-      show(connection, run);
+      display(run);
     },
   };
 
@@ -39,8 +54,13 @@ export async function connectToHost(show: Show, notify: (text: string) => void):
     const { runs } = await read(connection, { part: 'runs' });
     const found = runs.find((run) => run.status === 'running' && task.trim().startsWith(run.task));
     if (isSettled) return;
-    if (found) show(connection, found.run);
+    if (found) display(found.run);
     else setTimeout(() => lookForRun(task).catch(() => {}), 1000);
+  }
+
+  async function decide(decision: Decision) {
+    const { _meta } = await app.callServerTool({ name: 'run_view', arguments: { part: 'secret' } });
+    return connection.call('run_view_decide', { ...decision, secret: _meta?.['gatechart/secret'] });
   }
 
   app.ontoolinput = ({ arguments: args }) => {
@@ -48,8 +68,8 @@ export async function connectToHost(show: Show, notify: (text: string) => void):
     else if (typeof args?.task === 'string') lookForRun(args.task).catch(() => {});
   };
   app.ontoolresult = (result) => {
-    const run = result.structuredContent?.run;
-    if (typeof run === 'string') return connection.open(run);
+    const run = runIn(result);
+    if (run) return connection.open(run);
     if (isSettled) return;
     if (result.isError) notify(textOf(result));
     else connection.open(undefined);
@@ -59,10 +79,15 @@ export async function connectToHost(show: Show, notify: (text: string) => void):
   app.onhostcontextchanged = applyContext;
   app.onteardown = () => {
     isSettled = true;
+    shown = undefined;
     notify('The run view was closed.');
     return {};
   };
   notify('Starting…');
   await app.connect();
   applyContext(app.getHostContext());
+  // If this fails, so does the page's next call, which says why.
+  if (!JSON.parse(await connection.call('run_view', { part: 'permissions' }).catch(() => '{}')).may_decide) return;
+  connection.decide = decide;
+  if (shown) display(shown.run);
 }

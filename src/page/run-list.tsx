@@ -1,11 +1,13 @@
+import { useState } from 'preact/hooks';
 import { printable } from '../visible.ts';
-import { ago } from '../wording.ts';
+import { ago, counted } from '../wording.ts';
+import { Confirm } from './confirm.tsx';
 import { type Connection, read } from './connection.ts';
 import { Problem, Status } from './parts.tsx';
-import { usePolled } from './requests.ts';
+import { useAction, usePolled } from './requests.ts';
 
 export function RunList({ connection }: { connection: Connection }) {
-  const { value, problem } = usePolled(
+  const { value, problem, refresh } = usePolled(
     () => read(connection, { part: 'runs' }),
     () => 2000,
   );
@@ -15,6 +17,7 @@ export function RunList({ connection }: { connection: Connection }) {
         <h1 class="brand">Runs</h1>
       </header>
       <Problem text={problem} />
+      {value?.prune_offer && <Pruning connection={connection} offer={value.prune_offer} refresh={refresh} />}
       {value?.runs.length === 0 && (
         <p class="faint">
           No runs yet. Start a workflow in an MCP client, or with <code>gatechart run</code>.
@@ -34,5 +37,37 @@ export function RunList({ connection }: { connection: Connection }) {
         ))}
       </ul>
     </main>
+  );
+}
+
+function Pruning({ connection, offer, refresh }: { connection: Connection; offer: string; refresh(): void }) {
+  const { isBusy, problem, act } = useAction();
+  const [old, setOld] = useState<{ days: number; count: number }>();
+  const { decide } = connection;
+  const close = () => setOld(undefined);
+  return (
+    <>
+      {old && decide ? (
+        <Confirm
+          question={`Delete the runs of every project that ended over ${old.days} days ago?`}
+          verb={`Delete ${counted(old.count, 'run')}`}
+          isBusy={isBusy}
+          confirm={() => act(() => decide({ prune_days: old.days }).then(refresh).finally(close))}
+          close={close}
+        >
+          <p>Your files stay as they are, but those runs can no longer be undone.</p>
+        </Confirm>
+      ) : (
+        <section class="panel" aria-label="Old runs">
+          <p class="prose">{offer}</p>
+          {decide && (
+            <button type="button" onClick={() => act(() => read(connection, { part: 'prunable' }).then(setOld))}>
+              Delete old runs…
+            </button>
+          )}
+        </section>
+      )}
+      <Problem text={problem} />
+    </>
   );
 }

@@ -27,7 +27,6 @@ async function call(name: string, args: object): Promise<string> {
 export function connectToServer(show: Show): void {
   const connection: Connection = {
     call,
-    mayApprove: false,
     isEmbedded: false,
     nudge: async () => false,
     open: (run) => location.assign(run ? `#run=${run}` : '#'),
@@ -35,7 +34,8 @@ export function connectToServer(show: Show): void {
   async function follow() {
     takeToken();
     // If this fails, so does the page's next call, which says why.
-    connection.mayApprove = JSON.parse(await call('permissions', {}).catch(() => '{}')).may_approve === true;
+    const { may_decide } = JSON.parse(await call('permissions', {}).catch(() => '{}'));
+    connection.decide = may_decide ? (decision) => call('decide', decision) : undefined;
     show(connection, address().get('run') ?? undefined);
   }
   addEventListener('hashchange', follow);

@@ -1,7 +1,8 @@
 import type { ComponentChildren } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { RunPage } from '../service/views/run-page.ts';
 import { counted } from '../wording.ts';
+import { Confirm } from './confirm.tsx';
 import type { Connection } from './connection.ts';
 import { Lines, Problem } from './parts.tsx';
 import { useAction } from './requests.ts';
@@ -27,9 +28,7 @@ interface Props {
 export function Stopping({ connection, page, refresh, facts }: Props) {
   const { isBusy, problem, act } = useAction();
   const [proposal, setProposal] = useState<Proposal>();
-  const panel = useRef<HTMLDivElement>(null);
   const buttons = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => panel.current?.focus(), [proposal]);
   const { run } = page;
   const redo = page.undone !== undefined;
 
@@ -79,32 +78,17 @@ export function Stopping({ connection, page, refresh, facts }: Props) {
         </div>
       </div>
       {proposal && (
-        <div
-          class="panel"
-          role="alertdialog"
-          aria-label={proposal.question}
-          aria-busy={isBusy}
-          ref={panel}
-          tabIndex={-1}
-          onKeyDown={({ key }) => key === 'Escape' && close()}
+        <Confirm
+          question={proposal.question}
+          verb={proposal.verb}
+          isBusy={isBusy}
+          confirm={() => act(() => proposal.confirm().then(refresh).finally(close))}
+          close={close}
         >
-          <strong>{proposal.question}</strong>
           <Lines items={proposal.files} />
           {proposal.others.length > 0 && <p class="faint">Changed by others, and left alone:</p>}
           <Lines items={proposal.others} />
-          <div class="buttons">
-            <button type="button" onClick={close}>
-              Leave it
-            </button>
-            <button
-              type="button"
-              class="primary"
-              onClick={() => act(() => proposal.confirm().then(refresh).finally(close))}
-            >
-              {proposal.verb}
-            </button>
-          </div>
-        </div>
+        </Confirm>
       )}
       <Problem text={problem} />
     </>

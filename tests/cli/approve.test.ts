@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { awaitingApproval } from '../support/approval.ts';
+import { awaitingApproval, awaitingPermission } from '../support/approval.ts';
 import { folderWith } from '../support/folders.ts';
 import { needs } from '../support/programs.ts';
 import { calling, shopWithModel } from '../support/shop-model.ts';
@@ -74,6 +74,17 @@ onTerminal('a yes that was typed before the question does not count, and Enter d
   await approving.replyTo('[y/N]', '\n');
   expect((await approving.ended).stdout).toContain('did not allow');
   expect([(await run.status()).status, hasRun()]).toEqual(['running', false]);
+});
+
+onTerminal('a permission is put as one for the project, by show and by approve', async () => {
+  const { at, run } = await awaitingPermission();
+  const { stdout } = await runCli(['show', run.id], at);
+  expect(stdout).toMatch(/Asks for a permission in this project\n {2}The tests need port 5432.*\n {2}Checks in this/);
+  expect(stdout).toContain(`gatechart approve ${run.id}`);
+  const approving = startCli(['approve', run.id], { ...at, tty: true });
+  await approving.shows('Allow it for this project? [y/N]');
+  for (const part of [at.cwd, 'port 5432', 'could then reach it']) expect(approving.output.stdout).toContain(part);
+  expect(approving.output.stdout).not.toContain('sandbox');
 });
 
 const installing = ({ phase, turn }) =>

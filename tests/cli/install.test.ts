@@ -24,6 +24,7 @@ test.each([
   expect(contentOf(project, file)).not.toContain('made-up-key');
 
   const { command, args } = JSON.parse(contentOf(project, file))[key].gatechart;
+  expect(args).not.toContain('--allow-network');
   const client = new Client({ name: 'test', version: '1' });
   await client.connect(new StdioClientTransport({ command, args, cwd: '/', env: { PATH: '', HOME: folderWith() } }));
   onTestFinished(() => client.close());
@@ -51,13 +52,17 @@ test("installing again updates the entry and keeps the user's additions, the lin
   const [project, second] = [folderWith(), folderWith()];
   chmodSync(join(dotfiles, 'mcp.json'), 0o600);
   symlinkSync(join(dotfiles, 'mcp.json'), join(project, '.mcp.json'));
-  const args = ['claude-code', '--project', '.', '--project', second, '--no-sandbox'];
+  const args = ['claude-code', '--project', '.', '--project', second, '--no-sandbox', '--allow-network'];
 
   expect(install(project, args).stdout).toContain('Added');
   expect(install(project, args).stdout).toContain('already');
   expect(JSON.parse(contentOf(dotfiles, 'mcp.json')).mcpServers).toEqual({
     other: {},
-    gatechart: { ...entry, command: process.execPath, args: expect.arrayContaining([project, second, '--no-sandbox']) },
+    gatechart: {
+      ...entry,
+      command: process.execPath,
+      args: expect.arrayContaining([project, second, '--no-sandbox', '--allow-network']),
+    },
   });
   expect(lstatSync(join(project, '.mcp.json')).isSymbolicLink()).toBe(true);
   expect(statSync(join(project, '.mcp.json')).mode & 0o777).toBe(0o600);

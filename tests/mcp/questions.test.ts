@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { awaitingPermission } from '../support/approval.ts';
 import { inTurn, startScriptedApi } from '../support/scripted-api.ts';
 import { connect, shop } from '../support/server.ts';
 
@@ -144,4 +145,16 @@ describe('running a command outside the sandbox', () => {
       expect(hasRun()).toBe(false);
     },
   );
+});
+
+test("a permission's form has its whole message, and its box is for the project and unticked", async () => {
+  const { at, run } = await awaitingPermission();
+  const server = await withUser(() => ({ action: 'cancel' }), { home: at.home, args: ['--project', at.cwd] });
+  expect((await server.attach(run.id).status(40)).status).toBe('waiting');
+  expect(server.forms).toMatchObject([
+    {
+      message: expect.stringMatching(/port 5432.*\n.*could then reach it/),
+      requestedSchema: { properties: { answer: { title: 'Allow it for this project', default: false } } },
+    },
+  ]);
 });

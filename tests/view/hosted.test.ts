@@ -6,7 +6,8 @@ import {
 } from '@modelcontextprotocol/ext-apps/app-bridge';
 import { buildSync } from 'esbuild';
 import { expect, test } from 'vitest';
-import { awaitingApproval } from '../support/approval.ts';
+import { awaitingApproval, awaitingPermission, withApps } from '../support/approval.ts';
+import { largeStore } from '../support/large-store.ts';
 import { needs } from '../support/programs.ts';
 import { connect, shop } from '../support/server.ts';
 import { shopWithModel } from '../support/shop-model.ts';
@@ -32,8 +33,12 @@ async function host({ client }, name: string, args: object) {
   const policy = `<meta http-equiv="Content-Security-Policy" content="${hostPolicy}">`;
   await page.evaluate((html) => showApp(html), (await appOf(client, name)).text.replace('<head>', `<head>${policy}`));
   await page.evaluate((input) => bridge.sendToolInput({ arguments: input }), args);
+  // Claude Desktop passes on no more of the result than this.
   const call = async () =>
-    page.evaluate((result) => bridge.sendToolResult(result), await client.callTool({ name, arguments: args }));
+    page.evaluate(
+      ({ content, isError }) => bridge.sendToolResult({ content, isError }),
+      await client.callTool({ name, arguments: args }),
+    );
   return { page, app: page.frameLocator('iframe'), call };
 }
 
@@ -72,14 +77,50 @@ inBrowser(
   },
 );
 
-inBrowser('in a host, an approval can only be declined, and the page says where to allow it', async () => {
-  const { server, run, hasRun } = await awaitingApproval();
+inBrowser(
+  'in a host that did not declare MCP Apps, an approval can only be declined, and the page says where to allow it',
+  async () => {
+    const { server, run, hasRun } = await awaitingApproval();
+    const { app } = await host(server, 'resume', { run: run.id });
+    await region(app, 'Needs you').getByText(`gatechart approve ${run.id}`).waitFor();
+    expect(await region(app, 'Needs you').getByRole('button').allInnerTexts()).toEqual(['Decline']);
+    await button(app, 'Decline').click();
+    await showsStatus(app, 'running');
+    expect(hasRun()).toBe(false);
+  },
+);
+
+inBrowser('in a host that declared them, the page allows a command and tells the model nothing secret', async () => {
+  const { server, run, hasRun } = await awaitingApproval('', withApps);
+  const { page, app } = await host(server, 'resume', { run: run.id });
+  await button(app, 'Allow once').click();
+  await page.waitForFunction(() => messages.length > 0);
+  expect(await page.evaluate(() => messages)).toEqual([
+    `I dealt with gatechart run ${run.id} in the run view. Call status {run: "${run.id}", wait: 40} and carry on.`,
+  ]);
+  expect((await run.status(40)).messages).toEqual([expect.stringContaining('The user allowed')]);
+  expect(hasRun()).toBe(true);
+});
+
+inBrowser('a permission is shown as one for the project, with all that it would allow', async () => {
+  const { server, run, at } = await awaitingPermission(withApps);
   const { app } = await host(server, 'resume', { run: run.id });
-  await region(app, 'Needs you').getByText(`gatechart approve ${run.id}`).waitFor();
-  expect(await region(app, 'Needs you').getByRole('button').allInnerTexts()).toEqual(['Decline']);
-  await button(app, 'Decline').click();
-  await showsStatus(app, 'running');
-  expect(hasRun()).toBe(false);
+  await button(app, 'Allow for this project').waitFor();
+  const text = await region(app, 'Needs you').innerText();
+  for (const part of [at.cwd, 'port 5432', 'could then reach it']) expect(text).toContain(part);
+  expect(text).not.toContain('sandbox');
+});
+
+inBrowser('old runs can be deleted from the list, once the page has said how many', async () => {
+  const { server, old, recent } = await largeStore(withApps);
+  const { app } = await host(server, 'resume', { run: recent });
+  await button(app, 'Runs').click();
+  await button(app, 'Delete old runs…').click();
+  await button(app, 'Delete 1 run').click();
+  await app.getByRole('alertdialog').waitFor({ state: 'detached' });
+  await region(app, 'Old runs').waitFor({ state: 'detached' });
+  expect(await server.refusal('status', { run: old })).toContain('There is no run');
+  expect((await server.call('status')).runs).toMatchObject([{ run: recent }]);
 });
 
 inBrowser('under the api driver, the page shows the run before its call has returned', async () => {

@@ -36,9 +36,9 @@ export function hangingCommand(root) {
 
 /** A server of sorts: another process, working in the project, that prints what `body` returns. */
 export function startServer(place, body, env = process.env) {
-  const source = (name) => JSON.stringify(new URL(`../../src/workspace/${name}.ts`, import.meta.url).href);
+  const source = (name) => JSON.stringify(new URL(`../../src/workspace/processes/${name}.ts`, import.meta.url).href);
   const script = `
-    const { runCommand } = await import(${source('processes')});
+    const { runCommand } = await import(${source('commands')});
     const { sandboxProblem } = await import(${source('sandbox')});
     const run = (command, confinement) => runCommand({
       place: ${JSON.stringify(place)}, command, confinement, timeoutMs: 300000, signal: new AbortController().signal });

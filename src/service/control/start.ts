@@ -20,6 +20,7 @@ import { movesSince } from '../records/moves.ts';
 import { isReportCurrent } from '../records/reports.ts';
 import { refreshStateFile } from '../records/state-files.ts';
 import { holdTree } from './holds.ts';
+import { pruneOffer } from './prune.ts';
 import { setUp } from './set-up.ts';
 import { checkedInputs, type StartRequest } from './start-arguments.ts';
 
@@ -55,6 +56,8 @@ export async function startRun(host: Host, request: StartRequest, signal: AbortS
     begin(workflow, run);
     if (run.ending) stop(workflow, run, {});
     noteReports(place, workflow, run);
+    const offer = pruneOffer(host);
+    if (offer) note(run, offer);
     const setup = await setUp(host, place, catalog, workflow, run, request.context);
     if (!run.read_only && setup.hooks.length > 0) await runHooks(host, place, setup, run, signal);
 

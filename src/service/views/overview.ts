@@ -7,6 +7,7 @@ import { messageOf, Refusal } from '../../refusal.ts';
 import { requireGit } from '../../workspace/history/snapshots.ts';
 import { sandboxProblem } from '../../workspace/processes/sandbox.ts';
 import { catalogOf } from '../catalogs.ts';
+import { pruneOffer } from '../control/prune.ts';
 import { type Host, isAllowed, placeOf } from '../host.ts';
 import { noticeDeaths } from '../jobs/jobs.ts';
 
@@ -69,6 +70,7 @@ export async function overview(host: Host) {
     driver,
     problems: [noFolders, git, confinement].flatMap((problem) => problem ?? []),
     runs: recentRuns(host, 10),
+    prune_offer: pruneOffer(host),
     next: 'Start a workflow such as orchestrate {task}, or continue one with resume {run}.',
   };
 }

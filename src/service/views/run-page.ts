@@ -6,6 +6,7 @@ import { logUri } from '../../engine/uris.ts';
 import { viewOf } from '../../engine/view.ts';
 import type { OpenRun } from '../../tools/open-run.ts';
 import { clip } from '../../wording.ts';
+import { prune, pruneOffer, pruneThreshold } from '../control/prune.ts';
 import type { Host } from '../host.ts';
 import { openRun } from '../open-run.ts';
 import { recentRuns } from './overview.ts';
@@ -18,6 +19,7 @@ const shown = { runs: 100, entries: 500, diffCharacters: 300_000, logCharacters:
 
 const PageRequest = z.discriminatedUnion('part', [
   z.strictObject({ part: z.literal('runs') }),
+  z.strictObject({ part: z.literal('prunable') }),
   z.strictObject({ part: z.literal('run'), run: z.string(), version: z.string().optional() }),
   z.strictObject({ part: z.literal('files'), run: z.string() }),
   z.strictObject({ part: z.literal('log'), run: z.string(), log: z.string() }),
@@ -25,7 +27,8 @@ const PageRequest = z.discriminatedUnion('part', [
 export type PageRequest = z.infer<typeof PageRequest>;
 
 export interface PageReplies {
-  runs: { runs: ReturnType<typeof recentRuns> };
+  runs: { runs: ReturnType<typeof recentRuns>; prune_offer?: string };
+  prunable: { days: number; count: number };
   /** Empty if the page already has this version. */
   run: { page?: RunPage };
   files: Awaited<ReturnType<typeof filesOf>>;
@@ -76,7 +79,11 @@ async function filesOf(open: OpenRun) {
 
 export async function readForPage(host: Host, args: unknown): Promise<PageReplies[keyof PageReplies]> {
   const request = parseArguments(PageRequest, args, 'This is for the run view; status tells where a run stands.');
-  if (request.part === 'runs') return { runs: recentRuns(host, shown.runs) };
+  if (request.part === 'runs') return { runs: recentRuns(host, shown.runs), prune_offer: pruneOffer(host) };
+  if (request.part === 'prunable') {
+    const { days } = pruneThreshold;
+    return { days, count: (await prune(host, days, true)).length };
+  }
   const open = openRun(host, request.run);
   if (request.part === 'files') return filesOf(open);
   if (request.part === 'log') {

@@ -1,0 +1,70 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { parseArguments } from '../engine/arguments.ts';
+import { Refusal } from '../refusal.ts';
+import type { Host } from '../service/host.ts';
+import { decide, openRun, prune, readForPage } from '../service/index.ts';
+import { entryAt, namesIn } from '../workspace/files/lookup.ts';
+import { readingTool } from './app.ts';
+
+// The run view's own calls, and how a decision is known to come from the page and not from a model.
+//
+// A host that declares MCP Apps keeps page-only tools from its model, and never shows it a result's `_meta`. So the page
+// asks a page-only tool for a secret, which comes in `_meta`, and sends it back with the decision: either promise alone
+// keeps the model out. A secret works once, since hosts log their traffic. Its hash is kept in the store, since Claude
+// Desktop may send the two calls to different copies of the server.
+
+const Decision = z.union([
+  z.strictObject({ run: z.string(), question: z.int(), allow: z.boolean() }),
+  z.strictObject({ prune_days: z.number().min(0) }),
+]);
+/** What only a person may decide: an approval, or deleting old runs. */
+export type Decision = z.infer<typeof Decision>;
+
+export async function applyDecision(host: Host, args: unknown): Promise<object> {
+  const decision = parseArguments(Decision, args, 'Reload the page.');
+  if ('prune_days' in decision) return { deleted: (await prune(host, decision.prune_days, false)).length };
+  await decide(host, openRun(host, decision.run), decision.question, decision.allow);
+  return {};
+}
+
+/** Long enough for a host to ask its user whether the page may make the call. */
+const secretLifeMs = 5 * 60_000;
+
+const secretsFolder = ({ settings }: Host) => join(settings.home, 'page-secrets');
+const fileOf = (host: Host, secret: string) =>
+  join(secretsFolder(host), createHash('sha256').update(secret).digest('hex'));
+const isFresh = (file: string) => Date.now() - (entryAt(file)?.mtimeMs ?? 0) < secretLifeMs;
+
+function issueSecret(host: Host): string {
+  const folder = secretsFolder(host);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const issued = namesIn(folder).map((name) => join(folder, name));
+  for (const file of issued.filter((each) => !isFresh(each))) rmSync(file, { force: true });
+  const secret = randomBytes(32).toString('base64url');
+  writeFileSync(fileOf(host, secret), '');
+  return secret;
+}
+
+function spendSecret(host: Host, secret: unknown): boolean {
+  const file = typeof secret === 'string' && fileOf(host, secret);
+  if (!file || !isFresh(file)) return false;
+  rmSync(file);
+  return true;
+}
+
+/** Answers one of the MCP App's two tools. `isTrusted`: the client declared MCP Apps. */
+export async function answerApp(host: Host, isTrusted: boolean, tool: string, args: Record<string, unknown> = {}) {
+  if (tool === readingTool.name) {
+    if (args.part === 'permissions') return { data: { may_decide: isTrusted } };
+    if (args.part === 'secret' && isTrusted) return { data: {}, _meta: { 'gatechart/secret': issueSecret(host) } };
+    return { data: await readForPage(host, args) };
+  }
+  const { secret, ...decision } = args;
+  if (isTrusted && spendSecret(host, secret)) return { data: await applyDecision(host, decision) };
+  throw new Refusal(
+    'Only the user can decide this: in the run view, or with `gatechart approve RUN` or `gatechart prune` in a terminal.',
+  );
+}
