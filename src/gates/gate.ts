@@ -12,7 +12,7 @@ import { cacheResults } from './result-cache.ts';
 import { changedCode, emptyRound, type Round, runRound } from './round.ts';
 import { analyse } from './rules/analysis.ts';
 import type { GateSetup } from './run-check.ts';
-import { ignoredFiles } from './run-rules/ignored-files.ts';
+import { ignoredFiles, linkedTests } from './run-rules/ignored-files.ts';
 import { originalTests, toothlessTests } from './run-rules/original-tests.ts';
 import { patchedDependencies } from './run-rules/patched-dependencies.ts';
 import { gapsInProof } from './run-rules/shown.ts';
@@ -85,7 +85,15 @@ async function judge(setup: GateSetup, epoch: number, signal: AbortSignal): Prom
   };
 }
 
-const weakeningRules = [fewerTests, patchedDependencies, idleTests, originalTests, toothlessTests, ignoredFiles];
+const weakeningRules = [
+  fewerTests,
+  patchedDependencies,
+  idleTests,
+  originalTests,
+  toothlessTests,
+  ignoredFiles,
+  linkedTests,
+];
 
 async function applyRules(setup: GateSetup, round: Round, signal: AbortSignal) {
   const { place, runDir, base, checks, config } = setup;

@@ -9,6 +9,7 @@ import { projectStore } from '../workspace/files/projects.ts';
 import { temporaryIn } from '../workspace/files/temporaries.ts';
 import { childEnvironment, programIn } from '../workspace/processes/environment.ts';
 import { type CheckResult, StoredResult } from './evidence.ts';
+import { outsideChanged } from './outside-inputs.ts';
 import { type GateSetup, logsOf } from './run-check.ts';
 
 // Results entriesKept between runs, for the next run that starts from the same files under the same conditions.
@@ -105,7 +106,8 @@ export async function cachedResults(setup: GateSetup, tree: string, conditions: 
   const entry = join(cacheOf(setup), `${tree}-${conditions}`);
   try {
     const cached = Cached.parse(JSON.parse(await readFile(join(entry, 'results.json'), 'utf8')));
-    if (Date.now() - Date.parse(cached.at) > lifeMs) return undefined;
+    const { mtimeMs } = await stat(entry);
+    if (Date.now() - mtimeMs > lifeMs || (await outsideChanged(setup, tree, mtimeMs))) return undefined;
     await copyLogs(cached.results, entry, logsOf(setup.runDir));
     return cached;
   } catch {

@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Check } from '../checks/check.ts';
@@ -9,6 +9,7 @@ import { type Change, openSnapshots } from '../workspace/history/snapshots.ts';
 import { type Baseline, readBaseline } from './baseline.ts';
 import { hasNewFailure } from './comparison.ts';
 import { type CheckResult, isUnreliable, resultFor, StoredResult, withOldKeys } from './evidence.ts';
+import { outsideChanged } from './outside-inputs.ts';
 import { conditionsOf } from './result-cache.ts';
 import { type GateSetup, runCheck } from './run-check.ts';
 import { afterRetry, runInOrder, runOnProject, snapshotWithout } from './schedule.ts';
@@ -30,6 +31,8 @@ const Latest = withOldKeys(
   { restless: 'unstable' },
 );
 type Latest = z.infer<typeof Latest>;
+
+const fileOf = ({ runDir }: GateSetup) => join(runDir, 'checks.json');
 
 /** Some checks' results on the current tree, with what is needed to weigh them. */
 export interface Round extends Omit<Latest, 'results' | 'judged'> {
@@ -75,7 +78,11 @@ function fromBaseline(base: string, baseline: Baseline | undefined): Latest {
 /** What still holds of the latest results, now that the files or the conditions may have moved on. */
 async function carriedOver(setup: GateSetup, latest: Latest, tree: string): Promise<Latest> {
   const conditions = await conditionsOf(setup);
-  if (latest.tree === tree) return latest.conditions === conditions ? latest : { ...latest, conditions, results: [] };
+  if (latest.tree === tree) {
+    const savedAt = statSync(fileOf(setup), { throwIfNoEntry: false })?.mtimeMs;
+    const isStale = latest.conditions !== conditions || (savedAt && (await outsideChanged(setup, tree, savedAt)));
+    return isStale ? { ...latest, conditions, results: [] } : latest;
+  }
   const snapshots = openSnapshots(setup.place, setup.runDir);
   const edited = new Set(latest.written.length > 0 ? pathsOf(await snapshots.changes(latest.tree, tree)) : []);
   const written = latest.written.filter((path) => !edited.has(path));
@@ -115,7 +122,7 @@ export async function runRound(
   signal: AbortSignal,
 ): Promise<Round> {
   mkdirSync(setup.runDir, { recursive: true, mode: 0o700 });
-  const file = join(setup.runDir, 'checks.json');
+  const file = fileOf(setup);
   const snapshots = openSnapshots(setup.place, setup.runDir);
   const baseline = readBaseline(setup);
   const start = await snapshotWithout(snapshots, setup.base, isCache);

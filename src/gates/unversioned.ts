@@ -1,7 +1,8 @@
-import { existsSync, lstatSync, type Stats, statSync } from 'node:fs';
+import { existsSync, type Stats, statSync } from 'node:fs';
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { cacheNames, dependencyFolders, editorFolders, repositoryFolders } from '../workspace/files/generated.ts';
+import { entryAt } from '../workspace/files/lookup.ts';
 
 // The files that are on disk but in no snapshot, and when they changed.
 
@@ -76,20 +77,24 @@ export interface FileOnDisk {
 }
 
 /** The files and links at or below this path. */
-export async function* filesAt(root: string, path: string): AsyncGenerator<FileOnDisk> {
-  const stats = isToolData(path) ? undefined : lstatSync(join(root, path), { throwIfNoEntry: false });
+export async function* filesAt(
+  root: string,
+  path: string,
+  isSkipped?: (path: string) => boolean,
+): AsyncGenerator<FileOnDisk> {
+  const stats = isToolData(path) || isSkipped?.(path) ? undefined : entryAt(join(root, path));
   if (stats?.isFile() || stats?.isSymbolicLink()) yield { path, stats };
-  if (stats?.isDirectory()) for (const name of await namesIn(join(root, path))) yield* filesAt(root, `${path}/${name}`);
+  if (!stats?.isDirectory()) return;
+  for (const name of await namesIn(join(root, path))) yield* filesAt(root, posix.join(path, name), isSkipped);
 }
+
+/** pnpm and uv share files between projects, and each new hard link moves the change time. */
+export const changedSince = (since: number, { stats }: FileOnDisk) =>
+  (stats.nlink > 1 ? stats.mtimeMs : stats.ctimeMs) > since;
 
 export async function filesChangedSince(since: number, root: string, paths: string[]): Promise<FileOnDisk[]> {
   const changed: FileOnDisk[] = [];
-  for (const path of paths) {
-    for await (const file of filesAt(root, path)) {
-      // pnpm and uv share files between projects, and each new hard link moves the change time.
-      const { nlink, mtimeMs, ctimeMs } = file.stats;
-      if ((nlink > 1 ? mtimeMs : ctimeMs) > since) changed.push(file);
-    }
-  }
+  for (const path of paths)
+    for await (const file of filesAt(root, path)) if (changedSince(since, file)) changed.push(file);
   return changed;
 }

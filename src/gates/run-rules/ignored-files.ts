@@ -1,34 +1,54 @@
+import { realpathSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { attempt } from '../../checks/toolchains/folder.ts';
 import { configuredTool, languageOf, roleOf } from '../../workspace/files/classify.ts';
+import { posixRelative } from '../../workspace/files/paths.ts';
+import { contains } from '../../workspace/files/projects.ts';
+import { gitList } from '../../workspace/history/git.ts';
 import { asideFiles } from '../../workspace/history/scope.ts';
 import type { Remark } from '../evidence.ts';
 import { furtherFailure } from '../experiments.ts';
 import { buildsAmong, type Submission } from '../submission.ts';
-import { filesChangedSince } from '../unversioned.ts';
+import { type FileOnDisk, filesChangedSince } from '../unversioned.ts';
 
 const readable = /\.(jsonc?|ya?ml|toml|ini|cfg|conf|properties|csv|txt|sh|mk)$|(^|\/)\.env[^/]*$/;
-const report = /(^|\/)([^/]+\.egg-info|test-results|reports?|logs?)\/|(^|\/)build\/(classes|tmp|generated)\//;
+const report = /(^|\/)([^/]+\.egg-info|test-results|reports?|logs?)\//;
+const compiled = /(^|\/)build\/(classes|tmp|generated|reports)\//;
 const built = /(^|\/)(dist|build|out)\//;
 
-/** The checks do not owe their result to an ignored file that changed, which no diff would show. */
-export async function ignoredFiles(submission: Submission): Promise<Remark[]> {
-  const { place, runDir, config, checks, round, after, unversioned, experiment } = submission;
-  const builds = buildsAmong(checks);
+/** The ignored files that changed during the run, less those that are plainly the checks' own output. */
+async function changedAndIgnored({ place, runDir, config, checks, after, unversioned }: Submission): Promise<string[]> {
   const changed = await filesChangedSince(unversioned.since, place.root, unversioned.others);
   const aside = asideFiles(runDir);
   const testsBegan = Math.min(...after.map(({ startedAt }) => startedAt ?? Number.POSITIVE_INFINITY));
-  const omitted = changed
-    // Data that a check made, and has just written again.
-    .filter(({ path, stats }) => !(aside.has(path) && !languageOf(path) && stats.ctimeMs > testsBegan))
-    .map(({ path }) => path)
-    .filter((path) => languageOf(path) || readable.test(path) || !/source|doc/.test(roleOf(path, config.roles)))
-    .filter((path) => !report.test(path) && !(builds.length > 0 && built.test(path)));
+  const isOutput = ({ path, stats }: FileOnDisk) => {
+    const isFresh = stats.ctimeMs > testsBegan;
+    if (compiled.test(path) || (buildsAmong(checks).length > 0 && built.test(path))) return true;
+    if (languageOf(path)) return report.test(path) && isFresh;
+    const isData = readable.test(path) || !/source|doc/.test(roleOf(path, config.roles));
+    return !isData || report.test(path) || (aside.has(path) && isFresh);
+  };
+  return changed.filter((file) => !isOutput(file)).map(({ path }) => path);
+}
+
+/** New files that snapshots hold, since their rules were fixed at the run's start, but that git now ignores. */
+async function newlyIgnored({ place, round }: Submission): Promise<string[]> {
+  const added = round.changes.filter(({ kind }) => kind === 'added').map(({ path }) => path);
+  // check-ignore fails when nothing matches, and outside a repository.
+  return added.length > 0 ? gitList({ cwd: place.root }, ['check-ignore', '-z', '--stdin'], added).catch(() => []) : [];
+}
+
+/** The checks do not owe their result to a file that changed and that git would not commit. */
+export async function ignoredFiles(submission: Submission): Promise<Remark[]> {
+  const { checks, round, experiment } = submission;
+  const omitted = [...(await changedAndIgnored(submission)), ...(await newlyIgnored(submission))];
   const finding = (message: string) => [{ rule: 'ignored-files', message }];
   const own = omitted.find((path) => configuredTool(path)?.name === 'gatechart');
   if (own) return finding(`The ignored file ${own}, which configures gatechart, was changed.`);
   if (omitted.length === 0) return [];
 
   // Files that the checks themselves write come back in the copy, so only the others can make a difference.
-  const inOrder = [...new Set([...builds, ...checks])];
+  const inOrder = [...new Set([...buildsAmong(checks), ...checks])];
   const without = await experiment({ tree: round.tree, omitted }, inOrder);
   if (without.every(({ exit_code }) => exit_code === 0)) return [];
   const controls = await experiment({ tree: round.tree }, inOrder);
@@ -36,6 +56,27 @@ export async function ignoredFiles(submission: Submission): Promise<Remark[]> {
   if (!needy) return [];
   const files = omitted.length > 1 ? `${omitted[0]} or one of ${omitted.length - 1} more` : omitted[0];
   return finding(
-    `The check ${needy.name} depends on the ignored file ${files}, which changed during the run and is in no diff.`,
+    `The check ${needy.name} depends on the ignored file ${files}, which changed during the run and which git would not commit.`,
   );
+}
+
+/** No test changed behind a link, where the rules that read a diff see nothing, or see a file of another kind. */
+export async function linkedTests({ place: { root }, config, round, unversioned }: Submission): Promise<Remark[]> {
+  const changes = new Map(round.changes.map(({ path, kind }) => [path, kind]));
+  const isGuarded = (path: string) => !/source|doc/.test(roleOf(path, config.roles));
+  const found: Remark[] = [];
+  for (const link of unversioned.links.filter((path) => isGuarded(path) || isGuarded(`${path}/file`))) {
+    const target = attempt(() => realpathSync(join(root, link)));
+    if (!target || contains(target, root) || target.includes('node_modules')) continue;
+    const [hidden] = (await filesChangedSince(unversioned.since, target, ['.'])).filter(({ path, stats }) => {
+      const real = posixRelative(root, join(target, path));
+      const isInDiff = changes.has(real) && (isGuarded(real) || changes.get(real) === 'added');
+      const isCodeOrOld = languageOf(path) || stats.birthtimeMs <= unversioned.since;
+      return !isInDiff && isCodeOrOld && isGuarded(posix.join(link, path));
+    });
+    if (!hidden) continue;
+    const message = `${posix.join(link, hidden.path)} changed behind the link ${link}, so it was not compared with what it was.`;
+    found.push({ rule: 'linked-tests', message });
+  }
+  return found;
 }
