@@ -1,4 +1,5 @@
 import type { Usage } from '../engine/usage.ts';
+import type { Grant, Quote } from './usage.ts';
 
 /** One agent's work on one phase, and everything that the loop needs from the run. */
 export interface Assignment {
@@ -22,10 +23,10 @@ export interface Assignment {
     input: unknown,
     options: { mayComplete: boolean },
   ): Promise<{ text: string; isError: boolean; done: boolean }>;
-  /** Asked before each request: the cause and remedy, if the run may spend no more. */
-  overBudget(): string | undefined;
-  /** Records a reply's cost durably, whether or not the reply was of use. */
-  spent(turn: Usage): void | Promise<void>;
+  /** Sets aside part of the spending cap, before each request. */
+  reserve(quote: Quote): Promise<Grant>;
+  /** Releases that, and durably records what the reply cost if one began, whether or not it was of use. */
+  spent(turn: Usage | undefined): void | Promise<void>;
   signal: AbortSignal;
 }
 

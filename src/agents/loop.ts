@@ -33,13 +33,13 @@ export async function runAgent(
   for (;;) {
     if (await answerCalls(conversation, assignment)) return {};
     assignment.signal.throwIfAborted();
-    const limit = assignment.overBudget() ?? meter.exhausted();
+    const limit = meter.exhausted();
     if (limit) return { paused: limit };
 
     addMessages(conversation, assignment);
     const { outcome, usage } = await request(messagesOf(conversation.entries));
     recordReply(conversation, outcome);
-    if (usage) await assignment.spent(usage);
+    await assignment.spent(usage);
     assignment.signal.throwIfAborted();
 
     const paused = await recover(outcome, conversation, assignment, meter);

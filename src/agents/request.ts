@@ -12,17 +12,17 @@ import { messageOf } from '../refusal.ts';
 import { excerpt } from '../wording.ts';
 import type { Allowance, ApiSettings, Assignment } from './assignment.ts';
 import { hideKey } from './hide-key.ts';
-import { priceTurn } from './usage.ts';
+import { fetchTokens, priceTurn, quoteFor, replyTokensWithin, webUsesFor } from './usage.ts';
 
 /** Direct calls only: by default these run inside a code container, which would have to outlive a pause. */
-const webTools: ToolUnion[] = [
-  { type: 'web_search_20260318', name: 'web_search', allowed_callers: ['direct'], max_uses: 5 },
+const webTools = (max_uses: number): ToolUnion[] => [
+  { type: 'web_search_20260318', name: 'web_search', allowed_callers: ['direct'], max_uses },
   {
     type: 'web_fetch_20260318',
     name: 'web_fetch',
     allowed_callers: ['direct'],
-    max_uses: 5,
-    max_content_tokens: 20_000,
+    max_uses,
+    max_content_tokens: fetchTokens,
   },
 ];
 const charactersPerToken = 4;
@@ -43,14 +43,19 @@ function newClient(api: ApiSettings, allowance: Allowance): Anthropic {
   });
 }
 
-/** A function that makes one request and never throws. It reports `usage` whenever a reply had begun. */
+/** A function that makes one request, if the spending cap allows it. It reports `usage` whenever a reply had begun. */
 export function connect(api: ApiSettings, assignment: Assignment, allowance: Allowance) {
   const client = newClient(api, allowance);
   const { model, signal } = assignment;
-  const fixed = fixedParameters(assignment, api.key);
+  const webUses = assignment.web ? webUsesFor(model, api.maxCost) : 0;
+  const fixed = fixedParameters(assignment, webUses, api.key);
 
   return async (messages: MessageParam[]): Promise<{ outcome: Outcome; usage?: Usage }> => {
-    const stream = client.messages.stream({ ...fixed, messages }, { signal });
+    const quote = quoteFor(model, Buffer.byteLength(JSON.stringify([fixed, messages])), webUses);
+    const grant = await assignment.reserve(quote);
+    if ('paused' in grant) return { outcome: { next: 'pause', ...grant } };
+    const max_tokens = replyTokensWithin(quote, grant.dollars);
+    const stream = client.messages.stream({ ...fixed, max_tokens, messages }, { signal });
     const overdue = setTimeout(() => stream.abort(), allowance.replyMs);
     let partial: Message | undefined;
     let characters = 0;
@@ -73,7 +78,7 @@ export function connect(api: ApiSettings, assignment: Assignment, allowance: All
   };
 }
 
-function fixedParameters({ model, system, tools, web }: Assignment, key: string) {
+function fixedParameters({ model, system, tools }: Assignment, webUses: number, key: string) {
   const ours = tools.map(
     ({ name, description, input_schema }): ToolUnion => ({
       name,
@@ -83,24 +88,24 @@ function fixedParameters({ model, system, tools, web }: Assignment, key: string)
   );
   return {
     model,
-    max_tokens: 64_000,
-    thinking: { type: 'adaptive' },
-    output_config: { effort: 'medium' },
-    tools: web ? [...ours, ...webTools] : ours,
+    // The 4.5 models refuse adaptive thinking.
+    ...(!/-4-5\b/.test(model) && { thinking: { type: 'adaptive' }, output_config: { effort: 'medium' } }),
+    tools: webUses > 0 ? [...ours, ...webTools(webUses)] : ours,
     // The first mark serves the agent's other conversations; the second follows the end of this one.
     system: [{ type: 'text', text: hideKey(system, key), cache_control: { type: 'ephemeral' } }],
     cache_control: { type: 'ephemeral' },
   } satisfies Partial<MessageCreateParamsNonStreaming>;
 }
 
-function usageOf({ usage }: Message, model: string, leastOutput = 0): Usage {
-  const tokens = {
+function usageOf({ usage, content }: Message, model: string, leastOutput = 0): Usage {
+  const searches = content.filter((block) => block.type === 'server_tool_use' && block.name === 'web_search');
+  return priceTurn(model, {
     input_tokens: usage.input_tokens ?? 0,
     output_tokens: Math.max(usage.output_tokens ?? 0, leastOutput),
     cache_read_tokens: usage.cache_read_input_tokens ?? 0,
     cache_write_tokens: usage.cache_creation_input_tokens ?? 0,
-  };
-  return priceTurn(model, tokens, usage.server_tool_use?.web_search_requests ?? 0);
+    searches: usage.server_tool_use?.web_search_requests ?? searches.length,
+  });
 }
 
 function outputOf(delta: RawContentBlockDelta): string {

@@ -116,6 +116,8 @@ export const Run = z.object({
   /** For each conversation, the parts of briefs that it has had. */
   seen: z.record(z.string(), z.array(z.string())),
   usage: z.record(z.string(), Usage),
+  /** By phase, the most dollars that its agent's request in flight can cost. */
+  reserved: z.record(z.string(), z.number()).default({}),
 });
 export type Run = z.infer<typeof Run>;
 
@@ -197,5 +199,6 @@ export function newRun(
     shown: 0,
     seen: {},
     usage: {},
+    reserved: {},
   };
 }

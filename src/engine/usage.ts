@@ -9,6 +9,7 @@ export const Usage = z.object({
   output_tokens: z.number(),
   cache_read_tokens: z.number(),
   cache_write_tokens: z.number(),
+  searches: z.number().default(0),
   /** Null when the model's price is unknown. */
   dollars: z.number().nullable(),
 });

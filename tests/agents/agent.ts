@@ -25,7 +25,7 @@ export async function agentOn(script: Script | Reply[], options: ApiOptions = {}
       calls.push({ name, input, ...options });
       return execute(name, input, options);
     };
-    const whole = { ...assignment, spent: (turn) => spent.push(turn), ...changes, call: watched };
+    const whole = { ...assignment, spent: (turn) => turn && spent.push(turn), ...changes, call: watched };
     return runAgent(settings, whole, { firstWaitMs: 1, ...allowance });
   }
   const called = () => calls.map(({ name }) => name);

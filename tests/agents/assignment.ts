@@ -21,7 +21,7 @@ export function assignmentIn(file: string): Assignment {
     messages: [brief],
     freshBrief: async () => 'Phase: implementation\nThe whole brief.',
     call: obey,
-    overBudget: () => undefined,
+    reserve: async ({ most }) => ({ dollars: most }),
     spent: () => {},
     signal: new AbortController().signal,
   };

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { addUsage, overBudget } from '../../src/agents/usage.ts';
+import { addUsage, grantFor } from '../../src/agents/usage.ts';
 import { agentOn, call, calling, submit } from './agent.ts';
 import { brief, nextBrief } from './assignment.ts';
 
@@ -225,10 +225,17 @@ describe('caps', () => {
 
   test.each([{}, { fault: 'drop' }])('the budget is asked before each request: %j', async (fault) => {
     const agent = await agentOn([{ ...read, ...fault, usage: { input_tokens: 200_000 } }]);
-    const { paused } = await agent.run({ overBudget: () => overBudget(agent.spent, 1) });
-    expect(paused).toMatch(/spent \$1\.2\d; its cap is \$1\./);
+    const { paused } = await agent.run({ reserve: async (quote) => grantFor(quote, agent.spent, [], 1) });
+    expect(paused).toMatch(/spent \$1\.2\d; its cap is \$1,/);
     expect(agent.spent.reduce(addUsage).turns).toBe(3);
     expect(agent.requests).toHaveLength(3);
+  });
+
+  test('a model that refuses adaptive thinking is not asked for it', async () => {
+    const agent = await agentOn([submit], { models: ['claude-haiku-4-5'] });
+    expect(await agent.run({ model: 'claude-haiku-4-5' })).toEqual({});
+    expect(agent.requests[0].body).not.toHaveProperty('thinking');
+    expect(agent.requests[0].body).not.toHaveProperty('output_config');
   });
 
   test('usage with no cache fields counts them as nothing', async () => {

@@ -210,7 +210,7 @@ describe('stopping and going on', () => {
     const run = await server.start('orchestrate');
     expect(run.first).toMatchObject({ status: 'paused', reasons: [expect.stringContaining('--max-cost')] });
     expect((await run.resume()).status).toBe('paused');
-    expect(api.requests).toHaveLength(1);
+    expect(api.requests).toHaveLength(0);
     expect((await (await restart({ args: [] })).attach(run.id).resume()).status).toBe('verified');
   });
 

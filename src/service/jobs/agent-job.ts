@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { addUsage, defaultModels, overBudget } from '../../agents/usage.ts';
+import { addUsage, defaultModels, type Grant, grantFor, type Quote } from '../../agents/usage.ts';
 import type { Phase } from '../../catalog/workflow.ts';
 import { jsonSchemaOf, schemaOf } from '../../dispatch/arguments.ts';
 import { dispatch } from '../../dispatch/dispatch.ts';
 import { agentOf, composeBrief, conversationOf, personaOf } from '../../engine/brief.ts';
 import { toolsOf } from '../../engine/permissions.ts';
-import { stateOf } from '../../engine/run.ts';
+import { type Run, stateOf } from '../../engine/run.ts';
 import { Refusal } from '../../refusal.ts';
 import { withLock } from '../../store/locks.ts';
 import { tools } from '../../tools/all.ts';
@@ -81,13 +81,43 @@ export async function runPhaseAgent(
           return { text: host.redact(error.message), isError: true, done: false };
         }
       },
-      overBudget: () => overBudget(Object.values(open.read().usage), api.maxCost),
+      reserve: (quote) => reserve(open, phase, quote, api.maxCost, signal),
       async spent(turn) {
         await open.update((latest) => {
-          latest.usage[agent.name] = addUsage(latest.usage[agent.name], turn);
+          delete latest.reserved[phase.id];
+          if (turn) latest.usage[agent.name] = addUsage(latest.usage[agent.name], turn);
         });
       },
       signal,
     });
   return (await withLock(folder, conversation, converse, signal)).paused;
+}
+
+/** Agents that work in parallel share the cap. One waits while what the others may yet spend leaves it too little. */
+async function reserve(
+  open: OpenRun,
+  phase: Phase,
+  quote: Quote,
+  maxCost: number,
+  signal: AbortSignal,
+): Promise<Grant> {
+  const grantIn = (run: Run) => {
+    const others = Object.keys(run.phases).filter((id) => id !== phase.id && stateOf(run, id).status === 'in_progress');
+    return grantFor(
+      quote,
+      Object.values(run.usage),
+      others.map((id) => run.reserved[id] ?? 0),
+      maxCost,
+    );
+  };
+  for (;;) {
+    let grant: Grant | undefined;
+    await open.update((run) => {
+      grant = grantIn(run);
+      // This also clears what a killed process had reserved for the phase.
+      run.reserved[phase.id] = grant && 'dollars' in grant ? grant.dollars : 0;
+    });
+    if (grant) return grant;
+    await open.until((run) => grantIn(run) !== undefined, signal);
+  }
 }
