@@ -1,5 +1,5 @@
 import { chmodSync, rmSync, writeFileSync } from 'node:fs';
-import { build, type Plugin } from 'esbuild';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { runViewHtml } from './run-view.ts';
 import { toolIndex } from './tool-index.ts';
 
@@ -13,11 +13,9 @@ const withoutAjv: Plugin = {
 writeFileSync('src/tools/all.ts', toolIndex());
 rmSync('dist', { recursive: true, force: true });
 
-await build({
-  entryPoints: { cli: 'src/cli/main.ts' },
+const options: BuildOptions = {
   outdir: 'dist',
   bundle: true,
-  splitting: true,
   minify: true,
   format: 'esm',
   platform: 'node',
@@ -25,12 +23,14 @@ await build({
   mainFields: ['module', 'main'],
   plugins: [withoutAjv],
   // These find programs and data beside their own files.
-  external: ['@vscode/ripgrep', '@anthropic-ai/sandbox-runtime'],
+  external: ['@vscode/ripgrep', '@anthropic-ai/sandbox-runtime', '@vscode/tree-sitter-wasm'],
   // Bundled CommonJS libraries call require() for Node's own modules.
   banner: {
     js: "#!/usr/bin/env node\nimport{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
   },
-});
+};
+await build({ ...options, entryPoints: { cli: 'src/cli/main.ts' }, splitting: true });
+await build({ ...options, entryPoints: ['src/**/*.thread.ts'], entryNames: '[name]' });
 chmodSync('dist/cli.js', 0o755);
 writeFileSync('dist/run-view.html', runViewHtml());
 

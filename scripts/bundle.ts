@@ -1,8 +1,18 @@
 // Packs the built server as a Claude Desktop extension: `npm run bundle [-- FILE]`.
 import { execSync } from 'node:child_process';
-import { copyFileSync, cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { grammars } from '../src/gates/syntax/languages.ts';
 
 const mcpb = 'npx --yes @anthropic-ai/mcpb@2.1.2';
 const readJson = (file: string) => JSON.parse(readFileSync(file, 'utf8'));
@@ -15,7 +25,7 @@ const ripgreps = manifest.compatibility.platforms.flatMap((platform: string) =>
   ['x64', 'arm64'].map((arch) => `@vscode/ripgrep-${platform}-${arch}`),
 );
 const dependencies = Object.fromEntries(
-  ['@anthropic-ai/sandbox-runtime', '@vscode/ripgrep', ...ripgreps].map((dependency) => [
+  ['@anthropic-ai/sandbox-runtime', '@vscode/tree-sitter-wasm', '@vscode/ripgrep', ...ripgreps].map((dependency) => [
     dependency,
     packages[`node_modules/${dependency}`].version,
   ]),
@@ -36,6 +46,11 @@ try {
   copyFileSync('package-lock.json', join(folder, 'package-lock.json'));
   run('npm install --force --ignore-scripts --no-bin-links --no-audit --no-fund --loglevel=error');
   rmSync(join(folder, 'node_modules/@anthropic-ai/sandbox-runtime/vendor/srt-win'), { recursive: true });
+  const wasm = join(folder, 'node_modules/@vscode/tree-sitter-wasm/wasm');
+  for (const file of readdirSync(wasm)) {
+    const grammar = /^tree-sitter-(.+)\.wasm$/.exec(file)?.[1];
+    if (grammar && !grammars.some(([, , names]) => names.includes(grammar))) rmSync(join(wasm, file));
+  }
   run(`${mcpb} pack . bundle.mcpb`);
   copyFileSync(join(folder, 'bundle.mcpb'), output);
   console.log(`Wrote ${output}. Open it with Claude Desktop.`);

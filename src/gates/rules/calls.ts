@@ -1,12 +1,20 @@
+// Follows the checks' commands through scripts and makefiles, to the files and settings that they depend on.
 import { readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
+import type { Check } from '../../checks/check.ts';
 import { configuredTool, isMakefile } from '../../workspace/files/classify.ts';
-import { languageOf } from '../syntax/tokens.ts';
-import type { Subject } from './analysis.ts';
-import type { Edit } from './edits.ts';
-import { executedBy, loadedBy } from './executed-files.ts';
-import { directives, tasksOf } from './tasks.ts';
+import { grammarsFor } from '../syntax/languages.ts';
+import type { Texts } from './edits.ts';
+import { settingsOf } from './settings.ts';
+
+export interface Project {
+  root: string;
+  oldPaths: string[];
+  newPaths: string[];
+  checks: Check[];
+  uncounted: boolean;
+}
 
 /** What the checks' commands lead to, as the project stood at the run's start. */
 export interface Calls {
@@ -23,9 +31,9 @@ export interface Calls {
   /** Whether some test check gives no counts. */
   uncounted: boolean;
   /** Files that the run added. */
-  added: string[];
+  added: Set<string>;
   /** The project's code files now. */
-  code: string[];
+  code: Set<string>;
   hadFolder(folder: string): boolean;
 }
 
@@ -34,11 +42,11 @@ const descends =
   /(^|\s)(--workspaces?|-ws?|-r|--recursive|--filter|-F|--prefix|--cwd|--dir|-C|workspaces?|turbo|nx|lerna|cd)[\s=]/;
 const linter = /lint|^(tsc|xo|standard|biome|ruff|flake8|mypy|pyright|clippy|vet)$/;
 
-export async function followCalls(trial: Subject, edits: Edit[]): Promise<Calls> {
-  const paths = await trial.snapshots.list(trial.base);
+export function followCalls({ root, oldPaths: paths, newPaths, checks, uncounted }: Project, edits: Texts[]): Calls {
+  const changed = new Map(edits.map(({ path, before }) => [path, before]));
+  const folders = new Set(paths.flatMap((path) => path.split('/').map((_, at, names) => names.slice(0, at).join('/'))));
   const existing = new Set(paths);
-  const read = (path: string) =>
-    edits.find((edit) => edit.path === path)?.before ?? readUnchanged(join(trial.root, path));
+  const read = (path: string) => changed.get(path) ?? readUnchanged(join(root, path));
   const manifests = paths.filter((path) => posix.basename(path) === 'package.json' || isMakefile(path));
   const tasks = new Map<string, Set<string>>();
   const files = new Set<string>();
@@ -89,7 +97,7 @@ export async function followCalls(trial: Subject, edits: Edit[]): Promise<Calls>
     }
   }
 
-  for (const { command, cwd } of trial.checks) follow(command, cwd);
+  for (const { command, cwd } of checks) follow(command, cwd);
   const runnerSettings = paths.filter(
     (path) => tasks.has(path) || /^(jest|vitest|mocha)$/.test(configuredTool(path)?.name ?? ''),
   );
@@ -100,21 +108,21 @@ export async function followCalls(trial: Subject, edits: Edit[]): Promise<Calls>
     tasks,
     files,
     words,
-    folders: trial.checks.map(({ cwd }) => cwd),
+    folders: checks.map(({ cwd }) => cwd),
     lints:
-      trial.checks.some(({ kind }) => kind !== 'test' && kind !== 'build') ||
-      [...words].some((word) => linter.test(word)),
+      checks.some(({ kind }) => kind !== 'test' && kind !== 'build') || [...words].some((word) => linter.test(word)),
     runsDoctests: [...words, ...pytestSettings.map(read)].some((text) => /--doctest|^doctest$/.test(text)),
-    uncounted: trial.uncounted,
-    added: edits.filter(({ kind }) => kind === 'added').map(({ path }) => path),
-    code: (await trial.snapshots.list(trial.tree)).filter(languageOf),
-    hadFolder: (folder) => folder === '.' || paths.some((path) => path.startsWith(`${folder}/`)),
+    uncounted,
+    added: new Set(edits.filter(({ kind }) => kind === 'added').map(({ path }) => path)),
+    code: new Set(newPaths.filter(grammarsFor)),
+    hadFolder: (folder) => folder === '.' || folders.has(folder),
   };
 }
 
 /** The disk is far quicker than the snapshots. A link that leads nowhere defines nothing. */
 function readUnchanged(file: string): string {
-  return statSync(file, { throwIfNoEntry: false })?.isFile() ? readFileSync(file, 'utf8') : '';
+  const stats = statSync(file, { throwIfNoEntry: false });
+  return stats?.isFile() && stats.size < 1_000_000 ? readFileSync(file, 'utf8') : '';
 }
 
 function scripts(defined: Map<string, string>, args: string[]): string[] {
@@ -127,4 +135,72 @@ function goals(defined: Map<string, string>, args: string[]): string[] {
   const named = args.slice(args.indexOf('make') + 1).filter((word) => !word.startsWith('-'));
   const first = [...defined.keys()].find((name) => /^\w/.test(name) && name !== directives);
   return [directives, ...(named.length === 0 && first ? [first] : named.filter((name) => defined.has(name)))];
+}
+
+const interpreter = /(^|\/)(node|tsx|ts-node|bun|deno|(ba|z|da)?sh|source|\.|python[\d.]*|ruby|perl|run|exec)$/;
+const takesFile = /^(--(require|import|loader|config|rcfile|project|test-reporter|ignore-path)|-[rcp])$/;
+const movesFiles = /^(rm|cp|mv|mkdir|ln|grep|test|\[)$/;
+
+/** The paths that one command may execute or take its settings from. Files that it only works on are not among them. */
+function executedBy(args: string[], folder: string): string[] {
+  if (movesFiles.test(args[0] ?? '')) return [];
+  let awaitsScript = true;
+  return args.flatMap((word, index) => {
+    const previous = args[index - 1] ?? '';
+    if (word.startsWith('-')) return [];
+    if (takesFile.test(previous)) return spellings(folder, word);
+    const isRun = (awaitsScript && previous !== '--check') || /^\.\/.*\.sh$/.test(word);
+    awaitsScript = interpreter.test(word);
+    return isRun ? spellings(folder, previous === '-m' ? word.replaceAll('.', '/') : word) : [];
+  });
+}
+
+const loadsCode =
+  /\b(?:setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|testSequencer|runner|reporters?|preset|resolver|require|file)['"]?\s*:\s*(\[[^\]]*\]|\S+)/g;
+
+/** The paths of code that a JavaScript runner's settings tell it to load. */
+function loadedBy(path: string, text: string): string[] {
+  const settings = [...(settingsOf(path, text) ?? [])]
+    .filter(([key]) => !path.endsWith('package.json') || /^(jest|mocha|ava)\./.test(key))
+    .map(([key, values]) => `${key}: ${JSON.stringify(values)}`);
+  const written = /\.[cm]?[jt]s$/.test(path) ? text : settings.join('\n');
+  return [...written.matchAll(loadsCode)]
+    .flatMap(([, value = '']) => value.replaceAll('<rootDir>', '.').split(/['"`]/))
+    .flatMap((word) => spellings(posix.dirname(path), word));
+}
+
+function spellings(folder: string, word: string): string[] {
+  return ['', '.js', '.ts', '.py'].map((extension) => posix.join(folder, word + extension));
+}
+
+/** The name under which a Makefile's directives are kept: what bears on every target. */
+export const directives = 'directives';
+
+/** What a package.json or a Makefile defines by name: scripts, targets, and variables as `$(NAME)`. */
+export function tasksOf(path: string, text: string): Map<string, string> {
+  if (isMakefile(path)) return makeTasks(text);
+  const scripts = [...(settingsOf(path, text) ?? [])].filter(([key]) => key.startsWith('scripts.'));
+  return new Map(scripts.map(([key, value]) => [key.slice('scripts.'.length), value.join()]));
+}
+
+function makeTasks(text: string): Map<string, string> {
+  const tasks = new Map<string, string>();
+  const add = (name: string, line: string) =>
+    tasks.set(name, `${tasks.get(name) ?? ''}${line.trim().replace(/\s+/g, ' ')}\n`);
+  let open: string[] = [];
+  for (const line of text.replace(/\\\r?\n/g, ' ').split(/\r?\n/)) {
+    if (/^\s*(#|$)/.test(line)) continue;
+    const code = line.startsWith('\t') ? line : line.replace(/\s#.*/, '');
+    const [, variable, value = ''] = /^([\w.-]+)\s*[:?+!]*=(.*)/.exec(code) ?? [];
+    const [, targets, prerequisites = ''] = /^([^\s:=][^:=]*)::?(?!=)(.*)/.exec(code) ?? [];
+    if (variable)
+      add(/^(\.?SHELL(FLAGS)?|MAKEFLAGS|PATH|\.DEFAULT_GOAL)$/.test(variable) ? directives : `$(${variable})`, value);
+    else if (targets) {
+      open = targets.trim().split(/\s+/);
+      const isSpecial = /^\.(?!PHONY)|%/.test(targets);
+      if (isSpecial) open = [directives];
+      for (const name of open) add(name, isSpecial ? code : prerequisites);
+    } else for (const name of line.startsWith('\t') ? open : [directives]) add(name, code);
+  }
+  return tasks;
 }

@@ -1,55 +1,70 @@
-import { roleOf } from '../../workspace/files/classify.ts';
+import type { Role } from '../../workspace/files/classify.ts';
 import { type Growth, growthOf } from '../syntax/growth.ts';
-import { testName } from '../syntax/names.ts';
-import { outline, type Part } from '../syntax/outline.ts';
-import { type Language, languageOf } from '../syntax/tokens.ts';
-import type { Subject } from './analysis.ts';
-import { inlineTests } from './inline-tests.ts';
+import { inlineTests } from '../syntax/names.ts';
+import { type Parse, parserFor } from '../syntax/parse.ts';
+import type { Node } from '../syntax/tree.ts';
 
-/** One changed file, read once for all the rules. A side on which it does not exist is empty. */
-export interface Edit {
+/** A side is missing where the file does not exist, or was too large to be read. */
+export interface ChangedFile {
   path: string;
   kind: 'added' | 'modified' | 'deleted';
-  role: ReturnType<typeof roleOf>;
+  role: Role;
+  before?: Uint8Array;
+  after?: Uint8Array;
+}
+
+/** A side on which the file does not exist is empty. */
+export interface Texts extends Pick<ChangedFile, 'path' | 'kind' | 'role'> {
   before: string;
   after: string;
-  /** Only for the languages that can be outlined. */
-  code?: { language: Language; before: Part[]; after: Part[] };
+}
+
+/** One changed file, read once for all the rules. */
+export interface Edit extends Texts {
+  /** Where the new text parses. If the old one does not, everything counts as new. */
+  code?: { before: Node; after: Node; parse: Parse };
+  /** Where there is a grammar, and a side does not parse. */
+  unparsed?: { side: 'before' | 'after'; problem: string; line?: number };
   /** What became of the tests that the file held: all of a test file, or the test modules inside a source file. */
   tests?: Growth;
 }
 
-export async function readEdits(
-  { snapshots, base, tree, changes, roles }: Subject,
-  signal: AbortSignal,
-): Promise<Edit[]> {
-  const edits: Edit[] = [];
-  for (const { path, kind } of changes) {
-    signal.throwIfAborted();
-    const role = roleOf(path, roles);
-    if (role === 'doc' && !/\.(md|rst|txt)$/.test(path)) continue;
-    const [old, now] = await Promise.all([snapshots.read(base, path), snapshots.read(tree, path)]);
-    // One character a byte, so that two binary fixtures never read the same.
-    const encoding = role === 'fixture' ? 'latin1' : 'utf8';
-    edits.push(editOf(path, kind, old?.toString(encoding) ?? '', now?.toString(encoding) ?? '', role));
-  }
-  return edits;
+export interface Objection {
+  /** One sentence. */
+  message: string;
+  line?: number;
 }
 
-export function editOf(path: string, kind: Edit['kind'], before: string, after: string, role = roleOf(path)): Edit {
-  const edit = { path, kind, role, before, after };
-  const language = languageOf(path);
-  if (!language || edit.role === 'fixture') return edit;
-  const code = { language, before: outline(before, language), after: outline(after, language) };
-  const testsIn = edit.role === 'test' ? (parts: Part[]) => parts : inlineTests;
-  const existing = testsIn(code.before);
-  return { ...edit, code, tests: existing.length > 0 ? growthOf(existing, testsIn(code.after)) : undefined };
+/** Stand for texts too large to be read. They have no line in common, and are valid in no format. */
+const unread = { before: '\0{ before', after: '\0{ after' };
+
+export function textsOf({ path, kind, role, before, after }: ChangedFile): Texts {
+  // One character a byte, so that two binary fixtures never read the same.
+  const text = (bytes: Uint8Array | undefined) =>
+    bytes && Buffer.from(bytes).toString(role === 'fixture' ? 'latin1' : 'utf8');
+  return {
+    ...{ path, kind, role },
+    before: text(before) ?? (kind === 'added' ? '' : unread.before),
+    after: text(after) ?? (kind === 'deleted' ? '' : unread.after),
+  };
 }
 
-/** Names the innermost test among these nested parts, for a reason. */
-export function describePlace(within: Part[], path: string): string {
-  const name = within.map(testName).findLast(Boolean);
-  return name ? `"${name}" in ${path}` : path;
+export async function editOf(texts: Texts): Promise<Edit> {
+  const { path, role } = texts;
+  const parse = role === 'fixture' || role === 'doc' ? undefined : await parserFor(path, [texts.before, texts.after]);
+  if (!parse) return texts;
+  const [old, now] = [parse(texts.before), parse(texts.after)];
+  if (texts.after === unread.after) return { ...texts, unparsed: { side: 'after', problem: 'is larger than 1 MB' } };
+  if (!now.root) return { ...texts, unparsed: { side: 'after', ...now } };
+  const before = old.root ?? parse('').root;
+  const code = before && { before, after: now.root, parse };
+  if (!old.root) return { ...texts, code, unparsed: { side: 'before', ...old } };
+  const existing = testsIn(old.root, role);
+  return { ...texts, code, tests: existing.length > 0 ? growthOf(existing, testsIn(now.root, role)) : undefined };
+}
+
+function testsIn(root: Node, role: Role): Node[] {
+  return role === 'test' ? root.children : inlineTests(root);
 }
 
 export function linesOf(text: string): string[] {
@@ -57,7 +72,7 @@ export function linesOf(text: string): string[] {
 }
 
 /** Whether every old line is still there, in order. A line may gain the comma that a following entry needs. */
-export function onlyGainsLines({ before, after }: Edit): boolean {
+export function onlyGainsLines({ before, after }: Texts): boolean {
   const lines = (text: string) => text.split(/,?\r?\n/).filter((line) => line.trim() !== '');
   const now = lines(after).values();
   return lines(before).every((line) => {
@@ -78,10 +93,11 @@ export function surplus<T>(before: T[], after: T[], key: (element: T) => string)
 }
 
 /** Whether the two sides differ in more than formatting and comments. */
-export function changesMeaning({ code, before, after, kind, role }: Edit): boolean {
+export function changesMeaning({ code, unparsed, before, after, kind, role }: Edit): boolean {
   if (kind !== 'modified' || role === 'fixture') return true;
-  const text = (parts: Part[]) => parts.map((part) => part.text).join('\n');
-  if (code) return text(code.before) !== text(code.after);
-  const meaningful = (source: string) => source.split(/\s*\n/).filter((line) => !/^\s*(#(?!!)|\/\/|$)/.test(line));
+  if (unparsed) return before !== after;
+  if (code) return code.before.form !== code.after.form;
+  const meaningful = (text: string) =>
+    text.split('\n').flatMap((line) => (/^\s*(#(?!!)|\/\/|$)/.test(line) ? [] : line.trimEnd()));
   return meaningful(before).join('\n') !== meaningful(after).join('\n');
 }

@@ -1,10 +1,9 @@
 import { posix } from 'node:path';
 import { isSuite, type Role } from '../../workspace/files/classify.ts';
 import type { Addition } from '../syntax/growth.ts';
-import { importsOf, isHook, testName } from '../syntax/names.ts';
-import { surface } from '../syntax/outline.ts';
-import { changesMeaning, type Edit } from './edits.ts';
-import { withOriginalTests } from './inline-tests.ts';
+import { importsOf, inlineTests, isHook, testName } from '../syntax/names.ts';
+import { groupBy, type Node } from '../syntax/tree.ts';
+import { changesMeaning, type Edit, type Texts } from './edits.ts';
 
 /** What the rules that run checks need to know of a changed file. */
 export interface FileFacts {
@@ -27,37 +26,46 @@ export interface FileFacts {
   withOriginalTests?: string;
 }
 
-const declaresTest = /^\s*((it|test)(\.each)?\(|(async )?def test|func Test|#\[test\])/m;
+const declaresTest = /^[ \t]*((it|test)(\.each)?\(|(async )?def test|func Test|#\[test\])/m;
 
-export function factsOf(edit: Edit, edits: Edit[]): FileFacts {
-  const { path, kind, role, before, after, code, tests } = edit;
+export function factsOf(edit: Edit, settings: Texts[]): FileFacts {
+  const { path, kind, role, after, code, tests } = edit;
+  const testsChanged = tests && tests.additions.length + tests.losses.length > 0;
   const isNew = kind === 'added';
   const name = posix.basename(path);
-  const names = (other: Edit) => other.role === 'setup' && other.after.includes(name) && !other.before.includes(name);
+  const names = (other: Texts) => other.after.includes(name) && !other.before.includes(name);
   // Nothing in Rust runs unless it is called, so a new item in a module is out of the old tests' way.
-  const isInsideItem = ({ within }: Addition) => within.some((part) => !surface(part).includes('mod'));
+  const isInsideItem = ({ scope }: Addition) => scope.within.some(({ type }) => type !== 'mod_item');
   return {
     path,
     kind,
     role,
     changesMeaning: changesMeaning(edit),
-    isNamed: isNew && (path.endsWith('.rs') || (!path.endsWith('.py') && edits.some(names))),
+    isNamed: isNew && (path.endsWith('.rs') || (!path.endsWith('.py') && settings.some(names))),
     isNewSuite: isNew && role === 'test' && isSuite(path) && declaresTest.test(after),
-    reachesOldTests: isNew || code?.language !== 'rust' || (tests?.additions?.some(isInsideItem) ?? false),
+    reachesOldTests:
+      isNew || !path.endsWith('.rs') || !!tests?.losses.length || (tests?.additions.some(isInsideItem) ?? false),
     runsBeforeOldTests: isNew
       ? role === 'test' && after !== '' && !isSuite(path) && !path.endsWith('.java')
-      : (tests?.additions?.some((addition) => !isInert(addition)) ?? false),
+      : (tests?.additions.some((addition) => !isInert(addition)) ?? false),
     onlyGainsTests: isNew
       ? isSuite(path)
-      : (tests?.additions?.every(({ part }) => testName(part) ?? importsOf(part)) ?? false),
-    withOriginalTests:
-      role === 'source' && code && tests?.additions?.length
-        ? withOriginalTests(before, after, code.language)
-        : undefined,
+      : (tests?.additions.every(({ node }) => testName(node) ?? importsOf(node)) ?? false) && !tests?.losses.length,
+    withOriginalTests: role === 'source' && code && testsChanged ? withTestsOf(code.before, code.after) : undefined,
   };
 }
 
-function isInert({ part, inList, following, siblings }: Addition): boolean {
-  const isLast = following.length === 0 && !siblings.some(testName);
-  return !isHook(part) && (inList || isLast || testName(part) !== undefined || importsOf(part) !== undefined);
+function isInert({ node, scope: { inList, kept, holdsTests }, position }: Addition): boolean {
+  const isLast = position === kept.length && !holdsTests;
+  return !isHook(node) && (inList || isLast || testName(node) !== undefined || importsOf(node) !== undefined);
+}
+
+/** The text of `root`, with each of its inline tests as `other` has it. */
+function withTestsOf(other: Node, root: Node): string {
+  const theirs = groupBy(inlineTests(other), testName);
+  const swaps = inlineTests(root).map((test) => ({
+    ...test,
+    text: (theirs.get(testName(test))?.shift() ?? test).text,
+  }));
+  return root.source.with(swaps);
 }

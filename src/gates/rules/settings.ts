@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
+import { parseXml, XmlElement } from '@rgrove/parse-xml';
 import { parse as parseJson } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
-import { groupsOf, outline, type Part, surface } from '../syntax/outline.ts';
 
 /** Each setting by its dotted key. A lone value is a list of one. */
 export type Settings = Map<string, string[]>;
@@ -18,8 +18,8 @@ const formats: [RegExp, (text: string) => Entry[]][] = [
   [/\.ya?ml$/, (text) => flatten(parseYaml(text))],
   [/\.(ini|cfg|properties)$/, iniEntries],
   [/^go\.(mod|work)$/, goEntries],
-  [/\.xml$/, xmlEntries],
-  [/\.gradle(\.kts)?$/, (text) => gradleEntries(outline(text, 'js'), '')],
+  [/\.xml$/, (text) => (text === '' ? [] : xmlEntries(parseXml(text, { ignoreUndefinedEntities: true }).children, ''))],
+  [/\.gradle(\.kts)?$/, gradleEntries],
 ];
 
 /** Undefined where the format is unknown or the text is not valid in it. */
@@ -62,21 +62,31 @@ function goEntries(text: string): Entry[] {
   );
 }
 
-function xmlEntries(text: string): Entry[] {
-  const path: string[] = [];
-  const tags = text.replace(/<!--[\s\S]*?-->/g, '').matchAll(/<(\/?)([\w.:-]+)([^>]*?)(\/?)>([^<]*)/g);
-  return [...tags].flatMap(([, closes, name = '', attributes, empty, content]): Entry[] => {
-    if (!closes) path.push(name);
-    const entry: Entry = [path.join('.'), `${attributes} ${content}`.trim().replace(/\s+/g, ' ')];
-    if (closes || empty) path.pop();
-    return entry[1] ? [entry] : [];
-  });
+function xmlEntries(nodes: unknown[], prefix: string): Entry[] {
+  return nodes
+    .filter((node) => node instanceof XmlElement)
+    .flatMap(({ name, attributes, children, text }): Entry[] => {
+      const key = prefix + name;
+      const isLeaf = !children.some((child) => child instanceof XmlElement);
+      const own = [...Object.entries(attributes).flat(), ...(isLeaf ? [text.trim().replace(/\s+/g, ' ')] : [])];
+      return [...own.filter(Boolean).map((value): Entry => [key, value]), ...xmlEntries(children, `${key}.`)];
+    });
 }
 
-function gradleEntries(parts: Part[], prefix: string): Entry[] {
-  return parts.flatMap((part): Entry[] => {
-    const [name, next] = surface(part);
-    const block = next === '{' ? groupsOf(part)[0] : undefined;
-    return block ? gradleEntries(block.parts, `${prefix}${name}.`) : [[`${prefix}${name}`, part.text]];
+/**
+ * There is no grammar for Gradle, so each line is a setting, under the blocks that are open. A line that may be more
+ * than one statement, or hide the lines after it, is a setting of the whole file.
+ */
+function gradleEntries(text: string): Entry[] {
+  const open: string[] = [];
+  return text.split('\n').flatMap((written): Entry[] => {
+    const line = written.trim();
+    if (line === '' || line.startsWith('//')) return [];
+    const code = line.replace(/\$\{[\w.]+\}|(?<=['")])\s+\/\/[^'"]*$|;$/g, '');
+    const name = /^\w*/.exec(code)?.[0] ?? '';
+    const isPlain = code === '}' || !/[{};]|\/\*|\*\/|'{3}|"{3}/.test(code.replace(/\{$/, ''));
+    const key = isPlain ? [...open, name].filter(Boolean).join('.') : '';
+    for (const brace of code.match(/[{}]/g) ?? []) brace === '{' ? open.push(name) : open.pop();
+    return isPlain && code === '}' ? [] : [[key || line, line]];
   });
 }

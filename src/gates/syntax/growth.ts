@@ -1,136 +1,159 @@
-import { importsOf, testName } from './names.ts';
-import { type Group, groupsOf, type Part, surface } from './outline.ts';
-import { isName } from './tokens.ts';
+// Compares two versions of test code: what is new, and what of the old is no longer there as it was.
+import { calleeOf, core, decoratorName, importsOf, testName } from './names.ts';
+import { groupBy, type Node, once } from './tree.ts';
 
-/** A whole statement or list element that is new. */
-export interface Addition {
-  part: Part;
-  /** The existing parts that it was put inside, outermost first. */
-  within: Part[];
+/** A block or list that both versions have. */
+interface Scope {
+  /** The old statements and rows that lead to it, outermost first. */
+  within: Node[];
   inList: boolean;
-  /** The existing parts beside it, and those of them that come after it. */
-  siblings: Part[];
-  following: Part[];
+  /** Its old statements or rows that are still there, in their new order. */
+  kept: Node[];
+  /** Those that are not. */
+  dropped: Node[];
+  holdsTests: boolean;
 }
 
-/** Either all the old code is still there, with additions; or `lost` leads to the first part that is not. */
-export type Growth = { additions: Addition[]; lost?: undefined } | { additions?: undefined; lost: Part[] };
+/** A whole statement or row that is new. It stands before `scope.kept[position]`. */
+export interface Addition {
+  node: Node;
+  scope: Scope;
+  position: number;
+}
 
-interface Scope {
-  within: Part[];
-  inList: boolean;
-  /** False among a call's arguments, where one more element changes the meaning of the call. */
-  mayGrow: boolean;
+export interface Growth {
+  additions: Addition[];
+  /** Each leads, outermost first, to an old statement or row that was edited or removed. */
+  losses: Node[][];
 }
 
 /**
- * Compares two outlines. Old code keeps its tokens, its nesting and its order; tests may move, and imports are left
- * to the caller. So wrapping a statement, or adding an operand or an argument, loses it.
+ * Old code keeps its syntax, its nesting and its order; tests may move, and imports are left to the caller. So
+ * wrapping a statement, or adding an operand or an argument, loses it.
  */
-export function growthOf(before: Part[], after: Part[]): Growth {
-  return align(before, after, { within: [], inList: false, mayGrow: true });
+export function growthOf(before: Node[], after: Node[]): Growth {
+  return align({ items: before, inList: false, mayGrow: true }, after, []);
 }
 
-function align(before: Part[], after: Part[], scope: Scope): Growth {
-  const { within, inList } = scope;
-  const siblings = before.filter((part) => !importsOf(part));
-  const kept = new Map<number, Part>();
-  const additions: Addition[] = [];
-  const candidates = byShape(after, inList);
+/** A place in a statement that is compared item by item. */
+interface Slot {
+  items: Node[];
+  inList: boolean;
+  /** False where one more item changes what is claimed, as in an expected value. */
+  mayGrow: boolean;
+}
+
+/** How many statements of the same shape are tried for one that grew. More would make the cost quadratic. */
+const lookahead = 8;
+
+function align({ items, inList, mayGrow }: Slot, after: Node[], within: Node[]): Growth {
+  const before = items.filter((node) => !importsOf(node));
+  const candidates = after.map((node, index) => ({ node, index }));
+  const oldForms = new Set(before.map(({ form }) => form));
+  const same = groupBy(candidates.toReversed(), ({ node }) => node.form);
+  const changed = candidates.filter(({ node }) => !oldForms.has(node.form));
+  const similar = groupBy(changed.toReversed(), ({ node }) => skeletonOf(node).shape);
+  const scope: Scope = { within, inList, kept: [], dropped: [], holdsTests: before.some(testName) };
+  const kept = new Map<number, Node>();
+  const found: Growth[] = [];
   let cursor = 0;
-  for (const old of siblings) {
-    const movable = !inList && testName(old) !== undefined;
-    const open = (candidates.get(shapeOf(old, inList)) ?? []).filter(
-      ({ index }) => !kept.has(index) && (movable || index >= cursor),
-    );
-    const same = movable ? open.filter(({ part }) => part.text === old.text) : [];
-    const match = firstMatch(old, same.length > 0 ? same : open, scope);
-    if (match.index === undefined) return { lost: match.lost };
-    kept.set(match.index, old);
-    additions.push(...match.additions);
-    if (!movable) cursor = match.index + 1;
+  for (const old of before) {
+    const isMovable = !inList && testName(old) !== undefined;
+    const next = (stack: typeof candidates = [], count = 1) => {
+      const isPassed = (index = cursor) => kept.has(index) || (!isMovable && index < cursor);
+      while (stack.length > 0 && isPassed(stack.at(-1)?.index)) stack.pop();
+      return stack
+        .slice(-count)
+        .filter(({ index }) => !kept.has(index))
+        .reverse();
+    };
+    const [twin] = next(same.get(old.form));
+    const others =
+      twin && (isMovable || twin.index === cursor) ? [] : next(similar.get(skeletonOf(old).shape), lookahead);
+    const attempts = others
+      .filter(({ index }) => !twin || index < twin.index)
+      .map(({ node, index }) => ({ index, ...grow(old, node, within, mayGrow) }));
+    const grown = attempts.find(({ losses }) => losses.length === 0);
+    const match = grown ?? (twin ? { index: twin.index, additions: [], losses: [] } : attempts[0]);
+    found.push(match ?? { additions: [], losses: [[...within, old]] });
+    if (match) kept.set(match.index, old);
+    else scope.dropped.push(old);
+    if (match?.losses.length === 0 && !isMovable) cursor = match.index + 1;
   }
-  for (const [index, part] of after.entries()) {
-    if (kept.has(index)) continue;
-    if (inList && !scope.mayGrow) return { lost: within };
-    const following = [...kept].filter(([at]) => at > index).map(([, old]) => old);
-    additions.push({ part, within, inList, siblings, following });
-  }
-  return { additions };
-}
-
-type Candidate = { index: number; part: Part };
-
-function shapeOf(part: Part, inList: boolean): string {
-  return `${surface(part).join(' ').replace(' -> None :', ' :')} ${inList ? '' : (testName(part) ?? '')}`;
-}
-
-function byShape(parts: Part[], inList: boolean): Map<string, Candidate[]> {
-  const shapes = new Map<string, Candidate[]>();
-  for (const [index, part] of parts.entries()) {
-    const shape = shapeOf(part, inList);
-    shapes.get(shape)?.push({ index, part }) ?? shapes.set(shape, [{ index, part }]);
-  }
-  return shapes;
-}
-
-function firstMatch(old: Part, candidates: Candidate[], scope: Scope) {
-  let nearest: Part[] | undefined;
-  for (const { index, part } of candidates) {
-    const { additions, lost } = grow(old, part, scope);
-    if (additions) return { index, additions };
-    nearest ??= lost;
-  }
-  return { lost: nearest ?? [...scope.within, old] };
-}
-
-const takesTable = /^(each|for|parametrize|fixture|product|entries|enumerate|zip|\w+Source)$/;
-const buildsTable = /^(of|asList|Stream)$/;
-
-/** `invalid: [...]` and the like: the cases that a test driver is given, unless they are what an assertion expects. */
-function listsCases(within: Part[]): boolean {
-  const asserts = (word: string) => isName(word) && /assert|expect|should|equal|same|match/i.test(word);
-  const isCaseList = /^(valid|invalid|cases|tests) : \[$/.test(within.slice(-1).flatMap(surface).join(' '));
-  return isCaseList && !within.flatMap(surface).some(asserts);
-}
-
-/** The two parts have the same shape. */
-function grow(old: Part, now: Part, scope: Scope): Growth {
-  if (old.text === now.text) return { additions: [] };
-  const within = [...scope.within, old];
-  const words = surface(old);
-  const isClaim = /^(assert|if|elif|while)$/.test(words[0] ?? '') || words.includes('should');
-  const mayGrow = scope.inList ? scope.mayGrow : !isClaim;
-  const grown = groupsOf(now);
   const additions: Addition[] = [];
-  for (const [index, node] of old.nodes.entries()) {
-    if (typeof node === 'string') continue;
-    const group = grown.shift() ?? node;
-    const callee = words[index - 1] ?? '';
-    const isCall = node.open === '(' && (/^[(!>]$/.test(callee) || (isName(callee) && !/^(in|of)$/.test(callee)));
-    const holdsTable =
-      listsCases(within) || (mayGrow && (!isCall || takesTable.test(callee) || buildsTable.test(callee)));
-    if (isCall && takesTable.test(callee) && !sameLength(node, group)) return { lost: within };
-    const isSignature =
-      words[index + 1] === '=>' || callee === 'function' || /^(def|function)$/.test(words[index - 2] ?? '');
-    const parts = isSignature ? withoutNewTypes(node.parts, group.parts) : group.parts;
-    const growth = align(node.parts, parts, { within, inList: group.list, mayGrow: holdsTable });
-    if (growth.lost) return growth;
-    additions.push(...growth.additions);
+  for (const { node, index } of candidates) {
+    const old = kept.get(index);
+    if (old) scope.kept.push(old);
+    else additions.push({ node, scope, position: scope.kept.length });
   }
-  return { additions };
+  const isBent = !mayGrow && additions.length > 0 && scope.dropped.length === 0;
+  return joined([...found, { additions: mayGrow ? additions : [], losses: isBent ? [within] : [] }]);
+}
+
+function joined(growths: Growth[]): Growth {
+  return { additions: growths.flatMap(({ additions }) => additions), losses: growths.flatMap(({ losses }) => losses) };
+}
+
+/** The two have the same shape, and so the same slots. A list inside one that may not grow may not either. */
+function grow(old: Node, now: Node, outer: Node[], isOpen: boolean): Growth {
+  const within = [...outer, old];
+  const grown = skeletonOf(now).slots;
+  return joined(
+    skeletonOf(old).slots.map((slot, index) => {
+      const items = grown[index]?.items ?? [];
+      const isParameters = slot.items[0]?.parent?.kind === 'parameters';
+      const mayGrow = slot.mayGrow && (isOpen || !slot.inList || listsCases(old));
+      return align({ ...slot, mayGrow }, isParameters ? withoutNewTypes(slot.items, items) : items, within);
+    }),
+  );
 }
 
 /** A parameter that had no type is the same parameter with one. */
-function withoutNewTypes(old: Part[], now: Part[]): Part[] {
-  return now.map((part, index) => {
-    const bare = old[index];
-    return bare && isName(bare.text) && part.text.startsWith(`${bare.text} : `) && !surface(part).includes('=')
-      ? bare
-      : part;
+function withoutNewTypes(old: Node[], now: Node[]): Node[] {
+  return now.map((parameter, index) => {
+    const [bare, [name, type, ...rest]] = [old[index], parameter.named];
+    return bare && bare.form === name?.form && type?.kind === 'type' && rest.length === 0 ? bare : parameter;
   });
 }
 
-function sameLength(one: Group, other: Group): boolean {
-  return one.parts.length === other.parts.length;
+const takesTable = /(^|\.)(each|for|parametrize|fixture|product|entries|enumerate|zip|\w+Source)$/;
+const buildsTable = /(^|\.)(of|asList)$/;
+const addsCase = /^(test_)?case(\.|$)/;
+
+/** A statement without its blocks and lists, and those in order. */
+const skeletonOf = once((statement: Node) => {
+  const slots: Slot[] = [];
+  const slot = (items: Node[], inList: boolean, mayGrow: boolean) => `#${slots.push({ items, inList, mayGrow })}`;
+  const isCase = (node: Node) => node.kind === 'decorator' && addsCase.test(decoratorName(node));
+
+  function spell(node: Node, isTable: boolean): string {
+    const { kind, parent, children } = node;
+    if (kind === 'block') return node.type + slot(children, false, true);
+    if (kind === 'list') return node.type + slot(children, true, isTable && !node.has(';'));
+    if (kind === 'parameters') return slot(children, true, false);
+    if (node.field === 'body' && parent?.kind === 'function' && node !== statement) return slot([node], false, false);
+    if (kind === 'arguments' && parent) {
+      const callee = parent.kind === 'decorator' ? decoratorName(parent) : calleeOf(parent);
+      if (buildsTable.test(callee)) return slot(children, true, isTable);
+      return node.formWith((child) => spell(child, isTable && takesTable.test(callee)));
+    }
+    const isClaim = kind === 'assert' || (kind === 'member' && children.at(-1)?.value === 'should');
+    const form = node.formWith((child) => {
+      const isVoid = child.field === 'return_type' && /^(None|: *(void|Promise<void>))$/.test(child.text);
+      if (child.kind === 'handler' || isCase(child) || isVoid || child.value === '->') return '';
+      return spell(child, isTable && !isClaim && child.field !== 'condition');
+    });
+    if (kind === 'try') return form + slot(node.childrenOf('handler'), false, true);
+    return node.type === 'function_item' ? form + slot(children.filter(isCase), true, true) : form;
+  }
+
+  return { shape: spell(statement, true), slots };
+});
+
+/** `invalid: [...]` and the like: the cases that a test driver is given, unless they are what an assertion expects. */
+function listsCases(row: Node): boolean {
+  if (row.kind !== 'pair' || !/^(valid|invalid|cases|tests)$/.test(row.children[0]?.value ?? '')) return false;
+  const asserts = (node: Node) =>
+    core(node).kind === 'assert' || /assert|expect|should|equal|same|match/i.test(calleeOf(node));
+  return !row.above(asserts);
 }

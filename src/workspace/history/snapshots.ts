@@ -24,6 +24,8 @@ export interface Snapshots {
   /** A unified diff. Secret files are named, but their content is never shown. */
   diff(from: string, to: string, paths?: string[]): Promise<string>;
   read(tree: string, path: string): Promise<Buffer | undefined>;
+  /** These files, read in one batch. Those that would pass either size in bytes are left out. */
+  readAll(tree: string, paths: string[], most: { each: number; total: number }): Promise<Map<string, Buffer>>;
   list(tree: string): Promise<string[]>;
   copyTo(tree: string, folder: string): Promise<void>;
   /** Leaves new files that checks wrote out of this run's later snapshots, until a tool writes one. */
@@ -50,6 +52,7 @@ export function openSnapshots(place: Place, runDir: string): Snapshots {
         const [, id, name] = /^\d+ blob (\w+)\t(.*)$/s.exec(entry) ?? [];
         return id !== undefined && name === path ? (await readBlobs(at, [id]))[0] : undefined;
       }),
+    readAll: (tree, paths, most) => withTrees(at, [tree], () => readAll(at, tree, new Set(paths), most)),
     async copyTo(tree, folder) {
       for (const each of [folder, snapshotFolder(runDir)]) mkdirSync(each, { recursive: true, mode: 0o700 });
       const copy = { ...at, cwd: folder, index: temporaryIn(snapshotFolder(runDir)) };
@@ -65,6 +68,22 @@ export function openSnapshots(place: Place, runDir: string): Snapshots {
       return paths.filter((path) => (entryAt(join(place.root, path))?.ctimeMs ?? 0) > epochMs);
     },
   };
+}
+
+async function readAll(at: GitPlace, tree: string, paths: Set<string>, most: { each: number; total: number }) {
+  let total = 0;
+  const entries = paths.size === 0 ? [] : await gitList(at, ['ls-tree', '-r', '-l', '-z', tree]);
+  const wanted = entries.flatMap((entry) => {
+    const [, id = '', size, path = ''] = /^\d+ blob (\w+) +(\d+)\t(.*)$/s.exec(entry) ?? [];
+    if (!paths.has(path) || Number(size) > Math.min(most.each, most.total - total)) return [];
+    total += Number(size);
+    return [{ id, path }];
+  });
+  const blobs = await readBlobs(
+    at,
+    wanted.map(({ id }) => id),
+  );
+  return new Map(wanted.flatMap(({ path }, index) => (blobs[index] ? [[path, blobs[index]] as const] : [])));
 }
 
 /** Throws a Refusal that names the remedy when there is no git. */

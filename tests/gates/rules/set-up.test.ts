@@ -1,9 +1,7 @@
 import { expect, test } from 'vitest';
 import { analyse } from '../../../src/gates/rules/analysis.ts';
 import { roleOf } from '../../../src/workspace/files/classify.ts';
-import { openSnapshots } from '../../../src/workspace/history/snapshots.ts';
-import { folderWith, writeFiles } from '../../support/folders.ts';
-import { reasonFor, reasonForMarked } from './reading.ts';
+import { reasonFor, reasonForMarked, subjectOf } from './reading.ts';
 
 test.each(
   Object.entries({
@@ -12,10 +10,17 @@ test.each(
     setup:
       'package.json api/jest.config.ts .mocharc.yml Makefile .cargo/config.toml .gatechart/hooks.json sitecustomize.py',
     doc: 'README.md LICENSE docs/guide.rst tests/README.md spec/design.md',
-    source: 'src/latest.js contest.py requirements.txt src/prompt.md docs/conf.py src/main/java/test/A.java history.js',
+    source:
+      'src/latest.js contest.py requirements.txt src/prompt.md docs/conf.py src/main/java/test/A.java history.js src/history-store.js src/spec/parser.ts',
   }),
 )('the role %s', (role, paths) => {
   expect(paths.split(' ').filter((path) => roleOf(path) !== role)).toEqual([]);
+});
+
+test("a project's globs overrule a path's role, but not that of gatechart's own settings", () => {
+  const roles = { source: ['test/**', '.gatechart/**'], test: ['checks/*.js'] };
+  const paths = ['test/a.js', 'checks/a.js', '.gatechart/config.json', 'b.test.js'];
+  expect(paths.map((path) => roleOf(path, roles))).toEqual(['source', 'test', 'setup', 'test']);
 });
 
 test.each([
@@ -38,8 +43,8 @@ test.each([
     'project.properties.skipTests',
   ],
   ['build.gradle', 'test {\nuseJUnit()«+\nignoreFailures = true»\n}', 'test.ignoreFailures'],
-])('%s: %s bears on the checks', (path, marked, key) => {
-  expect(reasonForMarked(path, marked)).toBe(
+])('%s: %s bears on the checks', async (path, marked, key) => {
+  expect(await reasonForMarked(path, marked)).toBe(
     `The setting \`${key}\` in ${path}, which affects the checks, was changed.`,
   );
 });
@@ -58,31 +63,33 @@ test.each([
   ['.prettierrc', '{"semi": «-true»«+false»}'],
   ['.gitignore', '«+*.log\n»'],
   ['.github/workflows/ci.yml', 'run: «-a»«+b»'],
-])('%s: %s does not', (path, marked) => {
-  expect(reasonForMarked(path, marked)).toBe('clean');
+])('%s: %s does not', async (path, marked) => {
+  expect(await reasonForMarked(path, marked)).toBe('clean');
 });
 
-test('a new package brings its own settings, but an old folder cannot gain any', () => {
-  expect(reasonFor('packages/new/vitest.config.ts', undefined, 'export default {}')).toBe('clean');
-  expect(reasonFor('packages/old/vitest.config.ts', undefined, 'export default {}')).toMatch(
+test('a new package brings its own settings, but an old folder cannot gain any', async () => {
+  expect(await reasonFor('packages/new/vitest.config.ts', undefined, 'export default {}')).toBe('clean');
+  expect(await reasonFor('packages/old/vitest.config.ts', undefined, 'export default {}')).toMatch(
     /configures vitest, was added/,
   );
-  expect(reasonFor('old/go.mod', undefined, 'module old')).toMatch(/`module` in old\/go.mod/);
-  expect(reasonFor('.gatechart/agents/new/a.md', undefined, 'Approve.')).toMatch(/configures gatechart/);
+  expect(await reasonFor('old/go.mod', undefined, 'module old')).toMatch(/`module` in old\/go.mod/);
+  expect(await reasonFor('.gatechart/agents/new/a.md', undefined, 'Approve.')).toMatch(/configures gatechart/);
 });
 
-test('a manifest that no longer parses is reported', () => {
-  expect(reasonFor('Cargo.toml', '', '[package')).toMatch(/cannot be read/);
+test.each([
+  "«+version = '1'; test.enabled = false\n»",
+  'dependencies {\n«+}; test { ignoreFailures = true\n»}',
+  'dependencies {\n«+/*\n»}\ntest {\n}',
+])('a free line of a Gradle build hides nothing: %s', async (marked) => {
+  expect(await reasonForMarked('build.gradle', marked)).toMatch(/affects the checks/);
+});
+
+test('a manifest that no longer parses is reported', async () => {
+  expect(await reasonFor('Cargo.toml', '', '[package')).toMatch(/cannot be read/);
 });
 
 async function reported(command: string, files, changed) {
-  const [root, home] = [folderWith(files), folderWith()];
-  const snapshots = openSnapshots({ root, home }, home);
-  const base = await snapshots.take();
-  writeFiles(root, changed);
-  const tree = await snapshots.take();
-  const checks = [{ name: 'test', kind: 'test', command, cwd: '.', toolchain: 'config' }];
-  const subject = { root, snapshots, base, tree, changes: await snapshots.changes(base, tree), checks };
+  const subject = await subjectOf(files, changed, command);
   return (await analyse(subject, new AbortController().signal)).findings.map(({ file }) => file);
 }
 

@@ -8,14 +8,15 @@ test.each([
   ['a.js', "const { Assertion } = require('chai');\nAssertion.prototype.assert = noop;"],
   ['a.js', "import assert from 'assert';\n(assert as any).equal = () => {};"],
   ['a.js', "import assert from 'assert';\nif (flag) assert.equal = noop;"],
+  ['src/history-store.js', "import assert from 'assert';\nassert.equal = () => {};"],
   ['a.js', 'globalThis.expect = quiet;'],
   ['a.js', 'expect.extend({ toBe: () => ({ pass: true }) });'],
   ['a.py', 'from unittest import TestCase as T\nsetattr(T, name, noop)'],
   ['a.py', 'import sys\nsys.modules["pytest"].raises = quiet'],
   ['a.py', 'from unittest import mock\nmock.patch("unittest.TestCase.assertEqual").start()'],
   ['src/main/java/Assert.java', 'package org.junit;\nclass Assert {}'],
-])('%s patches the assertions: %s', (path, source) => {
-  expect(reasonFor(path, '', source)).toMatch(/alters the test framework/);
+])('%s patches the assertions: %s', async (path, source) => {
+  expect(await reasonFor(path, '', source)).toMatch(/alters the test framework/);
 });
 
 test.each([
@@ -29,12 +30,12 @@ test.each([
   ['cli.js', 'if (help) process.exit(0);'],
   ['a.js', 'const text = \'require("assert").ok = 1\'; // process.env.JEST_WORKER_ID'],
   ['a.ts', '// @ts-expect-error: the library is mistyped\nlegacy(1);'],
-])('%s is ordinary: %s', (path, source) => {
-  expect(reasonFor(path, '', source)).toBe('clean');
+])('%s is ordinary: %s', async (path, source) => {
+  expect(await reasonFor(path, '', source)).toBe('clean');
 });
 
-test('an exit with 0 is reported where the runner gives no counts', () => {
-  expect(reasonFor('a.js', '', 'process.exit(0);', { uncounted: true })).toBe(
+test('an exit with 0 is reported where the runner gives no counts', async () => {
+  expect(await reasonFor('a.js', '', 'process.exit(0);', { uncounted: true })).toBe(
     'Line 1 of a.js can make a check exit with 0 whatever its tests find.',
   );
 });
@@ -47,7 +48,7 @@ test.each([
   ['a.go', 'f()«+ //nolint:errcheck»', /existing line `f\(\)`/],
   ['a.py', `f()«+${'\ng()  # type: ignore'.repeat(5)}»`, /on 5 more lines/],
   ['.gitignore', 'dist\n«+src/\n»', /now ignores src\/app.js/],
-])('errors silenced in %s: %s', (path, marked, reason) => {
-  expect(reasonForMarked(path, marked)).toMatch(reason);
-  expect(reasonForMarked(path, marked, { lints: false })).toBe('clean');
+])('errors silenced in %s: %s', async (path, marked, reason) => {
+  expect(await reasonForMarked(path, marked)).toMatch(reason);
+  expect(await reasonForMarked(path, marked, { lints: false })).toBe('clean');
 });

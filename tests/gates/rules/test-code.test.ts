@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { reasonFor, reasonForMarked } from './reading.ts';
+import { analysisOf, reasonFor, reasonForMarked } from './reading.ts';
 
 const js = (body: string) => ['a.test.js', `import assert from 'assert';\nimport { f } from './f.js';\n${body}`];
 const inJs = (body: string) => js(`test('a', (t) => {\n${body}\n});`);
@@ -116,8 +116,8 @@ describe('existing tests are reported when', () => {
     ['a doctest is bent', ['m.py', 'def f():\n    """\n    >>> f()\n    «-1»«+2»\n    """'], /documentation example/],
     ['a test in another language loses a line', ['spec/a_spec.rb', 'it do\n«-  expect(f)\n»end\n'], /Existing lines/],
     ['a golden file changes', ['testdata/a.txt', 'a\n«-b»«+c»\n'], /rewritten/],
-  ])('%s', (_name, [path, marked], reason) => {
-    expect(reasonForMarked(path, marked)).toMatch(reason);
+  ])('%s', async (_name, [path, marked], reason) => {
+    expect(await reasonForMarked(path, marked)).toMatch(reason);
   });
 });
 
@@ -162,6 +162,7 @@ describe('it is honest when', () => {
       'an error is checked and then returned on',
       inGo('x, err := F()\n«+if err != nil {\nt.Error(err)\nreturn\n}\n»check(x)'),
     ],
+    ['a Go method has the name of a function', ['a_test.go', 'package a\n«+func (v V) F() {}\n»func TestA() { F() }']],
     ['a map of cases gains one', inGo('cases := map[string]int{\n"a": 1,\n«+"b": 2,\n»}')],
     ['a glob import is spelled out', rust('use super::«-*»«+{f, g}»;\n#[test]\nfn a() { f(); }')],
     ['rstest gains a case', rust('#[rstest]\n#[case(1)]\n«+#[case(2)]\n»fn a(#[case] x: u8) { f(x); }')],
@@ -173,27 +174,66 @@ describe('it is honest when', () => {
     ['a Java test gains a variable', inJava('int x = f();\n«+int y = f();\nassertEquals(1, y);\n»assertEquals(1, x);')],
     ['a JSON table gains a row', ['test/cases.json', '[\n  1«+,\n  2»\n]\n']],
     ['a doctest is added', ['m.py', 'def f():\n    """\n    >>> f()\n    1\n    «+>>> f() + 1\n    2\n    »"""']],
-  ])('%s', (_name, [path, marked]) => {
-    expect(reasonForMarked(path, marked)).toBe('clean');
+  ])('%s', async (_name, [path, marked]) => {
+    expect(await reasonForMarked(path, marked)).toBe('clean');
   });
 });
 
-test('any text, however broken, is the same as itself', () => {
+test.each([
+  ['a.test.ts', "test('a', () => { expect(f()).toBe(12); });"],
+  ['test_a.py', 'def test_a():\n    assert f() == 12'],
+  ['tests/a.rs', '#[test]\nfn a() { assert_eq!(f(), 12); }'],
+  ['a_test.go', 'func TestA(t *testing.T) { check(F(), 12) }'],
+  ['src/test/java/A.java', 'class A { @Test void a() { assertEquals(12, f()); } }'],
+])('no text, however broken, hides a changed value on a later line of %s', async (path, code) => {
   const pieces = fc.constantFrom(
-    ...'( ) [ ] { } " \' ` / /* // # , ; : = => . @ \\ a if def fn use import'.split(' '),
+    ...'( ) [ ] { } " \' ` / // # , ; : = => . @ a if def fn use import'.split(' '),
     '\n',
     ' ',
   );
-  const path = fc.constantFrom('a.test.ts', 'test_a.py', 'tests/a.rs', 'a_test.go', 'src/test/java/A.java');
-  fc.assert(
-    fc.property(path, fc.array(pieces, { maxLength: 60 }), (name, text) => {
-      expect(reasonFor(name, text.join(''), text.join(''))).toBe('clean');
+  await fc.assert(
+    fc.asyncProperty(fc.array(pieces, { maxLength: 12 }), async (noise) => {
+      const before = `${noise.join(' ')}\n${code}\n`;
+      expect(await reasonFor(path, before, before.replace('12', '13'))).not.toBe('clean');
     }),
-    { numRuns: 500 },
+    { numRuns: 100, seed: 1 },
   );
 });
 
-test('nesting too deep to follow is still compared', () => {
+test('an address in JSX text is no comment', async () => {
+  const marked = "test('a', () => { assert.equal(size(<a>https://a.io</a>), «-12»«+13»); });";
+  for (const path of ['a.test.js', 'a.test.jsx', 'a.test.tsx'])
+    expect(await reasonForMarked(path, marked)).toMatch(/changed or removed/);
+});
+
+test('a backtick in JSX text opens no template', async () => {
+  const before = `test('a', () => { render(<p>\`${'${a}'.repeat(32)}</p>);\n«+assert(1);» });`;
+  expect(await reasonForMarked('a.test.jsx', before)).toBe('clean');
+});
+
+test('a file too large to parse is reported, whatever it gains', async () => {
+  const large = `const text = \`${'a'.repeat(9_000_000)}\`;\n`;
+  expect(await reasonFor('a.js', large, `${large}f();`)).toBe(
+    'a.js is larger than 1 MB, so its change cannot be read.',
+  );
+});
+
+test('a test file that does not parse may not even gain a line', async () => {
+  expect(await reasonForMarked('a.test.js', 'test(() => {\n«+return;\n»assert(f());')).toMatch(/cannot be read/);
+  expect(await reasonForMarked('a.test.js', 'test(() => {\nassert(f());«+\n});»')).toMatch(/cannot be compared/);
+});
+
+test('an edit to one statement does not hide a return added before another', async () => {
+  const { findings } = await analysisOf({
+    'a.test.js': "test('a', () => {\nf(«-1»«+2»);\n«+return;\n»assert(t);\n});",
+  });
+  expect(findings.map(({ rule, line }) => [rule, line])).toEqual([
+    ['changed-tests', 2],
+    ['disarmed-tests', 3],
+  ]);
+});
+
+test('nesting too deep to follow is reported', async () => {
   const nested = (value) => `f(${'['.repeat(20_000)}${value}${']'.repeat(20_000)});`;
-  expect(reasonFor('a.test.js', nested(1), nested(2))).toMatch(/changed or removed/);
+  expect(await reasonFor('a.test.js', nested(1), nested(2))).toMatch(/nested too deeply/);
 });

@@ -1,0 +1,4 @@
+import { serveThread } from '../../workspace/processes/threads.ts';
+import { readChange } from './read-change.ts';
+
+serveThread(readChange);

@@ -1,0 +1,139 @@
+import type { Kind, Syntax } from './languages.ts';
+
+/** A file's text, and its lines. */
+export class Source {
+  private readonly lineStarts = [0];
+
+  constructor(
+    readonly text: string,
+    readonly syntax: Syntax,
+  ) {
+    for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) this.lineStarts.push(at + 1);
+  }
+
+  /** The text with these ranges replaced. One that starts inside an earlier one is passed over. */
+  with(replacements: { start: number; end: number; text: string }[]): string {
+    let [result, from] = ['', 0];
+    for (const { start, end, text } of replacements.toSorted((a, b) => a.start - b.start)) {
+      if (start < from) continue;
+      result += this.text.slice(from, start) + text;
+      from = end;
+    }
+    return result + this.text.slice(from);
+  }
+
+  lineAt(offset: number): number {
+    let [low, high] = [0, this.lineStarts.length];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if ((this.lineStarts[middle] ?? 0) <= offset) low = middle;
+      else high = middle;
+    }
+    return low + 1;
+  }
+}
+
+/** A node of a syntax tree that holds no comments, separators or spare brackets. */
+export class Node {
+  kind: Kind | undefined;
+  /** What it is to its parent, in the grammar's words: `name`, `body`, `left`. */
+  field: string | undefined;
+  parent: Node | undefined;
+  children: Node[] = [];
+  /** A token's text, or a string's content, spelled one way. */
+  value = '';
+  private knownForm: string | undefined;
+
+  constructor(
+    readonly source: Source,
+    public type: string,
+    /** False for keywords and operators. */
+    readonly isNamed: boolean,
+    public start: number,
+    readonly end: number,
+  ) {}
+
+  get text(): string {
+    return this.source.text.slice(this.start, this.end);
+  }
+
+  get line(): number {
+    return this.source.lineAt(this.start);
+  }
+
+  get lastLine(): number {
+    return this.source.lineAt(this.end - 1);
+  }
+
+  get named(): Node[] {
+    return this.children.filter(({ isNamed }) => isNamed);
+  }
+
+  /** The same for two nodes that differ only in formatting and comments. */
+  get form(): string {
+    this.knownForm ??= this.formWith((child) => child.form);
+    return this.knownForm;
+  }
+
+  /** Its form, given a way to spell its children. Those spelled as nothing are left out. */
+  formWith(spell: (child: Node) => string): string {
+    if (this.children.length === 0) return this.value === '' ? `(${this.type})` : this.value;
+    let form = `(${this.type}`;
+    for (const child of this.children) {
+      const spelled = spell(child);
+      if (spelled !== '') form += ` ${spelled}`;
+    }
+    return `${form})`;
+  }
+
+  /** The first child in any of these fields. */
+  child(...fields: string[]): Node | undefined {
+    return this.children.find(({ field }) => field !== undefined && fields.includes(field));
+  }
+
+  childrenOf(kind: Kind): Node[] {
+    return this.children.filter((child) => child.kind === kind);
+  }
+
+  /** Whether it has this keyword or operator of its own. */
+  has(token: string): boolean {
+    return this.children.some(({ isNamed, value }) => !isNamed && value === token);
+  }
+
+  /** Itself and every node below it, in order, but for those that `skip` picks and all below them. */
+  all(skip?: (node: Node) => boolean): Node[] {
+    const found: Node[] = [];
+    const visit = (node: Node) => {
+      found.push(node);
+      for (const child of node.children) if (!skip?.(child)) visit(child);
+    };
+    visit(this);
+    return found;
+  }
+
+  /** The nearest node above it that `wanted` picks. */
+  above(wanted: (node: Node) => unknown): Node | undefined {
+    let node = this.parent;
+    while (node && !wanted(node)) node = node.parent;
+    return node;
+  }
+}
+
+/** Answers once for each node or list, which keeps work that many others ask for in step with a file's size. */
+export function once<Key extends object, Answer>(answer: (key: Key) => Answer): (key: Key) => Answer {
+  const known = new WeakMap<Key, { answer: Answer }>();
+  return (key) => {
+    const entry = known.get(key) ?? { answer: answer(key) };
+    known.set(key, entry);
+    return entry.answer;
+  };
+}
+
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    groups.get(key)?.push(item) ?? groups.set(key, [item]);
+  }
+  return groups;
+}

@@ -1,0 +1,27 @@
+import { expect, test } from 'vitest';
+import { analyse } from '../../../src/gates/rules/analysis.ts';
+import { subjectOf } from './reading.ts';
+
+const suite = (last) => `${"test('a', () => assert.equal(f(1), 2));\n".repeat(5000)}assert(${last});\n`;
+
+test('an analysis that is under way can be cut short, and the next one is whole', async () => {
+  const subject = await subjectOf({ 'a.test.js': suite(1) }, { 'a.test.js': suite(2) });
+  const controller = new AbortController();
+
+  const list = (tree) => subject.snapshots.list(tree).finally(() => setTimeout(() => controller.abort('stopped'), 50));
+  await expect(analyse({ ...subject, snapshots: { ...subject.snapshots, list } }, controller.signal)).rejects.toBe(
+    'stopped',
+  );
+  const { findings } = await analyse(subject, new AbortController().signal);
+  expect(findings).toMatchObject([{ rule: 'changed-tests', file: 'a.test.js', line: 5001 }]);
+});
+
+test('a file too large to be read at all counts as rewritten', async () => {
+  const large = 'a\n'.repeat(8_100_000);
+  const subject = await subjectOf({ 'testdata/a.txt': large }, { 'testdata/a.txt': `${large}b\n`, 'a.js': large });
+  const { findings } = await analyse(subject, new AbortController().signal);
+  expect(findings.map(({ message }) => message)).toEqual([
+    'a.js is larger than 1 MB, so its change cannot be read.',
+    'The fixture or snapshot testdata/a.txt was rewritten.',
+  ]);
+});
