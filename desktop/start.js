@@ -3,14 +3,9 @@ import { chmodSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 
 // Desktop unpacks every file without its permission to run.
-for (const program of [
-  `@vscode/ripgrep-${process.platform}-${process.arch}/bin/rg`,
-  `@anthropic-ai/sandbox-runtime/vendor/seccomp/${process.arch}/apply-seccomp`,
-]) {
-  const file = new URL(`node_modules/${program}`, import.meta.url);
-  const mode = statSync(file, { throwIfNoEntry: false })?.mode;
-  if (mode !== undefined && !(mode & 0o100)) chmodSync(file, 0o755);
-}
+const ripgrep = new URL(`node_modules/@vscode/ripgrep-${process.platform}-${process.arch}/bin/rg`, import.meta.url);
+const mode = statSync(ripgrep, { throwIfNoEntry: false })?.mode;
+if (mode !== undefined && !(mode & 0o100)) chmodSync(ripgrep, 0o755);
 
 // The host adds arguments of its own, which must never be taken for folders.
 const folders = process.argv.slice(process.argv.indexOf('--folders') + 1, process.argv.indexOf('--end-folders'));

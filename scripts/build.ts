@@ -23,7 +23,7 @@ const options: BuildOptions = {
   mainFields: ['module', 'main'],
   plugins: [withoutAjv],
   // These find programs and data beside their own files.
-  external: ['@vscode/ripgrep', '@anthropic-ai/sandbox-runtime', '@vscode/tree-sitter-wasm'],
+  external: ['@vscode/ripgrep', '@vscode/tree-sitter-wasm'],
   // Bundled CommonJS libraries call require() for Node's own modules.
   banner: {
     js: "#!/usr/bin/env node\nimport{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",

@@ -25,7 +25,7 @@ const ripgreps = manifest.compatibility.platforms.flatMap((platform: string) =>
   ['x64', 'arm64'].map((arch) => `@vscode/ripgrep-${platform}-${arch}`),
 );
 const dependencies = Object.fromEntries(
-  ['@anthropic-ai/sandbox-runtime', '@vscode/tree-sitter-wasm', '@vscode/ripgrep', ...ripgreps].map((dependency) => [
+  ['@vscode/tree-sitter-wasm', '@vscode/ripgrep', ...ripgreps].map((dependency) => [
     dependency,
     packages[`node_modules/${dependency}`].version,
   ]),
@@ -45,7 +45,6 @@ try {
   // The lock pins what these depend on in turn. --force lets in the binaries of other systems.
   copyFileSync('package-lock.json', join(folder, 'package-lock.json'));
   run('npm install --force --ignore-scripts --no-bin-links --no-audit --no-fund --loglevel=error');
-  rmSync(join(folder, 'node_modules/@anthropic-ai/sandbox-runtime/vendor/srt-win'), { recursive: true });
   const wasm = join(folder, 'node_modules/@vscode/tree-sitter-wasm/wasm');
   for (const file of readdirSync(wasm)) {
     const grammar = /^tree-sitter-(.+)\.wasm$/.exec(file)?.[1];

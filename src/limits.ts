@@ -7,8 +7,15 @@ export const limits = {
   requestBytes: 8 * MB,
   /** A task, its context, an answer or a phase's output. */
   textBytes: 100 * KB,
-  /** A file that an agent reads, edits or writes. */
+  /** A file that an agent reads, edits or writes, and that undo can keep. */
   fileBytes: 20 * MB,
+  /** Untracked data that snapshots take in: one file, and all of them. The rest is treated as ignored files are. */
+  snapshotFileBytes: 4 * MB,
+  snapshotDataBytes: 50 * MB,
+  /** Ignored files that are copied while a run lasts. What does not fit is read-only to commands instead. */
+  keptBytes: 100 * MB,
+  /** A file that is searched for secrets' values. */
+  secretFileBytes: 2 * MB,
   /** A chart, agent, skill, config or hooks file. */
   definitionBytes: 256 * KB,
   chartStates: 200,

@@ -1,11 +1,10 @@
-import { appendFileSync, mkdirSync, readFileSync, truncateSync } from 'node:fs';
-import { dirname } from 'node:path';
 import type { ContentBlockParam, MessageParam, ToolUseBlockParam } from '@anthropic-ai/sdk/resources/messages';
 import * as z from 'zod';
+import { redact } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import { excerpt } from '../wording.ts';
+import { appendEntries, readEntries } from '../workspace/files/log.ts';
 import type { Assignment } from './assignment.ts';
-import { hideKey } from './hide-key.ts';
 
 /** Not parsed further: blocks go back to the API as they came, known to us or not. */
 const Block = z.custom<ContentBlockParam>((block) => typeof block === 'object' && block !== null);
@@ -32,38 +31,28 @@ export interface Call extends ToolUseBlockParam {
   result?: Extract<ConversationEntry, { type: 'result' }>;
 }
 
-/** Opens or creates an agent's log. What it holds in memory is what a later process would read, without the key. */
-export function openConversation(file: string, key: string): Conversation {
+/** Opens or creates an agent's log. What it holds in memory is what a later process would read, without any secret. */
+export function openConversation(file: string): Conversation {
   const entries = load(file);
   return {
     entries,
     record(entry) {
-      const line = hideKey(JSON.stringify(entry, wellFormed), key);
-      // Given a string, Node takes a fast path that ignores `flush`.
-      appendFileSync(file, Buffer.from(`${line}\n`), { flush: true });
-      entries.push(ConversationEntry.parse(JSON.parse(line)));
+      const clean = ConversationEntry.parse(JSON.parse(JSON.stringify(entry, wellFormed)));
+      appendEntries(file, [clean]);
+      entries.push(clean);
     },
   };
 }
 
 function load(file: string): ConversationEntry[] {
-  mkdirSync(dirname(file), { recursive: true });
-  appendFileSync(file, '', { mode: 0o600 });
-  const bytes = readFileSync(file);
-  const end = bytes.lastIndexOf('\n') + 1;
-  // A kill can tear the last line. Nothing was done on the strength of it.
-  if (end < bytes.length) truncateSync(file, end);
-  const lines = bytes.toString().split('\n').slice(0, -1);
-  try {
-    return lines.map((line) => ConversationEntry.parse(JSON.parse(line)));
-  } catch {
-    throw new Refusal(`The agent's conversation is damaged. Delete ${file}, then resume: the run's changes are kept.`);
-  }
+  const { entries } = readEntries(file, ConversationEntry);
+  if (!entries.includes(undefined)) return entries.flatMap((entry) => entry ?? []);
+  throw new Refusal(`The agent's conversation is damaged. Delete ${file}, then resume: the run's changes are kept.`);
 }
 
 /** The API refuses half a surrogate pair, which cutting a long text can leave. */
 function wellFormed(_name: string, value: unknown): unknown {
-  return typeof value === 'string' ? Buffer.from(value).toString() : value;
+  return typeof value === 'string' ? Buffer.from(redact(value)).toString() : value;
 }
 
 /** The entries that the model still sees. */

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
+import { learnSecret, redact } from '../redact.ts';
 import { type Allowance, type ApiSettings, type Assignment, defaultAllowance } from './assignment.ts';
 import {
   type Call,
@@ -10,7 +11,6 @@ import {
   openConversation,
   restart,
 } from './conversation.ts';
-import { hideKey } from './hide-key.ts';
 import { connect, type Outcome } from './request.ts';
 
 const nudge =
@@ -26,9 +26,11 @@ export async function runAgent(
   overrides: Partial<Allowance> = {},
 ): Promise<{ paused?: string }> {
   const allowance = { ...defaultAllowance, ...overrides };
+  // Gateways take placeholders such as `test` for a key. Blanking every such word would garble the project's files.
+  if (api.key.trim().length >= 8) learnSecret('API_KEY', api.key.trim());
   const meter = startMeter(allowance, assignment.signal);
   const request = connect(api, assignment, allowance);
-  const conversation = openConversation(assignment.file, api.key);
+  const conversation = openConversation(assignment.file);
 
   for (;;) {
     if (await answerCalls(conversation, assignment)) return {};
@@ -43,7 +45,7 @@ export async function runAgent(
     assignment.signal.throwIfAborted();
 
     const paused = await recover(outcome, conversation, assignment, meter);
-    if (paused) return { paused: hideKey(paused, api.key) };
+    if (paused) return { paused: redact(paused) };
   }
 }
 

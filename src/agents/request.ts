@@ -8,10 +8,10 @@ import type {
   ToolUnion,
 } from '@anthropic-ai/sdk/resources/messages';
 import type { Usage } from '../engine/usage.ts';
+import { redact } from '../redact.ts';
 import { messageOf } from '../refusal.ts';
 import { excerpt } from '../wording.ts';
 import type { Allowance, ApiSettings, Assignment } from './assignment.ts';
-import { hideKey } from './hide-key.ts';
 import { fetchTokens, priceTurn, quoteFor, replyTokensWithin, webUsesFor } from './usage.ts';
 
 /** Direct calls only: by default these run inside a code container, which would have to outlive a pause. */
@@ -48,7 +48,7 @@ export function connect(api: ApiSettings, assignment: Assignment, allowance: All
   const client = newClient(api, allowance);
   const { model, signal } = assignment;
   const webUses = assignment.web ? webUsesFor(model, api.maxCost) : 0;
-  const fixed = fixedParameters(assignment, webUses, api.key);
+  const fixed = fixedParameters(assignment, webUses);
 
   return async (messages: MessageParam[]): Promise<{ outcome: Outcome; usage?: Usage }> => {
     const quote = quoteFor(model, Buffer.byteLength(JSON.stringify([fixed, messages])), webUses);
@@ -65,11 +65,11 @@ export function connect(api: ApiSettings, assignment: Assignment, allowance: All
     });
     try {
       const reply = await stream.finalMessage();
-      return { outcome: outcomeOfReply(reply, api.key), usage: usageOf(reply, model) };
+      return { outcome: outcomeOfReply(reply), usage: usageOf(reply, model) };
     } catch (error) {
       const outcome: Outcome = stream.aborted
         ? { next: 'retry', cause: 'the reply did not end', retryAfterMs: 0 }
-        : outcomeOfError(error, { model, key: api.key, streamed: Boolean(stream.response) });
+        : outcomeOfError(error, { model, streamed: Boolean(stream.response) });
       // The count of output comes last in a stream, so a broken one's is estimated from what arrived.
       return { outcome, usage: partial && usageOf(partial, model, Math.ceil(characters / charactersPerToken)) };
     } finally {
@@ -78,7 +78,7 @@ export function connect(api: ApiSettings, assignment: Assignment, allowance: All
   };
 }
 
-function fixedParameters({ model, system, tools }: Assignment, webUses: number, key: string) {
+function fixedParameters({ model, system, tools }: Assignment, webUses: number) {
   const ours = tools.map(
     ({ name, description, input_schema }): ToolUnion => ({
       name,
@@ -92,7 +92,7 @@ function fixedParameters({ model, system, tools }: Assignment, webUses: number, 
     ...(!/-4-5\b/.test(model) && { thinking: { type: 'adaptive' }, output_config: { effort: 'medium' } }),
     tools: webUses > 0 ? [...ours, ...webTools(webUses)] : ours,
     // The first mark serves the agent's other conversations; the second follows the end of this one.
-    system: [{ type: 'text', text: hideKey(system, key), cache_control: { type: 'ephemeral' } }],
+    system: [{ type: 'text', text: redact(system), cache_control: { type: 'ephemeral' } }],
     cache_control: { type: 'ephemeral' },
   } satisfies Partial<MessageCreateParamsNonStreaming>;
 }
@@ -126,7 +126,7 @@ const chooseModel = 'set another model under `models` in .gatechart/config.json'
 const replaceKey = 'Restart the server with a working GATECHART_API_KEY (or ANTHROPIC_API_KEY), then resume.';
 
 /** Sorts a whole reply by its stop reason. */
-function outcomeOfReply(reply: Message, key: string): Outcome {
+function outcomeOfReply(reply: Message): Outcome {
   // The API can send an empty text block, but takes none back.
   const content = reply.content.filter((block) => block.type !== 'text' || block.text !== '');
   const hasCalls = content.some((block) => block.type === 'tool_use');
@@ -145,7 +145,7 @@ function outcomeOfReply(reply: Message, key: string): Outcome {
     case 'stop_sequence': {
       const said = content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('');
       if (hasCalls || !said.trim()) return unusable;
-      return { next: 'keep', content, unfinished: false, idle: `It last said: "${excerpt(hideKey(said, key), 400)}"` };
+      return { next: 'keep', content, unfinished: false, idle: `It last said: "${excerpt(redact(said), 400)}"` };
     }
     case 'max_tokens':
       // A call that was cut off still parses as valid input.
@@ -163,9 +163,9 @@ function outcomeOfReply(reply: Message, key: string): Outcome {
 }
 
 /** Sorts a failed request into those that waiting may cure and those that need the user. */
-function outcomeOfError(error: unknown, request: { model: string; key: string; streamed: boolean }): Outcome {
-  const { model, key, streamed } = request;
-  const cause = excerpt(hideKey(messageOf(error), key), 400);
+function outcomeOfError(error: unknown, request: { model: string; streamed: boolean }): Outcome {
+  const { model, streamed } = request;
+  const cause = excerpt(redact(messageOf(error)), 400);
   const pause = (problem: string, remedy: string): Outcome => ({
     next: 'pause',
     paused: `${problem}: ${cause}. ${remedy}`,

@@ -38,9 +38,9 @@ async function measure(setup: GateSetup, signal: AbortSignal): Promise<Baseline 
   if (cached) return { ...cached, from: base, tree: base, written: [], conditions };
 
   if ((await snapshotWithout(openSnapshots(place, runDir), base, isCache)).tree !== base) return undefined;
-  const { tree, results, written, unstable } = await runOnProject(setup, base, () =>
+  const { tree, results, written, unstable } = await runOnProject(setup, base, (guarded) =>
     runInOrder(checks, {
-      run: (check) => runCheck(setup, check, signal),
+      run: (check) => runCheck(guarded, check, signal),
       stopsAfter: () => false,
       // A chance failure here would later look like a fix, and two suites that run together may want the same port.
       retries: (result) => !result.understood || checks.filter(({ kind }) => kind === 'test').length > 1,
@@ -54,10 +54,11 @@ async function measure(setup: GateSetup, signal: AbortSignal): Promise<Baseline 
   return { from: base, tree, written, conditions, at: new Date().toISOString(), results };
 }
 
-/** Undefined if the files changed before or while the checks ran. Once taken, a run's baseline stands. */
+/** Undefined if the files changed before or while the checks ran. Once taken, a run's baseline stands, unless the network that it lacked is granted. */
 export async function takeBaseline(setup: GateSetup, signal: AbortSignal): Promise<Baseline | undefined> {
   const taken = readBaseline(setup);
-  if (taken) return taken;
+  const wasCutOff = taken?.results.some(({ needs }) => needs) && taken.conditions !== (await conditionsOf(setup));
+  if (taken && !wasCutOff) return taken;
   mkdirSync(setup.runDir, { recursive: true, mode: 0o700 });
   await markStart(setup.runDir);
   const baseline = await measure(setup, signal);

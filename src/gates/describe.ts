@@ -1,4 +1,5 @@
 import type { Failure } from '../checks/check.ts';
+import { describeNetwork } from '../workspace/processes/network.ts';
 import type { CheckResult, Evidence } from './evidence.ts';
 
 const characters = 3000;
@@ -35,6 +36,14 @@ function entries(failures: Failure[], room: number): string[] {
   return lines;
 }
 
+/** Says so if it was the sandbox that made a check fail. */
+export function unreachable({ name, needs }: CheckResult): string[] {
+  if (!needs) return [];
+  return [
+    `${name} tried to reach ${describeNetwork(needs)}, which checks may not. Only the user can allow that: when gatechart asks, or with --allow-network.`,
+  ];
+}
+
 /** For a model: a line per check, and for those that did not pass, their failures and where the whole log is. */
 export function describeResults(evidence: Evidence, logUri: (log: string) => string): string {
   if (evidence.checks.length === 0) return 'No checks ran.';
@@ -47,7 +56,12 @@ export function describeResults(evidence: Evidence, logUri: (log: string) => str
   const frame = [...summary, ...shown.map((check) => headline(check) + logUri(check.log))].join('\n').length;
   const room = (characters - frame) / shown.length - 30;
   return [
-    ...shown.flatMap((check) => [headline(check), ...entries(check.failures, room), `Log: ${logUri(check.log)}`]),
+    ...shown.flatMap((check) => [
+      headline(check),
+      ...entries(check.failures, room),
+      ...unreachable(check),
+      `Log: ${logUri(check.log)}`,
+    ]),
     ...(failing.length > shown.length ? [`${failing.length - shown.length} more checks did not pass.`] : []),
     ...summary,
   ].join('\n');

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Check, Failure } from '../checks/check.ts';
 import { Test } from '../checks/readers/reading.ts';
+import { Network } from '../workspace/processes/network.ts';
 
 /** One execution of a check. */
 export const CheckResult = Check.extend({
@@ -26,6 +27,8 @@ export const CheckResult = Check.extend({
   /** The name of its whole output, a file in the run's `logs` folder. */
   log: z.string(),
   confined: z.boolean(),
+  /** What it failed trying to reach, and was not granted. */
+  needs: Network.optional(),
 });
 export type CheckResult = z.infer<typeof CheckResult>;
 

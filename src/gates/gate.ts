@@ -6,6 +6,7 @@ import { isOutput } from '../workspace/files/generated.ts';
 import { openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
 import { takeBaseline } from './baseline.ts';
 import { comparedFailures, fixedTests, hasNewFailure, remarksOnResult } from './comparison.ts';
+import { unreachable } from './describe.ts';
 import { CheckResult, type Evidence, type Finding, type Remark, resultFor, verdictOf } from './evidence.ts';
 import { withExperiments } from './experiments.ts';
 import { cacheResults } from './result-cache.ts';
@@ -178,6 +179,7 @@ function notesOn({ results, baseline, rewritten }: Round): string[] {
   const source = [...new Set([...(baseline?.written ?? []), ...rewritten])].filter((path) => !isOutput(path));
   return [
     ...(source.length > 0 ? [`Changed while the checks ran, so they ran again: ${listed(source)}.`] : []),
+    ...results.flatMap(unreachable),
     ...(results.some(({ confined }) => !confined) ? ['The checks ran unconfined, with no sandbox.'] : []),
     ...(results.length > 0 && !baseline ? ['There is no baseline, so every failure counts as new.'] : []),
   ];

@@ -5,8 +5,8 @@ import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import type { Check } from '../checks/check.ts';
 import { attempt, openFolder, upwards } from '../checks/toolchains/folder.ts';
+import { temporaryIn } from '../workspace/files/owners.ts';
 import { projectStore } from '../workspace/files/projects.ts';
-import { temporaryIn } from '../workspace/files/temporaries.ts';
 import { childEnvironment, programIn } from '../workspace/processes/environment.ts';
 import { type CheckResult, StoredResult } from './evidence.ts';
 import { outsideChanged } from './outside-inputs.ts';
@@ -36,7 +36,7 @@ function installed(root: string, check: Check): string[] {
 }
 
 /** A digest of what results depend on besides the tree: the commands, the environment, the tools and what is installed. */
-export async function conditionsOf({ place, checks, config, sandbox }: GateSetup): Promise<string> {
+export async function conditionsOf({ place, checks, config, sandbox, network }: GateSetup): Promise<string> {
   const env = await childEnvironment(config.env);
   const files = checks.flatMap((check) => {
     const program = check.command.split(' ').find((word) => !word.includes('=')) ?? '';
@@ -44,7 +44,7 @@ export async function conditionsOf({ place, checks, config, sandbox }: GateSetup
   });
   const stamps = [...new Set(files)].map((file) => attempt(() => statSync(file, { throwIfNoEntry: false })?.mtimeMs));
   const variables = Object.entries(env).filter(([name]) => !incidental.test(name));
-  const facts = [checks, variables.sort(), config.check_timeout, sandbox, stamps];
+  const facts = [checks, variables.sort(), config.check_timeout, sandbox, network, stamps];
   return createHash('sha256').update(JSON.stringify(facts)).digest('hex').slice(0, 24);
 }
 

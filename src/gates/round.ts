@@ -130,9 +130,10 @@ export async function runRound(
 
   const isBlamed = (result: CheckResult) => hasNewFailure(result, resultFor(baseline?.results, result));
   const due = dueChecks(checks, known, { epoch, judging, isBlamed });
-  const plan = { run: (check: Check) => runCheck(setup, check, signal), stopsAfter: isBlamed, retries: isBlamed };
-  const run = async (again: boolean) =>
-    again ? runInOrder(checks, plan) : merged(known.results, await runInOrder(due, plan));
+  async function run(guarded: GateSetup, again: boolean) {
+    const plan = { run: (check: Check) => runCheck(guarded, check, signal), stopsAfter: isBlamed, retries: isBlamed };
+    return again ? runInOrder(checks, plan) : merged(known.results, await runInOrder(due, plan));
+  }
   const ran = due.length > 0 ? await runOnProject(setup, start.tree, run) : known;
 
   const own = new Set(pathsOf(start.changes));

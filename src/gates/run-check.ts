@@ -9,7 +9,11 @@ import { readOutput } from '../checks/readers/output.ts';
 import { runWithReports } from '../checks/readers/reports.ts';
 import { openFolder } from '../checks/toolchains/folder.ts';
 import { offlineEnvironment } from '../checks/toolchains/toolchains.ts';
+import { redactAll } from '../redact.ts';
 import type { Place } from '../workspace/files/projects.ts';
+import type { Command } from '../workspace/processes/commands.ts';
+import type { Network } from '../workspace/processes/network.ts';
+import { networkNeeded } from '../workspace/processes/network-needs.ts';
 import type { CheckResult } from './evidence.ts';
 
 export interface GateSetup {
@@ -19,6 +23,10 @@ export interface GateSetup {
   checks: Check[];
   config: Config;
   sandbox: boolean;
+  /** What the checks may reach besides their own servers. */
+  network?: Network;
+  /** What they may not change in the project, since undo has no copy of it. */
+  readOnly?: string[];
   /** The tree at the run's start. */
   base: string;
 }
@@ -41,10 +49,22 @@ async function execute(setup: GateSetup, check: Check, logFile: string, signal: 
     const output = `The folder ${check.cwd} is gone.`;
     await mkdir(logsOf(setup.runDir), { recursive: true });
     await writeFile(logFile, output);
-    return { exitCode: 1, timedOut: false, output, stdout: '', stderr: '', ms: 0, confined: sandbox, reports: [] };
+    return {
+      exitCode: 1,
+      timedOut: false,
+      output,
+      stdout: '',
+      stderr: '',
+      ms: 0,
+      confined: sandbox,
+      reports: [],
+      needs: undefined,
+    };
   }
-  return runWithReports(check, root, {
+  const command: Command = {
     place,
+    network: setup.network,
+    readOnly: setup.readOnly,
     command: check.command,
     cwd,
     env: {
@@ -57,7 +77,9 @@ async function execute(setup: GateSetup, check: Check, logFile: string, signal: 
     confinement: sandbox ? 'check' : 'none',
     writable: copy ? [copy.scratch] : [],
     logFile,
-  });
+  };
+  const exit = await runWithReports(check, root, command);
+  return { ...exit, needs: exit.exitCode === 0 ? undefined : await networkNeeded(command, exit) };
 }
 
 /** Runs one check, in the project or in a copy of it, and reads what it printed. */
@@ -65,18 +87,29 @@ export async function runCheck(setup: GateSetup, check: Check, signal: AbortSign
   const root = copy?.folder ?? setup.place.root;
   const log = `${check.name.replace(/[^\w-]+/g, '-').slice(0, 60)}-${randomBytes(3).toString('hex')}.log`;
   const startedAt = Date.now();
-  const { exitCode, timedOut, output, ms, confined, reports } = await execute(
+  const { exitCode, timedOut, output, ms, confined, reports, needs } = await execute(
     setup,
     check,
     join(logsOf(setup.runDir), log),
     signal,
     copy,
   );
-  const { findings, ...read } = readOutput({ check, root, output, exitCode, startedAt, reports });
+  const { findings, ...read } = redactAll(readOutput({ check, root, output, exitCode, startedAt, reports }));
   const ended = (outcome: CheckResult['outcome'], message?: string): CheckResult => {
     const found = message === undefined ? findings : [{ name: check.name, message }];
     const failures = found.map((failure): Failure => ({ ...failure, age: 'new' }));
-    return { ...Check.parse(check), ...read, outcome, failures, startedAt, exit_code: exitCode, ms, log, confined };
+    return {
+      ...Check.parse(check),
+      ...read,
+      outcome,
+      failures,
+      startedAt,
+      exit_code: exitCode,
+      ms,
+      log,
+      confined,
+      needs,
+    };
   };
 
   if (timedOut) {

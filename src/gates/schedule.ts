@@ -89,21 +89,24 @@ interface Outcome {
 
 /** Runs checks on the project. If they rewrite its source, they run once more, so that the results are for the final files. */
 export async function runOnProject(
-  { place, runDir, checks, config }: GateSetup,
+  setup: GateSetup,
   start: string,
-  run: (again: boolean) => Promise<CheckResult[]>,
+  run: (guarded: GateSetup, again: boolean) => Promise<CheckResult[]>,
 ): Promise<Outcome> {
-  const snapshots = openSnapshots(place, runDir);
+  const { place, runDir, checks, config } = setup;
+  const [snapshots, ledger] = [openSnapshots(place, runDir), openLedger(place, runDir)];
   const hasBuild = checks.some(({ kind }) => kind === 'build');
   const snapshot = (from: string, unwanted: (path: string) => boolean) => {
-    const touched = new Set(openLedger(place, runDir).touched());
+    const touched = new Set(ledger.touched());
     return snapshotWithout(snapshots, from, (path) => unwanted(path) && !touched.has(path));
   };
   const pass = async (from: string, again: boolean) => {
-    const results = await run(again).catch(async (error) => {
-      await snapshot(from, isOutput);
-      throw error;
-    });
+    const results = await ledger
+      .during(null, (readOnly) => run({ ...setup, readOnly }, again))
+      .catch(async (error) => {
+        await snapshot(from, isOutput);
+        throw error;
+      });
     const { tree, changes } = await snapshot(from, (path) => isByProduct(path, hasBuild, config.roles));
     const written = changes.map(({ path }) => path);
     return { tree, results, written, unstable: written.filter((path) => !isOutput(path)) };

@@ -4,12 +4,16 @@ import type { HookEvent } from '../catalog/hooks.ts';
 import type { Setup } from '../engine/setup.ts';
 import { clip } from '../wording.ts';
 import type { Place } from '../workspace/files/projects.ts';
+import type { Ledger } from '../workspace/history/ledger.ts';
 import { type Exit, runCommand } from '../workspace/processes/commands.ts';
+import type { Network } from '../workspace/processes/network.ts';
 
 export interface HookSite {
   id: string;
   place: Place;
   sandbox: boolean;
+  ledger: Ledger;
+  network(): Network;
   setup: Pick<Setup, 'hooks' | 'config'>;
 }
 
@@ -18,6 +22,8 @@ export interface HookCall {
   /** What a matcher is tried against: a tool's name, or a phase's id. */
   subject?: string;
   payload: Record<string, unknown>;
+  /** The files that a hook may be meant to rewrite, as a formatter is. What it changes is then the run's own. */
+  mayWrite?: string[];
 }
 
 export interface HookVerdict {
@@ -53,20 +59,25 @@ export function hooksFor(site: HookSite, { event, subject }: HookCall) {
 export async function runHookCommands(site: HookSite, call: HookCall, signal: AbortSignal): Promise<HookVerdict> {
   const { place, setup } = site;
   const stdin = JSON.stringify({ session_id: site.id, cwd: place.root, hook_event_name: call.event, ...call.payload });
-  const verdicts = await Promise.all(
-    hooksFor(site, call).map(async ({ command, timeout }) => {
-      const exit = await runCommand({
-        place,
-        command,
-        stdin,
-        signal,
-        env: { ...setup.config.env, CLAUDE_PROJECT_DIR: place.root },
-        timeoutMs: timeout * 1000,
-        confinement: site.sandbox ? 'check' : 'none',
-      });
-      return verdictOf(exit, `${call.event} hook \`${command}\``, call.event);
-    }),
-  );
+  const hooks = hooksFor(site, call);
+  const runAll = (readOnly: string[]) =>
+    Promise.all(
+      hooks.map(async ({ command, timeout }) => {
+        const exit = await runCommand({
+          place,
+          command,
+          stdin,
+          signal,
+          readOnly,
+          network: site.network(),
+          env: { ...setup.config.env, CLAUDE_PROJECT_DIR: place.root },
+          timeoutMs: timeout * 1000,
+          confinement: site.sandbox ? 'check' : 'none',
+        });
+        return verdictOf(exit, `${call.event} hook \`${command}\``, call.event);
+      }),
+    );
+  const verdicts = hooks.length > 0 ? await site.ledger.during(call.mayWrite?.join(' ') ?? null, runAll) : [];
   return {
     objection: verdicts.flatMap(({ objection }) => objection ?? []).join('\n') || undefined,
     context: verdicts.flatMap(({ context }) => context),

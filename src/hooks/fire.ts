@@ -4,16 +4,11 @@ import { type HookCall, type HookVerdict, hooksFor, runHookCommands } from './co
 
 /**
  * Runs the project's commands for an event in a run, and reports those that fail. Undefined if there are none: a
- * read-only run has none. With `mayWrite`, what they change (a formatter, say) counts as the run's own.
+ * read-only run has none.
  */
-export async function fire(
-  open: OpenRun,
-  call: HookCall & { mayWrite?: boolean },
-  signal: AbortSignal,
-): Promise<HookVerdict | undefined> {
+export async function fire(open: OpenRun, call: HookCall, signal: AbortSignal): Promise<HookVerdict | undefined> {
   if (hooksFor(open, call).length === 0 || open.read().read_only) return undefined;
-  const execute = () => runHookCommands(open, call, signal);
-  const verdict = await (call.mayWrite ? open.ledger.during(execute) : execute());
+  const verdict = await runHookCommands(open, call, signal);
   const { failures } = verdict;
   if (failures.length > 0) await open.update((run) => note(run, ...failures), { event: 'hook_failed', failures });
   return verdict;

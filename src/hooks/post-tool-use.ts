@@ -37,7 +37,12 @@ export async function postToolUse(
       ...toolPayload(context, tool, input, path),
       tool_response: { text: result.text, success: !result.failed },
     };
-    const call = { event: 'PostToolUse', subject: tool, payload, mayWrite: writes.length > 0 } as const;
+    const call = {
+      event: 'PostToolUse',
+      subject: tool,
+      payload,
+      mayWrite: writes.length > 0 ? writes.map((write) => write.path) : undefined,
+    } as const;
     const verdict = await fire(context.open, call, context.signal);
     if (!verdict) break;
     objected ||= verdict.objection !== undefined;

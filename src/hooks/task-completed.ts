@@ -71,7 +71,12 @@ export async function taskCompleted(context: ToolContext, output: Output): Promi
   const { open, phase, signal } = context;
   const run = open.read();
   const payload = { phase_id: phase.id, agent: phase.agent, task_subject: run.task, output };
-  const call = { event: 'TaskCompleted', subject: phase.id, payload, mayWrite: phase.writes } as const;
+  const call = {
+    event: 'TaskCompleted',
+    subject: phase.id,
+    payload,
+    mayWrite: phase.writes ? run.touched_files : undefined,
+  } as const;
   return (
     missingFiles(context, run, output) ??
     unsupportedVerdict(context, output) ??

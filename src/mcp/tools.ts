@@ -6,6 +6,7 @@ import type {
   ServerNotification,
   ServerRequest,
 } from '@modelcontextprotocol/sdk/types.js';
+import { redact, redactAll } from '../redact.ts';
 import { messageOf, Refusal } from '../refusal.ts';
 import { decidingTool, declaresApps, readingTool } from './app.ts';
 import type { Loaded } from './server.ts';
@@ -25,7 +26,7 @@ export async function callTool(
 ): Promise<CallToolResult> {
   const startedAt = Date.now();
   const { service, host } = await load();
-  const saying = (text: string) => ({ content: textContent(host.redact(text)) });
+  const saying = (text: string) => ({ content: textContent(redact(text)) });
   const progress = reportProgress(extra);
   try {
     if ([readingTool.name, decidingTool.name].includes(params.name)) {
@@ -41,9 +42,8 @@ export async function callTool(
       result = await withAnswers(server, { service, host }, call, result);
     }
     if (typeof result === 'string') return saying(result);
-    const text = JSON.stringify(result);
-    const shown = host.redact(text);
-    return { content: textContent(shown), structuredContent: shown === text ? result : JSON.parse(shown) };
+    const shown = redactAll(result);
+    return { content: textContent(JSON.stringify(shown)), structuredContent: shown };
   } catch (error) {
     if (error instanceof Refusal) return { isError: true, ...saying(error.message) };
     if (!extra.signal.aborted) console.error(error);

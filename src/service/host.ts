@@ -3,10 +3,12 @@ import type { ApiSettings } from '../agents/assignment.ts';
 import { type Driver, Run } from '../engine/run.ts';
 import { Setup } from '../engine/setup.ts';
 import { Refusal } from '../refusal.ts';
+import { readMemory } from '../store/memory.ts';
 import { openRunStore, type RunStore } from '../store/runs.ts';
 import type { OpenRun } from '../tools/open-run.ts';
 import { contains, type Place, resolveProject } from '../workspace/files/projects.ts';
-import { redactor } from '../workspace/processes/environment.ts';
+import { type Network, noNetwork } from '../workspace/processes/network.ts';
+import { learnVariables } from '../workspace/search/secrets.ts';
 
 /** What the person who started the server decided. No project file or tool argument can change it. */
 export interface Settings {
@@ -28,8 +30,6 @@ export interface Host {
   store: RunStore<Run, Setup>;
   /** `change`: this process changed a run. `idle`: it has no work in hand. */
   events: EventEmitter<{ change: [Run]; idle: [] }>;
-  /** Blanks this process's credentials in what goes to a model. */
-  redact(text: string): string;
   opened: Map<string, OpenRun>;
   /** Runs seen to be outside its folders. They may be most of the store, so a listing reads each only once. */
   foreign: Set<string>;
@@ -46,11 +46,11 @@ export interface Waiter {
 }
 
 export function createHost(settings: Settings): Host {
+  learnVariables(process.env);
   return {
     settings,
     store: openRunStore(settings.home, { run: Run, setup: Setup }),
     events: new EventEmitter<{ change: [Run]; idle: [] }>().setMaxListeners(0),
-    redact: redactor(),
     opened: new Map(),
     foreign: new Set(),
     working: new Map(),
@@ -70,4 +70,8 @@ export function placeOf({ settings }: Host, project: string | undefined): Place 
 
 export function isAllowed({ settings }: Host, run: Run): boolean {
   return settings.folders.some((folder) => contains(folder, run.project));
+}
+
+export function networkOf({ settings }: Host, place: Place): Network {
+  return settings.allowNetwork ? { ...noNetwork, all: true } : readMemory(place).granted;
 }

@@ -6,7 +6,7 @@ import { noteVisit } from '../store/visits.ts';
 import type { Happening, OpenRun } from '../tools/open-run.ts';
 import { openLedger } from '../workspace/history/ledger.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
-import { type Host, isAllowed } from './host.ts';
+import { type Host, isAllowed, networkOf } from './host.ts';
 import { claimJobs, hasClaimableJob, noticeDeaths } from './jobs/jobs.ts';
 import { doJobs } from './jobs/worker.ts';
 import { recordEnding } from './records/ending.ts';
@@ -52,6 +52,7 @@ function build(host: Host, id: string): OpenRun {
     place,
     setup,
     sandbox: settings.sandbox,
+    network: () => networkOf(host, place),
     snapshots: openSnapshots(place, folder),
     ledger: openLedger(place, folder),
     read: () => readRun(host, id),
@@ -69,6 +70,7 @@ function build(host: Host, id: string): OpenRun {
           checks: setup.checks,
           config: setup.config,
           sandbox: settings.sandbox,
+          network: open.network(),
           base: open.read().base ?? base,
         });
       return withLock(folder, 'gate', () => work(gate()), signal);

@@ -3,7 +3,7 @@ import { rmSync, unlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { namesIn } from '../workspace/files/lookup.ts';
-import { isAlive, thisProcess } from './owners.ts';
+import { isAlive, thisProcess } from '../workspace/files/owners.ts';
 
 const queues = new Map<string, Set<() => void>>();
 

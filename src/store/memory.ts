@@ -2,6 +2,7 @@ import { mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { type Place, projectStore } from '../workspace/files/projects.ts';
+import { Network, noNetwork } from '../workspace/processes/network.ts';
 import { Damage, openDocument, readDocument } from './document.ts';
 import { withLock } from './locks.ts';
 
@@ -12,11 +13,14 @@ const Memory = z.object({
   latest: z.record(z.string(), z.string()),
   /** For each report file, what it answers and the tree that it describes. */
   reports: z.record(z.string(), z.object({ request: z.string(), tree: z.string(), at: z.string() })),
+  /** What a person has let this project's checks reach, and what they have said no to. */
+  granted: Network.default(noNetwork),
+  declined: Network.default(noNetwork),
 });
 export type Memory = z.infer<typeof Memory>;
 
 const fileOf = (place: Place) => join(projectStore(place), 'memory.json');
-const blank = (): Memory => ({ history: [], latest: {}, reports: {} });
+const blank = (): Memory => ({ history: [], latest: {}, reports: {}, granted: noNetwork, declined: noNetwork });
 
 /** No run depends on the memory, so a damaged one reads as empty. The next update moves it aside. */
 export function readMemory(place: Place, onDamage?: () => void): Memory {

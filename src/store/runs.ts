@@ -2,29 +2,34 @@ import { randomInt } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { redactAll } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
+import { appendEntries, readEntries } from '../workspace/files/log.ts';
 import { namesIn } from '../workspace/files/lookup.ts';
 import { openDocument, readDocument } from './document.ts';
-import { appendEntries, type Entry, readEntries } from './journal.ts';
 import { withLock } from './locks.ts';
 import { nextSlot } from './pacing.ts';
 import { noteVisit } from './visits.ts';
+
+/** One thing that happened in a run. */
+const JournalEntry = z.looseObject({ at: z.string(), event: z.string(), phase: z.string().optional() });
+export type JournalEntry = z.infer<typeof JournalEntry>;
 
 /** Runs on disk: for each, a fixed set-up, a small document that changes, and a journal. */
 export interface RunStore<Run, Setup> {
   /** Makes the folder of a new run. The run exists once `create` has returned. */
   reserve(): string;
-  create(id: string, setup: Setup, run: Run, entries: Entry[]): void;
+  create(id: string, setup: Setup, run: Run, entries: JournalEntry[]): void;
   folder(id: string): string;
   /** Newest first. */
   ids(): string[];
   find(id: string): Run | undefined;
   read(id: string): Run;
   setup(id: string): Setup;
-  journal(id: string): Entry[];
+  journal(id: string): JournalEntry[];
   remove(id: string): void;
   /** Changes a run and journals what `change` returns. Both are on disk when this resolves; if it throws, neither. */
-  update(id: string, change: (run: Run) => Entry[] | Promise<Entry[]>): Promise<Run>;
+  update(id: string, change: (run: Run) => JournalEntry[] | Promise<JournalEntry[]>): Promise<Run>;
 }
 
 const isId = (text: string) => /^[0-9a-z]{1,32}$/.test(text);
@@ -51,8 +56,12 @@ export function openRunStore<Run, Setup>(
     return data;
   }
 
-  function save(id: string, run: Run, journalBytes: number, entries: Entry[]): void {
-    const journal_bytes = appendEntries(file(id, 'journal.jsonl'), journalBytes, entries);
+  function save(id: string, run: Run, journalBytes: number, entries: JournalEntry[]): void {
+    // The document records the journal's length, so a line that a crash left unacknowledged is never read, and is replaced.
+    const journal_bytes =
+      entries.length === 0
+        ? journalBytes
+        : appendEntries(file(id, 'journal.jsonl'), redactAll(entries), { after: journalBytes });
     openDocument(file(id, 'run.json'), Stored, { journal_bytes, run }).write();
   }
 
@@ -74,7 +83,16 @@ export function openRunStore<Run, Setup>(
     find: (id) => readDocument(file(id, 'run.json'), Stored)?.run,
     read: (id) => load(id, 'run.json', Stored).run,
     setup: (id) => load(id, 'setup.json', schemas.setup),
-    journal: (id) => readEntries(file(id, 'journal.jsonl'), load(id, 'run.json', Stored).journal_bytes),
+    journal(id) {
+      const { entries } = readEntries(
+        file(id, 'journal.jsonl'),
+        JournalEntry,
+        0,
+        load(id, 'run.json', Stored).journal_bytes,
+      );
+      // A run does not depend on its journal, so a damaged line is marked as such and hides no other.
+      return entries.map((entry) => entry ?? { at: '', event: 'damaged' });
+    },
     remove(id) {
       // The document goes first, so that a crash leaves no run that is half there.
       rmSync(file(id, 'run.json'), { force: true });

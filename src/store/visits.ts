@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isAlive, thisProcess } from './owners.ts';
+import { isAlive, thisProcess } from '../workspace/files/owners.ts';
 
 // A process notes each run that it opens, so that after its death the others know where to tidy up without a search.
 

@@ -43,7 +43,7 @@ export async function runAgentCommand(
   const { config } = open.setup;
   const log = `command-${randomUUID().slice(0, 8)}.log`;
   mkdirSync(join(open.folder, 'logs'), { recursive: true });
-  const execute = () =>
+  const execute = (readOnly?: string[]) =>
     runCommand({
       place,
       command: commandFor(context, command),
@@ -51,12 +51,13 @@ export async function runAgentCommand(
       timeoutMs: config.check_timeout * 1000,
       logFile: join(open.folder, 'logs', log),
       confinement,
+      readOnly,
       signal,
     });
 
   const mayWrite = phase.writes || (confinement === 'none' && !open.read().read_only);
   if (mayWrite) await open.update((run) => run.epoch++);
-  const exit = await (mayWrite ? open.ledger.during(execute) : execute());
+  const exit = await (mayWrite ? open.ledger.during(command, execute) : execute());
   const outcome = exit.timedOut ? `Stopped after ${config.check_timeout} s.` : `Exit code ${exit.exitCode}.`;
   const output = clip(exit.output, limits.replyCharacters / 2, `whole log: ${logUri(open.id, log)}`);
   return { text: `${outcome}\n${output}`.trimEnd(), failed: exit.exitCode !== 0 };

@@ -4,6 +4,7 @@ import type { Gate } from '../gates/gate.ts';
 import type { Place } from '../workspace/files/projects.ts';
 import type { Ledger } from '../workspace/history/ledger.ts';
 import type { Snapshots } from '../workspace/history/snapshots.ts';
+import type { Network } from '../workspace/processes/network.ts';
 
 /** A journal entry, before the store dates it. */
 export interface Happening {
@@ -20,6 +21,8 @@ export interface OpenRun {
   setup: Setup;
   /** False under --no-sandbox. */
   sandbox: boolean;
+  /** What the project's checks and hooks may reach. */
+  network(): Network;
   snapshots: Snapshots;
   ledger: Ledger;
   read(): Run;

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
-import { readFiles } from '../workspace/files/reading.ts';
+import { showFiles } from './show-files.ts';
 import { defineTool } from './tool.ts';
 
 export default defineTool({
@@ -13,7 +13,14 @@ export default defineTool({
     // Agents under the api driver have no `inspect`, and no client to cut their replies short.
     const [uri] = paths.filter((path) => path.startsWith('gatechart://'));
     if (uri === undefined) {
-      return { text: readFiles(place, paths, limits.replyCharacters * (open?.read().driver === 'api' ? 5 : 1)) };
+      return {
+        text: await showFiles(
+          place,
+          paths,
+          limits.replyCharacters * (open?.read().driver === 'api' ? 5 : 1),
+          open?.ledger,
+        ),
+      };
     }
     if (!open) throw new Refusal(`Call inspect to read ${uri}.`);
     if (paths.length > 1) throw new Refusal(`Read ${uri} in a call of its own.`);

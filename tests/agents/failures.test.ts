@@ -139,7 +139,7 @@ describe('the key', () => {
       messages: [{ id: 'brief', text: `Try ${key}` }],
       call: async () => ({ text: `KEY=${key}`, isError: false, done: false }),
     });
-    expect(agent.requests[1].results[0].text).toBe('KEY=[API key]');
+    expect(agent.requests[1].results[0].text).toBe('KEY=[redacted:API_KEY]');
     const everything = [paused, readFileSync(agent.file, 'utf8'), agent.calls, agent.requests.map(({ body }) => body)];
     expect(JSON.stringify(everything)).not.toContain('sk-ant');
   });

@@ -49,8 +49,6 @@ test('the manifest is valid, and each system that it claims has its ripgrep', as
       expect(existsSync(join(extensionPath, rg)), rg).toBe(true);
     }
   }
-  const macSandbox = 'node_modules/@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js';
-  await runProgram(node24, [join(extensionPath, macSandbox)]);
 });
 
 test('three copies start at once, write nothing until called, and share a run in one of two folders', async () => {

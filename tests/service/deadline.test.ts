@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { limits } from '../../src/limits.ts';
 import { createHost, finishWork, perform } from '../../src/service/index.ts';
 import { withLock } from '../../src/store/locks.ts';
-import { isAlive } from '../../src/store/owners.ts';
+import { isAlive } from '../../src/workspace/files/owners.ts';
 import { folderWith } from '../support/folders.ts';
 import { cli, contentOf, environment, rightFix, shop } from '../support/server.ts';
 import { barrier, configured, eventually, opened } from './situations.ts';

@@ -37,25 +37,22 @@ async function withOnly(...programs) {
 }
 
 describe('in the sandbox', () => {
-  needs('bwrap')(
-    "an agent's command has no network and a reviewer's cannot write, while checks keep the network",
-    async () => {
-      const { visits, visit } = await listener();
-      const checks = { test: `${visit('/check')} && node --test` };
-      const { project, run, act } = await editing(configured({ checks }), confined);
-      expect(await act('run_command', { command: visit('/agent') })).toContain('Exit code 1');
-      expect(await act('run_command', { command: 'echo Notes > NOTES.md' })).toContain('Exit code 0');
-      await run.edit(phase, rightFix);
+  needs('bwrap')("an agent's command has no network and a reviewer's cannot write, and nor have checks", async () => {
+    const { visits, visit } = await listener();
+    const checks = { test: `${visit('/check')}; node --test` };
+    const { project, run, act } = await editing(configured({ checks }), confined);
+    expect(await act('run_command', { command: visit('/agent') })).toContain('Exit code 1');
+    expect(await act('run_command', { command: 'echo Notes > NOTES.md' })).toContain('Exit code 0');
+    await run.edit(phase, rightFix);
 
-      expect(await run.call('review', 'run_command', { command: 'echo x > NOTES.md' })).toContain('Exit code 1');
-      expect(await run.refusal('review', 'run_command', { command: 'true', unsandboxed: true })).toContain('read-only');
-      const ending = await run.submit('review', { verdict: 'approved' });
-      expect(ending).toContain('Status: verified');
-      expect(ending).not.toContain('unconfined');
-      expect(contentOf(project, 'NOTES.md')).toBe('Notes\n');
-      expect(new Set(visits)).toEqual(new Set(['/check']));
-    },
-  );
+    expect(await run.call('review', 'run_command', { command: 'echo x > NOTES.md' })).toContain('Exit code 1');
+    expect(await run.refusal('review', 'run_command', { command: 'true', unsandboxed: true })).toContain('read-only');
+    const ending = await run.submit('review', { verdict: 'approved' });
+    expect(ending).toContain('Status: verified');
+    expect(ending).not.toContain('unconfined');
+    expect(contentOf(project, 'NOTES.md')).toBe('Notes\n');
+    expect(visits).toEqual([]);
+  });
 
   needs('bwrap')('only a person can let a command out, and only that one command once', async () => {
     const { visits, visit } = await listener();

@@ -91,6 +91,7 @@ test('undo leaves a tree alone while another run holds it, unless that one is id
   expect(await server.refusal('undo', { run: run.id })).toContain(`Run ${holder.id} (running`);
   expect(await undo({ dry_run: true })).toMatchObject({ would_restore: ['src/bill.js'] });
   expect(isFixed(project)).toBe(true);
+  await eventually(async () => JSON.parse(await holder.read()).state.metadata.base).toBeDefined();
   age(home, holder.id, 11);
   expect(await undo()).toMatchObject({ restored: ['src/bill.js'] });
   expect((await holder.status()).status).toBe('paused');

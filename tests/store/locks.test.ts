@@ -4,7 +4,7 @@ import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { withLock } from '../../src/store/locks.ts';
-import { isAlive, thisProcess } from '../../src/store/owners.ts';
+import { isAlive, thisProcess } from '../../src/workspace/files/owners.ts';
 import { folderWith } from '../support/folders.ts';
 
 /** Another process, once it holds the lock `turn`. */

@@ -35,16 +35,17 @@ export function hangingCommand(root) {
 }
 
 /** A server of sorts: another process, working in the project, that prints what `body` returns. */
-export function startServer(place, body, env = process.env) {
+export function startServer(place, body, env = process.env, wrapper = []) {
   const source = (name) => JSON.stringify(new URL(`../../src/workspace/processes/${name}.ts`, import.meta.url).href);
   const script = `
     const { runCommand } = await import(${source('commands')});
     const { sandboxProblem } = await import(${source('sandbox')});
-    const run = (command, confinement) => runCommand({
-      place: ${JSON.stringify(place)}, command, confinement, timeoutMs: 300000, signal: new AbortController().signal });
+    const run = (command, confinement, network) => runCommand({
+      place: ${JSON.stringify(place)}, command, confinement, network, timeoutMs: 300000, signal: new AbortController().signal });
     console.log(JSON.stringify(await (async () => { ${body} })()));`;
   const tsx = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;
-  const server = spawn(process.execPath, ['--import', tsx, '--input-type=module', '-e', script], {
+  const [program, ...args] = [...wrapper, process.execPath, '--import', tsx, '--input-type=module', '-e', script];
+  const server = spawn(program, args, {
     cwd: place.root,
     env,
     stdio: ['ignore', 'pipe', 'inherit'],

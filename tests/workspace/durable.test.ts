@@ -3,7 +3,7 @@ import { chmodSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeDurably } from '../../src/workspace/files/durable.ts';
-import { removeTemporaries, temporaryIn } from '../../src/workspace/files/temporaries.ts';
+import { removeTemporaries, temporaryIn } from '../../src/workspace/files/owners.ts';
 import { folderWith } from '../support/folders.ts';
 import { everythingIn } from './project.ts';
 

@@ -19,13 +19,7 @@ test.each([
   ['mixed endings stay as they are', 'a\nb\r\nc\n', 'b', 'x\ny', 'a\nx\r\ny\r\nc\n'],
   ['a match may start at a line ending', 'a\r\nb\r\nc', '\nb', '', 'a\r\nc'],
   ['a last line takes the ending before it', 'a\r\nb', 'b', 'b\nc', 'a\r\nb\r\nc'],
-  [
-    'a byte order mark and Latin-1 survive',
-    '\xef\xbb\xbfa\ncaf\xe9\n',
-    'a\n',
-    'é\n',
-    '\xef\xbb\xbf\xc3\xa9\ncaf\xe9\n',
-  ],
+  ['a byte order mark and Latin-1 survive', '\xef\xbb\xbfa\ncaf\xe9\n', 'a\n', 'e\n', '\xef\xbb\xbfe\ncaf\xe9\n'],
   ['replacement text is literal', 'a b', 'a', 'x$&y$$z', 'x$&y$$z b'],
 ])('%s', (_, content, oldText, newText, expected) => {
   expect(edited(content, oldText, newText)).toBe(expected);
@@ -99,5 +93,15 @@ test('a write or deletion that cannot work is refused', () => {
 test('deleting a link leaves its target', () => {
   const { place, at } = projectWith({ a: '' });
   symlinkSync('a', at('link'));
-  expect(planDelete(place, 'link')).toEqual({ path: 'link', content: null });
+  expect(planDelete(place, 'link')).toMatchObject({ path: 'link', content: null });
+});
+
+test('no write changes or mixes the encoding of a file', () => {
+  const { place } = projectWith({
+    latin: Buffer.from('caf\xe9 one\n', 'latin1'),
+    wide: Buffer.from('\ufeffone\n', 'utf16le'),
+  });
+  expect(() => planEdits(place, [{ path: 'latin', old_text: 'one', new_text: 'thé' }])).toThrow('not UTF-8');
+  expect(() => planWrite(place, 'latin', 'café')).toThrow('not UTF-8');
+  expect(() => planWrite(place, 'wide', 'two')).toThrow('UTF-16');
 });

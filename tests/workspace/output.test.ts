@@ -2,7 +2,7 @@ import { PassThrough } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { record, recording } from '../../src/workspace/processes/output.ts';
+import { record, recording } from '../../src/workspace/processes/supervisor.ts';
 
 test('keeps everything, or the head and the tail with a true count of the rest, however the bytes arrive', () => {
   fc.assert(

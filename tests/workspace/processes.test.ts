@@ -126,8 +126,8 @@ test("the log holds the output, without the server's key even where a command ca
   setEnvironment({ GATECHART_API_KEY: 'made-up-key-0123456789' });
   const { home, run } = project({ settings: 'key: made-up-key-0123456789\n' });
   const logFile = join(home, 'logs', 'test.log');
-  expect((await run('cat settings', { logFile })).stdout).toBe('key: [GATECHART_API_KEY]\n');
-  expect(readFileSync(logFile, 'utf8')).toBe('key: [GATECHART_API_KEY]\n');
+  expect((await run('cat settings', { logFile })).stdout).toBe('key: [redacted:GATECHART_API_KEY]\n');
+  expect(readFileSync(logFile, 'utf8')).toBe('key: [redacted:GATECHART_API_KEY]\n');
 });
 
 test('a command that was cancelled beforehand never starts', async () => {

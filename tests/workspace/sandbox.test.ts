@@ -94,15 +94,24 @@ describe.each(['read', 'write', 'check'])('%s', (confinement) => {
   });
 });
 
-describe.each(['read', 'write'])("an agent's %s command", (confinement) => {
+describe.each(['read', 'write', 'check'])('a %s command', (confinement) => {
+  it('can serve on a port and a socket of its own', async () => {
+    const serve = `for (const at of [{ host: 'localhost', port: 0 }, { path: os.tmpdir() + '/socket' }]) {
+      const server = net.createServer((socket) => { socket.end('served'); server.close(); });
+      server.listen(at, () => net.connect({ ...at, port: server.address().port }).pipe(process.stdout)); }`;
+    expect((await project({}, confinement).run(['node', '-e', serve])).output).toBe('servedserved');
+  });
+
   it('reaches no server, by port or by socket', async () => {
     const { root, run } = project({}, confinement);
-    for (const command of [await request(), await request(join(root, 'socket'))]) {
+    for (const command of [await request(), await request(join(root, 'socket')), await request(join(userHome, 'db'))]) {
       expect(await run(command)).toMatchObject({ exitCode: 1, stdout: '' });
       expect((await run(command, { confinement: 'none' })).stdout).toBe('reached');
     }
   });
+});
 
+describe.each(['read', 'write'])("an agent's %s command", (confinement) => {
   it('can neither read nor replace secret files, ignored or not', async () => {
     const secrets = { '.env': 'made-up', 'app/[id]/.env.local': 'made-up', 'private/id_rsa': 'made-up' };
     const { root, run } = project(
@@ -163,23 +172,73 @@ it("a project's variables take effect only inside the sandbox", async () => {
 });
 
 describe('a check', () => {
-  it('keeps the network, and can serve on a port and a socket of its own', async () => {
+  it('reaches the services that it was granted, and no others', async () => {
     const { run } = project({}, 'check');
-    expect((await run(await request())).stdout).toBe('reached');
-    const serve = `for (const at of [{ host: '127.0.0.1', port: 0 }, { path: os.tmpdir() + '/socket' }]) {
-      const server = net.createServer((socket) => { socket.end('served'); server.close(); });
-      server.listen(at, () => net.connect({ ...at, port: server.address().port }).pipe(process.stdout)); }`;
-    expect((await run(['node', '-e', serve])).output).toBe('servedserved');
+    const socket = join(userHome, 'db');
+    const granted = [await request(), await request(socket)];
+    const others = [await request(), await request(join(userHome, 'other'))];
+    const port = Number(/"port":(\d+)/.exec(granted[0][2])[1]);
+    const replies = async (commands, network) =>
+      (await Promise.all(commands.map((command) => run(command, { network })))).map(({ stdout }) => stdout);
+    expect(await replies([...granted, ...others], { services: [port, socket] })).toEqual([
+      'reached',
+      'reached',
+      '',
+      '',
+    ]);
+    expect(await replies(others, { services: [], all: true })).toEqual(['reached', 'reached']);
   });
 
-  onLinux("cannot use the user's SSH agent", async () => {
+  needs(
+    'bwrap',
+    'unshare',
+    'slirp4netns',
+    'ip',
+  )("granted the internet, it reaches that and not this machine's services", async () => {
+    // In a network of the test's own: one address stands for this machine, and another, routed to loopback, for the outside.
+    const setUp =
+      'ip link set lo up; ip link add v0 type veth peer name v1; ip link set v0 up; ip link set v1 up; ip address add 192.0.2.2/24 dev v0; ip route add local 198.51.100.0/24 dev lo';
+    const body = `
+      (await import('node:http')).createServer((_, response) => response.end('reached ')).listen(8080).unref();
+      const reach = (host) => \`node -e "http.get('http://\${host}:8080', (r) => r.pipe(process.stdout)).on('error', () => process.stdout.write('no '))"\`;
+      const all = ['198.51.100.7', '127.0.0.1', '192.0.2.2', '10.0.2.2'].map(reach).join(';');
+      return [await run(all, 'check'), await run(all, 'check', { services: [], internet: true })].map((exit) => exit.output);`;
+    const inOwnNetwork = ['unshare', '-rn', 'sh', '-ec', `${setUp}; exec "$@"`, 'sh'];
+    const server = startServer(project().place, body, process.env, inOwnNetwork);
+    expect(await json(server.stdout)).toEqual(['no no no no ', 'reached no no no ']);
+  });
+
+  onLinux('has a ~/.cache of its own, in which it sees what was downloaded', async () => {
+    writeFiles(userHome, { '.cache/browsers/chrome': 'downloaded' });
+    const { run } = project({}, 'check');
+    const { output } = await run(
+      'mkdir ~/.cache/app && echo -n own > ~/.cache/app/a && cat ~/.cache/{app/a,browsers/*}',
+    );
+    expect([output, existsSync(join(userHome, '.cache/app'))]).toEqual(['owndownloaded', false]);
+  });
+
+  onLinux("in a copy, it sees the copy at the project's path, and cannot touch the project", async () => {
+    const { root, run } = project({ 'src/a': 'real', 'deps/b': 'shared' }, 'check');
+    const copy = { folder: folderWith({ 'src/a': 'copied' }), mounts: [{ from: join(root, 'deps'), to: 'deps' }] };
+    const { stdout } = await run(`pwd; cat ${root}/src/a ../deps/b; echo -n new > a; echo > ../deps/b`, {
+      copy,
+      cwd: 'src',
+    });
+    expect(stdout).toBe(`${root}/src\ncopiedshared`);
+    expect([contentOf(root, 'src/a'), contentOf(root, 'deps/b'), contentOf(copy.folder, 'src/a')]).toEqual([
+      'real',
+      'shared',
+      'new',
+    ]);
+  });
+
+  onLinux("cannot use the user's SSH agent, whatever it was granted", async () => {
     const SSH_AUTH_SOCK = join(userHome, 'agent');
     const command = await request(SSH_AUTH_SOCK);
     const { run } = project({}, 'check');
-    setEnvironment({ SSH_AUTH_SOCK: undefined });
-    expect((await run(command)).stdout).toBe('reached');
-    setEnvironment({ SSH_AUTH_SOCK });
-    expect(await run(command)).toMatchObject({ exitCode: 1, stdout: '' });
+    expect((await run(command, { confinement: 'none' })).stdout).toBe('reached');
+    const network = { services: [SSH_AUTH_SOCK], all: true };
+    expect(await run(command, { network })).toMatchObject({ exitCode: 1, stdout: '' });
   });
 
   it("reads the project's .env and the registry settings", async () => {

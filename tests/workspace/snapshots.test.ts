@@ -5,6 +5,7 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { Refusal } from '../../src/refusal.ts';
 import { projectStore } from '../../src/workspace/files/projects.ts';
 import { openSnapshots, pruneSnapshots } from '../../src/workspace/history/snapshots.ts';
+import { search } from '../../src/workspace/search/search.ts';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { commitAll, everythingIn, git, projectWith } from './project.ts';
 
@@ -76,16 +77,21 @@ test("the user's repository is neither touched nor relied on", async () => {
   expect(await snapshots.read(base, 'a')).toEqual(Buffer.from('committed'));
 });
 
-test("the user's git configuration and variables have no effect", async () => {
+test("the user's git configuration and variables have no effect, but for their ignore rules", async () => {
   const files = { 'a.txt': 'one\r\n', 'b.log': '' };
   const plain = await projectWith(files).snapshots.take();
-  const home = folderWith({ '.config/git/ignore': '*.txt', ignore: '*.log', '.gitconfig': 'not a config file' });
+  const home = folderWith({ ignore: '*.log', '.gitconfig': 'not a config file' });
   const variables = { HOME: home, XDG_CONFIG_HOME: join(home, '.config'), GIT_CONFIG_GLOBAL: join(home, '.gitconfig') };
   for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
   for (const name of ['GIT_DIR', 'GIT_INDEX_FILE', 'GIT_OBJECT_DIRECTORY']) vi.stubEnv(name, join(home, 'stray'));
   vi.stubEnv('GIT_CONFIG_PARAMETERS', `'core.excludesFile=${join(home, 'ignore')}'`);
   expect(await projectWith(files).snapshots.take()).toBe(plain);
   expect(readdirSync(home)).not.toContain('stray');
+
+  writeFileSync(join(home, '.gitconfig'), '[core]\nexcludesFile = ~/ignore\nautocrlf = true\n');
+  const { snapshots, place } = projectWith(files);
+  expect(await snapshots.list(await snapshots.take())).toEqual(['a.txt']);
+  expect(await search(place, {}, new AbortController().signal)).toBe('a.txt');
 });
 
 test.each(['the same run', 'the next run'])(

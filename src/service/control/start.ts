@@ -10,9 +10,10 @@ import { updateMemory } from '../../store/memory.ts';
 import type { OpenRun } from '../../tools/open-run.ts';
 import type { Place } from '../../workspace/files/projects.ts';
 import { readStateFile } from '../../workspace/files/state-folder.ts';
+import { openLedger } from '../../workspace/history/ledger.ts';
 import { openSnapshots, requireGit } from '../../workspace/history/snapshots.ts';
 import { catalogOf } from '../catalogs.ts';
-import { type Host, placeOf } from '../host.ts';
+import { type Host, networkOf, placeOf } from '../host.ts';
 import { apiIsOff } from '../jobs/agent-job.ts';
 import { openRun } from '../open-run.ts';
 import { clearHistory } from '../records/ending.ts';
@@ -85,8 +86,9 @@ export async function startRun(host: Host, request: StartRequest, signal: AbortS
 async function runHooks(host: Host, place: Place, setup: Setup, run: Run, signal: AbortSignal): Promise<void> {
   // Hooks can change files, so they do not run in a tree that another run holds.
   await holdTree(host, run, () => {});
+  const ledger = openLedger(place, host.store.folder(run.id));
   const { context, failures } = await runOpeningHooks(
-    { id: run.id, place, setup, sandbox: host.settings.sandbox },
+    { id: run.id, place, setup, ledger, sandbox: host.settings.sandbox, network: () => networkOf(host, place) },
     run.task,
     signal,
   );

@@ -11,6 +11,7 @@ import { Refusal } from '../../refusal.ts';
 import { withLock } from '../../store/locks.ts';
 import { tools } from '../../tools/all.ts';
 import type { OpenRun } from '../../tools/open-run.ts';
+import { learnSecrets } from '../../workspace/search/secrets.ts';
 import { catalogOf } from '../catalogs.ts';
 import type { Host } from '../host.ts';
 import { gatherMaterial } from './material.ts';
@@ -29,10 +30,11 @@ export async function runPhaseAgent(
   if (!api) throw new Refusal(`${apiIsOff}.`);
   const { runAgent } = await import('../../agents/loop.ts');
   const { setup } = open;
+  await learnSecrets(open.place);
   const agent = agentOf(setup.workflow, phase);
   const run = open.read();
   const { brief, visit } = stateOf(run, phase.id);
-  const withTools = (text = '') => `${host.redact(text)}\nTools: ${toolsOf(run, phase).join(', ')}`;
+  const withTools = (text = '') => `${text}\nTools: ${toolsOf(run, phase).join(', ')}`;
   const conversation = encodeURIComponent(conversationOf(run, phase));
   const folder = join(open.folder, 'conversations');
   mkdirSync(folder, { recursive: true });
@@ -52,7 +54,7 @@ export async function runPhaseAgent(
       file,
       // Read afresh, so that a run paused by a wrong model name can be resumed with the right one.
       model: catalogOf(open.place.root).config().models[agent.tier] ?? defaultModels[agent.tier],
-      system: host.redact(persona.join('\n\n')),
+      system: persona.join('\n\n'),
       web: agent.web,
       tools: tools
         .filter(({ name, handsIn }) => handsIn || agent.tools.includes(name))
@@ -74,11 +76,11 @@ export async function runPhaseAgent(
           const tool = tools.find((candidate) => candidate.name === name);
           if (!tool) throw new Refusal(withTools(`There is no tool ${name}.`));
           const reply = await dispatch(open, { tool, args, caller: 'api', ownPhase: phase.id, mayComplete, signal });
-          return { text: host.redact(reply.text) || 'Done.', isError: reply.failed, done: reply.done };
+          return { text: reply.text || 'Done.', isError: reply.failed, done: reply.done };
         } catch (error) {
           signal.throwIfAborted();
           if (!(error instanceof Refusal)) throw error;
-          return { text: host.redact(error.message), isError: true, done: false };
+          return { text: error.message, isError: true, done: false };
         }
       },
       reserve: (quote) => reserve(open, phase, quote, api.maxCost, signal),

@@ -3,7 +3,7 @@ import { activePhases } from '../../engine/router.ts';
 import { isCallJob, isLive, type Run, stateOf, tell } from '../../engine/run.ts';
 import type { Setup } from '../../engine/setup.ts';
 import { hasCallInHand } from '../../engine/view.ts';
-import { isAlive, thisProcess } from '../../store/owners.ts';
+import { isAlive, thisProcess } from '../../workspace/files/owners.ts';
 import type { Host } from '../host.ts';
 
 // A job is work that the server does for a run between calls. Which jobs a run needs follows from its state alone, and

@@ -1,5 +1,5 @@
 import { type Run, statusOf } from '../../engine/run.ts';
-import type { Entry } from '../../store/journal.ts';
+import type { JournalEntry } from '../../store/runs.ts';
 
 /** Where each phase, and the run as a whole, stands. */
 export function positionOf(run: Run) {
@@ -14,7 +14,7 @@ export function positionOf(run: Run) {
 }
 
 /** Journal entries for what has moved since an earlier position. */
-export function movesSince(before: ReturnType<typeof positionOf>, run: Run): Entry[] {
+export function movesSince(before: ReturnType<typeof positionOf>, run: Run): JournalEntry[] {
   return positionOf(run)
     .filter((now, index) => now.status !== 'pending' && JSON.stringify(now) !== JSON.stringify(before[index]))
     .map((move) => ({ at: run.updated_at, ...move }));

@@ -3,8 +3,8 @@ import type { Phase } from '../../catalog/workflow.ts';
 import { outputsOf, summaryOf } from '../../engine/facts.ts';
 import { activePhases } from '../../engine/router.ts';
 import { type Run, stateOf, statusOf } from '../../engine/run.ts';
-import type { Entry } from '../../store/journal.ts';
 import { readMemory } from '../../store/memory.ts';
+import type { JournalEntry } from '../../store/runs.ts';
 import type { OpenRun } from '../../tools/open-run.ts';
 import { readStateFile } from '../../workspace/files/state-folder.ts';
 
@@ -17,7 +17,7 @@ function quote(value: unknown): string {
 }
 
 /** Fills in a state or report file's Mustache template. `{{x}}` gives a quoted value, and `{{{x}}}` plain text. */
-export function renderTemplate(open: OpenRun, run: Run, file: string, journal: Entry[]): string {
+export function renderTemplate(open: OpenRun, run: Run, file: string, journal: JournalEntry[]): string {
   const { workflow } = open.setup;
   const status = statusOf(run);
   const phases = workflow.phases.filter(({ kind }) => kind !== 'confirm').map((phase) => progressOf(run, phase));

@@ -10,7 +10,6 @@ import { Refusal } from '../../refusal.ts';
 import { readMemory } from '../../store/memory.ts';
 import type { OpenRun } from '../../tools/open-run.ts';
 import { namesIn } from '../../workspace/files/lookup.ts';
-import { redactor } from '../../workspace/processes/environment.ts';
 import { catalogOf } from '../catalogs.ts';
 import type { Host } from '../host.ts';
 import { type Content, json, markdown } from './content.ts';
@@ -43,7 +42,7 @@ export async function diffOf(open: OpenRun): Promise<string> {
   const { base, tree, ending, undone } = open.read();
   const isSettled = ending !== undefined && (undone ?? ending) !== 'cancelled';
   if (!base || (isSettled && !tree)) return '';
-  return redactor()(await open.snapshots.diff(base, (isSettled && tree) || (await open.snapshots.take())));
+  return open.snapshots.diff(base, (isSettled && tree) || (await open.snapshots.take()));
 }
 
 function viewWithState(open: OpenRun) {

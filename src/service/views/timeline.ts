@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { describeOutput } from '../../engine/brief.ts';
 import { Output } from '../../engine/run.ts';
-import type { Entry } from '../../store/journal.ts';
+import type { JournalEntry } from '../../store/runs.ts';
 import { clip, counted, excerpt, inWords } from '../../wording.ts';
 
 /** A journal entry in words. */
@@ -23,7 +23,7 @@ const list = z.array(z.string());
 
 const of =
   <Shape extends z.ZodRawShape>(shape: Shape, say: (fields: z.infer<z.ZodObject<Shape>>) => Wording | undefined) =>
-  (entry: Entry) => {
+  (entry: JournalEntry) => {
     const fields = z.object(shape).safeParse(entry).data;
     return fields && say(fields);
   };
@@ -51,7 +51,7 @@ const restoring = (verb: string) =>
     tone: 'plain',
   }));
 
-const wordings: Record<string, (entry: Entry) => Wording | undefined> = {
+const wordings: Record<string, (entry: JournalEntry) => Wording | undefined> = {
   phase: of({ status: z.string(), reason: words }, ({ status, reason }) => {
     if (status === 'blocked') return { text: 'gave up', detail: reason, tone: 'attention' };
     return status === 'in_progress' ? { text: 'started', tone: 'plain' } : undefined;
@@ -99,7 +99,7 @@ const wordings: Record<string, (entry: Entry) => Wording | undefined> = {
 };
 
 /** The journal from an index on, for a person. Entries that would tell them nothing new are left out. */
-export function timelineOf(journal: Entry[], from = 0): Moment[] {
+export function timelineOf(journal: JournalEntry[], from = 0): Moment[] {
   return journal.slice(from).flatMap((entry, offset) => {
     const wording = wordings[entry.event]?.(entry);
     if (!wording) return [];

@@ -1,8 +1,8 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from '../../refusal.ts';
-import { entryAt } from './lookup.ts';
-import { temporaryIn } from './temporaries.ts';
+import { entryAt, onDisk } from './lookup.ts';
+import { temporaryIn } from './owners.ts';
 
 /** The mode of a symbolic link, whose content is its target. */
 export const linkMode = 0o120000;
@@ -16,7 +16,7 @@ export function writeDurably(file: string, content: string | Buffer, scratchDir:
   try {
     install(temporary, file);
   } finally {
-    fs.rmSync(temporary, { force: true });
+    fs.rmSync(onDisk(temporary), { force: true });
   }
   syncFolder(dirname(file));
 }
@@ -24,41 +24,41 @@ export function writeDurably(file: string, content: string | Buffer, scratchDir:
 /** The half of a write that needs disk space. Returns a temporary file for `install`, or leaves nothing. */
 export function stage(file: string, content: string | Buffer, scratchDir: string, mode?: number): string {
   const beside = nearestFolder(dirname(file));
-  const temporary = temporaryIn(entryAt(scratchDir)?.dev === fs.statSync(beside).dev ? scratchDir : beside);
+  const temporary = temporaryIn(entryAt(scratchDir)?.dev === fs.statSync(onDisk(beside)).dev ? scratchDir : beside);
   try {
-    if (mode === linkMode) fs.symlinkSync(content, temporary);
+    if (mode === linkMode) fs.symlinkSync(content, onDisk(temporary));
     else create(temporary, content, entryAt(file), mode);
     return temporary;
   } catch (error) {
-    fs.rmSync(temporary, { force: true });
+    fs.rmSync(onDisk(temporary), { force: true });
     throw error;
   }
 }
 
 /** Moves a staged file into place. The move is durable once its folder is synced. */
 export function install(temporary: string, file: string): void {
-  fs.mkdirSync(dirname(file), { recursive: true });
+  fs.mkdirSync(onDisk(dirname(file)), { recursive: true });
   try {
-    fs.renameSync(temporary, file);
+    fs.renameSync(onDisk(temporary), onDisk(file));
   } catch (error) {
     // Two mounts of one filesystem have the same device number, yet nothing can be renamed across them.
     if (codeOf(error) !== 'EXDEV' || dirname(temporary) === dirname(file)) throw error;
     const { content, mode } = readEntry(temporary);
     writeDurably(file, content, dirname(file), mode);
-    fs.rmSync(temporary);
+    fs.rmSync(onDisk(temporary));
   }
 }
 
 /** A file's bytes and permissions, or a link's target and `linkMode`. */
 export function readEntry(path: string): { content: Buffer; mode: number } {
-  const entry = fs.lstatSync(path);
-  if (entry.isSymbolicLink()) return { content: fs.readlinkSync(path, 'buffer'), mode: linkMode };
-  return { content: fs.readFileSync(path), mode: entry.mode & 0o7777 };
+  const entry = fs.lstatSync(onDisk(path));
+  if (entry.isSymbolicLink()) return { content: fs.readlinkSync(onDisk(path), 'buffer'), mode: linkMode };
+  return { content: fs.readFileSync(onDisk(path)), mode: entry.mode & 0o7777 };
 }
 
 export function syncFolder(folder: string): void {
   if (process.platform === 'win32') return;
-  const descriptor = fs.openSync(folder, 'r');
+  const descriptor = fs.openSync(onDisk(folder), 'r');
   try {
     fs.fsyncSync(descriptor);
   } finally {
@@ -74,7 +74,7 @@ export function nearestFolder(path: string): string {
 function create(path: string, content: string | Buffer, replaced: fs.Stats | undefined, mode?: number): void {
   const old = replaced?.isFile() ? replaced : undefined;
   const permissions = mode ?? old?.mode;
-  const descriptor = fs.openSync(path, 'wx', permissions);
+  const descriptor = fs.openSync(onDisk(path), 'wx', permissions);
   try {
     fs.writeFileSync(descriptor, content);
     if (old && process.getuid?.() === 0) fs.fchownSync(descriptor, old.uid, old.gid);

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { structuredPatch } from 'diff';
 import { limits } from '../../limits.ts';
+import { placeholder, redact } from '../../redact.ts';
 import { Refusal } from '../../refusal.ts';
 import { clip } from '../../wording.ts';
 import { entryAt } from './lookup.ts';
@@ -18,6 +19,8 @@ export interface FileWrite {
   path: string;
   /** null deletes the file. */
   content: Buffer | null;
+  /** It replaces all of the file, so it would lose whatever the run has not seen. */
+  whole?: boolean;
 }
 
 const hunkCharacters = 3000;
@@ -31,6 +34,8 @@ export function planEdits(place: Place, edits: Edit[]): { writes: FileWrite[]; h
       const file = resolvePath(place, edit.path, 'write');
       const earlier = files.get(file.relative);
       const before = earlier?.before ?? textFileBytes(place, file);
+      refuseMixedEncodings(file.relative, before, edit.new_text);
+      refusePlaceholders(file.relative, before, edit.new_text);
       files.set(file.relative, { before, after: replace(earlier?.after ?? before, edit) });
     } catch (error) {
       if (edits.length === 1 || !(error instanceof Refusal)) throw error;
@@ -59,17 +64,19 @@ export function planWrite(place: Place, path: string, content: string): FileWrit
     );
   }
   const old = entry && entry.size <= limits.fileBytes ? readFileSync(absolute) : Buffer.alloc(0);
-  if (content.includes('\ufffd') && !isUtf8(old)) {
+  if (old.subarray(0, 8000).includes(0)) {
     throw new Refusal(
-      `${path} is not UTF-8, and this would lose the bytes shown as \ufffd. Use edit_file around them.`,
+      `${path} is UTF-16 or binary, and this would write UTF-8. If that is meant, delete_file it first.`,
     );
   }
+  refuseMixedEncodings(path, old, content);
+  refusePlaceholders(path, old, content);
   const oldText = old.toString();
   const crlf = oldText.includes('\r\n') && !/(?<!\r)\n/.test(oldText);
   const mark = oldText.startsWith('\ufeff') && !content.startsWith('\ufeff') ? '\ufeff' : '';
   const text = mark + (crlf ? content.replace(/\r?\n/g, '\r\n') : content);
   refuseIfTooLarge(path, Buffer.byteLength(text));
-  return { path: relative, content: Buffer.from(text) };
+  return { path: relative, content: Buffer.from(text), whole: true };
 }
 
 /** Deleting a link removes the link, never its target. */
@@ -80,7 +87,20 @@ export function planDelete(place: Place, path: string): FileWrite {
   if (!entry.isFile() && !entry.isSymbolicLink()) {
     throw new Refusal(`${path} is a folder or a special file. Delete files one by one, or use run_command.`);
   }
-  return { path: relative, content: null };
+  return { path: relative, content: null, whole: true };
+}
+
+function refuseMixedEncodings(path: string, old: Buffer, text: string): void {
+  if (isUtf8(old) || Buffer.byteLength(text) === text.length) return;
+  throw new Refusal(
+    `${path} is not UTF-8, so only ASCII can be written to it: anything else would mix two encodings, or lose the bytes shown as \ufffd. Use edit_file around them, or an escape such as \\u00e9.`,
+  );
+}
+
+/** An agent sees a secret only as its placeholder, and writing that back would destroy the secret. */
+function refusePlaceholders(path: string, old: Buffer, text: string): void {
+  const blanked = text.match(placeholder)?.find((each) => !old.includes(each) && redact(old.toString()).includes(each));
+  if (blanked) throw new Refusal(`${blanked} stands for a secret in ${path}. Use edit_file on the text around it.`);
 }
 
 function hunksOf(before: Buffer, after: Buffer): string {

@@ -1,3 +1,7 @@
+import { posix } from 'node:path';
+import { readBytes } from './log.ts';
+import { entryAt } from './lookup.ts';
+
 // What tools make and can make again. This is the one list of such names.
 
 /** Installed packages. A virtual environment may have any name, so `pyvenv.cfg` marks one too. */
@@ -37,4 +41,22 @@ export function isCache(path: string): boolean {
 /** Where builds and reports usually go. People keep source in such places too, so ask only of what git ignores or a check wrote. */
 export function isOutput(path: string): boolean {
   return isCache(path) || output.test(path);
+}
+
+/** Whether this is installed, cached or compiled for certain, going by its name or, for a folder, those of its children. */
+export function isGenerated(path: string, children: string[]): boolean {
+  const name = posix.basename(path);
+  if (dependencyFolders.includes(name) || isCache(name) || /\.(o|class|pyc)$/.test(name)) return true;
+  return children.some((child) => generatedFolders.get(posix.basename(child)) === '.');
+}
+
+/** Whether a linker made this file: it starts as an ELF or Mach-O program, or a static library, does. */
+export function isLinkedProgram(file: string): boolean {
+  try {
+    return (
+      entryAt(file)?.isFile() === true && /^(7f454c46|cffaedfe|213c6172)$/.test(readBytes(file, 0, 4).toString('hex'))
+    );
+  } catch {
+    return false;
+  }
 }

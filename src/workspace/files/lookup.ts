@@ -1,11 +1,13 @@
+import { isUtf8 } from 'node:buffer';
 import { existsSync, lstatSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
+import type * as z from 'zod';
 
 // Ways to look at a path where there may be nothing.
 
 /** What is at a path, without following a final link; undefined if nothing can be seen there. */
 export function entryAt(path: string): Stats | undefined {
   try {
-    return lstatSync(path, { throwIfNoEntry: false });
+    return lstatSync(onDisk(path), { throwIfNoEntry: false });
   } catch {
     return undefined;
   }
@@ -20,3 +22,31 @@ export function textIn(file: string): string {
 export function namesIn(folder: string): string[] {
   return existsSync(folder) ? readdirSync(folder) : [];
 }
+
+/** What a JSON file holds, or undefined if it is missing or damaged. */
+export function readJson<T>(file: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.parse(JSON.parse(readFileSync(file, 'utf8')));
+  } catch {
+    return undefined;
+  }
+}
+
+// A file's name is any bytes. Where they are not UTF-8, each byte past ASCII is held as a lone surrogate, as in Python.
+
+const escapedByte = /([\udc80-\udcff])/u;
+
+export function nameOf(bytes: Buffer): string {
+  if (isUtf8(bytes)) return bytes.toString();
+  return String.fromCharCode(...bytes.toJSON().data.map((byte) => (byte < 0x80 ? byte : 0xdc00 + byte)));
+}
+
+export function bytesOfName(name: string): Buffer {
+  const parts = name.split(escapedByte);
+  return Buffer.concat(
+    parts.map((part, index) => (index % 2 ? Buffer.of(part.charCodeAt(0) - 0xdc00) : Buffer.from(part))),
+  );
+}
+
+/** A path as `node:fs` needs it. */
+export const onDisk = (path: string) => (escapedByte.test(path) ? bytesOfName(path) : path);

@@ -1,5 +1,5 @@
 import { readlinkSync, realpathSync, statSync } from 'node:fs';
-import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, join, posix, relative, resolve, sep } from 'node:path';
 import { Refusal } from '../../refusal.ts';
 import { entryAt } from './lookup.ts';
 import { contains, type Place } from './projects.ts';
@@ -49,6 +49,12 @@ export function isStateFile(path: string): boolean {
 
 export function posixRelative(from: string, to: string): string {
   return relative(from, to).split(sep).join('/');
+}
+
+/** The folders that lead to a path, outermost first. */
+export function foldersAbove(path: string): string[] {
+  const parent = posix.dirname(path);
+  return parent === '.' ? [] : [...foldersAbove(parent), parent];
 }
 
 /** Like realpath, for a path that may not exist and a link that may dangle. */

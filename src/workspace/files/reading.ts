@@ -14,13 +14,20 @@ const lineCharacters = 2000;
 const leastShare = lineCharacters + 500;
 
 interface Excerpt {
+  /** The file that the spec names, if agents may read there. */
+  path?: string;
   size: number;
   failed?: boolean;
   show(room: number): string;
 }
 
 /** Numbered lines of each `file` or `file:10-80`, within `budget` characters. A bad path is reported in its place. */
-export function readFiles(place: Place, specs: string[], budget = limits.replyCharacters): string {
+export function readFiles(
+  place: Place,
+  specs: string[],
+  budget = limits.replyCharacters,
+  onRead?: (path: string) => void,
+): string {
   if (specs.length === 0) throw new Refusal('No paths were given. Pass some, such as src/a.ts or src/a.ts:10-80.');
   const waiting = [...new Set(specs)];
   const later = () => (waiting.length > 0 ? `[No room for ${listed(waiting, 10)}. Read them in another call.]` : '');
@@ -31,6 +38,7 @@ export function readFiles(place: Place, specs: string[], budget = limits.replyCh
     promised += Math.min(excerpt.size, leastShare) + 2;
     if (excerpts.length > 0 && promised + later().length > budget) break;
     excerpts.push(excerpt);
+    if (excerpt.path !== undefined) onRead?.(excerpt.path);
     waiting.shift();
   }
   // The smallest go first, so that the room they leave is shared among the larger ones.
@@ -66,19 +74,21 @@ export function textFileBytes(place: Place, file: { absolute: string; relative: 
 }
 
 function excerptOf(place: Place, spec: string, budget: number): Excerpt {
+  let found: string | undefined;
   try {
     const range = entryAt(join(place.root, spec)) ? null : /^(.+):(\d+)(-\d*)?$/.exec(spec);
     const [, path = spec, start = '1', end = range ? `-${start}` : '-'] = range ?? [];
     const file = resolvePath(place, path, 'read');
+    found = file.relative;
     const lines = linesOf(textFileBytes(place, file));
-    if (lines.length === 0) return notice(`${file.relative} is empty.`);
+    if (lines.length === 0) return { ...notice(`${found} is empty.`), path: found };
     const first = Math.max(1, Number(start));
     const last = Math.min(lines.length, Number(end.slice(1)) || lines.length);
     if (first > last) throw new Refusal(`${spec} is no range in ${file.relative}. Choose within 1-${lines.length}.`);
     const show = (room: number) => showLines(file.relative, lines, first, last, room);
-    return { size: show(budget).length, show };
+    return { path: found, size: show(budget).length, show };
   } catch (error) {
-    return { ...notice(messageOf(error)), failed: true };
+    return { ...notice(messageOf(error)), path: found, failed: true };
   }
 }
 

@@ -4,9 +4,9 @@ import { Refusal } from '../../refusal.ts';
 import { repositoryOf } from '../history/repository.ts';
 import { writeDurably } from './durable.ts';
 import { entryAt, textIn } from './lookup.ts';
+import { removeTemporaries } from './owners.ts';
 import { followLinks, isStateFile } from './paths.ts';
 import { contains, type Place, projectStore } from './projects.ts';
-import { removeTemporaries } from './temporaries.ts';
 
 const excludeLine = '**/.claude/*.local.md*';
 

@@ -1,17 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
+import { limits } from '../../limits.ts';
 import { Refusal } from '../../refusal.ts';
-import { writeDurably } from '../files/durable.ts';
-import { entryAt, textIn } from '../files/lookup.ts';
+import { linkMode, writeDurably } from '../files/durable.ts';
+import { entryAt, readJson, textIn } from '../files/lookup.ts';
+import { removeTemporaries, temporaryIn } from '../files/owners.ts';
 import { isStateFile } from '../files/paths.ts';
 import { type Place, projectStore } from '../files/projects.ts';
-import { removeTemporaries, temporaryIn } from '../files/temporaries.ts';
 import { createGitDir, type GitPlace, git, gitList } from './git.ts';
-import { asideFiles, fixScope, forcedFiles, hasScope, newFiles, snapshotFolder } from './scope.ts';
-import { surveyor } from './survey.ts';
+import { pacer } from './inventory.ts';
+import { asideFiles, fixScope, forcedFiles, hasScope, newFiles, setBulkAside, snapshotFolder } from './scope.ts';
+import { fileFinder, type Version } from './versions.ts';
 
 /** A tree, and the permissions that git does not keep: those of most files, and the exceptions. */
 export const Snapshot = z.object({
@@ -48,8 +49,11 @@ export const treesFile = (runDir: string) => join(snapshotFolder(runDir), 'trees
 const latestFile = (runDir: string) => join(snapshotFolder(runDir), 'latest.json');
 const firstFile = (runDir: string) => join(snapshotFolder(runDir), 'first.json');
 
-export const latestSnapshot = (runDir: string) => readSaved(latestFile(runDir), Latest);
-export const firstSnapshot = (runDir: string) => readSaved(firstFile(runDir), Snapshot);
+export const latestSnapshot = (runDir: string) => readJson(latestFile(runDir), Latest);
+export const firstSnapshot = (runDir: string) => readJson(firstFile(runDir), Snapshot);
+
+/** When the run had recorded its starting point; never, if it has not. */
+export const firstSnapshotTime = (runDir: string) => entryAt(firstFile(runDir))?.mtimeMs ?? Number.POSITIVE_INFINITY;
 
 /** Stores the project's files as they are now. */
 export function capture(place: Place, runDir: string): Promise<Snapshot> {
@@ -112,17 +116,19 @@ async function begin(place: Place, runDir: string, at: Indexed & { gitDir: strin
 async function update(runDir: string, at: Indexed, last: Latest): Promise<Latest> {
   const thisSecond = Math.floor((Date.now() - clockSlackMs) / 1000) * 1000;
   const [added, changed] = await Promise.all([newFiles(runDir, at), gitList(at, ['diff-files', '-z', '--name-only'])]);
+  await setBulkAside(at.cwd, runDir, added);
   const [isNew, isChanged, aside] = [new Set([...added, ...last.missing]), new Set(changed), asideFiles(runDir)];
   const [wasRecent, modes] = [new Map(last.recent), new Map(last.modes)];
-  const survey = surveyor(at.cwd);
+  const [find, pace] = [fileFinder(at.cwd), pacer()];
   const stale: string[] = [];
   const fresh: string[] = [];
   const absent = new Set<string>();
   const recent: Latest['recent'] = [];
-  for await (const path of politely(new Set([...isNew, ...changed, ...wasRecent.keys(), ...aside]))) {
-    const file = survey(path);
+  for (const path of new Set([...isNew, ...changed, ...wasRecent.keys(), ...aside])) {
+    await pace();
+    const file = find(path);
     const noticed = isNew.has(path) || isChanged.has(path);
-    if (!file || aside.has(path) || isStateFile(path)) {
+    if (!file || file.size > limits.fileBytes || aside.has(path) || isStateFile(path)) {
       if (isChanged.has(path) || wasRecent.has(path) || (file && !isNew.has(path))) stale.push(path);
       modes.delete(path);
       absent.add(path);
@@ -139,7 +145,10 @@ async function update(runDir: string, at: Indexed, last: Latest): Promise<Latest
   await forget(at, stale);
   if (fresh.length > 0) await gitList(at, ['update-index', '-z', '--add', '--remove', '--replace', '--stdin'], fresh);
   let { changedAt } = last;
-  for await (const path of politely(fresh)) changedAt = Math.max(changedAt, entryAt(join(at.cwd, path))?.ctimeMs ?? 0);
+  for (const path of fresh) {
+    await pace();
+    changedAt = Math.max(changedAt, entryAt(join(at.cwd, path))?.ctimeMs ?? 0);
+  }
   const same = last.tree !== '' && stale.length + fresh.length === 0;
   return {
     tree: same ? last.tree : (await git(at, ['write-tree'])).toString().trim(),
@@ -152,16 +161,7 @@ async function update(runDir: string, at: Indexed, last: Latest): Promise<Latest
   };
 }
 
-/** Lets other calls in now and then, since a first snapshot looks at every file. */
-async function* politely(paths: Iterable<string>): AsyncGenerator<string> {
-  let seen = 0;
-  for (const path of paths) {
-    if (++seen % 500 === 0) await setImmediate();
-    yield path;
-  }
-}
-
-export function usualModeOf({ usualMode }: Snapshot, executable: boolean): number {
+function usualModeOf({ usualMode }: Snapshot, executable: boolean): number {
   return executable ? usualMode : usualMode & 0o666;
 }
 
@@ -184,10 +184,14 @@ function publish(runDir: string, at: Indexed & { gitDir: string }, latest: Lates
   removeTemporaries(folder);
 }
 
-function readSaved<T>(file: string, schema: z.ZodType<T>): T | undefined {
-  try {
-    return schema.parse(JSON.parse(fs.readFileSync(file, 'utf8')));
-  } catch {
-    return undefined;
-  }
+/** Returns a function that gives the version of a snapshot's entry, with the permissions that git leaves out. */
+export function versionsIn(
+  snapshot: Snapshot,
+): (path: string, entry: { id: string; gitMode: string } | null) => Version {
+  const modes = new Map(snapshot.modes);
+  return (path, entry) => {
+    if (entry === null) return null;
+    if (entry.gitMode === '120000') return { id: entry.id, mode: linkMode };
+    return { id: entry.id, mode: modes.get(path) ?? usualModeOf(snapshot, entry.gitMode === '100755') };
+  };
 }

@@ -11,6 +11,8 @@ export interface GitPlace {
   cwd: string;
   gitDir?: string;
   index?: string;
+  /** Reads the user's own configuration too. */
+  asUser?: boolean;
 }
 
 const settings = [
@@ -37,11 +39,13 @@ export async function findGit(): Promise<string> {
 
 /** Runs git untouched by the user's configuration and environment, and returns what it printed. */
 export async function git(at: GitPlace, args: string[], input = ''): Promise<Buffer> {
+  const { PATH, HOME, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL, USERPROFILE } = process.env;
   const env = {
-    PATH: process.env.PATH,
+    PATH,
     LC_ALL: 'C',
-    GIT_CONFIG_NOSYSTEM: '1',
-    GIT_CONFIG_GLOBAL: '/dev/null',
+    ...(at.asUser
+      ? { HOME, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL, USERPROFILE }
+      : { GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null' }),
     GIT_ATTR_NOSYSTEM: '1',
     GIT_LITERAL_PATHSPECS: at.gitDir && '1',
     GIT_DIR: at.gitDir,

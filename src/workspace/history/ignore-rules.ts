@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { homedir } from 'node:os';
+import { join, posix, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { cacheNames, dependencyFolders, generatedFolders, repositoryFolders } from '../files/generated.ts';
 import { entryAt, textIn } from '../files/lookup.ts';
@@ -23,15 +24,31 @@ export async function governingRepository(root: string): Promise<ReturnType<type
   );
 }
 
-/** The rules that apply before the project's own .gitignore files: ours, then the surrounding repository's. */
+const personalFiles = new Map<string, Promise<string>>();
+
+/** The user's own ignore rules, for all their projects: `core.excludesFile`, or git's default for it. */
+export function personalIgnoreFile(root: string): Promise<string> {
+  const usual = join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git', 'ignore');
+  const file =
+    personalFiles.get(root) ??
+    git({ cwd: root, asUser: true }, ['config', '--path', 'core.excludesFile']).then(
+      (path) => resolve(root, path.toString().trim()),
+      () => usual,
+    );
+  personalFiles.set(root, file);
+  return file;
+}
+
+/** The rules that apply before the project's own .gitignore files: ours, the user's, then the surrounding repository's. */
 export async function outerRules({ root }: Place): Promise<string[]> {
-  const repository = await governingRepository(root);
-  if (repository === undefined) return alwaysIgnored;
+  const [repository, personal] = await Promise.all([governingRepository(root), personalIgnoreFile(root)]);
+  if (repository === undefined) return [...alwaysIgnored, ...rulesIn(textIn(personal))];
   const way = posixRelative(repository.top, root).split('/').filter(Boolean);
   const inherited = (file: string, depth: number) =>
     rulesIn(textIn(file)).flatMap((rule) => descend(rule, way.slice(depth)));
   return [
     ...alwaysIgnored,
+    ...inherited(personal, 0),
     ...inherited(repository.excludeFile, 0),
     ...way.flatMap((_, depth) => inherited(join(repository.top, ...way.slice(0, depth), '.gitignore'), depth)),
   ];

@@ -1,13 +1,17 @@
-import * as fs from 'node:fs';
+import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { syncFolder } from '../files/durable.ts';
+import { appendBytes, appendEntries, readBytes, readEntries } from '../files/log.ts';
 import { entryAt } from '../files/lookup.ts';
 import { Snapshot } from './capture.ts';
-import { Step } from './versions.ts';
+import { Step, type Version } from './versions.ts';
 
-/** Where a file's earlier bytes are in the run's `bytes` file. */
-const Saved = z.object({ id: z.string(), offset: z.number(), length: z.number() });
+// The ledger on disk: a log of what a run changed, the bytes that it replaced, and what the log adds up to.
+
+const list = <T extends z.ZodType>(item: T) => z.array(item).default([]);
+
+/** Where a file's earlier bytes are, in the ledger's folder. */
+const Saved = z.object({ id: z.string(), file: z.string().default('bytes'), offset: z.number(), length: z.number() });
 type Saved = z.infer<typeof Saved>;
 
 /** Writes that are about to be made. They count once an `outcome` says so. */
@@ -21,28 +25,73 @@ const Intent = z.object({
 });
 export type Intent = z.infer<typeof Intent>;
 
-const Began = z.object({ type: z.literal('began'), id: z.string(), pid: z.number(), at: z.number(), before: Snapshot });
+const Began = z.object({
+  type: z.literal('began'),
+  id: z.string(),
+  pid: z.number(),
+  at: z.number(),
+  before: Snapshot,
+  /** The agent's command. Checks have none: what they write is not the run's change. */
+  command: z.string().nullable().default(''),
+  /** Where the user's git stood. */
+  head: z.string().optional(),
+});
 export type Began = z.infer<typeof Began>;
 
-const Entry = z.discriminatedUnion('type', [
+/** What changed while a command or the checks ran. */
+const Effects = z.object({
+  /** The run's own change. */
+  steps: list(Step),
+  /** The run's doing too, but no part of its change: ignored files, and what checks deleted. */
+  incidental: list(Step),
+  /** Changes that a person may have made just then. Only `undo` with `all` reverts them. */
+  uncertain: list(Step),
+  /** The folders that were made. */
+  folders: list(z.string()),
+  /** The folders that went or changed their mode, with the mode that they had. */
+  modes: list(z.tuple([z.string(), z.number()])),
+  /** Of what is not kept: what moved, what appeared, and what went or changed for good. */
+  moved: list(z.tuple([z.string(), z.string()])),
+  made: list(z.string()),
+  lost: list(z.string()),
+  notes: list(z.string()),
+  saved: list(Saved),
+});
+export type Effects = z.infer<typeof Effects>;
+
+const LedgerEntry = z.discriminatedUnion('type', [
   Intent,
   z.object({ type: z.literal('outcome'), made: z.boolean() }),
   Began,
-  z.object({ type: z.literal('ended'), id: z.string(), steps: z.array(Step), folders: z.array(z.string()) }),
+  Effects.extend({ type: z.literal('ended'), id: z.string() }),
+  z.object({ type: z.literal('read'), files: z.array(z.tuple([z.string(), z.string()])) }),
+  z.object({ type: z.literal('found'), ignored: z.array(Step) }),
 ]);
-type Entry = z.infer<typeof Entry>;
+type LedgerEntry = z.infer<typeof LedgerEntry>;
 
-/** Each file's steps in order, with their positions in the log. */
-type Histories = Map<string, (Step & { position: number })[]>;
+/** A file's steps in order, with their positions in the log. */
+export type History = (Step & { position: number; incidental?: boolean })[];
 
 /** What the log adds up to. */
-interface Account {
+export interface Account {
   /** The run's changes that have not been undone. */
-  histories: Histories;
+  histories: Map<string, History>;
+  /** For each file with an uncertain change, what it was before the first. */
+  uncertain: Map<string, Version>;
   folders: Set<string>;
+  modes: Map<string, number>;
+  /** By where each thing is now, where it was at first. */
+  moved: Map<string, string>;
+  made: Set<string>;
+  lost: Set<string>;
+  notes: Set<string>;
+  /** The ignored files as the run's first command or check found them. */
+  found?: Step[];
   touched: Set<string>;
+  /** The content of each file as the run last read or wrote it. */
+  seen: Map<string, string | undefined>;
   saved: Map<string, Saved>;
-  undos: { intent: Intent; histories: Histories }[];
+  undos: { intent: Intent; histories: Account['histories'] }[];
   unfinished?: Intent;
   commands: Map<string, Began & { position: number }>;
   entries: number;
@@ -54,114 +103,102 @@ const accounts = new Map<string, Account>();
 
 export const ledgerFolder = (runDir: string) => join(runDir, 'ledger');
 const logFile = (runDir: string) => join(ledgerFolder(runDir), 'log.jsonl');
-const bytesFile = (runDir: string) => join(ledgerFolder(runDir), 'bytes');
 
 /** The run's account, up to date. Only what was appended since the last call is read. */
 export function readAccount(runDir: string): Account {
-  const size = entryAt(logFile(runDir))?.size ?? 0;
   const cached = accounts.get(runDir);
-  const account = cached && cached.bytesRead <= size ? cached : emptyAccount();
+  const account = cached && cached.bytesRead <= (entryAt(logFile(runDir))?.size ?? 0) ? cached : emptyAccount();
   if (accounts.size > cachedAccounts) accounts.clear();
   accounts.set(runDir, account);
-  if (account.bytesRead === size) return account;
-  const added = readPart(logFile(runDir), account.bytesRead, size - account.bytesRead);
-  const whole = added.subarray(0, added.lastIndexOf('\n') + 1);
-  for (const line of whole.toString().split('\n')) {
-    // A line that a crash tore is ended by the `!` that starts the next append, and so never reads as whole.
-    if (line.endsWith('}')) enter(account, Entry.parse(JSON.parse(line)));
-  }
-  account.bytesRead += whole.length;
+  const { entries, end } = readEntries(logFile(runDir), LedgerEntry, account.bytesRead);
+  if (entries.includes(undefined)) throw new Error(`${logFile(runDir)} is damaged.`);
+  for (const entry of entries) if (entry) enter(account, entry);
+  account.bytesRead = end;
   return account;
 }
 
-/** Appends an entry. Only an outcome is not synced, since the files themselves tell it again. */
-export function record(runDir: string, entry: Entry): void {
-  append(runDir, logFile(runDir), `!\n${JSON.stringify(entry)}\n`, entry.type !== 'outcome');
+/** An outcome is not synced, since the files themselves tell it again. Nor is a read, whose loss costs only another. */
+export function record(runDir: string, entry: LedgerEntry): void {
+  appendEntries(logFile(runDir), [entry], { sync: entry.type !== 'outcome' && entry.type !== 'read' });
 }
 
-/** Keeps bytes durably, and says where. */
-export function saveBytes(runDir: string, contents: Map<string, Buffer>): Saved[] {
+/** Keeps bytes durably, and says where. Only the holder of the run's turn may add to the shared file. */
+export function saveBytes(runDir: string, contents: Map<string, Buffer>, shared: boolean): Saved[] {
   if (contents.size === 0) return [];
-  let end = append(runDir, bytesFile(runDir), Buffer.concat([...contents.values()]), true);
+  const file = shared ? 'bytes' : `bytes-${randomUUID()}`;
+  const bytes = Buffer.concat([...contents.values()]);
+  let end = appendBytes(join(ledgerFolder(runDir), file), bytes) - bytes.length;
   return [...contents].map(([id, { length }]) => {
     end += length;
-    return { id, offset: end - length, length };
+    return { id, file, offset: end - length, length };
   });
 }
 
 export function savedBytes(runDir: string, id: string): Buffer | undefined {
   const saved = readAccount(runDir).saved.get(id);
-  return saved && readPart(bytesFile(runDir), saved.offset, saved.length);
+  return saved && readBytes(join(ledgerFolder(runDir), saved.file), saved.offset, saved.length);
 }
 
 function emptyAccount(): Account {
   return {
-    histories: new Map(),
-    folders: new Set(),
-    touched: new Set(),
-    saved: new Map(),
-    undos: [],
-    commands: new Map(),
-    entries: 0,
-    bytesRead: 0,
+    ...{ histories: new Map(), uncertain: new Map(), folders: new Set(), modes: new Map(), moved: new Map() },
+    ...{ made: new Set(), lost: new Set(), notes: new Set(), touched: new Set(), seen: new Map(), saved: new Map() },
+    ...{ undos: [], commands: new Map(), entries: 0, bytesRead: 0 },
   };
 }
 
-function enter(account: Account, entry: Entry): void {
+function enter(account: Account, entry: LedgerEntry): void {
   const position = account.entries++;
-  if (entry.type === 'intent') {
-    account.unfinished = entry;
-    for (const saved of entry.saved) account.saved.set(saved.id, saved);
-  } else if (entry.type === 'outcome') {
-    const intent = entry.made ? account.unfinished : undefined;
-    account.unfinished = undefined;
-    if (intent?.purpose === 'edit') addSteps(account, intent, position);
-    if (intent?.purpose === 'redo') account.histories = account.undos.pop()?.histories ?? account.histories;
-    if (intent?.purpose === 'undo') {
-      account.undos.push({ intent, histories: account.histories });
-      account.histories = new Map();
-    }
-  } else if (entry.type === 'began') {
-    account.commands.set(entry.id, { ...entry, position });
-  } else {
-    addSteps(account, entry, account.commands.get(entry.id)?.position ?? position);
+  if ('saved' in entry) for (const saved of entry.saved) account.saved.set(saved.id, saved);
+  if (entry.type === 'intent') account.unfinished = entry;
+  else if (entry.type === 'outcome') conclude(account, entry.made, position);
+  else if (entry.type === 'began') account.commands.set(entry.id, { ...entry, position });
+  else if (entry.type === 'read') for (const [path, id] of entry.files) account.seen.set(path, id);
+  else if (entry.type === 'found') account.found ??= entry.ignored;
+  else {
+    addEffects(account, entry, account.commands.get(entry.id)?.position ?? position);
     account.commands.delete(entry.id);
   }
 }
 
-function addSteps(account: Account, { steps, folders }: Pick<Intent, 'steps' | 'folders'>, position: number): void {
-  for (const folder of folders) account.folders.add(folder);
-  for (const step of steps) {
-    const history = account.histories.get(step.path) ?? [];
-    // A command's step spans the edits that were made while it ran.
-    while ((history.at(-1)?.position ?? -1) > position) history.pop();
-    history.push({ ...step, position });
-    account.histories.set(step.path, history);
-    account.touched.add(step.path);
+function conclude(account: Account, made: boolean, position: number): void {
+  const intent = made ? account.unfinished : undefined;
+  account.unfinished = undefined;
+  if (intent?.purpose === 'edit') {
+    for (const step of intent.steps) addStep(account, step, position);
+    for (const folder of intent.folders) if (!account.modes.has(folder)) account.folders.add(folder);
+  } else if (intent?.purpose === 'redo') {
+    account.histories = account.undos.pop()?.histories ?? account.histories;
+  } else if (intent?.purpose === 'undo') {
+    account.undos.push({ intent, histories: account.histories });
+    account.histories = new Map();
   }
 }
 
-/** Returns the offset at which the data starts. */
-function append(runDir: string, file: string, data: string | Buffer, sync: boolean): number {
-  const offset = entryAt(file)?.size;
-  if (offset === undefined) fs.mkdirSync(ledgerFolder(runDir), { recursive: true, mode: 0o700 });
-  const descriptor = fs.openSync(file, 'a', 0o600);
-  try {
-    fs.writeFileSync(descriptor, data);
-    if (sync) fs.fdatasyncSync(descriptor);
-  } finally {
-    fs.closeSync(descriptor);
+function addEffects(account: Account, effects: Effects, position: number): void {
+  const { uncertain, folders, modes, moved } = account;
+  for (const step of effects.steps) addStep(account, step, position);
+  for (const step of effects.incidental) addStep(account, step, position, true);
+  for (const { path, before } of effects.uncertain) if (!uncertain.has(path)) uncertain.set(path, before);
+  for (const [folder, mode] of effects.modes) if (!folders.has(folder) && !modes.has(folder)) modes.set(folder, mode);
+  for (const folder of effects.folders) if (!modes.has(folder)) folders.add(folder);
+  for (const [from, to] of effects.moved) {
+    moved.set(to, moved.get(from) ?? from);
+    moved.delete(from);
   }
-  if (offset === undefined) syncFolder(ledgerFolder(runDir));
-  return offset ?? 0;
+  for (const path of effects.lost) if (!account.made.has(path)) account.lost.add(moved.get(path) ?? path);
+  for (const path of effects.made) account.made.add(path);
+  for (const note of effects.notes) account.notes.add(note);
 }
 
-function readPart(file: string, offset: number, length: number): Buffer {
-  const descriptor = fs.openSync(file, 'r');
-  try {
-    const part = Buffer.alloc(length);
-    return part.subarray(0, fs.readSync(descriptor, part, 0, length, offset));
-  } finally {
-    fs.closeSync(descriptor);
-  }
+function addStep(account: Account, step: Step, position: number, incidental?: boolean): void {
+  const history = account.histories.get(step.path) ?? [];
+  // A command's step spans the edits that were made while it ran.
+  while ((history.at(-1)?.position ?? -1) > position) history.pop();
+  history.push({ ...step, position, incidental });
+  account.histories.set(step.path, history);
+  if (!incidental) account.touched.add(step.path);
+  // An edit to a file that someone else had changed does not show the run their lines.
+  const seen = account.seen.get(step.path);
+  if (seen === undefined || seen === step.before?.id) account.seen.set(step.path, step.after?.id);
 }

@@ -1,12 +1,15 @@
 import { existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
+import { limits } from '../../limits.ts';
+import { languageOf } from '../files/classify.ts';
 import { writeDurably } from '../files/durable.ts';
-import { textIn } from '../files/lookup.ts';
+import { entryAt, textIn } from '../files/lookup.ts';
+import { temporaryIn } from '../files/owners.ts';
 import type { Place } from '../files/projects.ts';
-import { temporaryIn } from '../files/temporaries.ts';
 import { type GitPlace, gitList } from './git.ts';
 import { foreignFolders, literalRule, outerRules, ownRules } from './ignore-rules.ts';
+import { pacer } from './inventory.ts';
 
 // Which files a run's snapshots cover. It is fixed at the run's start, so editing .gitignore neither hides a change
 // nor exposes an ignored file to undo.
@@ -57,6 +60,33 @@ export const asideFiles = (runDir: string) => new Set(readPaths(asideFile(runDir
 
 export function setAside(runDir: string, paths: string[]): void {
   if (paths.length > 0) writeAside(runDir, new Set([...asideFiles(runDir), ...paths]));
+}
+
+/**
+ * Sets aside the untracked data among new files that would swell the store: each large file, then the largest of the
+ * rest until they fit. Code always stays, and so does what the user's git tracks.
+ */
+export async function setBulkAside(root: string, runDir: string, added: string[]): Promise<void> {
+  const [aside, pace] = [asideFiles(runDir), pacer()];
+  const data: { path: string; size: number }[] = [];
+  for (const path of added.filter((each) => !aside.has(each) && !languageOf(each))) {
+    await pace();
+    data.push({ path, size: entryAt(join(root, path))?.size ?? 0 });
+  }
+  const bulkAmong = (files: typeof data) => {
+    let total = 0;
+    const isPastLimit = ({ size }: { size: number }) => {
+      total += size;
+      return size > limits.snapshotFileBytes || total > limits.snapshotDataBytes;
+    };
+    return files.toSorted((a, b) => a.size - b.size).filter(isPastLimit);
+  };
+  if (bulkAmong(data).length === 0) return;
+  const tracked = new Set(await trackedFiles(root, ''));
+  setAside(
+    runDir,
+    bulkAmong(data.filter(({ path }) => !tracked.has(path))).map(({ path }) => path),
+  );
 }
 
 /** Brings files that were set aside back into scope. */

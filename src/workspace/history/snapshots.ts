@@ -1,10 +1,12 @@
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { redact } from '../../redact.ts';
 import { Refusal } from '../../refusal.ts';
 import { entryAt, textIn } from '../files/lookup.ts';
+import { temporaryIn } from '../files/owners.ts';
 import type { Place } from '../files/projects.ts';
-import { isSecret } from '../files/secrets.ts';
-import { temporaryIn } from '../files/temporaries.ts';
+import { isPrivate, mayHoldSecrets } from '../files/secrets.ts';
+import { learnSecrets, learnText } from '../search/secrets.ts';
 import { capture, gitDirIn, lastRunFile, latestSnapshot, privateGit, treesFile } from './capture.ts';
 import { findGit, type GitPlace, git, gitList, readBlobs } from './git.ts';
 import { setAside, snapshotFolder } from './scope.ts';
@@ -36,16 +38,28 @@ export interface Snapshots {
 
 const treeId = /^[0-9a-f]{40}$/;
 
+/** Trees never change, and each command and check asks for the same one. */
+let lastListed = { key: '', paths: [''] };
+
 /** Does no I/O: all the state is on disk. */
 export function openSnapshots(place: Place, runDir: string): Snapshots {
   const at = privateGit(place);
   const take = async () => (await capture(place, runDir)).tree;
-  const list = (tree: string) => withTrees(at, [tree], () => gitList(at, ['ls-tree', '-r', '-z', '--name-only', tree]));
+  async function list(tree: string): Promise<string[]> {
+    if (lastListed.key !== at.gitDir + tree) {
+      const paths = await withTrees(at, [tree], () => gitList(at, ['ls-tree', '-r', '-z', '--name-only', tree]));
+      lastListed = { key: at.gitDir + tree, paths };
+    }
+    return [...lastListed.paths];
+  }
   return {
     take,
     list,
     changes: async (from, to) => (await compare(at, from, to)).map(({ before, after, ...change }) => change),
-    diff: (from, to, paths) => diff(at, from, to, paths),
+    async diff(from, to, paths) {
+      await learnSecrets(place);
+      return redact(await diff(at, from, to, paths));
+    },
     read: (tree, path) =>
       withTrees(at, [tree], async () => {
         const [entry = ''] = await gitList(at, ['ls-tree', '-z', tree, '--', path]);
@@ -161,7 +175,9 @@ async function diff(at: GitPlace, from: string, to: string, paths?: string[]): P
   const wanted = (name: string) => paths?.some((path) => name === path || name.startsWith(`${path}/`)) ?? true;
   const shown = names.map((name, index) => {
     if (!wanted(name)) return '';
-    if (isSecret(name)) return `diff --git a/${name} b/${name}\n[May hold secrets, so the change is not shown.]\n`;
+    if (isPrivate(name)) return `diff --git a/${name} b/${name}\n[May hold secrets, so the change is not shown.]\n`;
+    // The old lines may hold a secret that is no longer on disk.
+    if (mayHoldSecrets(name)) learnText(patches[index]?.replace(/^[-+ ]/gm, '') ?? '', false);
     return patches[index]?.replace(/\nindex [^\n]*(?=\n--- )/, '');
   });
   return shown.join('');

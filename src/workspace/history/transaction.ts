@@ -1,12 +1,13 @@
-import { readdirSync, rmdirSync, rmSync } from 'node:fs';
-import { dirname, join, posix } from 'node:path';
+import { chmodSync, rmdirSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { messageOf, Refusal } from '../../refusal.ts';
 import { install, nearestFolder, stage, syncFolder } from '../files/durable.ts';
-import { entryAt } from '../files/lookup.ts';
+import { entryAt, onDisk } from '../files/lookup.ts';
+import { removeTemporaries } from '../files/owners.ts';
+import { foldersAbove } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
-import { removeTemporaries } from '../files/temporaries.ts';
 import { type Intent, ledgerFolder, readAccount, record, saveBytes, savedBytes } from './ledger-log.ts';
-import { type Content, diskReader, same, type Version } from './versions.ts';
+import { type Content, diskReader, namesOnDisk, same, versionOf } from './versions.ts';
 
 export interface Replacement {
   path: string;
@@ -15,7 +16,7 @@ export interface Replacement {
 }
 
 /**
- * Makes every replacement or none. What they replace is saved first, so that `settle` can put it back after a crash.
+ * Makes every replacement or none. What they replace is saved first, so that `finishInterrupted` can put it back after a crash.
  * Those of `spareFolders` that end up empty are removed.
  */
 export function transact(
@@ -35,19 +36,18 @@ export function transact(
     const passing = purpose === 'edit' && replacements.length === 1 && histories.get(path)?.at(-1)?.after?.id;
     if (before && before.id !== passing && !saved.has(before.id)) unsaved.set(before.id, before.bytes);
   }
-  const version = (content: Content): Version => content && { id: content.id, mode: content.mode };
   const steps = replacements.map(({ path, before, after }) => ({
     path,
-    before: version(before),
-    after: version(after),
+    before: versionOf(before),
+    after: versionOf(after),
   }));
   const parents = new Set(replacements.flatMap(({ path, after }) => (after ? foldersAbove(path) : [])));
   const folders = [...parents].filter((folder) => !entryAt(join(place.root, folder))?.isDirectory());
   try {
-    record(runDir, { type: 'intent', purpose, steps, folders, saved: saveBytes(runDir, unsaved) });
-    put(place, runDir, replacements, spareFolders);
+    record(runDir, { type: 'intent', purpose, steps, folders, saved: saveBytes(runDir, unsaved, true) });
+    put(place, runDir, replacements, spareFolders, purpose !== 'edit');
   } catch (error) {
-    if (!settle(place, runDir)) {
+    if (!finishInterrupted(place, runDir)) {
       throw new Refusal(
         `The files could not be written, so none was changed (${messageOf(error)}). Fix that and retry.`,
       );
@@ -58,7 +58,7 @@ export function transact(
 }
 
 /** Ends a transaction that was cut short: it stands if every write landed, and is otherwise rolled back. */
-export function settle(place: Place, runDir: string): boolean {
+export function finishInterrupted(place: Place, runDir: string): boolean {
   const intent = readAccount(runDir).unfinished;
   if (intent === undefined) return false;
   const nearby = intent.steps.flatMap(({ path }) => foldersAbove(path));
@@ -81,29 +81,30 @@ export function settle(place: Place, runDir: string): boolean {
   }
 }
 
-/** The folders that lead to a path, outermost first. */
-export function foldersAbove(path: string): string[] {
-  const parent = posix.dirname(path);
-  return parent === '.' ? [] : [...foldersAbove(parent), parent];
-}
-
 function conclude(runDir: string, made: boolean): void {
   try {
     record(runDir, { type: 'outcome', made });
   } catch {
-    // The disk is full. The files are in order, and the next `settle` reads the outcome from them.
+    // The disk is full. The files are in order, and the next `finishInterrupted` reads the outcome from them.
   }
 }
 
-function put(place: Place, runDir: string, writes: Omit<Replacement, 'before'>[], spareFolders: string[]): void {
+function put(
+  place: Place,
+  runDir: string,
+  writes: Omit<Replacement, 'before'>[],
+  spareFolders: string[],
+  mayOpen = false,
+): void {
   const staged = new Map<string, string>();
+  const closed = mayOpen ? openFolders(place, [...writes.map(({ path }) => path), ...spareFolders]) : [];
   try {
     // Everything that needs space comes before the first change, so a full disk changes nothing.
     for (const { path, after } of writes) {
       const file = join(place.root, path);
       if (after) staged.set(file, stage(file, after.bytes, ledgerFolder(runDir), after.mode));
     }
-    for (const { path, after } of writes) if (!after) rmSync(join(place.root, path));
+    for (const { path, after } of writes) if (!after) rmSync(onDisk(join(place.root, path)));
     removeEmpty(place, spareFolders);
     for (const [file, temporary] of staged) {
       if (entryAt(file)?.isDirectory()) removeEmptyTree(file);
@@ -111,7 +112,8 @@ function put(place: Place, runDir: string, writes: Omit<Replacement, 'before'>[]
       staged.delete(file);
     }
   } finally {
-    for (const temporary of staged.values()) rmSync(temporary, { force: true });
+    for (const temporary of staged.values()) rmSync(onDisk(temporary), { force: true });
+    for (const [folder, mode] of closed) if (entryAt(folder)?.isDirectory()) chmodSync(onDisk(folder), mode);
   }
   for (const folder of new Set(writes.map(({ path }) => dirname(join(place.root, path))))) {
     syncFolder(nearestFolder(folder));
@@ -123,14 +125,23 @@ export function removeEmpty(place: Place, folders: string[]): void {
   const isFolder = (path: string) => entryAt(join(place.root, path))?.isDirectory();
   for (const folder of folders.toSorted((a, b) => b.length - a.length)) {
     const path = join(place.root, folder);
-    if ([...foldersAbove(folder), folder].every(isFolder) && readdirSync(path).length === 0) rmdirSync(path);
+    if ([...foldersAbove(folder), folder].every(isFolder) && namesOnDisk(path).length === 0) rmdirSync(onDisk(path));
   }
 }
 
 /** Throws if there is any file in it. */
 function removeEmptyTree(folder: string): void {
-  for (const entry of readdirSync(folder, { withFileTypes: true })) {
-    if (entry.isDirectory()) removeEmptyTree(join(folder, entry.name));
-  }
-  rmdirSync(folder);
+  for (const name of namesOnDisk(folder))
+    if (entryAt(join(folder, name))?.isDirectory()) removeEmptyTree(join(folder, name));
+  rmdirSync(onDisk(folder));
+}
+
+/** A command can change a file in a read-only folder, and undo must be able to as well. Returns the modes to put back. */
+function openFolders({ root }: Place, paths: string[]): [string, number][] {
+  return [...new Set(paths.flatMap(foldersAbove))].flatMap((folder): [string, number][] => {
+    const [path, entry] = [join(root, folder), entryAt(join(root, folder))];
+    if (!entry?.isDirectory() || entry.mode & 0o200 || entry.uid !== process.getuid?.()) return [];
+    chmodSync(onDisk(path), entry.mode | 0o200);
+    return [[path, entry.mode]];
+  });
 }

@@ -1,31 +1,42 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, mkdirSync, renameSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { Refusal } from '../../refusal.ts';
 import { listed } from '../../wording.ts';
-import { entryAt } from '../files/lookup.ts';
+import { isCache } from '../files/generated.ts';
+import { entryAt, onDisk } from '../files/lookup.ts';
+import { foldersAbove } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
-import { capture, firstSnapshot, privateGit } from './capture.ts';
+import { capture, firstSnapshot, privateGit, versionsIn } from './capture.ts';
 import { gitList, readBlobs } from './git.ts';
 import { openLedger } from './ledger.ts';
-import { readAccount, savedBytes } from './ledger-log.ts';
+import { type Account, readAccount, savedBytes } from './ledger-log.ts';
 import { compare } from './snapshots.ts';
-import { foldersAbove, type Replacement, removeEmpty, transact } from './transaction.ts';
-import { diskReader, type Step, same, type Version, versionsIn } from './versions.ts';
+import { type Replacement, removeEmpty, transact } from './transaction.ts';
+import { diskReader, isUnkept, namesOnDisk, type Step, same, type Version } from './versions.ts';
 
 export interface UndoResult {
   restored: string[];
-  /** Changed since the run began by other hands, and left alone. */
+  /** Changed since the run began by other hands, or perhaps by them, and left alone. */
   others: string[];
+  /** Build output, dependencies and large data, of which there is no copy: those that went, and those that the run left. */
+  lost?: string[];
+  left?: string[];
 }
 
 /** A version to put back, provided that the file passes a test of nobody else having changed it. */
 interface Target {
   version: Version;
   isSafe(current: Version): boolean;
+  /** If it is not safe, it is left and named, and does not hold up the rest. */
+  optional?: boolean;
 }
 
+const always = () => true;
+const isUnder = (path: string, places: { has(path: string): boolean }) =>
+  [...foldersAbove(path), path].some((each) => places.has(each));
+
 /**
- * Puts back what the run's tools and commands changed, or with `all` whatever differs from `base`.
+ * Puts back what the run's tools, commands and checks changed, or with `all` whatever differs from `base`.
  * On a conflict it changes nothing and names the files. What it replaces is kept for `redoRun`.
  */
 export async function undoRun(
@@ -36,40 +47,84 @@ export async function undoRun(
   await openLedger(place, runDir).recover();
   const at = privateGit(place);
   const now = await capture(place, runDir);
-  const changes = await compare(at, options.base, now.tree);
-  const { histories, folders } = readAccount(runDir);
-  const targets = new Map([...histories].map(([path, steps]) => [path, reversalOf(steps)]));
-  const spareFolders = [...folders];
+  const account = readAccount(runDir);
+  const isThere = (path: string) => entryAt(join(place.root, path)) !== undefined;
+  const moves = new Map([...account.moved].filter(([to, from]) => isThere(to) && !isThere(from)));
+  const changes = (await compare(at, options.base, now.tree)).filter(({ path }) => !isUnder(path, moves));
+
+  const targets = new Map<string, Target>();
+  for (const [path, steps] of account.histories) {
+    targets.set(path, { ...reversalOf(steps), optional: steps.every(({ incidental }) => incidental) });
+  }
+  const spareFolders = [...account.folders];
   if (options.all) {
     const inBase = new Set(await gitList(at, ['ls-tree', '-r', '-t', '-z', '--name-only', options.base]));
     const atBase = versionsIn(firstSnapshot(runDir) ?? now);
+    for (const [path, version] of account.uncertain)
+      if (!targets.has(path)) targets.set(path, { version, isSafe: always });
     for (const [path, { version }] of targets) {
       if (inBase.has(path)) targets.delete(path);
-      else targets.set(path, { version, isSafe: () => true });
+      else targets.set(path, { version, isSafe: always });
     }
-    for (const { path, before } of changes) {
-      targets.set(path, { version: atBase(path, before), isSafe: () => true });
-      spareFolders.push(...foldersAbove(path).filter((folder) => !inBase.has(folder)));
+    const ignoredAtFirst = new Set(account.found?.map(({ path }) => path));
+    for (const { path, before } of changes.filter((change) => change.before || !ignoredAtFirst.has(change.path))) {
+      if (before || !targets.get(path)?.version) targets.set(path, { version: atBase(path, before), isSafe: always });
+      spareFolders.push(...foldersAbove(path).filter((folder) => !inBase.has(folder) && !account.modes.has(folder)));
+    }
+    // A file that seems new may be an ignored one that somebody moved.
+    const added = new Set(changes.flatMap(({ before, after }) => (after && !before ? after.id : [])));
+    for (const { path, before } of account.found ?? []) {
+      if (before && added.has(before.id) && !isThere(path)) targets.set(path, { version: before, isSafe: always });
     }
   }
+
   const remedy = options.all ? 'Move what is in the way' : 'Undo with all: true to discard those changes too';
-  const replacements = await plan(place, runDir, targets, 'Nothing was undone', `${remedy}, or revert by hand.`);
-  if (!options.dryRun && replacements.length > 0) transact(place, runDir, 'undo', replacements, spareFolders);
-  else if (!options.dryRun && histories.size > 0) removeEmpty(place, spareFolders);
-  const others = changes.filter(
-    ({ path, before }) => !targets.has(path) || targets.get(path)?.version?.id !== before?.id,
+  const { replacements, skipped } = await plan(
+    place,
+    runDir,
+    targets,
+    'Nothing was undone',
+    `${remedy}, or revert by hand.`,
   );
-  return { restored: replacements.map(({ path }) => path), others: others.map(({ path }) => path) };
+  const folders = [...account.modes].filter(([path, mode]) => {
+    const entry = entryAt(join(place.root, path));
+    return account.undos.length === 0 && !(entry?.isDirectory() && (entry.mode & 0o7777) === mode);
+  });
+  const read = diskReader(place.root);
+  const others = [
+    ...changes
+      .filter(({ path, before }) => !targets.has(path) || targets.get(path)?.version?.id !== before?.id)
+      .map(({ path }) => path),
+    ...[...account.uncertain]
+      .filter(([path, was]) => !targets.has(path) && !same(was, read(path)))
+      .map(([path]) => path),
+    ...skipped,
+  ];
+  const files = [...replacements.map(({ path }) => path), ...moves.values()];
+  const implied = new Set(files.flatMap(foldersAbove));
+  const restored = [...files, ...folders.flatMap(([path]) => (implied.has(path) ? [] : `${path}/`))].sort();
+
+  if (!options.dryRun) {
+    if (restored.length > 0) transact(place, runDir, 'undo', replacements, spareFolders);
+    for (const [to, from] of moves) move(place, to, from);
+    if (restored.length > 0 || account.undos.length === 0) removeEmpty(place, spareFolders);
+    restoreFolders(place, folders);
+  }
+  return { restored, others: [...new Set(others)].sort(), ...beyondUndo(account, targets, isThere) };
 }
 
 /** Reverses the last undo, unless one of its files has changed since. */
 export async function redoRun(place: Place, runDir: string, options: { dryRun?: boolean }): Promise<UndoResult> {
   await openLedger(place, runDir).recover();
-  const undo = readAccount(runDir).undos.at(-1)?.intent;
+  const { undos, moved } = readAccount(runDir);
+  const undo = undos.at(-1)?.intent;
   if (undo === undefined) throw new Refusal('This run has no undo to reverse. Its files are as they were left.');
   const targets = new Map(undo.steps.map((step) => [step.path, reversalOf([step])]));
-  const replacements = await plan(place, runDir, targets, 'Nothing was redone', 'Revert those changes first.');
-  if (!options.dryRun) transact(place, runDir, 'redo', replacements, undo.folders);
+  const { replacements } = await plan(place, runDir, targets, 'Nothing was redone', 'Revert those changes first.');
+  if (!options.dryRun) {
+    for (const [to, from] of undos.length === 1 ? moved : []) move(place, from, to);
+    transact(place, runDir, 'redo', replacements, undo.folders);
+  }
   return { restored: replacements.map(({ path }) => path), others: [] };
 }
 
@@ -82,38 +137,70 @@ function reversalOf(steps: Step[]): Target {
   return { version, isSafe: (current) => unbroken && same(current, steps.at(-1)?.after ?? null) };
 }
 
-async function plan(
-  place: Place,
-  runDir: string,
-  targets: Map<string, Target>,
-  outcome: string,
-  remedy: string,
-): Promise<Replacement[]> {
+async function plan(place: Place, runDir: string, targets: Map<string, Target>, outcome: string, remedy: string) {
   const { saved } = readAccount(runDir);
   const ids = [...targets.values()].flatMap(({ version }) => (version && !saved.has(version.id) ? version.id : []));
   const blobs = await readBlobs(privateGit(place), ids);
   const fromGit = new Map(ids.map((id, index) => [id, blobs[index]]));
+
   // The files are read after the last wait, so that what is judged here is what gets replaced.
   const read = diskReader(place.root);
-  const replacements = [...targets].flatMap(([path, { version }]) => {
+  const wanted = [...targets].flatMap(([path, { version }]): Replacement[] => {
     const before = read(path);
-    if (same(before, version)) return [];
-    if (version === null) return { path, before, after: null };
+    if (same(before, version) || isUnkept(version)) return [];
+    if (version === null) return [{ path, before, after: null }];
     const bytes = fromGit.get(version.id) ?? savedBytes(runDir, version.id);
     if (!bytes) throw new Refusal(`${outcome}: the store has lost its copy of ${path}. Revert by hand.`);
-    return { path, before, after: { ...version, bytes } };
+    return [{ path, before, after: { ...version, bytes } }];
   });
-  const deleted = new Set(replacements.flatMap(({ path, after }) => (after ? [] : path)));
-  const conflicts = replacements.flatMap(({ path, before, after }) => {
-    if (!targets.get(path)?.isSafe(before)) return path;
-    return after && !before ? obstacles(place.root, path, deleted) : [];
-  });
+  const isSafe = ({ path, before }: Replacement) => targets.get(path)?.isSafe(before) && !isUnkept(before);
+  const deleted = new Set(wanted.filter((each) => !each.after && isSafe(each)).map(({ path }) => path));
+  const inTheWay = (each: Replacement) => {
+    if (!isSafe(each)) return [each.path];
+    return each.after && !each.before ? obstacles(place.root, each.path, deleted) : [];
+  };
+  const blocked = new Map(
+    wanted.map((each) => [each, inTheWay(each)] as const).filter(([, paths]) => paths.length > 0),
+  );
+  // SQLite would replay an old journal into a database that has moved on.
+  for (const each of wanted) {
+    const database = /^(.*)-(wal|shm|journal)$/.exec(each.path)?.[1];
+    const stays = (path: string) => !targets.has(path) || [...blocked.keys()].some((other) => other.path === path);
+    if (database && each.after && read(database) && stays(database)) blocked.set(each, [each.path]);
+  }
+  const conflicts = [...blocked].flatMap(([{ path }, paths]) => (targets.get(path)?.optional ? [] : paths));
   if (conflicts.length > 0) {
+    const names = listed([...new Set(conflicts)].sort(), 20);
+    const isLarge = [...blocked.keys()].some(({ before }) => isUnkept(before));
     throw new Refusal(
-      `${outcome}, because something else changed ${listed([...new Set(conflicts)].sort(), 20)}. ${remedy}`,
+      `${outcome}, because something else changed ${names}. ${isLarge ? 'A file that has grown too large to keep must be moved away first. ' : ''}${remedy}`,
     );
   }
-  return replacements.sort((a, b) => (a.path < b.path ? -1 : 1));
+  return {
+    replacements: wanted.filter((each) => !blocked.has(each)).sort((a, b) => (a.path < b.path ? -1 : 1)),
+    skipped: [...blocked.keys()].map(({ path }) => path),
+  };
+}
+
+function beyondUndo({ lost, made }: Account, targets: Map<string, Target>, isThere: (path: string) => boolean) {
+  const gone = [...lost].filter((path) => !isCache(path) || !isThere(path)).sort();
+  const left = [...made].filter((path) => isThere(path) && !isCache(path) && !targets.has(path)).sort();
+  return { ...(gone.length > 0 && { lost: gone }), ...(left.length > 0 && { left }) };
+}
+
+function move({ root }: Place, from: string, to: string): void {
+  if (!entryAt(join(root, from)) || obstacles(root, to, new Set()).length > 0) return;
+  mkdirSync(onDisk(dirname(join(root, to))), { recursive: true });
+  renameSync(onDisk(join(root, from)), onDisk(join(root, to)));
+}
+
+/** The modes are set innermost first, since a folder's may close it. */
+function restoreFolders({ root }: Place, folders: [path: string, mode: number][]): void {
+  const isFree = (path: string) =>
+    [...foldersAbove(path), path].every((each) => entryAt(join(root, each))?.isDirectory() ?? true);
+  const free = folders.filter(([path]) => isFree(path)).sort(([a], [b]) => b.length - a.length);
+  for (const [path] of free) mkdirSync(onDisk(join(root, path)), { recursive: true });
+  for (const [path, mode] of free) chmodSync(onDisk(join(root, path)), mode);
 }
 
 /** What would still be in the way of a new file after the deletions: a file or link above it, or files below it. */
@@ -127,7 +214,7 @@ function obstacles(root: string, path: string, deleted: Set<string>): string[] {
 function filesAt(root: string, path: string): string[] {
   const entry = entryAt(join(root, path));
   if (!entry?.isDirectory()) return entry ? [path] : [];
-  return readdirSync(join(root, path)).flatMap((name) => filesAt(root, `${path}/${name}`));
+  return namesOnDisk(join(root, path)).flatMap((name) => filesAt(root, `${path}/${name}`));
 }
 
 function sameFile(root: string, a: string, b: string): boolean {

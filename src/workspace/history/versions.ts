@@ -1,12 +1,14 @@
 import { createHash } from 'node:crypto';
-import { join } from 'node:path';
+import { accessSync, constants, readdirSync, type Stats } from 'node:fs';
+import { join, posix } from 'node:path';
 import * as z from 'zod';
-import { linkMode, readEntry } from '../files/durable.ts';
-import { type Snapshot, usualModeOf } from './capture.ts';
-import type { TreeEntry } from './snapshots.ts';
-import { surveyor } from './survey.ts';
+import { limits } from '../../limits.ts';
+import { readEntry } from '../files/durable.ts';
+import { entryAt, nameOf, onDisk } from '../files/lookup.ts';
 
-/** What is at a path: git's id for its content, and its mode; null for no file. A new file's mode is left to the umask. */
+// What is at a path in the project, in the terms that the ledger records.
+
+/** git's id for the content, and the mode; null for no file. A new file's mode is left to the umask. */
 export const Version = z.object({ id: z.string(), mode: z.number().optional() }).nullable();
 export type Version = z.infer<typeof Version>;
 
@@ -16,31 +18,70 @@ export type Step = z.infer<typeof Step>;
 /** A version together with its bytes. */
 export type Content = { id: string; mode?: number; bytes: Buffer } | null;
 
-export function contentOf(bytes: Buffer, mode?: number): Content {
+export function contentOf(bytes: Buffer, mode?: number): NonNullable<Content> {
   return { id: createHash('sha1').update(`blob ${bytes.length}\0`).update(bytes).digest('hex'), mode, bytes };
 }
 
-/** Returns a function that reads what is at a path. Make a new one after changing files. */
+export const versionOf = (content: Version): Version => content && { id: content.id, mode: content.mode };
+
+export function same(a: Version, b: Version): boolean {
+  if (a === null || b === null) return a === b;
+  return a.id === b.id && (a.mode === b.mode || a.mode === undefined || b.mode === undefined);
+}
+
+/** The id of a file or folder whose content is not kept. It stays the same when that is moved. */
+export function unkeptId(entry: Stats): string {
+  return ['unkept', entry.ino, entry.birthtimeMs, ...(entry.isDirectory() ? [] : [entry.size, entry.mtimeMs])].join(
+    ':',
+  );
+}
+
+export const isUnkept = (version: Version) => version?.id.startsWith('unkept:') === true;
+
+/** Returns a function that reads what is at a path; a file too large to keep has no bytes. Make a new one after any change. */
 export function diskReader(root: string): (path: string) => Content {
-  const survey = surveyor(root);
+  const find = fileFinder(root);
   return (path) => {
-    if (!survey(path)) return null;
+    const entry = find(path);
+    if (!entry) return null;
+    if (entry.size > limits.fileBytes) return { id: unkeptId(entry), bytes: Buffer.alloc(0) };
     const { content, mode } = readEntry(join(root, path));
     return contentOf(content, mode);
   };
 }
 
-/** Returns a function that gives the version of a snapshot's entry, with the permissions that git leaves out. */
-export function versionsIn(snapshot: Snapshot): (path: string, entry: TreeEntry | null) => Version {
-  const modes = new Map(snapshot.modes);
-  return (path, entry) => {
-    if (entry === null) return null;
-    if (entry.gitMode === '120000') return { id: entry.id, mode: linkMode };
-    return { id: entry.id, mode: modes.get(path) ?? usualModeOf(snapshot, entry.gitMode === '100755') };
+/**
+ * Returns a function that finds the readable file or link at a relative path. Unlike lstat, it finds nothing beyond
+ * a linked folder, nor under another spelling where the filesystem ignores case. Each folder is listed only once.
+ */
+export function fileFinder(root: string): (path: string) => Stats | undefined {
+  const listings = new Map<string, Set<string>>();
+
+  function entry(path: string): Stats | undefined {
+    const folder = posix.dirname(path);
+    const names = listings.get(folder) ?? list(folder);
+    listings.set(folder, names);
+    return names.has(posix.basename(path)) ? entryAt(join(root, path)) : undefined;
+  }
+
+  function list(folder: string): Set<string> {
+    const open = folder === '.' || (entry(folder)?.isDirectory() && isReadable(join(root, folder)));
+    return new Set(open ? namesOnDisk(join(root, folder)) : []);
+  }
+
+  return (path) => {
+    const found = entry(path);
+    return found?.isSymbolicLink() || (found?.isFile() && isReadable(join(root, path))) ? found : undefined;
   };
 }
 
-export function same(a: Version, b: Version): boolean {
-  if (a === null || b === null) return a === b;
-  return a.id === b.id && (a.mode === b.mode || a.mode === undefined || b.mode === undefined);
+export const namesOnDisk = (folder: string) => readdirSync(onDisk(folder), 'buffer').map(nameOf);
+
+export function isReadable(path: string, access = constants.R_OK): boolean {
+  try {
+    accessSync(onDisk(path), access);
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -3,14 +3,18 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { limits } from '../../limits.ts';
+import { redact } from '../../redact.ts';
 import { Refusal } from '../../refusal.ts';
+import { listedFiles } from '../../wording.ts';
 import type { Place } from '../files/projects.ts';
-import { childEnvironment, programIn, redactor, withoutSecrets } from './environment.ts';
+import { learnCommittedSecrets, learnSecrets, type Sensitive } from '../search/secrets.ts';
+import { childEnvironment, programIn, withoutSecrets } from './environment.ts';
+import type { Attempts, Network } from './network.ts';
+import { guardReservedNames, policyFor } from './policy.ts';
 import { runConfined, sandboxProblem } from './sandbox.ts';
-import { guardReservedNames, policyFor } from './sandbox-policy.ts';
 import { bash, type Ending, type Launch, onWindows, supervise } from './supervisor.ts';
 
-/** `read` and `write`: no network, the project read-only or writable. `check`: `write`, the network and toolchain caches. */
+/** `read` and `write` are for agents: the project is read-only or writable, and its secrets hidden. A `check` sees them. */
 export type Confinement = 'none' | 'read' | 'write' | 'check';
 
 export interface Command {
@@ -26,6 +30,15 @@ export interface Command {
   confinement: Confinement;
   /** Further folders that it may write to. */
   writable?: string[];
+  /** Paths in the project that it may not change, relative to it. */
+  readOnly?: string[];
+  /** What it may reach besides its own servers; by default, nothing. */
+  network?: Network;
+  /**
+   * Runs it in a copy, with the project out of its reach. Where `canMount`, the copy appears at the project's own path,
+   * and each mount puts a real path at a relative one. Elsewhere it runs in `folder` itself, without the mounts.
+   */
+  copy?: { folder: string; mounts: { from: string; to: string; writable?: boolean }[] };
   /** Receives `output` when the command ends. */
   logFile?: string;
 }
@@ -34,13 +47,14 @@ export interface Exit {
   /** Null after a time-out; 127 if the program is missing; 128 + n if signal n ended it. */
   exitCode: number | null;
   timedOut: boolean;
-  /** Both streams, without colour: the head and the tail, up to `limits.logBytes`. */
+  /** Both streams, without colour or secrets: the head and the tail, up to `limits.logBytes`. */
   output: string;
   /** Up to `limits.textBytes` each. */
   stdout: string;
   stderr: string;
   ms: number;
   confined: boolean;
+  attempts?: Attempts;
 }
 
 /**
@@ -48,13 +62,19 @@ export interface Exit {
  * Where no sandbox can start, it runs unconfined and says so.
  */
 export async function runCommand(command: Command): Promise<Exit> {
-  const { confinement, logFile } = command;
+  const { place, confinement, logFile } = command;
   const launch = await launchOf(command);
   const confined = confinement !== 'none' && (await sandboxProblem()) === undefined;
+  const sensitive = await learnSecrets(place, { env: command.env, fresh: true });
+  const pastSecrets = learnCommittedSecrets(place);
   const started = performance.now();
-  const ending = await (confined ? runInSandbox(command, launch) : supervise(launch));
+  const ending = await (confined ? runInSandbox(command, launch, sensitive) : supervise(launch));
   const ms = Math.round(performance.now() - started);
-  const output = plain(ending.output);
+  // Searching a long history takes seconds, which only a command that names git is made to wait for.
+  if (/\bgit\b/.test(String(command.command))) await pastSecrets;
+  // The user may have saved a secret while it ran.
+  await learnSecrets(place);
+  const output = plain(ending.output) + (confined ? explainReadOnly(command, ending) : '');
   if (logFile) {
     await mkdir(dirname(logFile), { recursive: true, mode: 0o700 });
     await writeFile(logFile, output, { mode: 0o600 });
@@ -62,14 +82,14 @@ export async function runCommand(command: Command): Promise<Exit> {
   return { ...ending, output, stdout: plain(ending.stdout), stderr: plain(ending.stderr), ms, confined };
 }
 
-async function runInSandbox(command: Command, launch: Launch): Promise<Ending> {
-  const policy = await policyFor(command, launch.env);
+function runInSandbox(command: Command, launch: Launch, sensitive: Sensitive) {
+  const policy = policyFor(command, launch.env, sensitive);
   const run = () => runConfined(launch, policy);
   return command.confinement === 'write' ? guardReservedNames(command.place.root, run) : run();
 }
 
 async function launchOf({ place, command, confinement, env = {}, ...rest }: Command): Promise<Launch> {
-  const cwd = resolve(place.root, rest.cwd ?? '.');
+  const cwd = resolve(rest.copy?.folder ?? place.root, rest.cwd ?? '.');
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new Refusal(`Cannot run a command in ${cwd}: there is no such folder. Create it, or name another.`);
   }
@@ -98,6 +118,12 @@ function shell(env: Record<string, string>): string {
   return git ? resolve(dirname(git).replace(/\\(cmd|bin|mingw64\\bin)$/i, ''), 'bin', 'bash.exe') : bash;
 }
 
+function explainReadOnly({ readOnly = [] }: Command, { exitCode, output }: Ending): string {
+  const wasRefused = /read-?only|resource busy|EROFS|EBUSY|not permitted/i.test(output.slice(-20_000));
+  if (readOnly.length === 0 || (exitCode === 0 && !wasRefused)) return '';
+  return `\n[Too large or unreadable to keep for undo, so read-only in the sandbox: ${listedFiles(readOnly)}]\n`;
+}
+
 function plain(text: string): string {
-  return redactor()(stripVTControlCharacters(text));
+  return redact(stripVTControlCharacters(text));
 }

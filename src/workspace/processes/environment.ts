@@ -1,5 +1,6 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { secretName } from '../files/secrets.ts';
 import { searchPath } from './search-path.ts';
 import { onWindows } from './supervisor.ts';
 
@@ -14,7 +15,6 @@ const serverCredential = anyOf(
   'AZURE_CLIENT_SECRET',
   '(GH|GITHUB|GITLAB)_(\\w+_)?TOKEN',
 );
-const secretName = /(^|_)(\w*TOKEN|SECRET|\w*PASSWORD|PASSWD|PASS|PASSPHRASE|CREDENTIALS?|APIKEY)(_|$)|_(KEY|AUTH)$/i;
 const urlWithPassword = /:\/\/[^/\s:@]*:[^/\s@]+@/;
 
 /** Left by a test runner, git hook, make or Electron app that started the server. */
@@ -62,14 +62,6 @@ export function withoutSecrets(env: Record<string, string>): Record<string, stri
   return Object.fromEntries(
     Object.entries(env).filter(([name, value]) => !secretName.test(name) && !urlWithPassword.test(value)),
   );
-}
-
-/** A function that blanks the server's credentials, which a command or an agent can come across in a client's settings. */
-export function redactor(): (text: string) => string {
-  const secrets = variables().filter(
-    ([name, value]) => serverCredential.test(name) && secretName.test(name) && value.length >= 12,
-  );
-  return (text) => secrets.reduce((rest, [name, value]) => rest.replaceAll(value, `[${name}]`), text);
 }
 
 /** Where a command would find this program. */

@@ -39,11 +39,11 @@ export function toolchainCaches(env: Record<string, string>): string[] {
   };
   const folders = Object.entries(byProgram).flatMap(([program, paths]) => (programIn(env, program) ? paths : []));
   const locks = within(cargo, '.package-cache', '.package-cache-mutate').filter(existsSync);
-  return [...folders.flatMap(created), ...locks];
+  return [...folders.flatMap(createdFolder), ...locks];
 }
 
-// Only what exists can be made writable. A cache that cannot be created is one that the tool could not use anyway.
-function created(folder: string | undefined): string[] {
+/** Only what exists can be made writable. A cache that cannot be created is one that the tool could not use anyway. */
+export function createdFolder(folder: string | undefined): string[] {
   if (!folder || !isAbsolute(folder)) return [];
   try {
     mkdirSync(folder, { recursive: true });

@@ -1,6 +1,4 @@
-import { spawn } from 'node:child_process';
 import { join, posix } from 'node:path';
-import { text } from 'node:stream/consumers';
 import picomatch from 'picomatch';
 import { limits } from '../../limits.ts';
 import { Refusal } from '../../refusal.ts';
@@ -8,7 +6,9 @@ import { entryAt } from '../files/lookup.ts';
 import { posixRelative, resolvePath } from '../files/paths.ts';
 import { contains, type Place } from '../files/projects.ts';
 import { isSecret } from '../files/secrets.ts';
-import { alwaysIgnored, governingRepository, literalRule } from '../history/ignore-rules.ts';
+import { alwaysIgnored, governingRepository, literalRule, personalIgnoreFile } from '../history/ignore-rules.ts';
+import { ripgrep } from './ripgrep.ts';
+import { learnFiles, learnSecrets } from './secrets.ts';
 
 interface Query {
   pattern?: string;
@@ -39,10 +39,13 @@ export async function search(place: Place, query: Query, signal: AbortSignal): P
     : ['--files'];
   if (pattern) what.push(`--context=${Math.min(context, maxContext)}`, `--regexp=${pattern}`);
   if (pattern && /\n|(?<!\\)\\n/.test(pattern)) what.push('--multiline');
-  const { output, complete } = await ripgrep(place, [...what, ...names, '--', folder || '.'], signal);
+  const [ignored] = await Promise.all([ignoring(place), learnSecrets(place)]);
+  const args = [...ignored, ...what, ...names, '--', folder || '.'];
+  const { output, complete } = await ripgrep(place.root, args, signal);
   const found = (pattern ? parseMatches(output) : parseFiles(output))
     .filter(({ path }) => accepts(path) && !isSecret(path))
     .sort((a, b) => (a.path < b.path ? -1 : 1));
+  learnFiles(place.root, pattern ? found.map(({ path }) => path) : []);
   if (found.length === 0 && complete) {
     return `No ${pattern ? 'matches' : 'files'}. Ignored files are searched only when glob names their folder.`;
   }
@@ -78,36 +81,15 @@ function scopeOf(place: Place, glob: string | undefined) {
   };
 }
 
-async function ripgrep(place: Place, args: string[], signal: AbortSignal) {
-  const { rgPath } = await import('@vscode/ripgrep');
+/** ripgrep's options for leaving out what snapshots leave out. */
+async function ignoring(place: Place): Promise<string[]> {
   const store = contains(place.root, place.home) ? [literalRule(posixRelative(place.root, place.home))] : [];
-  const options = [
-    ...['--no-config', '--no-ignore-global', '--no-messages', '--hidden', '--null', '--path-separator=/'],
-    ...['.git', '**/.claude/*.local.md*', ...alwaysIgnored, ...store].map((rule) => `--glob=!${rule}`),
-    ...((await governingRepository(place.root)) ? [] : ownRulesOnly),
+  const [repository, personal] = await Promise.all([governingRepository(place.root), personalIgnoreFile(place.root)]);
+  return [
+    ...['**/.claude/*.local.md*', ...alwaysIgnored, ...store].map((rule) => `--glob=!${rule}`),
+    ...(entryAt(personal) ? [`--ignore-file=${personal}`] : []),
+    ...(repository ? [] : ownRulesOnly),
   ];
-  signal.throwIfAborted();
-  const child = spawn(rgPath, [...options, ...args], {
-    cwd: place.root,
-    env: {},
-    stdio: ['ignore', 'pipe', 'pipe'],
-    windowsHide: true,
-    signal,
-  });
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  child.stdout.on('data', (chunk: Buffer) => {
-    chunks.push(chunk);
-    bytes += chunk.length;
-    if (bytes > limits.logBytes) child.kill();
-  });
-  const exit = new Promise((resolve, reject) => child.on('close', resolve).on('error', reject));
-  const [code, errors] = await Promise.all([exit, text(child.stderr)]).finally(() => signal.throwIfAborted());
-  if (code === 2 && bytes === 0 && /regex|pattern|literal/.test(errors)) {
-    const cause = /^error: (.*)/m.exec(errors)?.[1] ?? errors.trim();
-    throw new Refusal(`The pattern is not a valid regular expression: ${cause}. Put \\ before a literal ( [ { or *.`);
-  }
-  return { output: Buffer.concat(chunks).toString(), complete: bytes <= limits.logBytes };
 }
 
 const withoutDot = (path: string) => (path.startsWith('./') ? path.slice(2) : path);

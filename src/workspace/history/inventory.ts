@@ -1,0 +1,194 @@
+import { randomUUID } from 'node:crypto';
+import { constants, mkdirSync, rmSync, type Stats } from 'node:fs';
+import { join, posix } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import * as z from 'zod';
+import { limits } from '../../limits.ts';
+import { readEntry, writeDurably } from '../files/durable.ts';
+import { isGenerated, isOutput, repositoryFolders } from '../files/generated.ts';
+import { appendBytes, readBytes } from '../files/log.ts';
+import { entryAt, namesIn, readJson } from '../files/lookup.ts';
+import { foldersAbove, isStateFile } from '../files/paths.ts';
+import { contentOf, isReadable, namesOnDisk, unkeptId } from './versions.ts';
+
+// All that a snapshot leaves out: ignored files, names that are not UTF-8, large files, and the folders themselves.
+// Before a command runs, each such file is either copied or made read-only, so that the command cannot lose it.
+
+const Kept = z.object({
+  id: z.string(),
+  mode: z.number(),
+  /** While this stays the same, the file need not be read again. */
+  stamp: z.string(),
+  /** Where its copy is, in the run's `spare` folder. */
+  pack: z.string(),
+  offset: z.number(),
+  length: z.number(),
+});
+export type Kept = z.infer<typeof Kept>;
+
+/** `generated` can be made again, so it stays writable. The others must not be changed. */
+const Unkept = z.object({ id: z.string(), why: z.enum(['generated', 'large', 'unreadable']) });
+type Unkept = z.infer<typeof Unkept>;
+
+const byPath = <T>(value: z.ZodType<T>) =>
+  z.array(z.tuple([z.string(), value])).transform((entries) => new Map(entries));
+
+const Inventory = z.object({
+  kept: byPath(Kept),
+  /** Files and whole folders. */
+  unkept: byPath(Unkept),
+  folders: byPath(z.object({ id: z.string(), mode: z.number() })),
+});
+export type Inventory = z.infer<typeof Inventory>;
+
+/** Holds the copies only while the run lasts. What a command did change, the ledger keeps for good. */
+export const spareFolder = (runDir: string) => join(runDir, 'spare');
+
+export const readInventory = (runDir: string, name: string) => readJson(join(spareFolder(runDir), name), Inventory);
+
+export function saveInventory(runDir: string, name: string, { kept, unkept, folders }: Inventory): void {
+  const text = JSON.stringify({ kept: [...kept], unkept: [...unkept], folders: [...folders] });
+  mkdirSync(spareFolder(runDir), { recursive: true, mode: 0o700 });
+  writeDurably(join(spareFolder(runDir), name), text, spareFolder(runDir));
+}
+
+export const spareBytes = (runDir: string, { pack, offset, length }: Kept) =>
+  readBytes(join(spareFolder(runDir), pack), offset, length);
+
+/** Deletes every copy but those that this inventory has. */
+export function keepOnly(runDir: string, { kept }: Inventory): void {
+  const packs = new Set([...kept.values()].map(({ pack }) => pack));
+  const stale = namesIn(spareFolder(runDir)).filter((name) => name.endsWith('.pack') && !packs.has(name));
+  for (const name of stale) rmSync(join(spareFolder(runDir), name), { force: true });
+}
+
+/** An outermost file or folder that the snapshot lacks, and what is in it. It is kept, or not, as a whole. */
+interface Item extends Omit<Inventory, 'kept'> {
+  path: string;
+  entry: Stats;
+  files: Map<string, Stats>;
+  weight: number;
+}
+
+/** What each file weighs besides its bytes, so that the one limit also bounds how many are looked at. */
+const fileWeight = 4096;
+/** A file that changed this recently could change again within the same tick of its clock. */
+const clockSlackMs = 50;
+
+/** Lists what `inSnapshot` lacks, and copies the files that `last` does not already have. */
+export async function takeInventory(root: string, runDir: string, inSnapshot: string[], last?: Inventory) {
+  const inventory: Inventory = { kept: new Map(), unkept: new Map(), folders: new Map() };
+  const items = await findItems(root, inSnapshot, inventory);
+  const files = new Map<string, Stats>();
+  let room = limits.keptBytes;
+  for (const item of items.sort((a, b) => a.weight - b.weight)) {
+    room -= item.weight;
+    if (room < 0) inventory.unkept.set(item.path, { id: unkeptId(item.entry), why: 'large' });
+    else {
+      for (const [path, entry] of item.files) files.set(path, entry);
+      for (const [path, unkept] of item.unkept) inventory.unkept.set(path, unkept);
+      for (const [path, folder] of item.folders) inventory.folders.set(path, folder);
+    }
+  }
+  await copyFiles(root, runDir, files, inventory, last);
+  return inventory;
+}
+
+/** Returns a function to await in a long loop. It lets other calls in every few milliseconds. */
+export function pacer(): () => Promise<void> | undefined {
+  let since = performance.now();
+  return () => {
+    if (performance.now() - since < 10) return undefined;
+    return setImmediate().then(() => {
+      since = performance.now();
+    });
+  };
+}
+
+function childrenOf(root: string, folder: string): string[] | undefined {
+  try {
+    if (!isReadable(join(root, folder), constants.R_OK | constants.X_OK)) return undefined;
+    return namesOnDisk(join(root, folder)).map((name) => (folder === '.' ? name : `${folder}/${name}`));
+  } catch {
+    return undefined;
+  }
+}
+
+const folderOf = (entry: Stats) => ({ id: unkeptId(entry), mode: entry.mode & 0o7777 });
+
+async function findItems(root: string, inSnapshot: string[], { folders }: Inventory): Promise<Item[]> {
+  const pace = pacer();
+  const known = new Set(inSnapshot);
+  const knownFolders = new Set(
+    [...new Set(inSnapshot.map(posix.dirname))].flatMap((each) => foldersAbove(`${each}/_`)),
+  );
+  const items: Item[] = [];
+
+  async function add(item: Item, path: string, entry: Stats): Promise<void> {
+    await pace();
+    const leave = (why: Unkept['why']) => void item.unkept.set(path, { id: unkeptId(entry), why });
+    if (entry.isDirectory()) {
+      const children = childrenOf(root, path);
+      if (!children) return leave('unreadable');
+      // An everyday name such as `out` means build output only where it is the very thing that is ignored.
+      const isBuildOutput = path === item.path && isOutput(`${posix.basename(path)}/`) && children.length > 0;
+      if (isBuildOutput || isGenerated(path, children)) return leave('generated');
+      item.folders.set(path, folderOf(entry));
+      for (const child of children) {
+        const inner = item.weight <= limits.keptBytes && entryAt(join(root, child));
+        if (inner) await add(item, child, inner);
+      }
+    } else if (isGenerated(path, [])) leave('generated');
+    else if (entry.isFile() && entry.size > limits.fileBytes) leave('large');
+    else if (entry.isFile() && !isReadable(join(root, path))) leave('unreadable');
+    else if (entry.isFile() || entry.isSymbolicLink()) {
+      item.files.set(path, entry);
+      item.weight += entry.size + fileWeight;
+    }
+  }
+
+  for (const folder of ['.', ...knownFolders]) {
+    await pace();
+    for (const path of childrenOf(root, folder) ?? []) {
+      const isSkipped = known.has(path) || repositoryFolders.includes(path) || isStateFile(path);
+      const entry = isSkipped ? undefined : entryAt(join(root, path));
+      if (!entry) continue;
+      if (entry.isDirectory() && knownFolders.has(path)) {
+        folders.set(path, folderOf(entry));
+        continue;
+      }
+      const item = { path, entry, files: new Map(), unkept: new Map(), folders: new Map(), weight: 0 };
+      await add(item, path, entry);
+      items.push(item);
+    }
+  }
+  // The server itself writes the state files, and makes their folder.
+  for (const item of items) for (const path of item.files.keys()) if (isStateFile(path)) item.files.delete(path);
+  return items;
+}
+
+/** The new copies go into one file, so that one sync makes them all durable. */
+async function copyFiles(root: string, runDir: string, files: Map<string, Stats>, into: Inventory, last?: Inventory) {
+  const pace = pacer();
+  const pack = `${randomUUID()}.pack`;
+  const copies = new Map([...(last?.kept.values() ?? [])].map((kept) => [kept.id, kept]));
+  let end = 0;
+  for (const [path, entry] of files) {
+    const stamp = Date.now() - entry.ctimeMs < clockSlackMs ? '' : `${entry.ino} ${entry.size} ${entry.ctimeMs}`;
+    const unchanged = last?.kept.get(path);
+    if (unchanged && stamp !== '' && unchanged.stamp === stamp) {
+      into.kept.set(path, unchanged);
+      continue;
+    }
+    await pace();
+    // Another program may have deleted it since it was listed.
+    if (!entryAt(join(root, path))) continue;
+    const { content, mode } = readEntry(join(root, path));
+    const { id } = contentOf(content);
+    const copy = copies.get(id) ?? { id, mode, stamp, pack, offset: end, length: content.length };
+    if (!copies.has(id)) end = appendBytes(join(spareFolder(runDir), pack), content, { sync: false });
+    copies.set(id, copy);
+    into.kept.set(path, { ...copy, mode, stamp });
+  }
+  if (end > 0) appendBytes(join(spareFolder(runDir), pack), Buffer.alloc(0));
+}
