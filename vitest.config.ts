@@ -1,12 +1,31 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+/** Tests that take about a second a file, and a few that take a run through the built server. */
+const quick = [
+  'tests/{catalog,checks,engine,store,gates/rules}/**/*.test.ts',
+  'tests/agents/{calls,loop,usage}.test.ts',
+  'tests/mcp/{stdio,loopback}.test.ts',
+  'tests/workspace/{edits,paths,projects,reading,search}.test.ts',
+  'tests/{layers,visible}.test.ts',
+];
+const toolchains = ['tests/toolchains/**/*.test.ts'];
+
+const project = (name: string, include: string[], more = {}) => ({
   // Tests start real processes. The deadline is there for hangs: speed belongs in bench/.
+  test: { name, include, chaiConfig: { truncateThreshold: 600 }, testTimeout: 120_000, hookTimeout: 120_000, ...more },
+});
+
+export default defineConfig({
   test: {
-    include: ['tests/**/*.test.ts'],
     globalSetup: 'tests/support/fresh-build.ts',
-    chaiConfig: { truncateThreshold: 600 },
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    // A test mostly waits for a process of its own. The default leaves a core idle, which is half of a small machine.
+    maxWorkers: availableParallelism() + 1,
+    projects: [
+      // Loading the source anew for each file would take a third of their time.
+      project('quick', quick, { isolate: false, unstubEnvs: true, restoreMocks: true }),
+      project('system', ['tests/**/*.test.ts'], { exclude: [...quick, ...toolchains] }),
+      project('toolchains', toolchains),
+    ],
   },
 });

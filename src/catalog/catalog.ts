@@ -83,7 +83,9 @@ export function openCatalog(root: string | undefined, vocabulary: Vocabulary): C
     instructions: () => guides().find(({ value }) => value)?.value,
     problems() {
       const settings = [attempt(config), attempt(hooks), ...guides()].flatMap(({ problems }) => problems);
-      return new InvalidDefinition([...settings, ...problemsIn(open())]).problems;
+      const { problems } = new InvalidDefinition([...settings, ...problemsIn(open())]);
+      // Other programs share `.claude`, so a file there may not be meant for gatechart at all.
+      return problems.map((problem) => (problem.file.startsWith('.claude/') ? { ...problem, isNote: true } : problem));
     },
   };
 }

@@ -16,6 +16,8 @@ interface Kind<T> {
   /** Matches the paths of its files, and captures the name. */
   pattern: RegExp;
   read(source: Source, name: string): T;
+  /** Set if its files are often installed from elsewhere, so that a name being taken is not the user's mistake. */
+  isThirdParty?: boolean;
   /** Set if a file can give itself another name than its path does. */
   declaredName?(definition: T): string;
 }
@@ -72,6 +74,7 @@ function indexByName<T>(kind: Kind<T>, shipped: Candidate<T>[], project: Origin 
         problems.push({
           file: entry.file,
           message: `Not loaded: the name "${entry.name}" belongs to ${owner}. Rename this one.`,
+          isNote: kind.isThirdParty,
         });
       }
     }
@@ -174,6 +177,7 @@ const skills = registryOf({
   projectFolders: ['.gatechart/skills', '.claude/skills'],
   pattern: /([^/]+)\/SKILL\.md$/i,
   read: readSkill,
+  isThirdParty: true,
   declaredName: ({ name }) => name,
 });
 

@@ -5,6 +5,8 @@ export interface Problem {
   file: string;
   line?: number;
   message: string;
+  /** Worth saying, but nothing that the user has to correct. */
+  isNote?: boolean;
 }
 
 /** The keys and indexes that lead to one value of a document. */

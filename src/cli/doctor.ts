@@ -56,10 +56,11 @@ export async function doctor(options: ServerOptions): Promise<void> {
 
   const { projects, prune_offer } = await overview(createHost(settings));
   if (prune_offer) line('note', 'store', prune_offer);
-  for (const { project, checks, problems } of projects) {
+  for (const { project, checks, problems, notes = [] } of projects) {
     console.log(`\n${project}`);
     for (const { name, command, cwd } of checks) report(name, cwd && cwd !== '.' ? `${command} (in ${cwd})` : command);
     report('set-up', 'its charts, agents, skills, config and hooks load', problems);
+    for (const note of notes) line('note', 'set-up', note);
   }
 }
 
@@ -67,8 +68,9 @@ export function check(options: ServerOptions): void {
   const { folders } = settingsFrom(options);
   for (const folder of folders.length > 0 ? folders : [undefined]) {
     const catalog = catalogOf(folder);
-    const problems = catalog.problems();
-    for (const problem of problems) console.log(describeProblem(problem));
+    const found = catalog.problems();
+    for (const each of found) console.log(`${each.isNote ? 'Note: ' : ''}${describeProblem(each)}`);
+    const problems = found.filter(({ isNote }) => !isNote);
     const loaded = `${workflowsOf(catalog).length} workflows, ${catalog.agents().length} agents and ${catalog.skills().length} skills load`;
     console.log(`${folder ?? 'Built in'}: ${loaded}; ${counted(problems.length, 'problem')}.`);
     if (problems.length > 0) process.exitCode = 1;

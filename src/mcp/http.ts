@@ -4,7 +4,7 @@ import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/
 import { isInitializeRequest, type JSONRPCMessage, type RequestId } from '@modelcontextprotocol/sdk/types.js';
 import type { Settings } from '../service/host.ts';
 import { refuse, serveLoopback } from './loopback.ts';
-import { createBackend, createServer } from './server.ts';
+import { createBackend, serve } from './server.ts';
 
 // Most clients leave without ending their session. One with a request or a stream open is never idle.
 const mostIdle = 50;
@@ -38,7 +38,7 @@ export async function serveHttp(settings: Settings, port: number, givenToken: st
       clearTimeout(session.expiry);
       sessions.delete(session.sessionId ?? '');
     };
-    await createServer(backend).connect(session);
+    await serve(backend, session);
     return session;
   }
 

@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import * as mcp from '@modelcontextprotocol/sdk/types.js';
 import type { JsonSchemaType, jsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/types.js';
 import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
 import { shipped } from '../installation.ts';
+import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
 import type { Settings } from '../service/host.ts';
 import { appResource, appUri, decidingTool, declaresApps } from './app.ts';
@@ -14,6 +16,10 @@ import { callTool } from './tools.ts';
 const { InvalidParams } = mcp.ErrorCode;
 const resourceNotFound = -32002;
 const pageSize = 100;
+
+let tools: { name: string }[] | undefined;
+/** The list that the build stored, so that answering `tools/list` loads nothing. */
+const builtTools = (): { name: string }[] => (tools ??= JSON.parse(readFileSync(shipped('dist/tools.json'), 'utf8')));
 
 export type Loaded = Awaited<ReturnType<typeof loadService>>;
 
@@ -34,8 +40,8 @@ export function createBackend(settings: Settings) {
   };
 }
 
-/** One connection's MCP server. It keeps nothing about runs: every call names its own. */
-export function createServer(backend: ReturnType<typeof createBackend>): Server {
+/** Serves one connection. The server keeps nothing about runs: every call names its own. */
+export function serve(backend: ReturnType<typeof createBackend>, transport: Transport): Promise<void> {
   const server = new Server(
     { name: manifest.name, version: manifest.version },
     {
@@ -59,11 +65,14 @@ export function createServer(backend: ReturnType<typeof createBackend>): Server 
       notifier: startNotifier(server, loaded, closed.signal),
     })));
 
-  server.setRequestHandler(mcp.ListToolsRequestSchema, ({ params }) => {
-    const tools = JSON.parse(readFileSync(shipped('dist/tools.json'), 'utf8'));
-    return page('tools', declaresApps(server) ? [...tools, decidingTool] : tools, params?.cursor);
+  server.setRequestHandler(mcp.ListToolsRequestSchema, ({ params }) =>
+    page('tools', declaresApps(server) ? [...builtTools(), decidingTool] : builtTools(), params?.cursor),
+  );
+  server.setRequestHandler(mcp.CallToolRequestSchema, ({ params }, extra) => {
+    const names = builtTools().map(({ name }) => name);
+    if ([...names, decidingTool.name].includes(params.name)) return callTool(server, load, params, extra);
+    throw new mcp.McpError(InvalidParams, `There is no tool ${params.name}. The tools are: ${names.join(', ')}.`);
   });
-  server.setRequestHandler(mcp.CallToolRequestSchema, ({ params }, extra) => callTool(server, load, params, extra));
 
   server.setRequestHandler(mcp.ListResourcesRequestSchema, async ({ params }) => {
     const { service, host } = await load();
@@ -75,8 +84,10 @@ export function createServer(backend: ReturnType<typeof createBackend>): Server 
   server.setRequestHandler(mcp.ReadResourceRequestSchema, async ({ params: { uri } }) => {
     if (uri === appUri) return { contents: [appResource()] };
     const { service, host } = await load();
-    const content = await refusingWith(resourceNotFound, () => service.readResource(host, uri), { uri });
-    return { contents: [{ uri, ...content }] };
+    const reading = refusingWith(resourceNotFound, () => service.readResource(host, uri), { uri });
+    const content = await service.resultBy(Date.now() + limits.callMs, reading);
+    if (content) return { contents: [{ uri, ...content }] };
+    throw new mcp.McpError(mcp.ErrorCode.RequestTimeout, `${uri} took too long. Read it again in a moment.`);
   });
   server.setRequestHandler(mcp.SubscribeRequestSchema, async ({ params: { uri } }) => {
     const { notifier } = await load();
@@ -89,13 +100,16 @@ export function createServer(backend: ReturnType<typeof createBackend>): Server 
   });
 
   // Every workflow is a prompt of the same name, which clients offer as a slash command.
+  // Claude Code gives each argument one word of what follows the command, and drops the rest.
+  const splitsWords = () => server.getClientVersion()?.name === 'claude-code';
   server.setRequestHandler(mcp.ListPromptsRequestSchema, async ({ params }) => {
     const { service, host } = await load();
-    return page('prompts', service.listPrompts(host), params?.cursor);
+    return page('prompts', service.listPrompts(host, splitsWords()), params?.cursor);
   });
   server.setRequestHandler(mcp.GetPromptRequestSchema, async ({ params }) => {
     const { service, host } = await load();
-    const text = await refusingWith(InvalidParams, () => service.promptText(host, params.name, params.arguments ?? {}));
+    const given = splitsWords() ? undefined : (params.arguments ?? {});
+    const text = await refusingWith(InvalidParams, () => service.promptText(host, params.name, given));
     return { messages: [{ role: 'user', content: { type: 'text', text } }] };
   });
   server.setRequestHandler(mcp.CompleteRequestSchema, async ({ params: { ref, argument } }) => {
@@ -106,7 +120,12 @@ export function createServer(backend: ReturnType<typeof createBackend>): Server 
     const total = values.length;
     return { completion: { values: values.slice(0, pageSize), total, hasMore: total > pageSize } };
   });
-  return server;
+
+  // The SDK calls this before its own handler, which would answer `arguments: null` with an internal error.
+  transport.onmessage = (message) => {
+    if ('method' in message && message.params?.arguments === null) delete message.params.arguments;
+  };
+  return server.connect(transport);
 }
 
 /** Turns a refusal into the JSON-RPC error with this code. */

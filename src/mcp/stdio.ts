@@ -4,7 +4,7 @@ import { ErrorCode, JSONRPCMessageSchema } from '@modelcontextprotocol/sdk/types
 import { limits, tooLarge } from '../limits.ts';
 import { messageOf } from '../refusal.ts';
 import type { Settings } from '../service/host.ts';
-import { createBackend, createServer } from './server.ts';
+import { createBackend, serve } from './server.ts';
 
 /** Serves one client until it goes away. With `linger`, the work in hand is finished first; otherwise its runs pause. */
 export async function serveStdio(settings: Settings, linger: boolean): Promise<void> {
@@ -15,7 +15,7 @@ export async function serveStdio(settings: Settings, linger: boolean): Promise<v
   };
   process.stdin.on('end', leave);
   process.stdout.on('error', leave);
-  await createServer(backend).connect(lineTransport(process.stdin, process.stdout));
+  await serve(backend, lineTransport(process.stdin, process.stdout));
 }
 
 const newline = 10;

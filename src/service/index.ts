@@ -3,6 +3,7 @@
 export { parseUri } from '../engine/uris.ts';
 export { catalogFor, catalogOf, workflowsOf } from './catalogs.ts';
 export { decide } from './control/approval.ts';
+export { resultBy } from './control/deadline.ts';
 export { prune } from './control/prune.ts';
 export { resumeRun } from './control/resume.ts';
 export { startRun } from './control/start.ts';

@@ -19,14 +19,12 @@ export default defineTool({
   effect: 'write',
   input: {
     ...Edit.partial().shape,
-    edits: z
-      .array(Edit.partial({ path: true }))
-      .min(1)
-      .optional(),
+    edits: z.array(Edit.partial({ path: true })).optional(),
   },
   execute({ edits, ...single }, { place }) {
-    if (edits && single.old_text !== undefined) throw new Refusal(`Both old_text and edits were given. ${remedy}`);
-    const all = (edits ?? [single]).map((edit) =>
+    if (edits?.length && single.old_text !== undefined)
+      throw new Refusal(`Both old_text and edits were given. ${remedy}`);
+    const all = (edits?.length ? edits : [single]).map((edit) =>
       parseArguments(Edit, { ...edit, path: edit.path ?? single.path }, remedy),
     );
     const { writes, hunks } = planEdits(place, all);

@@ -24,7 +24,7 @@ test('nothing that works without a terminal grants an approval', async () => {
     code: 1,
     stderr: expect.stringContaining('Only a person'),
   });
-  await server.refusal('decide', decision);
+  await server.refusal('run_view_decide', decision);
   await server.refusal('run_view', { part: 'decide', ...decision });
   await server.refusal('resume', { run: run.id, answer: 'yes' });
 

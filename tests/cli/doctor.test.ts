@@ -1,8 +1,9 @@
 import { spawnSync } from 'node:child_process';
+import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folderWith } from '../support/folders.ts';
-import { cli, environment, shop } from '../support/server.ts';
+import { byNpm, cli, environment, shop } from '../support/server.ts';
 
 function doctor(cwd, args = [], extra = {}) {
   const env = environment(folderWith(), extra);
@@ -10,7 +11,7 @@ function doctor(cwd, args = [], extra = {}) {
 }
 
 test('a sound set-up is described, with its checks, and exits 0', () => {
-  const project = shop();
+  const project = shop(byNpm);
   const { status, stdout } = doctor(project, [], { ANTHROPIC_API_KEY: 'made-up-key' });
   expect(stdout).toContain(project);
   for (const line of [/ok +git/, /ok +sandbox +off/, /driver +client.*only with --driver api/, /ok +test +npm/]) {
@@ -38,3 +39,16 @@ test.each([
 ])('%s is a problem, with its remedy', (_, run, line) => {
   expect(run()).toMatchObject({ status: 1, stdout: expect.stringMatching(line) });
 });
+
+test.each(['doctor', 'check'])(
+  "%s only notes a skill with a built-in's name, and a dangling link in .claude",
+  (name) => {
+    const cwd = shop({ '.gatechart/skills/agent-behavior-constraints/SKILL.md': 'Mine.', '.claude/skills/.keep': '' });
+    symlinkSync('nowhere', join(cwd, '.claude/skills/gone'));
+    const options = { cwd, env: environment(folderWith()), encoding: 'utf8' };
+    const { status, stdout } = spawnSync(process.execPath, [cli, name, '--no-sandbox'], options);
+    expect(stdout).toMatch(/^note.*belongs to a built-in skill/im);
+    expect(stdout).toMatch(/^note.*\.claude\/skills\/gone/im);
+    expect(status).toBe(0);
+  },
+);

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { needs } from '../support/programs.ts';
-import { contentOf, rightFix, shop, wrongFix } from '../support/server.ts';
+import { byNpm, contentOf, rightFix, shop, wrongFix } from '../support/server.ts';
 import { calling, shopWithModel } from '../support/shop-model.ts';
 import { runCli, startCli } from '../support/terminal.ts';
 
@@ -14,7 +14,7 @@ const asking = ({ phase, turn }) =>
   turn === 0 ? calling('ask_user', { phase_id: phase, question: 'Which?', options: ['Red', 'Blue'] }) : undefined;
 
 test('a verified run exits 0, with its progress on stderr and its outcome on stdout', async () => {
-  const at = await shopWithModel();
+  const at = await shopWithModel(undefined, shop(byNpm));
   const { code, stdout, stderr } = await runCli(['run', 'orchestrate', 'Mend split'], at);
   expect(stderr).toMatch(/exploration +started[\s\S]+edit_file src\/bill.js[\s\S]+gate: passed/);
   expect(stdout).toMatch(/^verified: orchestrate \w+ · 1 file changed, \+1 -1 · review independent · \$0\.\d+/);

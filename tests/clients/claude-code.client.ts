@@ -57,3 +57,15 @@ test('Claude Code, set up by `install`, takes a run through a question and a fai
     iteration: 2,
   });
 });
+
+test('a slash command gives the model a task of several words whole', async () => {
+  const api = await startScriptedApi(() => ({ text: 'Done.' }));
+  onTestFinished(api.close);
+  const env = { GATECHART_HOME: folderWith(), ANTHROPIC_API_KEY: api.key, ANTHROPIC_BASE_URL: api.url };
+  const at = { cwd: shop(), env };
+  await runProgram(cli, ['install', 'claude-code'], at);
+  const command = '/mcp__gatechart__orchestrate Cents go missing when a bill is split';
+  await runProgram('claude', ['-p', command, '--mcp-config', '.mcp.json', '--model', 'claude-sonnet-5-6'], at);
+  const { said } = api.requests.findLast((request) => request.said.includes('orchestrate tool'));
+  expect(said).toMatch(/Cents go missing when a bill is split[\s\S]*all that I typed after the command/);
+});

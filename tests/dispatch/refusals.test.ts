@@ -15,7 +15,6 @@ test('a refused call names the cause and the next call, and changes nothing', as
   expect(await server.refusal('status', { run: 'nope' })).toMatch(/no run "nope".*Call status/);
   expect(await server.refusal('status', { run: '../runs' })).toContain('no run');
   expect(await server.refusal('edit_file', rightFix)).toContain('works only in a run');
-  expect(await server.refusal('fix_it')).toMatch(/no tool fix_it.*orchestrate/);
   expect(await run.refusal('review', 'submit', { output: { verdict: 'approved' } })).toContain(
     'phase_id must be "exploration"',
   );
@@ -123,4 +122,11 @@ test("a client's config in the project shows no key, and cannot be edited", asyn
   const run = await server.start('orchestrate', { tier: 'trivial', driver: 'client' });
   const edit = { path: '.mcp.json', old_text: '"serve"', new_text: '"serve", "--no-sandbox"' };
   expect(await run.refusal('implementation', 'edit_file', edit)).toContain('sets the rules');
+});
+
+test('an empty list of edits beside a single edit is as if left out', async () => {
+  const project = shop();
+  const run = await (await connect(project)).start('orchestrate', { tier: 'trivial' });
+  expect(await run.refusal('implementation', 'edit_file', { edits: [] })).toContain('Give path, old_text');
+  expect(await run.call('implementation', 'edit_file', { ...rightFix, edits: [] })).toContain(rightFix.new_text);
 });

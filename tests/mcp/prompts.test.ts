@@ -1,6 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
-import { connect, shop } from '../support/server.ts';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { expect, onTestFinished, test } from 'vitest';
+import { folderWith } from '../support/folders.ts';
+import { cli, connect, environment, shop } from '../support/server.ts';
 
 const ownChart = {
   '.gatechart/machines/explain.yaml': readFileSync('machines/ask.yaml', 'utf8').replace('id: ask', 'id: explain'),
@@ -47,7 +50,19 @@ test('arguments of prompts and templates complete', async () => {
   expect(await complete(prompt, 'tier', 'tr')).toEqual(['trivial']);
   expect(await complete(prompt, 'project')).toEqual([project]);
   expect(await complete(prompt, 'task')).toEqual([]);
+  await expect(complete({ ...prompt, name: 'nothing' }, 'project')).rejects.toMatchObject({ code: -32602 });
   expect(await complete(template('runs/{id}/diff'), 'id')).toEqual([id]);
   expect(await complete(template('workflows/{name}'), 'name', 'te')).toEqual(['team_orchestrate']);
   expect(await complete(template('state/{file}{?project}'), 'file', 'deep')).toEqual(['deep-dive.local.md']);
+});
+
+test('Claude Code, which splits arguments at spaces, is offered the task alone, and no word is taken for it', async () => {
+  const client = new Client({ name: 'claude-code', version: '1' });
+  const launch = { command: process.execPath, args: [cli, 'serve'], cwd: shop(), env: environment(folderWith()) };
+  await client.connect(new StdioClientTransport(launch));
+  onTestFinished(() => client.close());
+  const { prompts } = await client.listPrompts();
+  expect(new Set(prompts.flatMap((prompt) => prompt.arguments.map(({ name }) => name)))).toEqual(new Set(['task']));
+  const { messages } = await client.getPrompt({ name: 'orchestrate', arguments: { task: 'Cents', project: 'go' } });
+  expect(messages[0].content.text).toMatch(/orchestrate tool with \{\}\.\nAdd `task`: all that I typed/);
 });

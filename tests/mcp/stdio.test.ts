@@ -68,3 +68,19 @@ test('the server exits when its client goes, subscriptions or not', async () => 
   server.stdin.end();
   expect(await once(server, 'exit')).toEqual([0, null]);
 });
+
+test('an unknown tool is an error of the protocol, which names the tools', async () => {
+  const { client } = await connect(shop());
+  await expect(client.callTool({ name: 'orchestra' })).rejects.toMatchObject({
+    code: -32602,
+    message: expect.stringMatching(/no tool orchestra\..*orchestrate/),
+  });
+});
+
+test('null for the arguments is as if they were left out', async () => {
+  const { send } = bareServer();
+  const called = await send({ id: 1, method: 'tools/call', params: { name: 'status', arguments: null } });
+  expect(called.result.structuredContent).toMatchObject({ runs: [] });
+  const prompted = await send({ id: 2, method: 'prompts/get', params: { name: 'deep_dive', arguments: null } });
+  expect(prompted.result.messages).toHaveLength(1);
+});

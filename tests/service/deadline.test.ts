@@ -130,7 +130,7 @@ test('a baseline that misses baseline_wait is stopped, the work goes on, and the
   expect(wait.isWaiting()).toBe(false);
   wait.release();
   await run.edit(phase_id, rightFix);
-  expect(await run.submit('review', { verdict: 'approved' })).toMatch(/Status: (verified|needs_review)[\s\S]*baseline/);
+  expect(await run.submit('review', { verdict: 'approved' })).toMatch(/Status: verified[\s\S]*baseline/);
   expect(JSON.parse(await run.read('evidence')).baseline).toBe('missed');
 });
 

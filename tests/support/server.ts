@@ -7,11 +7,17 @@ import { folderWith, writeFiles } from './folders.ts';
 
 export const cli = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
 
-/** A copy of the example project, whose `split` loses cents, with these files added. */
+/** For `shop`: no configured check, so that `npm test` is found. */
+export const byNpm = { '.gatechart/config.json': '{}' };
+
+/**
+ * A copy of the example project, whose `split` loses cents, with these files added. Its tests are run without npm,
+ * which takes five times as long to start as they take to run.
+ */
 export function shop(files = {}) {
   const project = folderWith();
   cpSync(fileURLToPath(new URL('../../examples/shop', import.meta.url)), project, { recursive: true });
-  writeFiles(project, files);
+  writeFiles(project, { '.gatechart/config.json': '{ "checks": { "test": "node --test" } }', ...files });
   return project;
 }
 

@@ -52,7 +52,7 @@ inBrowser('the page follows a run through a failed gate to verified, and says wh
   await run.edit('implementation', wrongFix);
   await region(page, 'Evidence').getByText('new failure nobody pays over a cent more').waitFor();
   await region(page, 'Diff').getByText(wrongFix.new_text).waitFor();
-  await region(page, 'Evidence').getByText('npm test').click();
+  await region(page, 'Evidence').getByText('node --test').click();
   await page.locator('.output').getByText('uneven shares').waitFor();
 
   await run.edit('implementation', { ...rightFix, old_text: wrongFix.new_text });

@@ -5,6 +5,7 @@ import type { Definitions, Registry } from '../definitions.ts';
 import { shapeOf } from '../documents.ts';
 import { attempt, describeProblem, type Fault, type KeyPath, nearest, unknown } from '../problems.ts';
 import { agentNamed, withPrompt } from '../workflow.ts';
+import { inputFieldFaults, outputFieldFaults } from './engine-fields.ts';
 
 const checkKinds = ['test', 'types', 'lint', 'build'];
 
@@ -45,7 +46,7 @@ function* roleFaults({ agent, gate, confirm, automatic, clean = [] }: PhaseMeta,
   }
 }
 
-function* outputFaults({ output, cites = [] }: PhaseMeta, at: KeyPath): Generator<Fault> {
+function* outputFaults({ output, cites = [], review = false }: PhaseMeta, at: KeyPath): Generator<Fault> {
   const faults = output ? schemaFaults({ type: 'object', ...output }, [...at, 'output']) : [];
   if (faults.length > 0) return yield* faults;
   if ((output?.type ?? 'object') !== 'object') {
@@ -54,6 +55,7 @@ function* outputFaults({ output, cites = [] }: PhaseMeta, at: KeyPath): Generato
       message: 'An output is an object. Put this value in one of its "properties".',
     };
   }
+  yield* outputFieldFaults(output, review, at);
   const fields = fieldsOf(output);
   for (const field of cites.filter((name) => !fields.includes(name))) {
     yield { at: [...at, 'cites'], message: unknown('output field', field, fields) };
@@ -91,6 +93,7 @@ function* phaseFaults(own: PhaseMeta, at: KeyPath, definitions: Definitions): Ge
 function* settingFaults({ meta = {} }: Chart, definitions: Definitions): Generator<Fault> {
   const { inputs = {}, recall = {} } = meta;
   for (const [name, schema] of Object.entries(inputs)) yield* schemaFaults(schema, ['meta', 'inputs', name]);
+  yield* inputFieldFaults(inputs, ['meta', 'inputs']);
   for (const key of ['state_file', 'report_file'] as const) {
     yield* referenceFaults('template', meta[key], definitions.templates, ['meta', key]);
   }

@@ -41,7 +41,10 @@ async function describeProject(host: Host, folder: string) {
   const hasDefinitions = ['.gatechart', '.claude/agents', '.claude/skills'].some((name) =>
     existsSync(join(folder, name)),
   );
-  const problems = hasDefinitions ? catalog.problems().map(describeProblem) : [];
+  const found = hasDefinitions ? catalog.problems() : [];
+  const problems = found.filter(({ isNote }) => !isNote).map(describeProblem);
+  const noted = found.filter(({ isNote }) => isNote).map(describeProblem);
+  const notes = noted.length > 0 ? noted : undefined;
   try {
     const checks = await findChecks(placeOf(host, folder).root, catalog.config());
     if (!checks.some(({ kind }) => kind === 'test')) {
@@ -49,10 +52,15 @@ async function describeProject(host: Host, folder: string) {
         'No test command was found, so no change here can end verified. Set checks.test in .gatechart/config.json, or name a project inside this folder.',
       );
     }
-    return { project: folder, checks: checks.map(({ name, command, cwd }) => ({ name, command, cwd })), problems };
+    return {
+      project: folder,
+      checks: checks.map(({ name, command, cwd }) => ({ name, command, cwd })),
+      problems,
+      notes,
+    };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return { project: folder, checks: [], problems: problems.length > 0 ? problems : [error.message] };
+    return { project: folder, checks: [], problems: problems.length > 0 ? problems : [error.message], notes };
   }
 }
 

@@ -16,7 +16,8 @@ const Input = z.object({
 const declaredInputs = ({ chart }: Workflow) =>
   Object.entries(chart.meta?.inputs ?? {}).map(([name, schema]) => ({ name, ...Input.parse(schema) }));
 
-export function listPrompts(host: Host) {
+/** `isTaskOnly`: for a client that cannot tell several arguments apart. */
+export function listPrompts(host: Host, isTaskOnly: boolean) {
   return workflowsOf(catalogFor(host)).map((workflow) => ({
     name: workflow.name,
     description: workflow.description,
@@ -24,15 +25,15 @@ export function listPrompts(host: Host) {
       { name: 'task', description: 'What you want', required: !workflow.chart.meta?.default_task },
       { name: 'project', description: 'Its folder, where several are allowed' },
       ...declaredInputs(workflow).map(({ name, description }) => ({ name, description })),
-    ],
+    ].slice(0, isTaskOnly ? 1 : undefined),
   }));
 }
 
-/** What a user says to have the client's model start a workflow and see it through. */
-export function promptText(host: Host, name: string, given: Record<string, string>): string {
-  const filled = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== ''));
+/** Has the client's model start a workflow and see it through. Without `given`, the task is what the user typed. */
+export function promptText(host: Host, name: string, given: Record<string, string> | undefined): string {
+  const filled = Object.fromEntries(Object.entries(given ?? {}).filter(([, value]) => value !== ''));
   const workflow = catalogFor(host, filled.project).workflow(name);
-  const task = workflow.chart.meta?.default_task ? Text.optional() : Text;
+  const task = workflow.chart.meta?.default_task || !given ? Text.optional() : Text;
   const schema = z.strictObject({ ...StartArguments.shape, task, ...inputsOf(workflow) });
   const args = parseArguments(schema, filled, `Fill in the ${name} prompt again.`);
   const { task: _, project, driver, context, ...inputs } = args;
@@ -41,6 +42,7 @@ export function promptText(host: Host, name: string, given: Record<string, strin
     : ['run_workflow', { workflow: name, task: args.task, project, driver, context, inputs }];
   return [
     `Call gatechart's ${tool} tool with ${JSON.stringify(call)}.`,
+    ...(given ? [] : ['Add `task`: all that I typed after the command, word for word.']),
     "Follow each brief that it returns, using gatechart's tools, until the run ends or has a question for me.",
     'Then tell me its status as given, with its reasons.',
   ].join('\n');
@@ -49,6 +51,7 @@ export function promptText(host: Host, name: string, given: Record<string, strin
 /** The values that an argument of a prompt or of a resource template can take. */
 export function choicesFor(host: Host, of: { prompt?: string; template?: string }, argument: string): string[] {
   const catalog = catalogFor(host);
+  const prompt = of.prompt === undefined ? undefined : catalog.workflow(of.prompt);
   const names = (items: { name: string }[]) => items.map(({ name }) => name);
   if (argument === 'project') return host.settings.folders;
   if (argument === 'driver') return Driver.options;
@@ -56,11 +59,7 @@ export function choicesFor(host: Host, of: { prompt?: string; template?: string 
   if (of.template?.includes('://workflows/')) return catalog.workflowNames();
   if (of.template?.includes('://agents/')) return names(catalog.agents());
   if (of.template?.includes('://skills/')) return argument === 'name' ? names(catalog.skills()) : [];
-  const workflows = workflowsOf(catalog);
-  if (of.template?.includes('://state/')) return stateFileNames(workflows);
-  const input = workflows
-    .filter(({ name }) => name === of.prompt)
-    .flatMap(declaredInputs)
-    .find(({ name }) => name === argument);
+  if (of.template?.includes('://state/')) return stateFileNames(workflowsOf(catalog));
+  const input = prompt && declaredInputs(prompt).find(({ name }) => name === argument);
   return input?.type === 'boolean' ? ['true', 'false'] : (input?.enum ?? []).map(String);
 }

@@ -213,3 +213,44 @@ test('anchors, merge keys and every form of target load', () => {
   );
   expect(faultsOf(chart)).toEqual([]);
 });
+
+describe('fields that the engine acts on', () => {
+  const fields = (keys) => output(`properties: { ${keys} }`);
+  const verdict = 'verdict: { enum: [approved, needs_changes] }';
+  const objects = '{ type: array, items: { type: object } }';
+  const review = (...lines) =>
+    chartOf(
+      'a:',
+      '  on: { completed: completed }',
+      '  meta:',
+      '    agent: lawliet',
+      '    review: true',
+      ...lines,
+      done,
+    );
+  refusals([
+    [
+      "a review's verdict in other words",
+      review('    output:', '      properties:', '        verdict: { enum: [accept, reject] }'),
+      '9: A review\'s output needs "findings". Declare it as a list of objects',
+      '11: gatechart acts on "verdict", and cannot in this shape. Declare it as { enum: [approved, needs_changes] }, or give it another name.',
+    ],
+    ['a review with no output', review(), '8: A review\'s output needs "verdict".'],
+    ['a verdict in free text', fields('verdict: { type: string }'), '4: gatechart acts on "verdict"'],
+    [
+      'findings as sentences',
+      fields(`${verdict}, findings: { type: array, items: { type: string } }`),
+      'on "findings"',
+    ],
+    ['one editable file', fields('editable_files: { type: string }'), 'Declare it as { type: array, items'],
+    ['steps as objects', fields(`steps: ${objects}`), 'on "steps"'],
+    ['a diagnosis as a list', fields(`diagnosis: ${objects}`), 'on "diagnosis"'],
+    [
+      'a cap in words',
+      `${chartOf(done)}meta: { inputs: { max_iterations: { type: string } } }`,
+      '5: gatechart acts on "max_iterations"',
+    ],
+    ['findings and files that stand alone may be anything', fields(`findings: ${objects}, files: ${objects}`)],
+    ['a field may be null', fields(`${verdict}, diagnosis: { type: [string, "null"] }`)],
+  ]);
+});
