@@ -1,11 +1,13 @@
-import { existsSync, lstatSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { cp, mkdir, mkdtemp, realpath, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, posix, relative } from 'node:path';
 import type { Check } from '../checks/check.ts';
 import { attempt } from '../checks/toolchains/folder.ts';
 import { isOutput } from '../workspace/files/generated.ts';
+import { entryAt } from '../workspace/files/lookup.ts';
 import type { Snapshots } from '../workspace/history/snapshots.ts';
+import { canMount } from '../workspace/processes/sandbox.ts';
 import { type CheckResult, testsThat } from './evidence.ts';
 import { type GateSetup, runCheck } from './run-check.ts';
 import { filesAt, isToolData, namesIn, type Unversioned } from './unversioned.ts';
@@ -44,17 +46,20 @@ export async function withExperiments<T>(
   const folder = join(scratch, 'copy', basename(setup.place.root));
   const experiment: Experiment = async (variant, checks) => {
     await rm(dirname(folder), { recursive: true, force: true, maxRetries: 5 });
-    await relink(setup.place.root, folder, await makeCopy(source, variant, folder), unversioned);
+    const borrowed = await makeCopy(source, variant, folder);
+    const mounts =
+      setup.sandbox && (await canMount()) ? await mountsFor(setup.place.root, folder, borrowed) : undefined;
+    if (!mounts) await relink(setup.place.root, folder, borrowed, unversioned);
     const env = {
       // Python takes bytecode for current if the source has the same size and was saved in the same second.
       PYTHONDONTWRITEBYTECODE: '1',
       PYTHONPYCACHEPREFIX: '',
       // Shared by these experiments, so that dependencies compile once, but never with the project's own builds.
       CARGO_TARGET_DIR: join(scratch, 'cargo'),
-      ...(await editableInstalls(setup, folder, unversioned)),
+      ...(!mounts && (await editableInstalls(setup, folder, unversioned))),
     };
     const results: CheckResult[] = [];
-    for (const check of checks) results.push(await runCheck(setup, check, signal, { folder, scratch, env }));
+    for (const check of checks) results.push(await runCheck(setup, check, signal, { folder, scratch, env, mounts }));
     return results;
   };
   try {
@@ -102,6 +107,23 @@ async function fewFilesAt(root: string, path: string): Promise<string[] | undefi
   return files;
 }
 
+/** What the copy borrows is read-only, but for an empty folder over each cache that tools keep in node_modules. */
+async function mountsFor(root: string, folder: string, borrowed: string[]) {
+  const mounts = [{ from: join(root, '.git'), to: '.git', writable: false }];
+  for (const path of borrowed) {
+    if (entryAt(join(root, path))?.isSymbolicLink()) {
+      await cp(join(root, path), join(folder, path), { verbatimSymlinks: true });
+      continue;
+    }
+    mounts.push({ from: join(root, path), to: path, writable: false });
+    for (const cache of (await namesIn(join(root, path))).map((name) => `${path}/${name}`).filter(isToolData)) {
+      if (entryAt(join(root, cache))?.isDirectory())
+        mounts.push({ from: await mkdtemp(folder), to: cache, writable: true });
+    }
+  }
+  return mounts;
+}
+
 /** Where the copy has this file of the project's own. Undefined for an installed one, or one outside the project. */
 function inCopy(root: string, folder: string, file: string): string | undefined {
   const path = relative(root, file);
@@ -109,7 +131,7 @@ function inCopy(root: string, folder: string, file: string): string | undefined 
   return isOwn ? join(folder, path) : undefined;
 }
 
-/** Links what the copy borrows. node_modules goes entry by entry, so that a workspace's packages are the copy's own. */
+/** Where nothing can be mounted, links what the copy borrows. node_modules goes entry by entry, so that a workspace's packages are the copy's own. */
 async function relink(root: string, folder: string, borrowed: string[], { links }: Unversioned): Promise<void> {
   const link = async (target: string, path: string) => {
     await replace(join(folder, path), undefined);
@@ -126,7 +148,7 @@ async function relink(root: string, folder: string, borrowed: string[], { links 
     const own = target && target !== join(root, path) ? inCopy(root, folder, target) : undefined;
     if (target) await link(own ?? target, path);
   };
-  const isLink = (path: string) => lstatSync(join(folder, path), { throwIfNoEntry: false })?.isSymbolicLink();
+  const isLink = (path: string) => entryAt(join(folder, path))?.isSymbolicLink();
   for (const path of [...borrowed, ...links.filter(isLink)]) await borrow(path);
   // A package that is one member of a workspace has its dependencies in a folder above it.
   for (let above = dirname(root); above !== dirname(above); above = dirname(above)) {

@@ -37,6 +37,8 @@ interface Copy {
   /** The folder around it, all of which the check may write to. */
   scratch: string;
   env: Record<string, string>;
+  /** Only if the sandbox shows the copy at the project's own path. */
+  mounts?: NonNullable<Command['copy']>['mounts'];
 }
 
 export const logsOf = (runDir: string) => join(runDir, 'logs');
@@ -44,29 +46,19 @@ export const logsOf = (runDir: string) => join(runDir, 'logs');
 async function execute(setup: GateSetup, check: Check, logFile: string, signal: AbortSignal, copy?: Copy) {
   const { place, config, sandbox } = setup;
   const root = copy?.folder ?? place.root;
-  const cwd = join(root, check.cwd);
-  if (!existsSync(cwd)) {
+  if (!existsSync(join(root, check.cwd))) {
     const output = `The folder ${check.cwd} is gone.`;
     await mkdir(logsOf(setup.runDir), { recursive: true });
     await writeFile(logFile, output);
-    return {
-      exitCode: 1,
-      timedOut: false,
-      output,
-      stdout: '',
-      stderr: '',
-      ms: 0,
-      confined: sandbox,
-      reports: [],
-      needs: undefined,
-    };
+    return { exitCode: 1, timedOut: false, output, ms: 0, confined: sandbox, reports: [], needs: undefined };
   }
   const command: Command = {
     place,
     network: setup.network,
     readOnly: setup.readOnly,
     command: check.command,
-    cwd,
+    cwd: check.cwd,
+    copy: copy && { folder: copy.folder, mounts: copy.mounts ?? [] },
     env: {
       ...(check.toolchain === 'config' ? {} : offlineEnvironment(openFolder(root, check.cwd))),
       ...config.env,
@@ -87,29 +79,17 @@ export async function runCheck(setup: GateSetup, check: Check, signal: AbortSign
   const root = copy?.folder ?? setup.place.root;
   const log = `${check.name.replace(/[^\w-]+/g, '-').slice(0, 60)}-${randomBytes(3).toString('hex')}.log`;
   const startedAt = Date.now();
-  const { exitCode, timedOut, output, ms, confined, reports, needs } = await execute(
-    setup,
-    check,
-    join(logsOf(setup.runDir), log),
-    signal,
-    copy,
-  );
+  const exit = await execute(setup, check, join(logsOf(setup.runDir), log), signal, copy);
+  const { exitCode, timedOut, ms, confined, needs } = exit;
+  // A mounted copy prints the project's paths, but its files and reports are in its own folder.
+  const relocated = (text: string) => (copy?.mounts ? text.replaceAll(`${setup.place.root}/`, `${root}/`) : text);
+  const output = relocated(exit.output);
+  const reports = exit.reports?.map((report) => ({ ...report, json: relocated(report.json) }));
   const { findings, ...read } = redactAll(readOutput({ check, root, output, exitCode, startedAt, reports }));
+  const result = { ...Check.parse(check), ...read, startedAt, exit_code: exitCode, ms, log, confined, needs };
   const ended = (outcome: CheckResult['outcome'], message?: string): CheckResult => {
     const found = message === undefined ? findings : [{ name: check.name, message }];
-    const failures = found.map((failure): Failure => ({ ...failure, age: 'new' }));
-    return {
-      ...Check.parse(check),
-      ...read,
-      outcome,
-      failures,
-      startedAt,
-      exit_code: exitCode,
-      ms,
-      log,
-      confined,
-      needs,
-    };
+    return { ...result, outcome, failures: found.map((failure): Failure => ({ ...failure, age: 'new' })) };
   };
 
   if (timedOut) {

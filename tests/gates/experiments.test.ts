@@ -1,9 +1,10 @@
 import { execSync } from 'node:child_process';
-import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { withExperiments } from '../../src/gates/experiments.ts';
 import { findUnversioned } from '../../src/gates/unversioned.ts';
+import { sandboxProblem } from '../../src/workspace/processes/sandbox.ts';
 import { needs } from '../support/programs.ts';
 import { signal } from './projects.ts';
 import { projectWith } from './runs.ts';
@@ -43,3 +44,13 @@ describe.each([false, true])('with the sandbox %s', (sandbox) => {
     expect(await outcomes(project, sandbox, command, {}, changed, {})).toEqual(['passed', 'failed', 'passed']);
   });
 });
+
+test.skipIf(await sandboxProblem())(
+  'an experiment cannot write to the project, by its path or through what it borrows',
+  async () => {
+    const project = projectWith({ 'a.js': '', 'node_modules/dep/index.js': '' });
+    const command = 'touch "$PROJECT/made" node_modules/dep/made; touch own';
+    expect(await outcomes(project, true, command, {})).toEqual(['passed']);
+    expect(['made', 'node_modules/dep/made', 'own'].filter((path) => existsSync(join(project.root, path)))).toEqual([]);
+  },
+);
