@@ -47,7 +47,7 @@ export const defaultAllowance = {
   silenceMs: 3 * 60_000,
   /** Further tries after replies in a row that called no tool. */
   nudges: 3,
-  /** New conversations. A history that the API keeps refusing would otherwise use up the budget. */
+  /** Fresh starts of the conversation. A history that the API keeps refusing would otherwise use up the budget. */
   restarts: 5,
   /** Further tries after failed requests in a row. The wait doubles each time. */
   retries: 6,

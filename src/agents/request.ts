@@ -91,7 +91,7 @@ function fixedParameters({ model, system, tools }: Assignment, webUses: number) 
     // The 4.5 models refuse adaptive thinking.
     ...(!/-4-5\b/.test(model) && { thinking: { type: 'adaptive' }, output_config: { effort: 'medium' } }),
     tools: webUses > 0 ? [...ours, ...webTools(webUses)] : ours,
-    // The first mark serves the agent's other conversations; the second follows the end of this one.
+    // Two cache breakpoints: the system prompt, which the agent's other conversations share, and the last message.
     system: [{ type: 'text', text: redact(system), cache_control: { type: 'ephemeral' } }],
     cache_control: { type: 'ephemeral' },
   } satisfies Partial<MessageCreateParamsNonStreaming>;

@@ -65,7 +65,7 @@ export function openCatalog(root: string | undefined, vocabulary: Vocabulary): C
     workflow(name) {
       const definitions = open();
       const file = required(definitions.charts, 'workflow', name);
-      // Built-in charts are on the first call's path. They are checked by problems(), which the tests call.
+      // Checking a built-in chart would slow a server's first call. The tests check them, through problems().
       if (!file.document.source.origin.builtIn) checkChart(file, definitions);
       return assemble(file, definitions);
     },

@@ -43,7 +43,7 @@ export function parseYaml(source: Source): Document {
 
 function parseAfresh(source: Source): Document {
   const document = parseDocument(source.text, { merge: true, prettyErrors: false, logLevel: 'error' });
-  // Later syntax errors are mostly echoes of the first.
+  // Later syntax errors mostly follow from the first.
   const [error] = document.errors;
   if (error) throw new InvalidDefinition([problemAt(source, error.pos[0], `Invalid YAML: ${error.message}.`)]);
   try {
@@ -121,7 +121,7 @@ function keysOf(schema: unknown): string[] {
   return schema instanceof z.ZodEnum ? schema.options.map(String) : [];
 }
 
-/** Only while parsing is the schema at hand, so the keys that it allows travel in the issue's message. */
+/** zod's issues do not carry their schema, so its keys are put in the issue's message for `explain` to read. */
 function allowedKeys(issue: z.core.$ZodRawIssue): string | undefined {
   return issue.code === 'unrecognized_keys' || issue.code === 'invalid_key' ? keysOf(issue.inst).join(' ') : undefined;
 }
@@ -225,7 +225,7 @@ export const Prose = z
     return (typeof value === 'string' ? value : JSON.stringify(value)).trim() || undefined;
   });
 
-/** A name goes into file names and URIs, so one that would read as a path gives way to its file's. */
+/** A name goes into file names and URIs, so one that looks like a path is dropped, and the file's name is used. */
 export const Name = Prose.transform((name) => (name && /^[^./\\\n][^/\\\n]*$/.test(name) ? name : undefined));
 
 /** Names, as a list or as one string with commas or spaces. Brackets stay with their name: `Bash(git diff:*)`. */

@@ -85,7 +85,7 @@ function checkRows({ evidence }: Run): string {
   return [table(rows), ...failures].join('\n');
 }
 
-/** Prints where a run stands, on stdout. `changedSince`: the files that its evidence no longer speaks for. */
+/** Prints where a run stands, on stdout. `changedSince`: the files that changed after its checks ran. */
 export function sayOutcome(open: OpenRun, run: Run, asJson: boolean | undefined, changedSince?: string[]): void {
   const view = viewOf(open.setup.workflow, run);
   const next = nextStep(run, view);

@@ -64,7 +64,7 @@ function watchLists(loaded: Loaded) {
 /** One watch serves all of a process's connections. */
 const listWatchers = new WeakMap<Host, Set<Server>>();
 
-/** Text that differs whenever the resource does. A run's record stands for its parts, which are costly to read. */
+/** Text that differs whenever the resource does. For a run's diff, evidence and so on, its document is cheaper to read. */
 async function versionOf({ service, host }: Loaded, uri: string): Promise<string> {
   const [kind, id, part] = service.parseUri(uri).path;
   if (kind === 'runs' && id && part !== 'logs') return JSON.stringify(service.readRun(host, id));

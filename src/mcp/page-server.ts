@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { parseArguments } from '../engine/arguments.ts';
+import { redactAll } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import type { Host } from '../service/host.ts';
 import { perform, readForPage } from '../service/index.ts';
@@ -49,7 +50,7 @@ export async function servePage(host: Host, { port, token, isAttended }: PageOpt
     const gone = new AbortController();
     response.on('close', () => gone.abort());
     const call = parseArguments(Call, body, 'Send { name, arguments }.');
-    send('application/json', JSON.stringify(await answer(call.name, call.arguments, gone.signal)));
+    send('application/json', JSON.stringify(redactAll(await answer(call.name, call.arguments, gone.signal))));
   });
   return { address: `${server.origin}/#token=${encodeURIComponent(server.token)}`, mayApprove };
 }

@@ -98,7 +98,7 @@ async function viewAfterAnswers(server: Server, loaded: Loaded, open: OpenRun, f
   return view;
 }
 
-/** A call's result. If that says that its run is waiting, the user is asked, and it says what came of that instead. */
+/** If a call left its run waiting, asks the user and rewrites the call's result to follow from their answer. */
 export async function withAnswers(server: Server, loaded: Loaded, call: Call, result: string | Output) {
   const isWaiting = typeof result === 'string' ? result.includes('Status: waiting') : result.status === 'waiting';
   const id = typeof result === 'string' ? call.arguments?.run : result.run;

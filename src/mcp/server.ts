@@ -7,6 +7,7 @@ import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
 import { shipped } from '../installation.ts';
 import { limits } from '../limits.ts';
+import { redact } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import type { Settings } from '../service/host.ts';
 import { appResource, appUri, decidingTool, declaresApps } from './app.ts';
@@ -86,7 +87,7 @@ export function serve(backend: ReturnType<typeof createBackend>, transport: Tran
     const { service, host } = await load();
     const reading = refusingWith(resourceNotFound, () => service.readResource(host, uri), { uri });
     const content = await service.resultBy(Date.now() + limits.callMs, reading);
-    if (content) return { contents: [{ uri, ...content }] };
+    if (content) return { contents: [{ uri, ...content, text: redact(content.text) }] };
     throw new mcp.McpError(mcp.ErrorCode.RequestTimeout, `${uri} took too long. Read it again in a moment.`);
   });
   server.setRequestHandler(mcp.SubscribeRequestSchema, async ({ params: { uri } }) => {

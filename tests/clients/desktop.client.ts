@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { chmodSync, existsSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -90,4 +92,19 @@ test('a key turns the api driver on, under the cap that the user set', async () 
   }
   expect(await ask({})).toMatchObject({ driver: 'api', status: 'completed', summary: 'It floors.' });
   expect(await ask({ max_cost: 0 })).toMatchObject({ status: 'paused' });
+});
+
+test.each([
+  [{}, false],
+  [{ allow_network: true }, true],
+])("with the settings %o, whether checks reach this machine's services is %s", async (settings, isReached) => {
+  let visits = 0;
+  const service = createServer((_, response) => response.end(String(++visits)));
+  await once(service.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => service.close());
+  const test = `node -e "fetch('http://127.0.0.1:${service.address().port}').catch(() => {})"`;
+  const folders = [shop({ '.gatechart/config.json': JSON.stringify({ checks: { test } }) })];
+  const client = await launch(await (await unpack()).configFor({ folders, ...settings }));
+  await client.callTool({ name: 'orchestrate', arguments: { task: 'Fix split', tier: 'trivial' } });
+  expect(visits > 0).toBe(isReached);
 });

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.ts';
 import { connect, rightFix, shop } from '../support/server.ts';
+import { startUi } from '../view/ui.ts';
 import { noticesOf } from './notices.ts';
 
 const resourcesChanged = 'notifications/resources/list_changed';
@@ -92,4 +93,21 @@ test('every listed resource can be read', async () => {
   for (const { uri, mimeType } of resources) {
     expect((await server.client.readResource({ uri })).contents).toMatchObject([{ uri, mimeType }]);
   }
+});
+
+test("a secret's value is blanked in a resource, and in what the served page reads", async () => {
+  const secret = 'made-up-Zx81Qp44Lm';
+  const cwd = shop();
+  const env = { SHOP_TOKEN: secret };
+  const server = await connect(cwd, { env });
+  const run = await server.start('orchestrate', { tier: 'trivial' });
+  writeFiles(cwd, { 'src/pay.js': `export const token = '${secret}';\n` });
+  const { address } = await startUi({ cwd, home: server.home, env });
+  const served = await fetch(new URL('/call', address), {
+    method: 'POST',
+    headers: { authorization: `Bearer ${address.split('token=')[1]}` },
+    body: JSON.stringify({ name: 'run_view', arguments: { part: 'files', run: run.id } }),
+  });
+  for (const text of [await run.read('diff'), await served.text()])
+    expect(text).toContain("token = '[redacted:SHOP_TOKEN]'");
 });

@@ -22,7 +22,7 @@ function traps(root: State): Fault[] {
     .filter((state) => state.children.length === 0 && state.config.type !== 'final')
     .map((state) => ({ state, ahead: reach(around(state), movesOn).states }))
     .filter(({ ahead }) => !endings.some((ending) => ahead.has(ending)));
-  // Those with the least ahead of them are the trap itself; the rest only lead into it.
+  // The stuck state that can reach the fewest others is in the closed loop. Some of the rest only lead into it.
   const [core] = stuck.toSorted((a, b) => a.ahead.size - b.ahead.size);
   if (!core) return [];
   const keys = stuck.filter(({ state }) => core.ahead.has(state)).map(({ state }) => `"${state.key}"`);
