@@ -8,10 +8,16 @@ export const Check = z.object({
   command: z.string(),
   /** The folder it runs in and answers for, relative to the project; `.` for the root. */
   cwd: z.string(),
-  /** What found it: `node`, `python`, `rust`, `go`, `maven`, `gradle`, `make` or `config`. */
+  /** Whose programs it runs, such as `node` or `cmake`; `make` if that is not known, or `config`. */
   toolchain: z.string(),
+  /** The file that declares it, or `guess`. */
+  source: z.string().optional(),
 });
 export type Check = z.infer<typeof Check>;
+
+/** Something that the project's CI or scripts run and gatechart does not. */
+export const LeftOut = z.object({ step: z.string(), source: z.string(), reason: z.string() });
+export type LeftOut = z.infer<typeof LeftOut>;
 
 /** A failing test, or one error of a compiler or linter. */
 export const Failure = z.object({

@@ -1,74 +1,206 @@
+import { posix } from 'node:path';
 import type { Config } from '../catalog/config.ts';
 import { contains } from '../workspace/files/projects.ts';
-import { Check } from './check.ts';
-import type { Folder } from './toolchains/folder.ts';
-import { make } from './toolchains/make.ts';
+import { childEnvironment, programIn } from '../workspace/processes/environment.ts';
+import { pinnedProgram, projectPath, unmetPins } from '../workspace/processes/pins.ts';
+import { Check, type LeftOut } from './check.ts';
+import { piecesOf, type Reader } from './declared/pieces.ts';
+import { type CiStep, ciSteps, elsewhere } from './declared/pipelines.ts';
+import { type Found, type Selection, select, withFewVariants } from './declared/selection.ts';
+import { bare } from './declared/shell.ts';
+import { generalRunners, runners } from './declared/tasks.ts';
+import { type Folder, openFolder } from './toolchains/folder.ts';
 import { isAuxiliary, packageFolders } from './toolchains/package-folders.ts';
-import type { Toolchain } from './toolchains/toolchain.ts';
-import { toolchains } from './toolchains/toolchains.ts';
+import { isMember, type Toolchain } from './toolchains/toolchain.ts';
+import { make, toolchains } from './toolchains/toolchains.ts';
 
-const kinds = ['build', 'test', 'types', 'lint'] as const;
-
-interface Found {
-  folder: Folder;
-  toolchain: Toolchain;
-  kind: Check['kind'];
-  command: string;
+/** What a project's files say about checking it. */
+export interface Survey {
+  checks: Check[];
+  leftOut: LeftOut[];
+  /** Files that do not parse. */
+  problems: string[];
+  /** Pinned versions that are not installed. */
+  mismatches: string[];
 }
 
-function search(root: string): Found[] {
-  const found: Found[] = [];
-  for (const folder of packageFolders(root)) {
-    for (const toolchain of toolchains.filter((each) => each.isPackage(folder))) {
-      const around = found.filter((other) => contains(other.folder.path, folder.path));
-      // Beside another toolchain, a Makefile mostly repeats it, often with an install step first.
-      if (toolchain === make && around.some(({ kind }) => kind === 'test')) continue;
-      const commands = toolchain.commands(folder);
-      for (const kind of kinds) {
-        const command = commands[kind];
-        const included = (outer: Found) =>
-          outer.kind === kind &&
-          (toolchain === make || outer.toolchain === toolchain) &&
-          (isAuxiliary(folder.path) || toolchain.includes(outer.folder, folder, kind));
-        if (command && !around.some(included)) found.push({ folder, toolchain, kind, command });
-      }
+const kinds: Check['kind'][] = ['build', 'test', 'types', 'lint'];
+const usualTasks = [['build', 'all'], ['typecheck', 'type-check'], ['lint'], ['test', 'tests', 'check']];
+
+/** Whether a check that has been found does this kind of work for a package. */
+function covers(check: Found, folder: Folder, toolchain: Toolchain): boolean {
+  if (!contains(check.folder.path, folder.path)) return false;
+  if (toolchain === make || (check.folder === folder && check.toolchain === make.name)) return true;
+  if (check.toolchain !== toolchain.name) return false;
+  const member =
+    check.inCi &&
+    toolchain.includes &&
+    isMember(toolchain.members?.(check.folder) ?? [], posix.relative(check.folder.path, folder.path));
+  return (
+    check.folder === folder ||
+    isAuxiliary(folder.path) ||
+    !!member ||
+    !!toolchain.includes?.(check.folder, folder, check.kind)
+  );
+}
+
+/** The calls of a folder's make, just, Task or mise file that are likely to be checks. */
+function usualCalls(folder: Folder, builds: boolean): string[] {
+  return Object.entries(generalRunners).flatMap(([call, files]) => {
+    const runner = folder.has(...files)
+      ? runners.find(([pattern]) => pattern.test(call.replace(/ .*/, '')))?.[1]
+      : undefined;
+    const exists = (name: string) => runner?.([name], folder, '').some(({ steps }) => steps.length > 0);
+    return usualTasks
+      .slice(builds ? 0 : 1)
+      .flatMap((names) => names.filter(exists).slice(0, 1))
+      .map((name) => `${call} ${name}`);
+  });
+}
+
+/** Gives a folder what CI has not: from its own scripts, then its task runners, and last from convention. */
+function fillIn(selection: Selection, folder: Folder, reader: Reader, ciDecides: boolean): void {
+  const present = toolchains.filter((toolchain) => toolchain.isPackage(folder));
+  const lacking = (toolchain: Toolchain) =>
+    kinds.filter((kind) => !selection.found.some((check) => check.kind === kind && covers(check, folder, toolchain)));
+  // Where CI says what to check, only tests are added, as no change can be shown without them.
+  const wanted = (toolchain: Toolchain, hasTests = true) => {
+    const lacks = lacking(toolchain);
+    return ciDecides
+      ? lacks.filter((kind) => hasTests && lacks.includes('test') && (kind === 'build' || kind === 'test'))
+      : lacks;
+  };
+  const take = (calls: (string | undefined)[], kinds: Check['kind'][]) => {
+    if (kinds.length > 0) select(selection, piecesOf({ text: calls.join('\n'), folder }, reader), { kinds });
+  };
+
+  for (const toolchain of present) {
+    const { build, types, lint, test } = toolchain.declared?.(folder) ?? {};
+    // CI's one linter may not be the package's, where some of CI cannot be read.
+    const lints = !ciDecides && selection.found.some((check) => check.inCi && check.folder === folder);
+    take([build, types, lint, test], [...wanted(toolchain, !!test), ...kinds.filter((kind) => lints && kind === 'lint')]);
+  }
+  // Beside a package's own scripts, a Makefile mostly repeats them.
+  if (lacking(make).includes('test')) take(usualCalls(folder, present.length === 0), wanted(make));
+  // pre-commit.ci runs these with no workflow to show for it.
+  if (folder.has('.pre-commit-config.yaml'))
+    take(
+      ['pre-commit run'],
+      lacking(make).filter((kind) => kind === 'lint' || kind === 'types'),
+    );
+  for (const toolchain of present) {
+    const commands = toolchain.guess?.(folder) ?? {};
+    for (const kind of wanted(toolchain, !!commands.test)) {
+      const command = commands[kind];
+      const declined =
+        /lint|types/.test(kind) && selection.leftOut.some((step) => step.folder === folder && step.kind === kind);
+      if (command && !declined)
+        selection.found.push({ folder, toolchain: toolchain.name, kind, command, source: 'guess', label: 'guess' });
     }
   }
-  return found;
 }
 
 /** Builds run one at a time in this order, so each comes after those that it needs. */
-function inBuildOrder(found: Found[]): Found[] {
+function inOrder(found: Found[]): Found[] {
   const builds = found.filter(({ kind }) => kind === 'build');
+  const folders = [...new Set(found.map(({ folder }) => folder))];
+  const rank = ({ folder, kind }: Found) => folders.indexOf(folder) * 10 + kinds.indexOf(kind);
   const seen = new Set<Found>();
   const visit = (each: Found): Found[] => {
     if (seen.has(each)) return [];
     seen.add(each);
-    const needed =
-      each.kind === 'build' ? builds.filter(({ folder }) => each.toolchain.needs?.(each.folder, folder)) : [];
+    const needs = toolchains.find(({ name }) => name === each.toolchain)?.needs;
+    const needed = each.kind === 'build' ? builds.filter(({ folder }) => needs?.(each.folder, folder)) : [];
     return [...needed.flatMap(visit), each];
   };
-  return found.flatMap(visit);
+  return found.toSorted((a, b) => rank(a) - rank(b)).flatMap(visit);
 }
 
-function named(found: Found[]): Check[] {
-  return found.map(({ folder, toolchain, kind, command }) => {
-    const shared = found.filter((other) => other.folder === folder && other.kind === kind).length > 1;
-    const name = [kind, ...(folder.parent ? [folder.path] : []), ...(shared ? [toolchain.name] : [])].join(':');
-    return { name, kind, command, cwd: folder.path, toolchain: toolchain.name };
+/** Each check, with the keys that mean it in the config: its kind, its folder's and toolchain's checks of that kind, and its name. */
+function named(found: Found[]): { check: Check; keys: string[] }[] {
+  const taken = new Set<string>();
+  return found.map(({ folder, toolchain, kind, command, source, label }) => {
+    const shared = found.some(
+      (other) => other.folder === folder && other.kind === kind && ![toolchain, make.name].includes(other.toolchain) && toolchain !== make.name);
+    const place = folder.parent ? `${kind}:${folder.path}` : kind;
+    const group = shared ? `${place}:${toolchain}` : place;
+    const own = `${group}:${label.replace(new RegExp(`^${kind}[:-]`), '')}`;
+    const name =
+      [group, ...(label === kind ? [] : [own])].find((each) => !taken.has(each)) ??
+      `${group}:${[...taken].filter((each) => `${each}:`.startsWith(`${group}:`)).length + 1}`;
+    taken.add(name);
+    return {
+      check: { name, kind, command, cwd: folder.path, toolchain, source },
+      keys: [kind, place, `${place}:${toolchain}`, name],
+    };
   });
 }
 
-/** The project's checks: those its files imply, overridden by name or by kind from the config. Runs nothing. */
-export async function findChecks(root: string, config: Config): Promise<Check[]> {
-  const found = named(inBuildOrder(search(root)));
+/** A linter at another version enforces rules that the project never chose. */
+async function atPinnedVersions(
+  { found, leftOut }: Selection,
+  root: string,
+  env: Record<string, string>,
+): Promise<Found[]> {
+  const checked = found.map(async (check) => {
+    if (!check.pin) return [check];
+    const { pin, folder, kind, source, command } = check;
+    const program = bare(command).replace(/ .*/, '');
+    const { path, problem } = await pinnedProgram(program, pin, { root, cwd: folder.absolute, env });
+    if (problem) leftOut.push({ step: bare(command), source, reason: problem, folder, kind });
+    return problem
+      ? []
+      : [{ ...check, command: path ? bare(command).replace(program, JSON.stringify(path)) : command }];
+  });
+  return (await Promise.all(checked)).flat();
+}
+
+/** The project's checks: those that its files declare or imply, overridden from the config. Runs none of its code. */
+export async function surveyChecks(root: string, config: Config): Promise<Survey> {
+  const env = await childEnvironment();
+  const top = openFolder(root);
+  const isInstalled = (program: string, { absolute }: Folder) =>
+    programIn({ ...env, PATH: projectPath({ root, cwd: absolute, env: { ...env, ...config.env } }) }, program) !==
+    undefined;
+  const selection: Selection = { found: [], leftOut: [], done: new Map() };
+  const takeFromCi = (step: CiStep) =>
+    select(selection, piecesOf(step, { root: top, inCi: true, isInstalled }), { source: step.source });
+
+  const steps = ciSteps(top);
+  steps.filter(({ obstacle }) => !obstacle).forEach(takeFromCi);
+  const ciDecides =
+    selection.found.some(({ kind }) => kind === 'test') && !steps.some(({ obstacle }) => obstacle === elsewhere);
+  for (const folder of packageFolders(top))
+    fillIn(selection, folder, { root: top, inCi: false, isInstalled }, ciDecides);
+  // Last, so that a step is not named if some check does its work.
+  steps.filter(({ obstacle }) => obstacle).forEach(takeFromCi);
+
+  const found = named(inOrder(await atPinnedVersions({ ...selection, found: withFewVariants(selection) }, root, env)));
+  const isOverridden = ({ keys }: { keys: string[] }) => keys.some((key) => key in config.checks);
   const configured = Object.entries(config.checks).flatMap(([name, command]): Check[] => {
     if (command === false) return [];
     const kind = Check.shape.kind.catch('other').parse(name.split(':')[0]);
-    return [{ name, kind, command, cwd: found.find((check) => check.name === name)?.cwd ?? '.', toolchain: 'config' }];
+    const cwd = found.find(({ keys }) => name !== kind && keys.includes(name))?.check.cwd ?? '.';
+    return [{ name, kind, command, cwd, toolchain: 'config', source: '.gatechart/config.json' }];
   });
-  return [...found.filter(({ name, kind }) => !(name in config.checks || kind in config.checks)), ...configured];
+  const overridden = found
+    .filter(isOverridden)
+    .flatMap(({ check: { command, source = '' } }) =>
+      steps.some((step) => step.source === source)
+        ? { step: command, source, reason: 'is overridden in the config' }
+        : [],
+    );
+  const works = selection.leftOut.map(({ work, step }) => work ?? step);
+  const leftOut = selection.leftOut.filter(({ work, step }, index) => works.indexOf(work ?? step) === index);
+  return {
+    checks: [...found.filter((each) => !isOverridden(each)).map(({ check }) => check), ...configured],
+    leftOut: [...leftOut.map(({ step, source, reason }) => ({ step, source, reason })), ...overridden],
+    problems: [...top.problems].map(([file, fault]) => `${file} does not parse, so its checks are missing: ${fault}.`),
+    mismatches: await unmetPins({ root, cwd: root, env }),
+  };
 }
+
+export const findChecks = async (root: string, config: Config) => (await surveyChecks(root, config)).checks;
 
 /** Adds the checks found since a run began. Those it began with keep their names and commands. */
 export function withChecksFoundSince(fixed: Check[], found: Check[]): Check[] {

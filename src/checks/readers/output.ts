@@ -67,7 +67,7 @@ function located(findings: Finding[], { root, check }: Execution): Finding[] {
   const pathOf = (file: string) => {
     if (isAbsolute(file)) return relative(root, file);
     if (existsSync(join(root, check.cwd, file))) return join(check.cwd, file);
-    members ??= packageFolders(join(root, check.cwd));
+    members ??= packageFolders(openFolder(join(root, check.cwd)));
     const [only, another] = members.filter(({ absolute }) => existsSync(join(absolute, file)));
     return join(check.cwd, only && !another ? only.path : '', file);
   };

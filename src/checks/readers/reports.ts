@@ -43,7 +43,9 @@ export async function runWithReports(
   command: Command,
 ): Promise<Exit & { reports?: Report[] }> {
   const around =
-    check.kind === 'test' ? [...upwards(openFolder(root, check.cwd)), ...packageFolders(join(root, check.cwd))] : [];
+    check.kind === 'test'
+      ? [...upwards(openFolder(root, check.cwd)), ...packageFolders(openFolder(join(root, check.cwd)))]
+      : [];
   if (!around.some((each) => each.has('package.json') && /\b(jest|vitest)\b/.test(each.text('package.json'))))
     return runCommand(command);
   const folder = await realpath(await mkdtemp(join(tmpdir(), 'gatechart-reports-')));

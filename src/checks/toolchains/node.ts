@@ -1,9 +1,7 @@
 import { posix } from 'node:path';
 import { quote } from 'shell-quote';
-import { parse as parseYaml } from 'yaml';
 import * as z from 'zod';
-import type { Check } from '../check.ts';
-import { attempt, type Folder, once, Strings, upwards } from './folder.ts';
+import { type Folder, once, Strings, upwards, valueIn } from './folder.ts';
 import { isMember, type Toolchain } from './toolchain.ts';
 
 const Texts = z.record(z.string(), z.string().catch('')).catch({});
@@ -17,17 +15,13 @@ const Manifest = z.object({
   workspaces: z.union([Packages, Strings]).catch([]),
 });
 
-const absent = Manifest.parse({});
-
-const manifestOf = once(
-  (folder) =>
-    (folder.has('package.json') && attempt(() => Manifest.parse(JSON.parse(folder.text('package.json'))))) || absent,
+export const manifestOf = once(
+  (folder) => Manifest.safeParse(valueIn(folder, 'package.json')).data ?? Manifest.parse({}),
 );
 
 const members = once((folder) => {
-  const file = 'pnpm-workspace.yaml';
-  const pnpm = folder.has(file) ? attempt(() => Packages.parse(parseYaml(folder.text(file)))) : undefined;
-  return pnpm ?? manifestOf(folder).workspaces;
+  const pnpm = Strings.parse(valueIn(folder, 'pnpm-workspace.yaml', 'packages'));
+  return pnpm.length > 0 ? pnpm : manifestOf(folder).workspaces;
 });
 
 function dependsOn(folder: Folder, name: string): boolean {
@@ -36,22 +30,13 @@ function dependsOn(folder: Folder, name: string): boolean {
 }
 
 /** The scripts that may hold each kind of check, best first. */
-const scriptNames: Record<Check['kind'], string[]> = {
-  test: ['test', 'test:ci', 'test:run', 'test:unit'],
-  types: [
-    'typecheck',
-    'type-check',
-    'check-types',
-    'check:types',
-    'check:type',
-    'types:check',
-    'test:types',
-    'lint:types',
-    'tsc',
-  ],
-  lint: ['lint:check', 'check:lint', 'lint', 'lint:ci'],
-  build: ['build'],
-  other: [],
+const scriptNames = {
+  test: 'test test:ci test:run test:unit',
+  types:
+    'typecheck type-check check-types check:types check:type types:check test:types test:typescript lint:types tsc',
+  lint: 'lint:check check:lint lint lint:ci test:lint',
+  format: 'format:check check:format fmt:check prettier:check format-check check-format lint:format test:format',
+  build: 'build',
 };
 
 const lockfiles = {
@@ -71,41 +56,23 @@ export function managerOf(folder: Folder): string {
 }
 
 /** Runs shell text with the package's own programs on PATH, and never fetches one. */
-function exec(folder: Folder, text: string): string {
+export function exec(folder: Folder, text: string): string {
   const berry = managerOf(folder) === 'yarn' && upwards(folder).some((each) => each.has('.yarnrc.yml', '.pnp.cjs'));
   return `${berry ? 'yarn exec' : 'npm exec --no -c'} ${quote([text])}`;
 }
 
-/** A check must end by itself and leave the source alone. */
-function withoutWatchOrFix(script: string): string {
-  return script
-    .replace(/\s--(watch|watchAll|fix|apply|apply-unsafe|updateSnapshot|update-snapshots?)(=true)?(?=\s|$)/g, '')
-    .replace(/(\b(?:tsc|mocha|vitest|ava|rollup)\b[^&|;]*?)\s-w(?=\s|$)/g, '$1')
-    .replace(/(\b(?:jest|vitest|ava)\b[^&|;]*?)\s(?:-u|--update)(?=\s|$)/g, '$1')
-    .replace(/(\bbiome\b[^&|;]*?)\s--write(?:\s--unsafe)?(?=\s|$)/g, '$1')
-    .replace(/(\bprettier\b[^&|;]*?)\s(?:--write|-w)(?=\s|$)/g, '$1 --check')
-    .replace(/\bvitest (?:watch|dev)\b/g, 'vitest run');
-}
-
-function scriptOf(folder: Folder, kind: Check['kind']): { name: string; text: string } | undefined {
+function scriptOf(folder: Folder, kind: keyof typeof scriptNames): { name: string; text: string } | undefined {
   const { scripts } = manifestOf(folder);
   return scriptNames[kind]
+    .split(' ')
     .map((name) => ({ name, text: scripts[name]?.trim() ?? '' }))
     .find(({ text }) => text !== '' && !/no test specified/i.test(text));
 }
 
-function commandOf(folder: Folder, kind: Check['kind']): string | undefined {
-  const script = scriptOf(folder, kind);
-  if (!script) return undefined;
-  const harmless = withoutWatchOrFix(script.text);
-  if (harmless !== script.text) {
-    const { scripts } = manifestOf(folder);
-    const steps = [scripts[`pre${script.name}`], script.text, scripts[`post${script.name}`]];
-    return exec(folder, withoutWatchOrFix(steps.filter(Boolean).join(' && ')));
-  }
+export function callOf(folder: Folder, script: string): string {
   const manager = managerOf(folder);
   // `bun test` is Bun's own runner, not the script.
-  return script.name === 'test' && manager !== 'bun' ? `${manager} test` : `${manager} run ${script.name}`;
+  return script === 'test' && manager !== 'bun' ? `${manager} test` : `${manager} run ${script}`;
 }
 
 function plainTsc(folder: Folder): string | undefined {
@@ -130,15 +97,24 @@ export const node: Toolchain = {
     const { name, scripts } = manifestOf(folder);
     return !folder.parent || name !== '' || Object.keys(scripts).length > 0;
   },
-  commands: (folder) => ({
-    build: commandOf(folder, 'build'),
-    test: commandOf(folder, 'test'),
-    types: commandOf(folder, 'types') ?? plainTsc(folder),
-    lint: commandOf(folder, 'lint'),
-  }),
+  programs: {
+    test: /^(jest|vitest|_?mocha|ava|tape?|uvu|borp|jasmine|qunit|lab|karma start|bun test|(react-scripts|playwright|ng) test|(node|tsx)( \S+)*? --test)(\s|$)/,
+    types: /^((vue-)?tsc|tsgo)\b.* --noEmit|^(tsd|tstyche|svelte-check|attw|flow check|astro check)(\s|$)/,
+    lint: /^(eslint|biome|prettier|oxlint|oxfmt|xo|(neo|semi|ts-)?standard|stylelint|jshint|tslint|knip|publint|dprint|markdownlint(-cli2)?|cspell|(next|ng) lint)(\s|$)/,
+    build: /^((vue-)?tsc|tsgo|tsup|tsdown|rollup|webpack|unbuild|(vite|next|nuxt|astro|ng) build)(\s|$)/,
+  },
+  declared(folder) {
+    const calls = (...kinds: (keyof typeof scriptNames)[]) =>
+      kinds
+        .flatMap((kind) => scriptOf(folder, kind) ?? [])
+        .map(({ name }) => callOf(folder, name))
+        .join('\n') || undefined;
+    return { build: calls('build'), types: calls('types'), lint: calls('lint', 'format'), test: calls('test') };
+  },
+  guess: (folder) => ({ types: plainTsc(folder) }),
   includes(outer, inner, kind) {
     if (!isMember(members(outer), posix.relative(outer.path, inner.path))) return false;
-    if (kind !== 'test') return scriptOf(outer, kind) !== undefined;
+    if (kind !== 'test') return kind !== 'other' && scriptOf(outer, kind) !== undefined;
     const script = scriptOf(outer, kind)?.text ?? '';
     return runsEveryMember.test(script) && !picksMembers.test(script) && scriptOf(inner, kind)?.name === 'test';
   },

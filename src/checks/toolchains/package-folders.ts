@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
-import { type Folder, openFolder, subfolder } from './folder.ts';
+import { type Folder, subfolder } from './folder.ts';
 import { isMember } from './toolchain.ts';
 import { toolchains } from './toolchains.ts';
 
 const searchDepth = 2;
 const searchedFolders = 300;
-const neverPackages = /^\.|^(node_modules|target|__pycache__)$/;
+const neverPackages = /^\.|^(node_modules|target|__pycache__|cmake-build-.*)$/;
 const auxiliary =
   /^_?(vendor|third[_-]party|deps|dist|build|out|v?env|docs?|examples?|samples?|demos?|templates?|bench(marks?)?|fuzz|tests?|spec|e2e|testdata|(__)?fixtures(__)?|__tests__|tmp)$/;
 
@@ -13,8 +13,8 @@ const auxiliary =
 export const isAuxiliary = (path: string) => path.split('/').some((part) => auxiliary.test(part));
 
 /** The folders that may hold a package, outer ones first: those near the root, and the members of workspaces. */
-export function packageFolders(root: string): Folder[] {
-  const folders = [openFolder(root)];
+export function packageFolders(root: Folder): Folder[] {
+  const folders = [root];
   const globs: string[] = [];
   for (const folder of folders) {
     for (const glob of toolchains.flatMap((toolchain) => toolchain.members?.(folder) ?? [])) {

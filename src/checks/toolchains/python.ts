@@ -1,11 +1,22 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join, posix } from 'node:path';
-import { type Folder, subfolder, tomlValue, upwards } from './folder.ts';
+import { bare, settingsOf, withFlag } from '../declared/shell.ts';
+import { type Folder, subfolder, upwards, valueIn } from './folder.ts';
 import type { Toolchain } from './toolchain.ts';
 
 const windows = process.platform === 'win32';
 const bin = windows ? 'Scripts' : 'bin';
-const manifests = ['pyproject.toml', 'setup.py', 'setup.cfg', 'tox.ini', 'pytest.ini', 'requirements.txt', 'Pipfile'];
+const manifests = [
+  'pyproject.toml',
+  'setup.py',
+  'setup.cfg',
+  'tox.ini',
+  'pytest.ini',
+  'requirements.txt',
+  'Pipfile',
+  'manage.py',
+  'noxfile.py',
+];
 const isTestFile = (name: string) => /^test.*\.py$|_test\.py$/.test(name);
 
 function testFolder(folder: Folder): Folder | undefined {
@@ -44,6 +55,8 @@ function testArguments(folder: Folder, pytestInstalled: boolean): string | undef
   const home = testFolder(folder);
   const files = [...testFiles(folder, 0), ...testFiles(home ?? folder, 3)].slice(0, 20);
   const declared = declaresPytest(folder);
+  const script = ['runtests.py', 'tests/runtests.py'].find((name) => /django/i.test(folder.text(name)));
+  if (!declared && (script || folder.has('manage.py'))) return script ?? 'manage.py test -v 2';
   if (files.length === 0 && !(declared && home)) return undefined;
   // unittest silently passes over plain test functions, and over folders that are not packages.
   const suitsUnittest = files.every(({ folder, name }) => {
@@ -55,9 +68,9 @@ function testArguments(folder: Folder, pytestInstalled: boolean): string | undef
     );
   });
   // -r only lengthens the closing summary, which then names the tests that passed.
-  if (declared || pytestInstalled || !suitsUnittest) return 'pytest -rfEp';
+  if (declared || pytestInstalled || !suitsUnittest) return '-m pytest -rfEp';
   const start = home && !home.has('__init__.py') ? ` -s ${posix.basename(home.path)}` : '';
-  return `unittest discover -v${start}`;
+  return `-m unittest discover -v${start}`;
 }
 
 /** With the code under src/, tests would otherwise import nothing, or an installed copy that the change never reaches. */
@@ -68,31 +81,69 @@ function importPath(folder: Folder): string {
   return srcLayout && !compiled ? `PYTHONPATH="src${delimiter}$PYTHONPATH" ` : '';
 }
 
+function toolsOf(folder: Folder) {
+  const environment = environmentOf(folder);
+  const poetry = !environment && upwards(folder).some((each) => each.has('poetry.lock'));
+  const launcher = poetry ? 'poetry run ' : '';
+  const system = windows || poetry ? `${launcher}python` : 'python3';
+  return {
+    has: (name: string) => installedIn(folder, environment, name),
+    program: (name: string) => (installedIn(folder, environment, name) ? `${environment}/${bin}/` : launcher) + name,
+    interpreter: importPath(folder) + (environment ? `${environment}/${bin}/python` : system),
+  };
+}
+
+/** Options that only write reports, through plug-ins that CI alone may have. */
+const reporting = /\s--(cov(?!-fail)[\w-]*|junit-?xml)(=\S*| (?!-|tests?\b)\S+)?/g;
+
 export const python: Toolchain = {
   name: 'python',
   language: 'Python',
   isPackage: (folder) =>
     folder.has(...manifests) ||
     (!folder.parent && [folder, testFolder(folder)].some((each) => each?.files.some(isTestFile))),
-  commands(folder) {
-    const environment = environmentOf(folder);
-    const poetry = !environment && upwards(folder).some((each) => each.has('poetry.lock'));
-    const launcher = poetry ? 'poetry run ' : '';
-    const program = (name: string) =>
-      installedIn(folder, environment, name) ? `${environment}/${bin}/${name}` : `${launcher}${name}`;
-    const system = windows || poetry ? `${launcher}python` : 'python3';
-    const interpreter = environment ? `${environment}/${bin}/python` : system;
-    const configured = (key: string) => tomlValue(folder, 'pyproject.toml', `tool.${key}`) !== undefined;
-
-    const test = testArguments(folder, installedIn(folder, environment, 'pytest'));
+  programs: {
+    test: /^(py\.?test|unittest|doctest|nose2|stestr run|(manage\.py|django(-admin)?) test|run_?tests\.py)(\s|$)/,
+    types: /^(mypy|(based)?pyright|ty check|pyrefly check|mypy\.stubtest)(\s|$)/,
+    lint: /^(ruff|flake8|pylint|black|isort|pycodestyle|pyflakes|pydocstyle|bandit|codespell|yamllint|manage\.py (check|makemigrations.* --check))(\s|$)/,
+  },
+  // CI's launchers would make an environment. The project's own is used instead.
+  adapt(command, folder) {
+    const { program, interpreter } = toolsOf(folder);
+    const [name = '', rest = ''] = bare(command).split(/(?=\s)(.*)/s);
+    const script = name.endsWith('.py') && command.split(/\s/).find((word) => word.endsWith(name));
+    const adapted = () => {
+      if (/^py\.?test$/.test(name))
+        return withFlag(
+          `${interpreter} -m pytest${rest.includes('fail-under') ? rest : rest.replace(reporting, '')}`,
+          '-rfEp',
+        );
+      if (name === 'unittest') return withFlag(`${interpreter} -m unittest${rest}`, '-v');
+      if (/^(doctest|django|mypy\.stubtest)$/.test(name)) return `${interpreter} -m ${name}${rest}`;
+      return script ? `${interpreter} ${script}${rest}` : program(name) + rest;
+    };
+    return settingsOf(command) + adapted();
+  },
+  declared(folder) {
+    const configured = (...keys: string[]) => valueIn(folder, 'pyproject.toml', 'tool', ...keys) !== undefined;
+    if (folder.has('tox.ini', 'tox.toml') || configured('tox')) return { test: 'tox' };
+    if (folder.has('noxfile.py')) return { test: 'nox' };
+    return configured('hatch', 'envs') || folder.has('hatch.toml')
+      ? { test: 'hatch run test', types: 'hatch run types:check', lint: 'hatch run lint' }
+      : {};
+  },
+  guess(folder) {
+    const { has, program, interpreter } = toolsOf(folder);
+    const configured = (...keys: string[]) => valueIn(folder, 'pyproject.toml', 'tool', ...keys) !== undefined;
+    const test = testArguments(folder, has('pytest'));
     const ruff = folder.has('ruff.toml', '.ruff.toml') || configured('ruff');
     const mypySettings = ['mypy.ini', '.mypy.ini', 'setup.cfg'].map(folder.text).join('\n');
     const mypy = configured('mypy') || mypySettings.includes('[mypy]');
     const mypyKnowsFiles =
-      ['files', 'packages', 'modules'].some((key) => configured(`mypy.${key}`)) ||
+      ['files', 'packages', 'modules'].some((key) => configured('mypy', key)) ||
       /^\[mypy\][^[]*^(files|packages|modules)\s*=/m.test(mypySettings);
     return {
-      test: test && `${importPath(folder)}${interpreter} -m ${test}`,
+      test: test && `${interpreter} ${test}`,
       types: mypy ? `${program('mypy')}${mypyKnowsFiles ? '' : folder.has('src') ? ' src' : ' .'}` : undefined,
       lint: ruff ? `${program('ruff')} check --no-fix` : undefined,
     };

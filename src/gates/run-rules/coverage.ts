@@ -64,9 +64,10 @@ function reaches(suites: Suites, check: CheckResult, path: string): boolean {
 
   const { home, toolchain } = packageOf(openFolder(suites.root, posix.dirname(path)), language) ?? {};
   if (!home || !toolchain || contains(home.path, check.cwd)) return true;
-  if (toolchain.includes(openFolder(suites.root, check.cwd), home, 'test')) return true;
+  if (toolchain.includes?.(openFolder(suites.root, check.cwd), home, 'test')) return true;
   // A package with a test command of its own is not left to the outer one, unless someone wrote that for the project.
-  const leftToIt = !toolchainOf(check)?.language || toolchain.commands(home).test === undefined;
+  const ownTests = toolchain.declared?.(home).test ?? toolchain.guess?.(home).test;
+  const leftToIt = !toolchainOf(check)?.language || /\.ya?ml$/.test(check.source ?? '') || !ownTests;
   // Rust's tests sit in its source files.
   if (leftToIt && (language === 'Rust' || tests().some((test) => contains(home.path, test)))) return true;
   const reference = referencesTo(home);

@@ -1,0 +1,160 @@
+// A step as a tree: its commands, the tasks that those call, and their commands in turn.
+import type { Check } from '../check.ts';
+import { type Folder, folderAt, upwards } from '../toolchains/folder.ts';
+import { isAuxiliary } from '../toolchains/package-folders.ts';
+import { make, toolchains } from '../toolchains/toolchains.ts';
+import { harmless, harmOf, isSpecialSuite, isTalk, jobOfCommand, jobOfTask, kindByName } from './programs.ts';
+import { pythonRunners } from './python-tasks.ts';
+import { bare, commandsIn, launched, type Step, settingsOf, wordsOf } from './shell.ts';
+import { runners, scriptFile, type Task } from './tasks.ts';
+
+export interface Piece {
+  text: string;
+  folder: Folder;
+  /** Assignments to go in front of it. */
+  settings: string;
+  /** Absent if it is no check. */
+  kind?: Check['kind'];
+  toolchain?: string;
+  /** Why it is not run. */
+  obstacle?: string;
+  /** It cannot run as it is written, so neither can a task that reaches it. */
+  unfit?: boolean;
+  pin?: string;
+  task?: Task;
+  parts: Piece[];
+}
+
+export interface Reader {
+  root: Folder;
+  /** CI also runs what is too slow or too special to be a check here. */
+  inCi: boolean;
+  isInstalled(program: string, folder: Folder): boolean;
+}
+
+/** The commands that a piece comes down to. */
+export const leavesOf = (piece: Piece): Piece[] => (piece.parts.length > 0 ? piece.parts.flatMap(leavesOf) : [piece]);
+
+const kinds = ['test', 'types', 'lint', 'build'] as const;
+
+/** The program that must be on this machine for a command. A package's own dependencies are not looked for. */
+function programOf(command: string, toolchain: string, folder: Folder): string | undefined {
+  const [program = '', verb = ''] = wordsOf(
+    bare(command)
+      .replace(/^! /, '')
+      .replace(/ \+\S+/, ''),
+  );
+  if (toolchain === 'node' || (toolchain === 'php' && !upwards(folder).some((each) => each.has('vendor'))))
+    return undefined;
+  if (
+    /\b(bundle exec|poetry run|go tool)\b|^\S*bin\//.test(command) ||
+    /^(pytest|unittest|doctest|django|mvnw|gradlew|artisan)$|\./.test(program)
+  )
+    return undefined;
+  return program === 'cargo' && !/^(test|build|check)$/.test(verb) ? `cargo-${verb}` : program;
+}
+
+function programPiece(base: Piece, reader: Reader): Piece {
+  // `yarn jest` runs a program, where there is no such script.
+  const line = bare(bare(base.text).replace(/^(pnpm|yarn|bun(?! test)|pdm)( run)? /, ''));
+  const [known] = toolchains.flatMap(({ name, programs }) =>
+    kinds.flatMap((kind) => (programs[kind]?.test(line) ? { kind, toolchain: name } : [])),
+  );
+  const job = reader.inCi ? jobOfCommand(`${line} ${base.settings}${settingsOf(base.text)}`) : undefined;
+  if (!known) return { ...base, obstacle: job };
+  const text = harmless(base.text, line);
+  const program = programOf(text, known.toolchain, base.folder);
+  const missing =
+    program && !base.pin && !reader.isInstalled(program, base.folder) ? `${program} is not installed` : undefined;
+  const obstacle = job ?? missing;
+  return { ...base, ...known, text, obstacle, unfit: text !== base.text || obstacle !== undefined };
+}
+
+function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): Piece {
+  const id = `${task.file} ${task.name} ${task.holds}`;
+  const steps = callers.includes(id) || callers.length > 8 ? [] : task.steps;
+  const settings = task.call ? '' : base.settings + settingsOf(base.text).replace(/TOXENV=\S+ /, '');
+  const parts = steps.flatMap((step) =>
+    piecesOf({ ...step, settings: settings + (step.settings ?? '') }, reader, [...callers, id]),
+  );
+  const found = () => parts.flatMap(leavesOf).map(({ kind }) => kind);
+  const vague = /^(check|ci|verify|validate)$/.test(task.name) && found().every((kind) => !kind || kind === 'build');
+  const named = kindByName(task.name) ?? (vague ? (task.toolchain === 'node' ? 'lint' : 'test') : undefined);
+  if (named === 'types') for (const part of parts) if (part.kind === 'build' && !part.task) part.kind = named;
+  // A task called `test` that runs no known test program: the last thing that it does run is the test.
+  const heir = parts.findLast(({ kind, obstacle, task }) => !obstacle && (!kind || (kind === 'build' && !task)));
+  if (named && heir && !found().includes(named))
+    Object.assign(heir, { kind: named, parts: [], toolchain: heir.toolchain ?? task.toolchain });
+  const kind =
+    [named, ...kinds].find(
+      (each) => each && found().includes(each) && (each === 'test' || named === 'build' || !found().includes('test')),
+    ) ?? (parts.length === 0 ? named : undefined);
+
+  const owners = new Set(parts.flatMap(leavesOf).flatMap((leaf) => (leaf.kind === kind && leaf.toolchain) || []));
+  const toolchain = task.toolchain ?? (owners.size === 1 ? [...owners][0] : undefined) ?? make.name;
+  const unfit = parts.find((part) => part.unfit);
+  const stuck =
+    unfit && (task.holds === 'always' || !kind)
+      ? (leavesOf(unfit).find((leaf) => leaf.obstacle)?.obstacle ?? 'rewrites files')
+      : undefined;
+  const job = reader.inCi ? jobOfTask(task.name) : undefined;
+  const obstacle = (job && (!kind || kind === 'build' || isSpecialSuite(job)) ? job : undefined) ?? stuck;
+  const [runner = ''] = wordsOf(bare(base.text));
+  const call = /^(just|task)$/.test(runner) && !reader.isInstalled(runner, base.folder) ? undefined : task.call;
+  return {
+    ...base,
+    text: task.call ?? `${runner} ${task.name}`,
+    kind,
+    toolchain,
+    obstacle,
+    unfit: !!unfit || !!obstacle || (!call && callers.length > 0),
+    task: { ...task, call },
+    parts,
+  };
+}
+
+function commandPieces(base: Piece, reader: Reader, callers: string[]): Piece[] {
+  const { text, folder } = base;
+  const [program = '', ...args] = wordsOf(bare(text));
+  const harm = harmOf(text);
+  if (harm) return [{ ...base, obstacle: harm, unfit: true }];
+  if (/\|\| *(true|:|exit 0|echo\b.*)$/.test(text))
+    return callers.length > 0 ? [base] : [{ ...base, obstacle: 'may fail in CI too' }];
+  const called =
+    [...runners, ...pythonRunners].find(([pattern]) => pattern.test(program))?.[1](args, folder, text) ?? [];
+  const own = called.length > 0 ? undefined : programPiece(base, reader);
+  const tasks = own && !own.kind ? scriptFile(wordsOf(launched(text)), folder, text) : called;
+  return own && tasks.length === 0 ? [own] : tasks.map((task) => taskPiece(base, task, reader, callers));
+}
+
+export function piecesOf(step: Step, reader: Reader, callers: string[] = []): Piece[] {
+  let { folder, settings = '' } = step;
+  return commandsIn(step.text).flatMap((written): Piece[] => {
+    // Neither a log's copy nor an option that only CI can fill in changes what is checked.
+    const text = written.replace(/( 2>&1)? \|&? tee [^|]+$| ["']?--?[\w.-]+=\S*‹\S*/g, '');
+    const [, verb, argument = ''] = /^(cd|pushd|export) +(.+)$/.exec(text) ?? [];
+    if (verb === 'export') settings += /[$‹]/.test(argument) ? '' : `${argument} `;
+    else if (verb) folder = folderAt(folder, wordsOf(argument)[0] ?? '');
+    if (verb || isTalk(bare(text))) return [];
+    if (/^\(.*\)$/s.test(text))
+      return piecesOf({ ...step, folder, settings, text: text.slice(1, -1) }, reader, callers);
+
+    const base = { text, folder: folder ?? reader.root, settings, pin: step.pin, parts: [] };
+    const isSample =
+      reader.inCi &&
+      callers.length === 0 &&
+      folder &&
+      isAuxiliary(folder.path) &&
+      folder.has('package.json', 'Cargo.toml', 'go.mod');
+    const obstacle =
+      step.obstacle ??
+      (!folder
+        ? 'runs in a folder that is made on the way'
+        : isSample
+          ? 'is in a sample with its own dependencies'
+          : undefined);
+    return commandPieces(base, reader, callers).map((piece) =>
+      obstacle ? { ...piece, obstacle: harmOf(text) ?? obstacle } : piece,
+    );
+  });
+}

@@ -1,0 +1,134 @@
+// What commands and task names mean, whichever toolchain they belong to.
+import type { Check } from '../check.ts';
+import { withFlag } from './shell.ts';
+
+type Meanings<T> = [RegExp, T][];
+
+const meaningOf = <T>(table: Meanings<T>, text: string) => table.find(([pattern]) => pattern.test(text))?.[1];
+
+const anywhere = (...commands: string[]) => new RegExp(`(?:^|[\\s(|/])(?:${commands.join('|')})(?=[\\s);]|$)`);
+
+export const installs = 'installs or downloads';
+
+const harms: Meanings<string> = [
+  [
+    anywhere(
+      '(npm|pnpm|yarn|bun|deno|cargo|uv|poetry|hatch|lerna|changeset|jsr|pkg-pr-new|dotnet|mix) (\\S+ )?(hex\\.)?publish',
+      'twine upload|(git|docker|gem|nuget) push|gh (release|pr|api)|(semantic-|go)releaser?|release-it|gh-pages|(mkdocs|wrangler|netlify|firebase) \\S*deploy',
+      '(mvnw?|gradlew?) (.* )?(deploy|\\S*publish\\w*|release:\\w+)|^(vercel|codecov|coveralls|aws|kubectl)',
+    ),
+    'publishes or deploys',
+  ],
+  [
+    anywhere(
+      '(npm|pnpm|yarn|bun)( -\\S+)* (ci|i|install|add|up|update|upgrade|link|dlx)|^yarn( --\\S+)*$|corepack|playwright install\\S*',
+      '(pip[\\d.]*|pipx|uv|uv (pip|tool|python)|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo|rustup|deno|mise|brew|apk|dnf|pre-commit)( -\\S+)* (install|sync|add|update|require|lock|fetch)',
+      'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (deps\\.get|local\\.\\w+)|sudo|apt(-get)?|wget|git clone|curl(?!.*(localhost|127\\.0\\.0\\.1))',
+    ),
+    installs,
+  ],
+  [anywhere('docker(-compose)?|podman'), 'needs Docker'],
+];
+
+/** Why a command must never run as a check, nor may a script that reaches it. */
+export const harmOf = (command: string) => meaningOf(harms, command);
+
+const word = (...words: string[]) => new RegExp(`(?<![a-z])(${words.join('|')})(?![a-z])`, 'i');
+
+const jobs: Meanings<string> = [
+  [word('publish', 'deploy', 'release', 'upload', 'preview'), 'publishes or deploys'],
+  [word('install', 'setup', 'bootstrap', 'deps'), installs],
+  [word('e2e', 'browsers?', 'playwright', 'cypress'), 'is an end-to-end or browser suite'],
+  [word('bench(marks?)?', 'fuzz', 'stress', 'perf', 'mutation', 'codspeed', 'codeql'), 'is a benchmark or a search for bugs'],
+  [word('docs?', 'website', 'storybook'), 'builds documentation'],
+];
+
+const errands: Meanings<string> = [
+  [/^(playwright test|cypress|karma)\b/, 'is an end-to-end or browser suite'],
+  [/^(cargo (\S+ )?(bench|fuzz|miri)|go test.* -(bench|fuzz))\b/, 'is a benchmark or a search for bugs'],
+  [/^(sphinx\S*|mkdocs|typedoc|cargo (\S+ )?doc)\b/, 'builds documentation'],
+  [/^((npm|pnpm|yarn|cargo|composer) (audit|deny|outdated)|pip-audit|govulncheck)\b/, 'needs the network'],
+  [/^cargo (\+(?!stable)|.* (--target[ =]|-Z))|\bGO(OS|ARCH)=/, 'is for another platform or compiler'],
+  [/^(cmake|ctest)\b/, "uses a build folder of CI's own"],
+];
+
+/** Why a task of this name, or this command, is CI's own business. A project's `test` script may still be one. */
+export const jobOfTask = (name: string) => meaningOf(jobs, name);
+export const jobOfCiJob = (name: string) => {
+  const job = jobOfTask(name);
+  return job && (isSpecialSuite(job) || !/test|lint|check|\bci\b/i.test(name)) && job !== installs ? job : undefined;
+};
+/** Other names give way to `test` or `lint` beside them, as in `lint:docs`. */
+export const isSpecialSuite = (job: string) => /suite|benchmark/.test(job);
+export const jobOfCommand = (command: string) => meaningOf(errands, command);
+
+const kindsByName: Meanings<Check['kind']> = [
+  [/^(build|compile|all)($|[^a-z])/, 'build'],
+  [word('types?', 'type-?check(ing)?', 'typings?', 'typescript', 'tsc?', 'tsd', 'mypy', 'pyright', 'phpstan'), 'types'],
+  [
+    word(
+      '\\w*lint\\w*',
+      'format(ting)?',
+      'fmt',
+      'prettier',
+      'style',
+      'cs',
+      'vet',
+      'clippy',
+      'flake8',
+      'rubocop',
+      'standard',
+    ),
+    'lint',
+  ],
+  [word('(run|unit)?tests?', 'specs?', 'unit'), 'test'],
+];
+
+export const kindByName = (name: string) => meaningOf(kindsByName, name);
+
+/** Commands that only print, or set the shell up. */
+export const isTalk = (command: string) =>
+  /^(echo|printf|set|true|ls|cat|pwd|which|env|source|\.|:)(\s[^|]*)?$|^\S+ (\S+ )?(-*version|-V|env|list|freeze)$|^\w+=(\S*|"?\$\(.*\)"?)$/.test(
+    command,
+  );
+
+const options = (names: string) => new RegExp(`\\s(${names})(=true)?(?=\\s|$)`, 'g');
+const without = (names: string) => (command: string) => command.replace(options(names), '');
+const checking =
+  (flag: string, ...others: string[]) =>
+  (command: string) =>
+    options([flag, ...others].join('|')).test(command) ? command : withFlag(command, flag);
+
+/** A check must end by itself and leave the source alone. Every row that matches applies. */
+const remedies: Meanings<(command: string) => string> = [
+  [
+    /./,
+    without('--(watch|watchAll|fix|unsafe-fixes|apply|apply-unsafe|updateSnapshot|update-snapshots?|write-changes)'),
+  ],
+  [/^(tsc|mocha|vitest|ava|rollup|codespell|typos)\b/, without('-w')],
+  [/^(jest|vitest|ava)\b/, without('-u|--update')],
+  [/^vitest\b/, (command) => command.replace(/\bvitest (watch|dev)\b/, 'vitest run')],
+  [/^biome\b/, without('--write|--unsafe')],
+  [/^(prettier|oxfmt)\b/, (command) => command.replace(options('--write|-w'), ' --check')],
+  [
+    /^(black|isort|ruff format|cargo (\S+ )?fmt|rustfmt|deno fmt|oxfmt)\b/,
+    checking('--check', '--diff', '--check-only', '-c'),
+  ],
+  [/^(rubocop|standardrb)\b/, without('-[aA]|--auto-?correct(-all)?')],
+  [/^mix format\b/, checking('--check-formatted')],
+  [/^dotnet format\b/, checking('--verify-no-changes')],
+  [/^(php-cs-fixer fix|rector)\b/, checking('--dry-run')],
+  [/^pint\b/, checking('--test')],
+  [/^dprint fmt\b/, (command) => command.replace(' fmt', ' check')],
+  [/^clang-format\b/, (command) => command.replace(options('-i'), ' --dry-run --Werror')],
+  [/^gotestsum\b/, (command) => `go test ${/ -- (.*)/.exec(command)?.[1] ?? './...'}`],
+  // These exit with 0 whatever they find.
+  [
+    /^go fmt\b|\b(gofmt|gofumpt|goimports) -/,
+    (command) =>
+      `! ${/gofumpt|goimports/.exec(command) ?? 'gofmt'} -l${command.includes(' -s ') ? ' -s' : ''} . | grep .`,
+  ],
+];
+
+export const harmless = (command: string, bare: string) =>
+  remedies.reduce((text, [pattern, remedy]) => (pattern.test(bare) ? remedy(text) : text), command);

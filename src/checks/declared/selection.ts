@@ -1,0 +1,157 @@
+// Turns the trees of declared steps into checks: each piece of work once, and what cannot be run named.
+import { excerpt } from '../../wording.ts';
+import type { Check, LeftOut } from '../check.ts';
+import type { Folder } from '../toolchains/folder.ts';
+import { make, toolchains } from '../toolchains/toolchains.ts';
+import { leavesOf, type Piece } from './pieces.ts';
+import { bare, hasUnknown, settingsOf, wordsOf } from './shell.ts';
+import type { Task } from './tasks.ts';
+
+export interface Found {
+  folder: Folder;
+  toolchain: string;
+  kind: Check['kind'];
+  command: string;
+  source: string;
+  /** Tells it from others of its kind: its task's name, or its program's. */
+  label: string;
+  inCi?: boolean;
+  pin?: string;
+  /** For a program that is run by itself: its arguments, without the options that select no work. */
+  targets?: string[];
+}
+
+export interface Selection {
+  found: Found[];
+  leftOut: (LeftOut & Pick<Piece, 'folder' | 'kind'> & { work?: string })[];
+  /** The work that the checks do, with the command that does each piece of it. */
+  done: Map<string, string>;
+}
+
+/** Where steps come from, and which kinds of check are wanted of them. CI's are all wanted. */
+export interface Origin {
+  source?: string;
+  kinds?: Check['kind'][];
+}
+
+const selecting =
+  /^(--(features|all-features|no-default-features|doc|doctest-\w+|lib|tests|workspace|project|config|typecheck|noEmit)|-tags)\b/;
+const variant = 'is a further variant of a check';
+
+function targetsOf(text: string): string[] {
+  const words = wordsOf(bare(text).replace(/^(pnpm|yarn)( run)? |^! /, ''));
+  return words.filter((word) => selecting.test(word) || !/^(-.*|\.\/?|\.\/\.{3}|run|auto|\d+|)$/.test(word));
+}
+
+/** A command's program and what it is run on. Commands that differ in other options do the same work. */
+function workOf({ folder, text, kind, toolchain = '', task }: Piece): string {
+  // One run of these tests everything, and two would share a build folder.
+  const whole = kind === 'test' && !task && /^(maven|gradle)$/.test(toolchain);
+  return [folder.path, kind, ...(whole ? [toolchain] : targetsOf(text))].join(' ');
+}
+
+const plainly = (text: string) => settingsOf(text) + bare(text).replace(/ (-v+|--(verbose|locked|color\S*))\b/g, '');
+const checksIn = (piece: Piece) => leavesOf(piece).filter(({ kind, obstacle }) => kind && !obstacle);
+
+export function select(selection: Selection, pieces: Piece[], origin: Origin): void {
+  const { found, done } = selection;
+  const isDone = (leaf: Piece) => done.has(workOf(leaf));
+  const isWanted = ({ kind }: Piece) => !origin.kinds || (kind !== undefined && origin.kinds.includes(kind));
+
+  function leave(piece: Piece, reason: string, caller?: Task) {
+    const step = excerpt(piece.text, 70) + (piece.folder.parent ? ` (in ${piece.folder.path})` : '');
+    const source = origin.source ?? caller?.file ?? piece.task?.file ?? '';
+    if (isWanted(piece) || (caller?.name === 'pre-commit' && origin.kinds?.includes('lint')))
+      selection.leftOut.push({ step, source, reason, folder: piece.folder, kind: piece.kind, work: piece.kind ? workOf(piece) : wordsOf(bare(piece.text)).slice(0, 2).join(' ') });
+  }
+
+  /** Whether a task's steps are to be run by themselves, and not through it. */
+  function comesApart(piece: Piece): boolean {
+    const { task, parts, kind, unfit } = piece;
+    if (!task || parts.length === 0 || task.holds === 'always') return false;
+    if (unfit || !task.call) return true;
+    if (task.holds || leavesOf(piece).some(({ text }) => hasUnknown(text))) return false;
+    const own = parts.filter((part) => !isPreparation(part, piece));
+    return (
+      own.flatMap(checksIn).some(isDone) || (kind !== 'build' && own.some((part) => part.kind !== kind || comesApart(part)))
+    );
+  }
+
+  // A build script is a check of its own, but make does nothing for a target that is up to date.
+  const isPreparation = (part: Piece, { kind }: Piece) => !part.kind || (part.kind === 'build' && kind !== 'build' && !part.task?.wrap);
+
+  /** Adds one check, of a piece and of those that must run in a row with it. */
+  function add(main: Piece, row: Piece[], caller?: Task) {
+    const { folder, kind = 'other', toolchain = make.name, task, settings, pin } = main;
+    const adapt = (piece: Piece) =>
+      (piece.task ? undefined : toolchains.find(({ name }) => name === piece.toolchain)?.adapt?.(piece.text, folder)) ??
+      piece.text;
+    const text = row.map(adapt).join(' && ');
+    const label = task?.name ?? wordsOf(bare(main.text).replace(/^(! |(cargo|go|mix|deno|dotnet) )/, ''))[0] ?? kind;
+    if (hasUnknown(text)) return leave(main, 'needs a value that is only known when it runs', caller);
+    
+    if (!isWanted(main)) return;
+    for (const leaf of row.flatMap(checksIn)) done.set(workOf(leaf), plainly(leaf.text));
+    const command = settings.replace(/TOXENV=\S+ /, '') + (caller?.wrap?.(text, folder) ?? text);
+    found.push({
+      folder,
+      toolchain,
+      kind,
+      command,
+      source: origin.source ?? caller?.file ?? task?.file ?? '',
+      label,
+      inCi: !!origin.source, pin, targets: task || caller?.wrap ? undefined : targetsOf(main.text) });
+  }
+
+  function take(piece: Piece, caller?: Task) {
+    const checks = leavesOf(piece).filter(({ kind }) => kind);
+    if (checks.length > 0 && checks.every(isDone)) {
+      if (checks.some((leaf) => done.get(workOf(leaf)) !== plainly(leaf.text)))
+        leave(piece, variant, caller);
+    } else if (piece.obstacle) leave(piece, piece.obstacle, caller);
+    else if (comesApart(piece) && (piece.kind || !piece.task?.call)) takeApart(piece);
+    else if (piece.kind) add(piece, [piece], caller);
+    else if (!/^(mkdir|rm|cp|mv|chmod|touch|git config|sleep)\b/.test(piece.text))
+      leave(piece, 'is not known to be a check', caller);
+  }
+
+  function takeApart(whole: Piece) {
+    const { task, kind, settings } = whole;
+    const parts = whole.parts.map((part) => (task?.call ? { ...part, settings: settings + part.settings } : part));
+    const isOwn = (part: Piece) => part.kind === kind && !comesApart(part) && !checksIn(part).every(isDone);
+    const row = parts.filter(
+      (part) =>
+        task?.call && !part.obstacle && part.folder === whole.folder && (isPreparation(part, whole) || isOwn(part)),
+    );
+    // What prepares for the task's own work, or follows it, stays with it.
+    const main = row.some((part) => isPreparation(part, whole)) ? row.find(isOwn) : undefined;
+    for (const part of parts) {
+      if (part === main) add(main, row, task);
+      else if (!main || !row.includes(part)) take(part, task);
+    }
+  }
+
+  // Of a step's lines that are no checks, one is enough to know it by.
+  const isNamed = (piece: Piece) => piece.kind || piece.task || piece === pieces.find(({ kind, obstacle }) => !kind && obstacle === piece.obstacle);
+  for (const piece of pieces.filter(isNamed)) take(piece);
+}
+
+/** CI can afford to run one program in many ways. The broadest is kept, with a few that do other work. */
+export function withFewVariants({ found, leftOut }: Selection): Found[] {
+  const most = { test: 3, types: 2, lint: 2, build: 1, other: 1 };
+  const sameProgram = (a: Found, b: Found) => a.targets && b.targets && a.folder === b.folder && a.kind === b.kind && a.label === b.label;
+  return found.flatMap((check) => {
+    const all = found.filter((other) => sameProgram(check, other));
+    if (all.length < 2) return check;
+    if (check !== all[0]) return [];
+    const isPart = ({ targets = [] }: Found, { targets: wider = [] }: Found) =>
+      targets.length > wider.length && wider.every((word) => targets.includes(word)) && !targets.some((word) => selecting.test(word) && !wider.includes(word));
+    const kept = all
+      .filter((each) => !all.some((other) => each.kind === 'test' && isPart(each, other)))
+      .sort((a, b) => (a.targets?.length ?? 0) - (b.targets?.length ?? 0))
+      .slice(0, most[check.kind]);
+    for (const { command, source, folder } of all.filter((each) => !kept.includes(each)))
+      leftOut.push({ step: excerpt(bare(command), 70), source, reason: variant, folder });
+    return kept;
+  });
+}

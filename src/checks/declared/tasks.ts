@@ -1,0 +1,296 @@
+// What a call of a task runner would run, read from that runner's files.
+import { posix } from 'node:path';
+import picomatch from 'picomatch';
+import { type Folder, folderAt, Lines, Table, upwards, valueIn } from '../toolchains/folder.ts';
+import { callOf, exec, manifestOf, node } from '../toolchains/node.ts';
+import { packageFolders } from '../toolchains/package-folders.ts';
+import { isMember } from '../toolchains/toolchain.ts';
+import { type Step, spelled, unknown } from './shell.ts';
+
+export interface Task {
+  name: string;
+  /** The file that declares it. */
+  file: string;
+  /** What it runs, as far as that can be read. */
+  steps: Step[];
+  /** How to call it. Absent where that would install something: then its steps are run instead. */
+  call?: string;
+  /** It is taken apart only if some step must not run; or never, as its steps are only a rough reading. */
+  holds?: 'unless harmful' | 'always';
+  toolchain?: string;
+  /** How to run one of its steps by itself. */
+  wrap?(text: string, folder: Folder): string;
+}
+
+/** The tasks that a command calls, given its arguments and its text. */
+export type Runner = (args: string[], folder: Folder, text: string) => Task[];
+
+/** Takes options out of arguments. Those named take a value; everything after `--` is passed on. */
+export function parseArguments(args: string[], valued = /^$/) {
+  const end = [...args, '--'].indexOf('--');
+  const names: string[] = [];
+  const options: [string, string][] = [];
+  const queue = args.slice(0, end);
+  for (let word = queue.shift(); word !== undefined; word = queue.shift()) {
+    const [option = '', value] = word.split(/=(.*)/);
+    if (word.startsWith('-')) options.push([option, value ?? (valued.test(option) ? (queue.shift() ?? '') : '')]);
+    else names.push(word);
+  }
+  const option = (pattern: RegExp) => options.find(([name]) => pattern.test(name))?.[1];
+  return { names, option, passed: args.slice(end + 1) };
+}
+
+export const stepsIn = (folder: Folder | undefined, texts: string[]): Step[] => texts.map((text) => ({ text, folder }));
+export const fileIn = (folder: Folder, ...names: string[]) => names.find((name) => folder.has(name)) ?? '';
+
+function script(folder: Folder, name: string, passed: string[] = [], call = callOf(folder, name)): Task[] {
+  const { scripts } = manifestOf(folder);
+  const own = scripts[name];
+  if (!own) return [];
+  const texts = [scripts[`pre${name}`], `${own} ${spelled(passed)}`, scripts[`post${name}`]].flatMap(
+    (text) => text ?? [],
+  );
+  const wrap = (text: string, at: Folder) => (/^(npm|pnpm|yarn|bun) [^&]*$/.test(text) ? text : exec(at, text));
+  return [
+    {
+      name,
+      file: posix.join(folder.path, 'package.json'),
+      steps: stepsIn(folder, texts),
+      call,
+      toolchain: 'node',
+      wrap,
+    },
+  ];
+}
+
+/** A script of each member of a workspace, or of some. */
+function inMembers(folder: Folder, name: string, call: string, some: boolean): Task {
+  const members = packageFolders(folder).filter((each) =>
+    isMember(node.members?.(folder) ?? [], posix.relative(folder.path, each.path)),
+  );
+  const steps = some
+    ? []
+    : members.flatMap((member) => stepsIn(member, manifestOf(member).scripts[name] ? [callOf(member, name)] : []));
+  return {
+    name,
+    file: posix.join(folder.path, 'package.json'),
+    steps,
+    call,
+    holds: 'unless harmful',
+    toolchain: 'node',
+  };
+}
+
+const packageManager: Runner = (args, here, text) => {
+  const { names, option, passed } = parseArguments(
+    args,
+    text.includes('pnpm') ? /^(-F|-C|--(filter|dir))$/ : /^(-w|--(workspace|filter|prefix|cwd|include|exclude))$/,
+  );
+  const folder = folderAt(here, option(/^(-C|--(dir|prefix|cwd))$/) ?? '.');
+  const rest = names.join(' ').replace(/^(workspaces( foreach)? |workspace \S+ |recursive )?(run(-script)? )?/, '');
+  const name = rest.replace(/ .*/, '').replace(/^t$/, 'test');
+  if (!folder || (/\bbun test\b/.test(text) && names[0] === 'test')) return [];
+  const some = names[0] === 'workspace' || !!option(/^(-F|-w|--(filter|workspace|include))$/);
+  const all =
+    /^(workspaces|recursive)$/.test(names[0] ?? '') || option(/^(-r|-ws|--(recursive|workspaces))$/) !== undefined;
+  if (some || all) return [inMembers(folder, name, text, some)];
+  const home = upwards(folder).find((each) => each.has('package.json')) ?? folder;
+  return script(
+    home,
+    name,
+    text.includes('npm ') && passed.length > 0
+      ? passed
+      : args.slice(args.indexOf(name) + 1).filter((word) => word !== '--'),
+    text,
+  );
+};
+
+const monorepo: Runner = (args, folder, text) => {
+  const { names, option } = parseArguments(
+    args,
+    /^(-t|-F|-p|--(targets?|filter|scope|projects|concurrency|exclude|ignore))$/,
+  );
+  const wanted = [...names, ...(option(/^(-t|--targets?)$/)?.split(',') ?? [])].filter(
+    (name) => !/^(run|run-many|affected)$/.test(name),
+  );
+  const alone = (name: string) =>
+    wanted.length > 1 && /\bturbo\b/.test(text)
+      ? text
+          .split(' ')
+          .filter((word) => word === name || !wanted.includes(word))
+          .join(' ')
+      : text;
+  return wanted.map((name) => inMembers(folder, name, alone(name), !!option(/^(-F|-p|--(filter|scope|projects))$/)));
+};
+
+const runAll: Runner = (args, folder) =>
+  parseArguments(args).names.flatMap((glob) => {
+    const matches = picomatch(
+      glob.replace(/^(npm|pnpm|yarn):|^(npm run|pnpm( run)?|yarn) | .*/g, '').replaceAll(':', '/') || '.',
+    );
+    return Object.keys(manifestOf(folder).scripts).flatMap((name) =>
+      matches(name.replaceAll(':', '/')) ? script(folder, name) : [],
+    );
+  });
+
+/** A file of make's shape: `name: needs`, then indented lines. */
+function recipes(program: string, files: string[], reference: RegExp): Runner {
+  return (args, here, text) => {
+    const { names, option } = parseArguments(args, /^(-C|-f|--directory)$/);
+    const folder = folderAt(here, option(/^(-C|--directory)$/) ?? '.');
+    const file = folder && (option(/^-f$/) ?? fileIn(folder, ...files));
+    if (!folder || !file) return [];
+    const source = folder.text(file).replace(/\s*\\\n\s*/g, ' ');
+    const includes = /^(-?include|import) /m.test(source);
+    const given = names.filter((name) => name.includes('='));
+    const defined = [
+      ...`MAKE=make\nCURDIR=.\nPWD=.\n${source}\n${given.join('\n')}`.matchAll(/^(?:export +)?([\w.-]+) *[:?]*= *(.*?) *(?:#.*)?$/gm),
+    ];
+    const variables = new Map(
+      defined.map(([, name, value = '']) => [name, program === 'just' ? value.replace(/^(["'])(.*)\1$/, '$2') : value]),
+    );
+    const expand = (line: string, depth = 0): string =>
+      line.replace(reference, (_, name: string = '') => {
+        const value = variables.get(name.trim()) ?? (program === 'make' && !includes && /^\w+$/.test(name) ? '' : undefined);
+        return value === undefined || depth > 4 ? unknown(name) : expand(value, depth + 1);
+      });
+    const rules = [
+      ...source.matchAll(
+        /^@?([\w./-][^:#\n]*?) *::?(?![:=])([^#;\n]*).*((?:\n(?:[ \t].*|#.*|(?:if|else|endif).*|$))*)/gm,
+      ),
+    ];
+    const titles = (head = '') => (program === 'just' ? head.split(' ', 1) : head.split(' '));
+    const first = rules.flatMap(([, head]) => titles(head)).find((name) => !name.startsWith('.')) ?? '';
+    const targets = names
+      .filter((name) => !given.includes(name) && !/^\d+$/.test(name))
+      .slice(0, program === 'just' ? 1 : undefined);
+    return (targets.length > 0 ? targets : [first]).flatMap((name) => {
+      const own = rules.filter(([, head, needs = '']) => titles(head).includes(name) && !needs.includes('='));
+      if (own.length === 0 && !includes) return [];
+      const needs = own
+        .flatMap(([, , list = '']) => expand(list).split(/\s+/))
+        .filter((need) => rules.some(([, head]) => titles(head).includes(need)));
+      const lines = own
+        .flatMap(([, , , body = '']) => body.match(/^[ \t].*/gm) ?? [])
+        .map((line) =>
+          expand(line)
+            .replace(/^[\s@+-]+/, '')
+            .replaceAll('$$', '$'),
+        );
+      const exported = defined.flatMap(([line, name]) => (line.startsWith('export') ? `export ${name}=${spelled([expand(variables.get(name) ?? '')])}\n` : []));
+      const steps = stepsIn(folder, [...needs.map((need) => `${program} ${need}`), ...lines.map((line) => exported.join('') + line)]);
+      const call =
+        targets.length > 1
+          ? text
+              .split(' ')
+              .filter((word) => word === name || !targets.includes(word))
+              .join(' ')
+          : text;
+      return [{ name, file: posix.join(folder.path, file), steps, call }];
+    });
+  };
+}
+
+/** Runners whose tasks are entries of one table in a JSON, TOML or YAML file. */
+function table(files: string[], keys: string[], read: (entry: unknown) => string[], whole: boolean): Runner {
+  return (args, folder, text) => {
+    const [name = 'default'] = parseArguments(args, /^--output/).names.filter(
+      (word, index) => index > 0 || !/^(run|run-script|task)$/.test(word),
+    );
+    const file = fileIn(folder, ...files);
+    const entry = file ? valueIn(folder, file, ...keys, name) : undefined;
+    const texts = read(entry).map((line) =>
+      line
+        .replace(/\{\{ *\.CLI_ARGS *\}\}|\{args\}/g, '')
+        .replace(/\{\{(.*?)\}\}/g, (_, inner: string) => unknown(inner)),
+    );
+    return entry
+      ? [{ name, file: posix.join(folder.path, file), steps: stepsIn(folder, texts), call: whole ? text : undefined }]
+      : [];
+  };
+}
+
+/** An entry's commands, with its references to other tasks as calls. */
+function entryOf(call: string): (entry: unknown) => string[] {
+  const read = (entry: unknown): string[] => {
+    if (Array.isArray(entry)) return entry.flatMap(read);
+    if (typeof entry !== 'object') return Lines.parse(entry);
+    const { deps, depends, dependencies, task, ref, cmds, cmd, command, shell, run, composite, sequence } =
+      Table.parse(entry);
+    const others = Lines.parse([deps, depends, dependencies, task, ref, composite, sequence]).map(
+      (name) => `${call} ${name}`,
+    );
+    return [...others, ...[cmds, cmd, command, shell, run].flatMap(read)];
+  };
+  return read;
+}
+
+const composerScript = (entry: unknown) =>
+  Lines.parse(entry)
+    .filter((line) => !/::|^@putenv/.test(line))
+    .map((line) => line.replace(/^@(?=php |composer )/, '').replace(/^@/, 'composer '));
+
+const rake: Runner = (args, folder, text) => {
+  const names = parseArguments(args).names.filter((name) => !name.includes('='));
+  return [
+    {
+      name: names.join(' ') || 'test',
+      file: posix.join(folder.path, 'Rakefile'),
+      steps: [],
+      call: text,
+      toolchain: 'ruby',
+    },
+  ];
+};
+
+const makefiles = ['GNUmakefile', 'makefile', 'Makefile'];
+const justfiles = ['justfile', 'Justfile', '.justfile'];
+const taskfiles = ['Taskfile.yml', 'Taskfile.yaml', 'taskfile.yml', 'Taskfile.dist.yml'];
+const miseFiles = ['mise.toml', '.mise.toml'];
+
+/** Runners that serve any language, with their files. */
+export const generalRunners = { just: justfiles, task: taskfiles, 'mise run': miseFiles, make: makefiles };
+
+export const runners: [RegExp, Runner][] = [
+  [/^(npm|pnpm|yarn|bun)$/, packageManager],
+  [/^node$/, ([flag, name = ''], folder, text) => (flag === '--run' ? script(folder, name, [], text) : [])],
+  [/^(turbo|lerna|nx)$/, monorepo],
+  [/^(npm-run-all2?|run-[sp]|concurrently)$/, runAll],
+  [/^g?make$/, recipes('make', makefiles, /(?<!\$)\$(?:[({]((?:[^()}]|\([^()]*\))*)[)}]|[@<^])/g)],
+  [/^just$/, recipes('just', justfiles, /\{\{(.*?)\}\}/g)],
+  [/^task$/, table(taskfiles, ['tasks'], entryOf('task'), true)],
+  [/^mise$/, table(miseFiles, ['tasks'], entryOf('mise run'), false)],
+  [
+    /^deno$/,
+    (args, ...rest) =>
+      args[0] === 'task'
+        ? table(['deno.json', 'deno.jsonc'], ['tasks'], entryOf('deno task'), false)(args, ...rest)
+        : [],
+  ],
+  [/^composer$/, table(['composer.json'], ['scripts'], composerScript, false)],
+  [/^poe$/, table(['pyproject.toml'], ['tool', 'poe', 'tasks'], entryOf('poe'), false)],
+  [/^pdm$/, table(['pyproject.toml'], ['tool', 'pdm', 'scripts'], entryOf('pdm run'), false)],
+  [/^rake$/, rake],
+];
+
+/** A script among the project's files, called by its path or through its interpreter. */
+export function scriptFile(words: string[], folder: Folder, text: string): Task[] {
+  const path = /^(bash|sh|node|tsx|ruby)$/.test(words[0] ?? '')
+    ? words.slice(1).find((word) => !word.startsWith('-'))
+    : words[0];
+  const name = posix.basename(path ?? '');
+  if (!path || !/[./]/.test(path) || !folderAt(folder, posix.dirname(path))?.files.includes(name)) return [];
+  const source = folder.text(path);
+  const isShell = name.endsWith('.sh') || /^#!.*sh\b/.test(source);
+  const toolchain = /\.[cm]?[jt]s$/.test(name) ? 'node' : undefined;
+  return [
+    {
+      name: path.replace(/^(.*\/)?(?=[^/]*$)|\.\w+$/g, ''),
+      file: posix.join(folder.path, path),
+      steps: stepsIn(folder, isShell ? [source] : []),
+      call: text,
+      holds: 'always',
+      toolchain,
+    },
+  ];
+}
