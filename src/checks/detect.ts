@@ -78,7 +78,10 @@ function fillIn(selection: Selection, folder: Folder, reader: Reader, ciDecides:
     const { build, types, lint, test } = toolchain.declared?.(folder) ?? {};
     // CI's one linter may not be the package's, where some of CI cannot be read.
     const lints = !ciDecides && selection.found.some((check) => check.inCi && check.folder === folder);
-    take([build, types, lint, test], [...wanted(toolchain, !!test), ...kinds.filter((kind) => lints && kind === 'lint')]);
+    take(
+      [build, types, lint, test],
+      [...wanted(toolchain, !!test), ...kinds.filter((kind) => lints && kind === 'lint')],
+    );
   }
   // Beside a package's own scripts, a Makefile mostly repeats them.
   if (lacking(make).includes('test')) take(usualCalls(folder, present.length === 0), wanted(make));
@@ -121,7 +124,12 @@ function named(found: Found[]): { check: Check; keys: string[] }[] {
   const taken = new Set<string>();
   return found.map(({ folder, toolchain, kind, command, source, label }) => {
     const shared = found.some(
-      (other) => other.folder === folder && other.kind === kind && ![toolchain, make.name].includes(other.toolchain) && toolchain !== make.name);
+      (other) =>
+        other.folder === folder &&
+        other.kind === kind &&
+        ![toolchain, make.name].includes(other.toolchain) &&
+        toolchain !== make.name,
+    );
     const place = folder.parent ? `${kind}:${folder.path}` : kind;
     const group = shared ? `${place}:${toolchain}` : place;
     const own = `${group}:${label.replace(new RegExp(`^${kind}[:-]`), '')}`;

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { Config } from '../catalog/config.ts';
 import { Check, type Failure } from '../checks/check.ts';
 import { missingTool } from '../checks/missing.ts';
-import { readOutput } from '../checks/readers/output.ts';
+import { readExecution } from '../checks/readers/output.ts';
 import { runWithReports } from '../checks/readers/reports.ts';
 import { openFolder } from '../checks/toolchains/folder.ts';
 import { offlineEnvironment } from '../checks/toolchains/toolchains.ts';
@@ -85,7 +85,9 @@ export async function runCheck(setup: GateSetup, check: Check, signal: AbortSign
   const relocated = (text: string) => (copy?.mounts ? text.replaceAll(`${setup.place.root}/`, `${root}/`) : text);
   const output = relocated(exit.output);
   const reports = exit.reports?.map((report) => ({ ...report, json: relocated(report.json) }));
-  const { findings, ...read } = redactAll(readOutput({ check, root, output, exitCode, startedAt, reports }));
+  const { findings, ...read } = redactAll(
+    await readExecution({ check, root, output, exitCode, startedAt, reports }, signal),
+  );
   const result = { ...Check.parse(check), ...read, startedAt, exit_code: exitCode, ms, log, confined, needs };
   const ended = (outcome: CheckResult['outcome'], message?: string): CheckResult => {
     const found = message === undefined ? findings : [{ name: check.name, message }];

@@ -230,7 +230,9 @@ function workflowSteps(root: Folder, source: string, given: Values = {}, depth =
         return workflowSteps(root, posix.normalize(job.uses), filledTable(job.with, context), depth + 1);
       if (job.uses) return [{ source, folder: root, text: job.uses.replace(/@.*/, ''), obstacle: elsewhere }];
       const system = /windows|macos/i.exec(filled(job['runs-on'].join(), context))?.[0];
-      const obstacle = jobOfCiJob(`${posix.basename(source)} ${id}`) || (system && `runs on ${/^w/i.test(system) ? 'Windows' : 'macOS'}`) ||
+      const obstacle =
+        jobOfCiJob(`${posix.basename(source)} ${id}`) ||
+        (system && `runs on ${/^w/i.test(system) ? 'Windows' : 'macOS'}`) ||
         (Object.keys(job.services).length > 0 && 'needs a server that CI starts') ||
         (filled(job['continue-on-error'], context) === 'true' && 'may fail in CI too');
       const scope = {

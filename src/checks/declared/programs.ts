@@ -39,7 +39,10 @@ const jobs: Meanings<string> = [
   [word('publish', 'deploy', 'release', 'upload', 'preview'), 'publishes or deploys'],
   [word('install', 'setup', 'bootstrap', 'deps'), installs],
   [word('e2e', 'browsers?', 'playwright', 'cypress'), 'is an end-to-end or browser suite'],
-  [word('bench(marks?)?', 'fuzz', 'stress', 'perf', 'mutation', 'codspeed', 'codeql'), 'is a benchmark or a search for bugs'],
+  [
+    word('bench(marks?)?', 'fuzz', 'stress', 'perf', 'mutation', 'codspeed', 'codeql'),
+    'is a benchmark or a search for bugs',
+  ],
   [word('docs?', 'website', 'storybook'), 'builds documentation'],
 ];
 

@@ -62,7 +62,14 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
     const step = excerpt(piece.text, 70) + (piece.folder.parent ? ` (in ${piece.folder.path})` : '');
     const source = origin.source ?? caller?.file ?? piece.task?.file ?? '';
     if (isWanted(piece) || (caller?.name === 'pre-commit' && origin.kinds?.includes('lint')))
-      selection.leftOut.push({ step, source, reason, folder: piece.folder, kind: piece.kind, work: piece.kind ? workOf(piece) : wordsOf(bare(piece.text)).slice(0, 2).join(' ') });
+      selection.leftOut.push({
+        step,
+        source,
+        reason,
+        folder: piece.folder,
+        kind: piece.kind,
+        work: piece.kind ? workOf(piece) : wordsOf(bare(piece.text)).slice(0, 2).join(' '),
+      });
   }
 
   /** Whether a task's steps are to be run by themselves, and not through it. */
@@ -73,12 +80,14 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
     if (task.holds || leavesOf(piece).some(({ text }) => hasUnknown(text))) return false;
     const own = parts.filter((part) => !isPreparation(part, piece));
     return (
-      own.flatMap(checksIn).some(isDone) || (kind !== 'build' && own.some((part) => part.kind !== kind || comesApart(part)))
+      own.flatMap(checksIn).some(isDone) ||
+      (kind !== 'build' && own.some((part) => part.kind !== kind || comesApart(part)))
     );
   }
 
   // A build script is a check of its own, but make does nothing for a target that is up to date.
-  const isPreparation = (part: Piece, { kind }: Piece) => !part.kind || (part.kind === 'build' && kind !== 'build' && !part.task?.wrap);
+  const isPreparation = (part: Piece, { kind }: Piece) =>
+    !part.kind || (part.kind === 'build' && kind !== 'build' && !part.task?.wrap);
 
   /** Adds one check, of a piece and of those that must run in a row with it. */
   function add(main: Piece, row: Piece[], caller?: Task) {
@@ -89,7 +98,7 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
     const text = row.map(adapt).join(' && ');
     const label = task?.name ?? wordsOf(bare(main.text).replace(/^(! |(cargo|go|mix|deno|dotnet) )/, ''))[0] ?? kind;
     if (hasUnknown(text)) return leave(main, 'needs a value that is only known when it runs', caller);
-    
+
     if (!isWanted(main)) return;
     for (const leaf of row.flatMap(checksIn)) done.set(workOf(leaf), plainly(leaf.text));
     const command = settings.replace(/TOXENV=\S+ /, '') + (caller?.wrap?.(text, folder) ?? text);
@@ -100,14 +109,16 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
       command,
       source: origin.source ?? caller?.file ?? task?.file ?? '',
       label,
-      inCi: !!origin.source, pin, targets: task || caller?.wrap ? undefined : targetsOf(main.text) });
+      inCi: !!origin.source,
+      pin,
+      targets: task || caller?.wrap ? undefined : targetsOf(main.text),
+    });
   }
 
   function take(piece: Piece, caller?: Task) {
     const checks = leavesOf(piece).filter(({ kind }) => kind);
     if (checks.length > 0 && checks.every(isDone)) {
-      if (checks.some((leaf) => done.get(workOf(leaf)) !== plainly(leaf.text)))
-        leave(piece, variant, caller);
+      if (checks.some((leaf) => done.get(workOf(leaf)) !== plainly(leaf.text))) leave(piece, variant, caller);
     } else if (piece.obstacle) leave(piece, piece.obstacle, caller);
     else if (comesApart(piece) && (piece.kind || !piece.task?.call)) takeApart(piece);
     else if (piece.kind) add(piece, [piece], caller);
@@ -132,20 +143,24 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
   }
 
   // Of a step's lines that are no checks, one is enough to know it by.
-  const isNamed = (piece: Piece) => piece.kind || piece.task || piece === pieces.find(({ kind, obstacle }) => !kind && obstacle === piece.obstacle);
+  const isNamed = (piece: Piece) =>
+    piece.kind || piece.task || piece === pieces.find(({ kind, obstacle }) => !kind && obstacle === piece.obstacle);
   for (const piece of pieces.filter(isNamed)) take(piece);
 }
 
 /** CI can afford to run one program in many ways. The broadest is kept, with a few that do other work. */
 export function withFewVariants({ found, leftOut }: Selection): Found[] {
   const most = { test: 3, types: 2, lint: 2, build: 1, other: 1 };
-  const sameProgram = (a: Found, b: Found) => a.targets && b.targets && a.folder === b.folder && a.kind === b.kind && a.label === b.label;
+  const sameProgram = (a: Found, b: Found) =>
+    a.targets && b.targets && a.folder === b.folder && a.kind === b.kind && a.label === b.label;
   return found.flatMap((check) => {
     const all = found.filter((other) => sameProgram(check, other));
     if (all.length < 2) return check;
     if (check !== all[0]) return [];
     const isPart = ({ targets = [] }: Found, { targets: wider = [] }: Found) =>
-      targets.length > wider.length && wider.every((word) => targets.includes(word)) && !targets.some((word) => selecting.test(word) && !wider.includes(word));
+      targets.length > wider.length &&
+      wider.every((word) => targets.includes(word)) &&
+      !targets.some((word) => selecting.test(word) && !wider.includes(word));
     const kept = all
       .filter((each) => !all.some((other) => each.kind === 'test' && isPart(each, other)))
       .sort((a, b) => (a.targets?.length ?? 0) - (b.targets?.length ?? 0))

@@ -144,14 +144,17 @@ function recipes(program: string, files: string[], reference: RegExp): Runner {
     const includes = /^(-?include|import) /m.test(source);
     const given = names.filter((name) => name.includes('='));
     const defined = [
-      ...`MAKE=make\nCURDIR=.\nPWD=.\n${source}\n${given.join('\n')}`.matchAll(/^(?:export +)?([\w.-]+) *[:?]*= *(.*?) *(?:#.*)?$/gm),
+      ...`MAKE=make\nCURDIR=.\nPWD=.\n${source}\n${given.join('\n')}`.matchAll(
+        /^(?:export +)?([\w.-]+) *[:?]*= *(.*?) *(?:#.*)?$/gm,
+      ),
     ];
     const variables = new Map(
       defined.map(([, name, value = '']) => [name, program === 'just' ? value.replace(/^(["'])(.*)\1$/, '$2') : value]),
     );
     const expand = (line: string, depth = 0): string =>
       line.replace(reference, (_, name: string = '') => {
-        const value = variables.get(name.trim()) ?? (program === 'make' && !includes && /^\w+$/.test(name) ? '' : undefined);
+        const value =
+          variables.get(name.trim()) ?? (program === 'make' && !includes && /^\w+$/.test(name) ? '' : undefined);
         return value === undefined || depth > 4 ? unknown(name) : expand(value, depth + 1);
       });
     const rules = [
@@ -177,8 +180,13 @@ function recipes(program: string, files: string[], reference: RegExp): Runner {
             .replace(/^[\s@+-]+/, '')
             .replaceAll('$$', '$'),
         );
-      const exported = defined.flatMap(([line, name]) => (line.startsWith('export') ? `export ${name}=${spelled([expand(variables.get(name) ?? '')])}\n` : []));
-      const steps = stepsIn(folder, [...needs.map((need) => `${program} ${need}`), ...lines.map((line) => exported.join('') + line)]);
+      const exported = defined.flatMap(([line, name]) =>
+        line.startsWith('export') ? `export ${name}=${spelled([expand(variables.get(name) ?? '')])}\n` : [],
+      );
+      const steps = stepsIn(folder, [
+        ...needs.map((need) => `${program} ${need}`),
+        ...lines.map((line) => exported.join('') + line),
+      ]);
       const call =
         targets.length > 1
           ? text

@@ -1,16 +1,17 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseXml, type XmlElement } from '@rgrove/parse-xml';
+import { parseXml, type XmlDocument, type XmlElement } from '@rgrove/parse-xml';
 import { attempt, elementsAt, type Folder, subfolder } from '../toolchains/folder.ts';
-import { countsOf, type Finding, gist, matches, type Reading, type Test } from './reading.ts';
+import { countsOf, type Finding, gist, matches, placeIn, type Reading, type Test } from './reading.ts';
 
 /** A report, and the folder of the module that it is about. */
-interface Report {
+interface XmlReport {
   xml: string;
   module: string;
 }
 
-function reportsIn(folder: Folder, since: number): Report[] {
+/** The reports that Surefire or Gradle wrote below a folder since a time. Gradle prints no counts when all is well. */
+export function jvmReports(folder: Folder, since: number): XmlReport[] {
   const fresh = (name: string) => /^TEST-.*\.xml$/.test(name) && statSync(join(folder.absolute, name)).mtimeMs >= since;
   const output = /(^|\/)(build|target)$/.test(folder.path);
   const below = folder.folders.filter((name) =>
@@ -20,7 +21,7 @@ function reportsIn(folder: Folder, since: number): Report[] {
     ...folder.files
       .filter(fresh)
       .map((name) => ({ xml: folder.text(name), module: folder.path.replace(/(^|\/)(build|target)\/.*/, '') })),
-    ...below.flatMap((name) => reportsIn(subfolder(folder, name), since)),
+    ...below.flatMap((name) => jvmReports(subfolder(folder, name), since)),
   ];
 }
 
@@ -32,28 +33,33 @@ function sourceOf(project: Folder, module: string, owner: string, name: string):
   return paths.find((path) => existsSync(join(project.absolute, path))) ?? name;
 }
 
-function findingOf(name: string, owner: string, problem: XmlElement, locate: (file: string) => string): Finding {
-  const frames = matches(problem.text, /at (?:\S+\/)?([\w.$]+)\.[^.(]+\((\S+):(\d+)\)/g);
-  const frame = frames.find(([, type]) => type === owner);
-  const place = frame ? { file: locate(frame[2] ?? ''), line: Number(frame[3]) } : {};
-  return { name, ...place, message: gist(problem.attributes.message || problem.attributes.type || '') };
+function casesIn(node: XmlDocument | XmlElement | undefined): XmlElement[] {
+  return [
+    ...elementsAt(node, 'testcase'),
+    ...['testsuites', 'testsuite'].flatMap((name) => elementsAt(node, name).flatMap(casesIn)),
+  ];
 }
 
-/** The reports that Surefire or Gradle wrote below a folder since a time. Gradle prints no counts when all is well. */
-export function readJunitReports(folder: Folder, since: number): Reading | undefined {
-  const reports = reportsIn(folder, since);
-  if (reports.length === 0) return undefined;
+export function readJunit(reports: XmlReport[], folder: Folder): Reading | undefined {
   const tests: Test[] = [];
   const findings: Finding[] = [];
   for (const { xml, module } of reports) {
-    const suite = attempt(() => parseXml(xml));
-    for (const testCase of elementsAt(suite, 'testsuite', 'testcase')) {
-      const { classname: owner = '', name: title } = testCase.attributes;
-      const name = `${owner} > ${title}`;
+    for (const testCase of casesIn(attempt(() => parseXml(xml)))) {
+      const { classname: owner = '', name: title = '', status } = testCase.attributes;
+      const name = [...new Set([owner, title])].filter(Boolean).join(' > ');
       const [problem] = [...elementsAt(testCase, 'failure'), ...elementsAt(testCase, 'error')];
-      tests.push({ name, status: problem ? 'failed' : elementsAt(testCase, 'skipped')[0] ? 'skipped' : 'passed' });
-      if (problem) findings.push(findingOf(name, owner, problem, (file) => sourceOf(folder, module, owner, file)));
+      const skipped = status === 'disabled' || elementsAt(testCase, 'skipped').length > 0;
+      tests.push({ name, status: problem ? 'failed' : skipped ? 'skipped' : 'passed' });
+      if (!problem) continue;
+      // CTest gives only what the test printed.
+      const text = problem.text || testCase.text;
+      const frame = matches(text, /at (?:\S+\/)?([\w.$]+)\.[^.(]+\((\S+):(\d+)\)/g).find(([, type]) => type === owner);
+      const place = frame
+        ? { file: sourceOf(folder, module, owner, frame[2] ?? ''), line: Number(frame[3]) }
+        : placeIn(text);
+      const { message = '' } = problem.attributes;
+      findings.push({ name, ...place, message: gist(/^(Failed)?$/.test(message) ? text : message) });
     }
   }
-  return { ...countsOf(tests), tests, findings };
+  return reports.length > 0 ? { ...countsOf(tests), tests, findings } : undefined;
 }

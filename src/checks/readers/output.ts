@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, join, relative, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { inThread } from '../../workspace/processes/threads.ts';
 import type { Check } from '../check.ts';
 import { type Folder, openFolder } from '../toolchains/folder.ts';
 import { packageFolders } from '../toolchains/package-folders.ts';
@@ -9,13 +10,29 @@ import { cargo } from './cargo.ts';
 import { diagnosticsIn } from './diagnostics.ts';
 import { go } from './go.ts';
 import { ava, bun, jest, mocha, uvu, vitest } from './javascript.ts';
-import { readJunitReports } from './junit.ts';
+import { jvmReports, readJunit } from './junit.ts';
 import { pytest, unittest } from './python.ts';
 import { type Counts, crashIn, type Finding, matches, type Test } from './reading.ts';
 import { type Report, readReports } from './reports.ts';
+import { tabledRunners } from './tabled.ts';
 import { nodeTest, tap, tapSummary } from './tap.ts';
 
-const runners = [nodeTest, vitest, jest, mocha, tap, tapSummary, ava, uvu, bun, pytest, unittest, cargo, go];
+const runners = [
+  nodeTest,
+  vitest,
+  jest,
+  mocha,
+  tap,
+  tapSummary,
+  ava,
+  uvu,
+  bun,
+  pytest,
+  unittest,
+  cargo,
+  go,
+  ...tabledRunners,
+];
 
 /** The languages that a result's `runner` is known to exercise. */
 export function languagesOf(runner: string): Language[] {
@@ -56,9 +73,12 @@ function untangled(lines: string[]): string[] {
 }
 
 /** Relative paths make names and messages the same wherever the project lies. */
+const relativeIn = (text: string, folder: string) =>
+  text.replaceAll(`${pathToFileURL(folder).href}/`, '').replaceAll(folder + sep, '');
+
 function tidied(output: string, folder: string): string {
-  const local = output.replaceAll(`${pathToFileURL(folder).href}/`, '').replaceAll(folder + sep, '');
-  return untangled(local.split(/\r?\n/).map((line) => line.slice(0, 1000))).join('\n');
+  const lines = relativeIn(output, folder).split(/\r?\n/);
+  return untangled(lines.map((line) => line.slice(0, 1000))).join('\n');
 }
 
 /** Makes each place relative to the project. In a workspace, tools give places relative to the member that they ran in. */
@@ -93,7 +113,11 @@ function suitesIn(output: string, folder: Folder, { check, root, startedAt, repo
   });
   const last = heard.toSorted((a, b) => b.at - a.at)[0]?.runner;
   const jvm = /\b(mvnw?|gradlew?)\b/.test(started) || /\bBUILD (SUCCESS|FAIL)/.test(output);
-  const junit = jvm ? readJunitReports(folder, startedAt) : undefined;
+  const written = reports.flatMap(({ runner, text }) =>
+    runner === 'xml' ? { xml: relativeIn(text, folder.absolute), module: '' } : [],
+  );
+  const junit = readJunit([...(jvm ? jvmReports(folder, startedAt) : []), ...written], folder);
+  if (junit && !jvm) return [{ runner: 'JUnit XML', ...junit }];
   // Many runners can speak TAP.
   const lastCounts = !junit && (named.length === 0 || last === tap);
   const suites = heard
@@ -123,4 +147,13 @@ export function readOutput(execution: Execution): Understanding {
     findings: located(findings, execution),
     understood,
   };
+}
+
+const readInThread = inThread<typeof readOutput>('output');
+
+/** `readOutput`, in a thread of its own where there is enough to hold the server up. */
+export async function readExecution(execution: Execution, signal: AbortSignal): Promise<Understanding> {
+  const size = (execution.reports ?? []).reduce((sum, { text }) => sum + text.length, execution.output.length);
+  const hasXmlReports = /^(maven|gradle)$/.test(execution.check.toolchain);
+  return size > 100_000 || hasXmlReports ? readInThread(execution, signal) : readOutput(execution);
 }

@@ -16,10 +16,12 @@ const nodeId = String.raw`([^\s:]+\.\w+(?:::[^\s[]+(?:\[.*?\](?= |$))?)?)`;
 
 function findings(output: string): Finding[] {
   const reports = sections(output, /^_+ (?:ERROR (?:at \w+ of|collecting) )?(\S.*?) _+$/gm, /^(=|-){3,} /m);
-  return matches(output, new RegExp(`^(?:FAILED|ERROR) ${nodeId}(?: - (.*))?$`, 'gm')).map(
-    ([, name = '', brief = '']) => {
+  return matches(output, new RegExp(`^(?:FAILED|ERROR|SUBFAILED(.*?)) ${nodeId}(?: - (.*))?$`, 'gm')).map(
+    ([, subtest, name = '', brief = '']) => {
       const [file = '', ...titles] = name.split('::');
-      const index = reports.findIndex(({ head }) => head[1] === (titles.join('.') || file));
+      const index = reports.findIndex(
+        ({ head }) => head[1] === (titles.join('.') || file) + (subtest ? ` ${subtest}` : ''),
+      );
       const report = index < 0 ? '' : (reports.splice(index, 1)[0]?.body ?? '');
       const errors = matches(report, /^E +(.*)$/gm).map(([, line]) => line);
       const frames = report.match(/^\S+:\d+:/gm) ?? [];
@@ -35,13 +37,16 @@ export const pytest: Runner = {
   summary: new RegExp(`${summary.source}|^=+ short test summary info =+$`, 'gm'),
   read(output) {
     const counts = output.match(summary)?.join('\n');
-    const failures = findings(output);
+    const failures = findings(output).filter(({ message }) => !/^contains \d+ failed subtest/.test(message));
     const passed = matches(output, new RegExp(`^PASSED ${nodeId}$|^${nodeId} PASSED`, 'gm')).map(
       ([, a, b]) => a ?? b ?? '',
     );
     const failed = failures.map(({ name }) => name).filter((name) => name.includes('::'));
     const tests = [
-      ...[...new Set(passed)].map((name): Test => ({ name, status: 'passed' })),
+      // A unittest case whose subtest failed is also listed as passed.
+      ...[...new Set(passed)]
+        .filter((name) => !failed.includes(name))
+        .map((name): Test => ({ name, status: 'passed' })),
       ...[...new Set(failed)].map((name): Test => ({ name, status: 'failed' })),
     ];
     // With -qq it prints no totals.

@@ -8,10 +8,10 @@ import { attempt, openFolder, upwards } from '../toolchains/folder.ts';
 import { packageFolders } from '../toolchains/package-folders.ts';
 import { countsOf, findingIn, type Reading, type Test } from './reading.ts';
 
-/** What Jest or Vitest wrote about one run. Neither prints the names of the tests that pass. */
+/** What a runner wrote about one run. Jest and Vitest do not print the names of the tests that pass. */
 export interface Report {
   runner: string;
-  json: string;
+  text: string;
 }
 
 /**
@@ -36,33 +36,35 @@ if (free && runner === 'vitest') {
   if (printer) argv.push(...printer, '--reporter=json', '--outputFile.json=' + file);
 }`;
 
-/** Runs a check's command, and collects the reports of the Jest and Vitest runs in it. */
+function usesJestOrVitest({ kind, cwd }: Check, root: string): boolean {
+  const around =
+    kind === 'test' ? [...upwards(openFolder(root, cwd)), ...packageFolders(openFolder(join(root, cwd)))] : [];
+  return around.some((folder) => folder.has('package.json') && /\b(jest|vitest)\b/.test(folder.text('package.json')));
+}
+
+/** Runs a check's command, and collects its reports: Jest's, Vitest's, and any JUnit XML that it puts in `$TEST_REPORTS`. */
 export async function runWithReports(
   check: Check,
   root: string,
   command: Command,
 ): Promise<Exit & { reports?: Report[] }> {
-  const around =
-    check.kind === 'test'
-      ? [...upwards(openFolder(root, check.cwd)), ...packageFolders(openFolder(join(root, check.cwd)))]
-      : [];
-  if (!around.some((each) => each.has('package.json') && /\b(jest|vitest)\b/.test(each.text('package.json'))))
-    return runCommand(command);
+  const preloads = usesJestOrVitest(check, root);
+  if (!preloads && !check.command.includes('TEST_REPORTS')) return runCommand(command);
   const folder = await realpath(await mkdtemp(join(tmpdir(), 'gatechart-reports-')));
   try {
     await writeFile(join(folder, 'preload.cjs'), preload);
     const given = command.env?.NODE_OPTIONS ?? process.env.NODE_OPTIONS ?? '';
     const NODE_OPTIONS = `${given} --require ${JSON.stringify(join(folder, 'preload.cjs'))}`.trim();
-    const writable = [...(command.writable ?? []), folder];
-    const exit = await runCommand({ ...command, env: { ...command.env, NODE_OPTIONS }, writable });
+    const env = { ...command.env, ...(preloads && { NODE_OPTIONS }), TEST_REPORTS: folder };
+    const exit = await runCommand({ ...command, env, writable: [...(command.writable ?? []), folder] });
     const files = (await readdir(folder, { withFileTypes: true })).filter(
-      (file) => file.isFile() && file.name.endsWith('.json'),
+      (file) => file.isFile() && /\.(json|xml)$/.test(file.name),
     );
-    const read = async (name: string) => ({
-      runner: name.replace(/-.*/, ''),
-      json: await readFile(join(folder, name), 'utf8'),
-    });
-    return { ...exit, reports: await Promise.all(files.map(({ name }) => read(name))) };
+    const reports = files.map(async ({ name }) => ({
+      runner: name.endsWith('.xml') ? 'xml' : name.replace(/-.*/, ''),
+      text: await readFile(join(folder, name), 'utf8'),
+    }));
+    return { ...exit, reports: await Promise.all(reports) };
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
@@ -82,7 +84,7 @@ const withoutFolder = (name: string) => name.replace(/^[^>]*[/ ](?=\S+ > )/, '')
 
 /** The tests are those of the reports. Why one failed is taken from what was printed, which has the differences too. */
 export function readReports(reports: Report[], folder: string, printed: Reading | undefined): Reading | undefined {
-  const files = reports.flatMap(({ json }) => attempt(() => Results.parse(JSON.parse(json)).testResults) ?? []);
+  const files = reports.flatMap(({ text }) => attempt(() => Results.parse(JSON.parse(text)).testResults) ?? []);
   if (files.length === 0) return printed;
   const tests = files.flatMap(({ name, assertionResults }) =>
     assertionResults.map(({ ancestorTitles, title, status }): Test => {

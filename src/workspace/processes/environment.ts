@@ -26,6 +26,8 @@ const enclosing = anyOf(
   'GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIRECTORY)',
   'MAKEFLAGS|MAKELEVEL|MFLAGS',
   'ELECTRON_RUN_AS_NODE',
+  // Runners that take their caller for an agent stop naming the tests that pass.
+  '(AI_)?AGENT|REPL_ID',
 );
 // These could be the user's own, so they go only when npm or vitest is known to have set them.
 const setByNpm = anyOf(

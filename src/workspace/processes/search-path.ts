@@ -11,10 +11,12 @@ const loginPaths = new Map<string, Promise<string[]>>();
 export async function searchPath(env: Record<string, string>): Promise<string[]> {
   const given = foldersOf(env.PATH).filter((folder) => !(env.npm_execpath && addedByNpm.test(folder)));
   if (onWindows) return given;
-  if (given.every((folder) => systemFolder.test(folder))) return [...new Set([...(await loginPath(env)), ...given])];
-  // A desktop app may have added a few folders of its own guessing, or the user may have chosen them: they go first.
-  if (env.SHELL && !env.TERM) return [...new Set([...given, ...(await loginPath(env))])];
-  return given;
+  const system = given.filter((folder) => systemFolder.test(folder));
+  const fromDesktop = system.length === given.length || (env.SHELL && !env.TERM);
+  if (!fromDesktop) return given;
+  // A desktop app guesses at folders, such as every version of Node that nvm has. The shell is not shown them, since
+  // nvm keeps a version that it finds on PATH.
+  return [...new Set([...(await loginPath({ ...env, PATH: system.join(delimiter) })), ...given])];
 }
 
 function foldersOf(path = ''): string[] {

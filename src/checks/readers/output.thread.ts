@@ -1,0 +1,4 @@
+import { serveThread } from '../../workspace/processes/threads.ts';
+import { readOutput } from './output.ts';
+
+serveThread(readOutput);
