@@ -47,7 +47,9 @@ describe('Node', () => {
     [{ test: 'vitest watch' }, 'vitest run'],
     [{ test: 'mocha -w --recursive', pretest: 'tsc' }, 'tsc && mocha --recursive'],
     [{ test: 'jest -u src' }, 'jest src'],
-    [{ lint: 'eslint --fix . && prettier --write .' }, 'eslint . && prettier --check .'],
+    [{ lint: 'eslint --fix .' }, 'eslint .'],
+    [{ lint: 'prettier --write .' }, 'prettier --check .'],
+    [{ lint: 'npm run inner', inner: 'biome check --write .' }, 'biome check .'],
   ])('neither watches nor rewrites for %j', async (scripts, text) => {
     expect(Object.values(await commandsIn({ 'package.json': manifest(scripts) }))).toEqual([
       `npm exec --no -c '${text}'`,

@@ -88,10 +88,10 @@ test("launched with a bare PATH by an app whose Node cannot be spawned, it finds
   expect(await json(server.stdout)).toMatchObject({ exitCode: 0, output: 'found\n' });
 });
 
-test("a PATH that an app added to stays first, followed by the login shell's", async () => {
+test("the login shell's PATH comes before the folders that an app added", async () => {
   const HOME = homeWithTool();
   setEnvironment({ HOME, SHELL: '/bin/bash', TERM: undefined, PATH: '/chosen/bin:/usr/bin:/bin' });
-  expect((await childEnvironment()).PATH).toMatch(/^\/chosen\/bin:/);
+  expect((await childEnvironment()).PATH).toMatch(/\/tools:.*\/chosen\/bin$/);
   expect(await findProgram('users-tool')).toBe(join(HOME, 'tools/users-tool'));
   expect(await findProgram('notes')).toBeUndefined();
 });

@@ -59,7 +59,9 @@ const errands: Meanings<string> = [
 export const jobOfTask = (name: string) => meaningOf(jobs, name);
 export const jobOfCiJob = (name: string) => {
   const job = jobOfTask(name);
-  return job && (isSpecialSuite(job) || !/test|lint|check|\bci\b/i.test(name)) && job !== installs ? job : undefined;
+  return job && (isSpecialSuite(job) || !/test|lint|check|\bci\b/i.test(name)) && job !== installs
+    ? `its job ${job}`
+    : undefined;
 };
 /** Other names give way to `test` or `lint` beside them, as in `lint:docs`. */
 export const isSpecialSuite = (job: string) => /suite|benchmark/.test(job);

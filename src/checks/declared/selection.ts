@@ -35,7 +35,8 @@ export interface Origin {
 }
 
 const selecting =
-  /^(--(features|all-features|no-default-features|doc|doctest-\w+|lib|tests|workspace|project|config|typecheck|noEmit)|-tags)\b/;
+  /^(--(features|all(-\w+)?|no-default-features|doc|doctest-\w+|workspace|project|config|typecheck|noEmit)|-tags)\b/;
+const widening = /^--(workspace|all|all-features|all-targets)$/;
 const variant = 'is a further variant of a check';
 
 function targetsOf(text: string): string[] {
@@ -150,6 +151,7 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
 
 /** CI can afford to run one program in many ways. The broadest is kept, with a few that do other work. */
 export function withFewVariants({ found, leftOut }: Selection): Found[] {
+  const narrowness = (targets: string[] = []) => targets.reduce((sum, word) => sum + (widening.test(word) ? -1 : 1), 0);
   const most = { test: 3, types: 2, lint: 2, build: 1, other: 1 };
   const sameProgram = (a: Found, b: Found) =>
     a.targets && b.targets && a.folder === b.folder && a.kind === b.kind && a.label === b.label;
@@ -158,12 +160,12 @@ export function withFewVariants({ found, leftOut }: Selection): Found[] {
     if (all.length < 2) return check;
     if (check !== all[0]) return [];
     const isPart = ({ targets = [] }: Found, { targets: wider = [] }: Found) =>
-      targets.length > wider.length &&
-      wider.every((word) => targets.includes(word)) &&
+      narrowness(targets) > narrowness(wider) &&
+      wider.every((word) => widening.test(word) || targets.includes(word)) &&
       !targets.some((word) => selecting.test(word) && !wider.includes(word));
     const kept = all
       .filter((each) => !all.some((other) => each.kind === 'test' && isPart(each, other)))
-      .sort((a, b) => (a.targets?.length ?? 0) - (b.targets?.length ?? 0))
+      .sort((a, b) => narrowness(a.targets) - narrowness(b.targets))
       .slice(0, most[check.kind]);
     for (const { command, source, folder } of all.filter((each) => !kept.includes(each)))
       leftOut.push({ step: excerpt(bare(command), 70), source, reason: variant, folder });

@@ -77,10 +77,9 @@ export const spelled = (words: string[]) =>
 export const assignments = (variables: [string, string][]) =>
   variables.map(([name, value]) => `${name}=${spelled([value])} `).join('');
 
-/** Gives a command an option that it lacks, ahead of any `--`, pipe or redirection. */
+/** Gives a command an option, ahead of any `--`, pipe or redirection. */
 export function withFlag(command: string, flag: string): string {
   const name = flag.replace(/=.*/, '');
-  return command.split(/[\s=]/).includes(name)
-    ? command
-    : command.replace(/ (--|\|+|\d?>\S*)(?= |$)|$/, (end) => ` ${flag}${end}`);
+  const rest = command.replace(new RegExp(` ${name}=("[^"]*"|\\S+)`), '');
+  return rest.split(' ').includes(name) ? rest : rest.replace(/ (--|\|+|\d?>\S*)(?= |$)|$/, (end) => ` ${flag}${end}`);
 }

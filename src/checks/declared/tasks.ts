@@ -140,7 +140,7 @@ function recipes(program: string, files: string[], reference: RegExp): Runner {
     const folder = folderAt(here, option(/^(-C|--directory)$/) ?? '.');
     const file = folder && (option(/^-f$/) ?? fileIn(folder, ...files));
     if (!folder || !file) return [];
-    const source = folder.text(file).replace(/\s*\\\n\s*/g, ' ');
+    const source = folder.text(file).replace(/\s*\\\n\s*|\$\((info|warning) .*/g, ' ');
     const includes = /^(-?include|import) /m.test(source);
     const given = names.filter((name) => name.includes('='));
     const defined = [

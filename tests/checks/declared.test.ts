@@ -1,0 +1,301 @@
+import { chmodSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, describe, expect, test, vi } from 'vitest';
+import { stringify } from 'yaml';
+import { surveyChecks } from '../../src/checks/detect.ts';
+import { configWith, manifest } from '../gates/projects.ts';
+import { folderWith } from '../support/folders.ts';
+
+afterEach(() => vi.unstubAllEnvs());
+
+/** Surveys a project on a machine that has only these programs, each of which prints its version. */
+async function survey(files, programs = {}, checks = {}) {
+  const bin = folderWith(
+    Object.fromEntries(Object.entries(programs).map(([name, version]) => [name, `#!/bin/sh\necho ${version}`])),
+  );
+  for (const name of Object.keys(programs)) chmodSync(join(bin, name), 0o755);
+  vi.stubEnv('PATH', bin);
+  vi.stubEnv('TERM', 'xterm');
+  vi.stubEnv('HOME', folderWith());
+  const found = await surveyChecks(folderWith(files), configWith({ checks }));
+  return {
+    ...found,
+    commands: Object.fromEntries(found.checks.map(({ name, command }) => [name, command])),
+    sources: Object.fromEntries(found.checks.map(({ name, source }) => [name, source])),
+    reasons: Object.fromEntries(found.leftOut.map(({ step, reason }) => [step, reason])),
+  };
+}
+
+const ci = '.github/workflows/ci.yml';
+const job = (...steps) => ({
+  'runs-on': 'ubuntu-latest',
+  steps: steps.map((step) => (typeof step === 'string' ? { run: step } : step)),
+});
+const workflow = (jobs, on = 'pull_request') => stringify({ on, jobs });
+const expression = (text: string) => `$\{{ ${text} }}`;
+const scripts = { test: 'vitest', 'test:typescript': 'tsd', 'check:format': 'prettier --check .', lint: 'eslint .' };
+
+describe('GitHub Actions', () => {
+  test('says which scripts are checks, and where each came from', async () => {
+    const found = await survey({
+      'package.json': manifest(scripts),
+      [ci]: workflow({
+        test: job(
+          { uses: 'actions/checkout@v4' },
+          'npm ci',
+          'npm run check:format\nnpm run test:typescript && npm test',
+        ),
+      }),
+    });
+    expect(found.commands).toEqual({
+      test: 'npm test',
+      types: 'npm run test:typescript',
+      lint: 'npm run check:format',
+    });
+    expect(found.sources).toEqual({ test: ci, types: ci, lint: ci });
+    expect(found.leftOut).toEqual([{ step: 'npm ci', source: ci, reason: 'installs or downloads' }]);
+  });
+
+  test('never runs what installs, publishes or needs a secret, even behind a script', async () => {
+    const found = await survey({
+      'package.json': manifest({ test: 'npm i left-pad && vitest', 'test:live': 'jest live', ship: 'npm publish' }),
+      [ci]: workflow({
+        a: job(
+          'npm test',
+          { run: 'npm run test:live', env: { KEY: expression('secrets.KEY') } },
+          'npm run ship',
+          './odd',
+        ),
+        b: { ...job('npx mocha db'), services: { postgres: {} } },
+        c: { ...job('npx ava'), 'runs-on': 'windows-latest' },
+        d: job({ uses: 'some/scanner@v1' }),
+      }),
+    });
+    expect(found.commands).toEqual({ test: 'npm exec --no -c vitest' });
+    expect(found.reasons).toEqual({
+      'npm i left-pad': 'installs or downloads',
+      'npm run test:live': 'needs a secret',
+      'npm run ship': 'publishes or deploys',
+      './odd': 'is not known to be a check',
+      'npx mocha db': 'needs a server that CI starts',
+      'npx ava': 'runs on Windows',
+      'some/scanner': 'is an action, which only GitHub runs',
+    });
+  });
+
+  test('follows matrices, conditions, folders, variables, and workflows and actions of its own', async () => {
+    const found = await survey({
+      'web/package.json': manifest(scripts),
+      '.github/actions/types/action.yml': stringify({
+        runs: { steps: [{ run: 'cd web && npm run test:typescript', shell: 'bash' }] },
+      }),
+      '.github/workflows/shared.yml': workflow(
+        {
+          each: {
+            ...job(
+              { run: `npm run ${expression('matrix.script')}`, if: "matrix.os != 'windows-latest'" },
+              { run: 'npm run check:format', if: "github.ref == 'refs/heads/main' || failure()" },
+              { uses: './.github/actions/types' },
+            ),
+            'runs-on': expression('matrix.os'),
+            env: { TZ: 'UTC', FORCE_COLOR: 1 },
+            defaults: { run: { 'working-directory': expression('inputs.folder') } },
+            strategy: { matrix: { os: ['windows-latest', 'ubuntu-latest'], script: ['test', 'lint'] } },
+          },
+        },
+        'workflow_call',
+      ),
+      [ci]: workflow({ call: { uses: './.github/workflows/shared.yml', with: { folder: 'web' } } }),
+      '.github/workflows/nightly.yml': workflow({ slow: job('npx jest') }, 'schedule'),
+    });
+    expect(found.commands).toEqual({
+      'test:web': 'TZ=UTC npm run test',
+      'types:web': 'TZ=UTC npm run test:typescript',
+      'lint:web': 'TZ=UTC npm run lint',
+    });
+  });
+
+  test("takes Cargo's features and doc-tests, but not every variant", async () => {
+    const steps = [
+      'cargo test one_case',
+      'cargo test --all-features',
+      'cargo test --doc',
+      'cargo clippy -- -D warnings',
+      'cargo fmt',
+    ];
+    const found = await survey(
+      { 'Cargo.toml': '', [ci]: workflow({ test: job(...steps) }) },
+      { cargo: 1, 'cargo-clippy': 1, 'cargo-fmt': 1 },
+    );
+    expect(Object.values(found.commands)).toEqual([
+      'cargo test --all-features --no-fail-fast',
+      'cargo test --doc --no-fail-fast',
+      'cargo clippy -- -D warnings',
+      'cargo fmt --check',
+    ]);
+    expect(found.reasons).toEqual({ 'cargo test one_case --no-fail-fast': 'is a further variant of a check' });
+  });
+
+  test('names a linter that is not installed, and runs one that is', async () => {
+    const files = {
+      'go.mod': '',
+      [ci]: workflow({ test: job('go test -race ./...', { uses: 'golangci/golangci-lint-action@v8' }) }),
+    };
+    expect((await survey(files, { go: 1, 'golangci-lint': 1 })).commands).toEqual({
+      test: 'go test -v -race ./...',
+      lint: 'golangci-lint run',
+    });
+    expect((await survey(files, { go: 1 })).reasons).toEqual({ 'golangci-lint run': 'golangci-lint is not installed' });
+  });
+
+  test('gives way to the config, under the documented names', async () => {
+    const files = {
+      'api/package.json': manifest(scripts),
+      [ci]: workflow({ test: job('cd api\nnpm test\nnpm run lint\nnpm run check:format') }),
+    };
+    const found = await survey(files, {}, { 'lint:api': './lint', test: false });
+    expect(found.checks).toMatchObject([
+      { name: 'lint:api', command: './lint', cwd: 'api', source: '.gatechart/config.json' },
+    ]);
+    expect(found.reasons['npm test']).toBe('is overridden in the config');
+  });
+});
+
+test('GitLab CI', async () => {
+  const pipeline = {
+    '.base': { before_script: ['pip install -e .'] },
+    unit: { extends: '.base', script: ['python -m pytest --doctest-modules --cov=app --junitxml=out.xml'] },
+    style: { script: 'black .' },
+    pages: { script: 'mypy .', allow_failure: true },
+  };
+  const found = await survey({ 'setup.py': '', '.gitlab-ci.yml': stringify(pipeline) }, { black: 1, mypy: 1 });
+  expect(found.commands).toEqual({ test: 'python3 -m pytest --doctest-modules -rfEp', lint: 'black . --check' });
+  expect(found.reasons).toEqual({ 'pip install -e .': 'installs or downloads', 'mypy .': 'may fail in CI too' });
+});
+
+describe('a script that calls others', () => {
+  test.each([
+    [
+      { test: 'npm run lint && vitest', lint: 'eslint .' },
+      { test: 'npm exec --no -c vitest', lint: 'npm run lint' },
+    ],
+    [
+      { test: 'run-s test:*', 'test:lint': 'xo', 'test:unit': 'ava' },
+      { test: 'npm run test:unit', lint: 'npm run test:lint' },
+    ],
+    [
+      { pretest: 'eslint .', test: 'node gen.js && jest' },
+      { test: "npm exec --no -c 'node gen.js && jest'", lint: "npm exec --no -c 'eslint .'" },
+    ],
+    [
+      { test: 'standard && node check.js' },
+      { test: "npm exec --no -c 'node check.js'", lint: 'npm exec --no -c standard' },
+    ],
+    [{ test: 'tsc && mocha' }, { test: 'npm test' }],
+    [{ test: 'npm test' }, { test: 'npm test' }],
+  ])('runs each check once, and the tests whatever lint says: %j', async (scripts, commands) => {
+    expect((await survey({ 'package.json': manifest(scripts) })).commands).toEqual(commands);
+  });
+});
+
+describe('task runners', () => {
+  const tools = { mypy: 1, flake8: 1, go: 1 };
+  const python = { test: 'python3 -m pytest tests -rfEp', types: 'mypy app tools', lint: 'flake8 app' };
+  const go = { test: 'go test -v -race ./...', lint: 'go vet ./...' };
+
+  test.each([
+    [
+      'tox.ini',
+      '[tox]\nenvlist = py{311,312},lint,types\n[testenv]\ncommands =\n  !types: pytest {posargs:tests}\n  types: mypy app tools\n[testenv:lint]\ncommands = flake8 app',
+    ],
+    [
+      'pyproject.toml',
+      '[tool.tox]\nenv_list = ["py", "qa"]\nenv_run_base.commands = [["pytest", "tests"]]\nenv.qa.commands = [["mypy", "app", "tools"], ["flake8", "app"]]',
+    ],
+    [
+      'noxfile.py',
+      '@nox.session(python=["3.11"])\ndef tests(session):\n    session.install(".")\n    session.run("pytest", "tests", *session.posargs)\n\n@nox.session\ndef qa(s):\n    s.run(\n        "mypy", "app", "tools",\n    )\n    s.run("flake8", "app")\n',
+    ],
+    [
+      'pyproject.toml',
+      '[tool.hatch.envs.default.scripts]\ntest = "pytest {args:tests}"\nlint = ["flake8 app"]\n[tool.hatch.envs.types.scripts]\ncheck = "mypy app tools"',
+    ],
+  ])("%s has its commands run in the project's environment", async (file, text) => {
+    const found = await survey({ [file]: text }, tools);
+    expect(found.commands).toEqual(python);
+    expect(found.sources).toEqual({ test: file, types: file, lint: file });
+  });
+
+  test.each([
+    ['justfile', 'flags := "-race"\nlint:\n  go vet ./...\ntest: lint\n  go test {{flags}} ./...'],
+    [
+      'Taskfile.yml',
+      stringify({ tasks: { lint: 'go vet ./...', test: { deps: ['lint'], cmds: ['go test -race ./...'] } } }),
+    ],
+    ['mise.toml', '[tasks]\nlint = "go vet ./..."\ntest.run = "go test -race ./..."'],
+    [
+      'Makefile',
+      'FLAGS = -race\ntools:\n\tgo install x@v1\nlint: tools\n\t@go vet ./...\ntest: tools\n\tgo test $(FLAGS) ./...',
+    ],
+  ])('%s is read where it cannot be called', async (file, text) => {
+    expect((await survey({ 'go.mod': '', [file]: text }, tools)).commands).toEqual(go);
+  });
+
+  test('and called where it can', async () => {
+    const found = await survey({ 'go.mod': '', justfile: 'test:\n  go test ./...' }, { ...tools, just: 1 });
+    expect(found.commands).toEqual({ test: 'just test', lint: 'go vet ./...' });
+    expect(found.sources).toEqual({ test: 'justfile', lint: 'guess' });
+  });
+});
+
+describe("pre-commit's pin", () => {
+  const files = {
+    'ruff.toml': '',
+    'setup.py': '',
+    '.pre-commit-config.yaml': stringify({ repos: [{ rev: 'v0.6.9', hooks: [{ id: 'ruff', args: ['--fix'] }] }] }),
+  };
+
+  test('is met by that version', async () => {
+    expect((await survey(files, { ruff: 'ruff 0.6.9' })).commands).toEqual({ lint: 'ruff check --no-fix' });
+  });
+
+  test('is named where another is installed, and no guess runs it either', async () => {
+    const found = await survey(files, { ruff: 'ruff 0.14.0' });
+    expect(found.commands).toEqual({});
+    expect(Object.values(found.reasons)).toEqual(['pre-commit pins ruff 0.6.9, but 0.14.0 is installed']);
+  });
+
+  test('is met by the copy that pre-commit installed', async () => {
+    const cache = folderWith({ 'repo1/py_env-python3/lib/python3.11/site-packages/ruff-0.6.9.dist-info/METADATA': '' });
+    vi.stubEnv('PRE_COMMIT_HOME', cache);
+    expect((await survey(files, { ruff: 'ruff 0.14.0' })).commands.lint).toContain(
+      `${cache}/repo1/py_env-python3/bin/ruff`,
+    );
+  });
+});
+
+test('a pinned version that is not installed is named', async () => {
+  expect((await survey({ '.nvmrc': 'v22\n' }, { node: 'v14.21.3' })).mismatches).toEqual([
+    '.nvmrc pins node 22, which is not installed: commands run on 14.21.3.',
+  ]);
+  expect((await survey({ '.nvmrc': 'v22\n' }, { node: 'v22.1.0' })).mismatches).toEqual([]);
+});
+
+test.each([
+  ['package.json', '{\n"scripts": {\n"test": "vitest",\n}}', 4],
+  ['pyproject.toml', '[project]\nname = "a"\nversion = \n', 3],
+  ['pom.xml', '<project>\n<modules>\n</project>', 3],
+  [ci, 'on: push\njobs:\n  a: b: c\n', 3],
+])('%s is named with its line if it does not parse', async (file, text, line) => {
+  expect((await survey({ [file]: text })).problems).toEqual([
+    expect.stringMatching(new RegExp(`^${file} does not parse.* line ${line}: \\w`)),
+  ]);
+});
+
+test('a CMake project is not taken for the Gradle file in a folder of it', async () => {
+  const found = await survey({ 'CMakeLists.txt': 'project(a)\noption(A_TEST "" OFF)', 'support/build.gradle': '' });
+  expect(found.checks.slice(0, 2)).toMatchObject([
+    { name: 'build', command: expect.stringContaining('-DA_TEST=ON'), source: 'guess' },
+    { name: 'test', command: expect.stringMatching(/^ctest/) },
+  ]);
+});
