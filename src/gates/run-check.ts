@@ -84,7 +84,7 @@ export async function runCheck(setup: GateSetup, check: Check, signal: AbortSign
   // A mounted copy prints the project's paths, but its files and reports are in its own folder.
   const relocated = (text: string) => (copy?.mounts ? text.replaceAll(`${setup.place.root}/`, `${root}/`) : text);
   const output = relocated(exit.output);
-  const reports = exit.reports?.map((report) => ({ ...report, json: relocated(report.json) }));
+  const reports = exit.reports?.map((report) => ({ ...report, text: relocated(report.text) }));
   const { findings, ...read } = redactAll(
     await readExecution({ check, root, output, exitCode, startedAt, reports }, signal),
   );
