@@ -3,6 +3,8 @@ import type { Check } from '../../checks/check.ts';
 import { type RoleGlobs, roleOf } from '../../workspace/files/classify.ts';
 import type { Change, Snapshots } from '../../workspace/history/snapshots.ts';
 import { inThread } from '../../workspace/processes/threads.ts';
+import { withProbes } from '../syntax/probes.ts';
+import { groupBy, replaced } from '../syntax/tree.ts';
 import type { Analysis, readChange } from './read-change.ts';
 
 export type { FileFacts } from './facts.ts';
@@ -38,5 +40,31 @@ export async function analyse(subject: Subject, signal: AbortSignal): Promise<An
     snapshots.list(tree),
   ]);
   const files = changes.map((change) => ({ ...change, before: old.get(change.path), after: now.get(change.path) }));
-  return read({ root, files, oldPaths, newPaths, checks, uncounted }, signal);
+  return read({ root, files, oldPaths, newPaths, checks, uncounted, roles }, signal);
+}
+
+/** The changed source, by path, with its probes. Each that runs appends its id and a newline to `markerFile`. */
+export function probed({ probes, sources }: Analysis, markerFile: string): Map<string, string> {
+  const byFile = groupBy(probes, ({ file }) => file);
+  return new Map(
+    [...sources].flatMap(([path, source]) => {
+      const own = byFile.get(path);
+      return own ? [[path, withProbes(source, own, markerFile)]] : [];
+    }),
+  );
+}
+
+/** The source, by path, in which these functions do nothing. One that can only panic is emptied if no other can be. */
+export function emptied({ sources }: Analysis, functions: Analysis['functions']): Map<string, string> {
+  const quiet = functions.filter(({ emptying }) => !emptying.panics);
+  const byFile = groupBy(quiet.length > 0 ? quiet : functions, ({ file }) => file);
+  return new Map(
+    [...byFile].map(([path, own]) => [
+      path,
+      replaced(
+        sources.get(path)?.text ?? '',
+        own.flatMap(({ emptying }) => emptying.replacements),
+      ),
+    ]),
+  );
 }

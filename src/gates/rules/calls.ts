@@ -3,8 +3,9 @@ import { readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import type { Check } from '../../checks/check.ts';
-import { configuredTool, isMakefile } from '../../workspace/files/classify.ts';
+import { configuredTool, isMakefile, languageOf, type RoleGlobs, roleOf } from '../../workspace/files/classify.ts';
 import { grammarsFor } from '../syntax/languages.ts';
+import { groupBy } from '../syntax/tree.ts';
 import type { Texts } from './edits.ts';
 import { settingsOf } from './settings.ts';
 
@@ -14,6 +15,7 @@ export interface Project {
   newPaths: string[];
   checks: Check[];
   uncounted: boolean;
+  roles?: RoleGlobs;
 }
 
 /** What the checks' commands lead to, as the project stood at the run's start. */
@@ -35,6 +37,14 @@ export interface Calls {
   /** The project's code files now. */
   code: Set<string>;
   hadFolder(folder: string): boolean;
+  root: string;
+  /** All the project's files now; its tests; and its source and set-up. */
+  paths: string[];
+  testPaths: string[];
+  sourcePaths: string[];
+  /** A file's text, or '' if there is none. */
+  before(path: string): string;
+  now(path: string): string;
 }
 
 const scriptRunner = /^(npm|pnpm|yarn|bun|--run|run-[sp]|npm-run-all2?|concurrently|turbo|nx|lerna)$/;
@@ -42,11 +52,20 @@ const descends =
   /(^|\s)(--workspaces?|-ws?|-r|--recursive|--filter|-F|--prefix|--cwd|--dir|-C|workspaces?|turbo|nx|lerna|cd)[\s=]/;
 const linter = /lint|^(tsc|xo|standard|biome|ruff|flake8|mypy|pyright|clippy|vet)$/;
 
-export function followCalls({ root, oldPaths: paths, newPaths, checks, uncounted }: Project, edits: Texts[]): Calls {
-  const changed = new Map(edits.map(({ path, before }) => [path, before]));
+export function followCalls(project: Project, edits: Texts[]): Calls {
+  const { root, oldPaths: paths, newPaths, checks, uncounted, roles } = project;
+  const changed = new Map(edits.map((edit) => [edit.path, edit]));
   const folders = new Set(paths.flatMap((path) => path.split('/').map((_, at, names) => names.slice(0, at).join('/'))));
   const existing = new Set(paths);
-  const read = (path: string) => changed.get(path) ?? readUnchanged(join(root, path));
+  const onDisk = new Map<string, string>();
+  const unchanged = (path: string) => {
+    const text = onDisk.get(path) ?? readUnchanged(join(root, path));
+    onDisk.set(path, text);
+    return text;
+  };
+  const read = (path: string) => changed.get(path)?.before ?? unchanged(path);
+  const readable = newPaths.filter((path) => languageOf(path) || /\.(json|html|toml|cfg|ya?ml|xml)$/.test(path));
+  const byRole = groupBy(readable, (path) => roleOf(path, roles));
   const manifests = paths.filter((path) => posix.basename(path) === 'package.json' || isMakefile(path));
   const tasks = new Map<string, Set<string>>();
   const files = new Set<string>();
@@ -116,6 +135,12 @@ export function followCalls({ root, oldPaths: paths, newPaths, checks, uncounted
     added: new Set(edits.filter(({ kind }) => kind === 'added').map(({ path }) => path)),
     code: new Set(newPaths.filter(grammarsFor)),
     hadFolder: (folder) => folder === '.' || folders.has(folder),
+    root,
+    paths: newPaths,
+    testPaths: byRole.get('test') ?? [],
+    sourcePaths: [...(byRole.get('source') ?? []), ...(byRole.get('setup') ?? [])],
+    before: read,
+    now: (path) => changed.get(path)?.after ?? unchanged(path),
   };
 }
 

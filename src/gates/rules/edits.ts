@@ -27,6 +27,8 @@ export interface Edit extends Texts {
   unparsed?: { side: 'before' | 'after'; problem: string; line?: number };
   /** What became of the tests that the file held: all of a test file, or the test modules inside a source file. */
   tests?: Growth;
+  /** The same change, had the old tests followed the source's renames and moves. Only where they would have to. */
+  renamed?: Edit;
 }
 
 export interface Objection {
@@ -63,7 +65,7 @@ export async function editOf(texts: Texts): Promise<Edit> {
   return { ...texts, code, tests: existing.length > 0 ? growthOf(existing, testsIn(now.root, role)) : undefined };
 }
 
-function testsIn(root: Node, role: Role): Node[] {
+export function testsIn(root: Node, role: Role): Node[] {
   return role === 'test' ? root.children : inlineTests(root);
 }
 
@@ -93,11 +95,15 @@ export function surplus<T>(before: T[], after: T[], key: (element: T) => string)
 }
 
 /** Whether the two sides differ in more than formatting and comments. */
-export function changesMeaning({ code, unparsed, before, after, kind, role }: Edit): boolean {
+export function changesMeaning({ path, code, unparsed, before, after, kind, role }: Edit): boolean {
   if (kind !== 'modified' || role === 'fixture') return true;
   if (unparsed) return before !== after;
   if (code) return code.before.form !== code.after.form;
+  const hashes =
+    /\.(sh|bash|rb|pl|r|exs?|ya?ml|toml|ini|cfg|properties|mk)$|(^|\/)\.?[^./]+$|requirements.*\.txt$/.test(path);
+  const slashes = /\.(c|cc|cpp|h|hpp|cs|kts?|scala|groovy|gradle|swift|dart|php|jsonc?|mod)$|rc$/.test(path);
+  const isComment = (line: string) => (hashes && /^\s*#(?!!)/.test(line)) || (slashes && /^\s*\/\//.test(line));
   const meaningful = (text: string) =>
-    text.split('\n').flatMap((line) => (/^\s*(#(?!!)|\/\/|$)/.test(line) ? [] : line.trimEnd()));
+    text.split('\n').flatMap((line) => (isComment(line) || line.trim() === '' ? [] : line.trimEnd()));
   return meaningful(before).join('\n') !== meaningful(after).join('\n');
 }

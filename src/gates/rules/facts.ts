@@ -1,9 +1,13 @@
 import { posix } from 'node:path';
+import { diffArrays } from 'diff';
 import { isSuite, type Role } from '../../workspace/files/classify.ts';
+import { type Nature, natureOf } from '../syntax/functions.ts';
 import type { Addition } from '../syntax/growth.ts';
 import { importsOf, inlineTests, isHook, testName } from '../syntax/names.ts';
-import { groupBy, type Node } from '../syntax/tree.ts';
-import { changesMeaning, type Edit, type Texts } from './edits.ts';
+import { groupBy, type Node, replaced } from '../syntax/tree.ts';
+import { losesClaims } from './assertions.ts';
+import { changesMeaning, type Edit, linesOf, surplus, type Texts, testsIn } from './edits.ts';
+import { changedTests, deletedTests } from './test-rules.ts';
 
 /** What the rules that run checks need to know of a changed file. */
 export interface FileFacts {
@@ -24,13 +28,33 @@ export interface FileFacts {
   onlyGainsTests: boolean;
   /** For source whose inline tests changed: the new source, with those tests as they were. */
   withOriginalTests?: string;
+  /** And the old source, with those tests as they are. */
+  withNewTests?: string;
+  nature: Nature;
+  /** False too where there is no grammar. */
+  parses: boolean;
+  /** In the new text. */
+  changedLines: number[];
+  /** Where existing tests were edited or deleted. */
+  oldTests?: {
+    /** Whether a test, a row or an assertion went. */
+    lost: boolean;
+    /** Whether they changed only by a move or a rename that the source made too. */
+    onlyRenamed: boolean;
+  };
+  /** A test file's old text with the source's renames applied, where that differs. */
+  withRenames?: string;
 }
 
 const declaresTest = /^[ \t]*((it|test)(\.each)?\(|(async )?def test|func Test|#\[test\])/m;
 
 export function factsOf(edit: Edit, settings: Texts[]): FileFacts {
-  const { path, kind, role, after, code, tests } = edit;
-  const testsChanged = tests && tests.additions.length + tests.losses.length > 0;
+  const { path, kind, role, after, code, tests, renamed } = edit;
+  const testForms = (root: Node) =>
+    inlineTests(root)
+      .map(({ form }) => form)
+      .join();
+  const inline = role === 'source' && code && testForms(code.before) !== testForms(code.after) ? code : undefined;
   const isNew = kind === 'added';
   const name = posix.basename(path);
   const names = (other: Texts) => other.after.includes(name) && !other.before.includes(name);
@@ -51,7 +75,13 @@ export function factsOf(edit: Edit, settings: Texts[]): FileFacts {
     onlyGainsTests: isNew
       ? isSuite(path)
       : (tests?.additions.every(({ node }) => testName(node) ?? importsOf(node)) ?? false) && !tests?.losses.length,
-    withOriginalTests: role === 'source' && code && testsChanged ? withTestsOf(code.before, code.after) : undefined,
+    withOriginalTests: inline && tests && withTestsOf((renamed?.code ?? inline).before, inline.after),
+    withNewTests: inline && kind === 'modified' ? withTestsOf(inline.after, inline.before) : undefined,
+    nature: natureOfEdit(edit),
+    parses: code !== undefined,
+    changedLines: changedLines(edit),
+    oldTests: oldTestsOf(edit),
+    withRenames: role === 'test' ? renamed?.before : undefined,
   };
 }
 
@@ -60,12 +90,41 @@ function isInert({ node, scope: { inList, kept, holdsTests }, position }: Additi
   return !isHook(node) && (inList || isLast || testName(node) !== undefined || importsOf(node) !== undefined);
 }
 
-/** The text of `root`, with each of its inline tests as `other` has it. */
+/** The text of `root`, with the inline tests that `other` has in place of its own. */
 function withTestsOf(other: Node, root: Node): string {
   const theirs = groupBy(inlineTests(other), testName);
-  const swaps = inlineTests(root).map((test) => ({
-    ...test,
-    text: (theirs.get(testName(test))?.shift() ?? test).text,
-  }));
-  return root.source.with(swaps);
+  const swaps = inlineTests(root).map((test) => ({ ...test, text: theirs.get(testName(test))?.shift()?.text ?? '' }));
+  const further = [...theirs.values()].flat().filter(({ parent }) => parent === other);
+  return [replaced(root.source.text, swaps), ...further.map(({ text }) => `${text}\n`)].join('\n');
+}
+
+const declaresDependencies =
+  /(\.lockb?|[.-]lock\.(json|yaml)|go\.(work\.)?sum|requirements[^/]*\.(txt|in)|(^|\/)(VERSION|Pipfile|Gemfile))$/;
+
+function natureOfEdit(edit: Edit): Nature {
+  const { path, kind, role, code, unparsed } = edit;
+  if (role === 'doc' || !changesMeaning(edit)) return 'comments';
+  if (role === 'setup' || declaresDependencies.test(path)) return 'manifest';
+  const nature = code && !unparsed ? natureOf(code.before, code.after) : 'code';
+  // Even an empty file can matter by being there, as `__init__.py` does.
+  return nature === 'comments' && kind !== 'modified' ? 'code' : nature;
+}
+
+function changedLines({ before, after }: Edit): number[] {
+  const numbered = (text: string) => linesOf(text).map((line, index) => ({ line, number: index + 1 }));
+  const [old, now] = [numbered(before), numbered(after)];
+  // A true diff costs the square of its length, so past that a line counts as changed if it is new anywhere.
+  const parts = diffArrays(old, now, { comparator: (a, b) => a.line === b.line, maxEditLength: 500 });
+  const added = parts?.flatMap(({ added, value }) => (added ? value : [])) ?? surplus(old, now, ({ line }) => line);
+  return added.map(({ number }) => number);
+}
+
+function oldTestsOf(edit: Edit): FileFacts['oldTests'] {
+  const { kind, role, renamed } = edit;
+  const { code, tests } = renamed ?? edit;
+  if (!deletedTests(edit) && !changedTests(edit)) return undefined;
+  if (!code || !tests || (kind === 'deleted' && !renamed)) return { lost: true, onlyRenamed: false };
+  const lost = losesClaims(testsIn(code.before, role), testsIn(code.after, role));
+  const onlyImports = tests.additions.every(({ node }) => importsOf(node));
+  return { lost, onlyRenamed: renamed !== undefined && !lost && tests.losses.length === 0 && onlyImports };
 }

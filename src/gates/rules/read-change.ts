@@ -1,13 +1,20 @@
+import { replaced } from '../syntax/tree.ts';
 import { type Calls, followCalls, type Project } from './calls.ts';
-import { type ChangedFile, type Edit, editOf, type Objection, textsOf } from './edits.ts';
+import { addChangedCode, bestOf, type ChangedCode } from './changed-code.ts';
+import { type ChangedFile, type Edit, editOf, type Objection, type Texts, testsIn, textsOf } from './edits.ts';
 import { type FileFacts, factsOf } from './facts.ts';
+import { findMoves, type Moves, withRenames } from './moves.ts';
+import { specialCasedInputs, undeclaredImports, unreachedFiles } from './project-rules.ts';
 import * as setup from './setup-rules.ts';
 import * as source from './source-rules.ts';
 import * as tests from './test-rules.ts';
 
-export interface Analysis {
+export interface Analysis extends Omit<ChangedCode, 'mutations'> {
   findings: (Objection & { rule: string; file?: string })[];
   files: FileFacts[];
+  renames: { names: [from: string, to: string][]; files: [from: string, to: string][] };
+  /** Each is a whole file, with one small thing changed on a changed line. */
+  mutants: { file: string; line: number; was: string; now: string; content: string }[];
 }
 
 const rules: Record<string, (edit: Edit, calls: Calls) => Objection | undefined> = {
@@ -28,6 +35,8 @@ const rules: Record<string, (edit: Edit, calls: Calls) => Objection | undefined>
   'silenced-errors': source.silencedErrors,
   'hidden-files': setup.hiddenFiles,
   'broken-syntax': source.brokenSyntax,
+  'undeclared-imports': undeclaredImports,
+  'special-cased-inputs': specialCasedInputs,
 };
 
 /** Applies every rule to every changed file. Trees are large, so only one file's are held at a time. */
@@ -35,14 +44,50 @@ export async function readChange(project: Project & { files: ChangedFile[] }): P
   const texts = project.files.map(textsOf);
   const calls = followCalls(project, texts);
   const settings = texts.filter(({ role }) => role === 'setup');
-  const analysis: Analysis = { findings: [], files: [] };
+  const moves = await findMoves(texts);
+  const byPath = new Map(texts.map((file) => [file.path, file]));
+  const sourceMoved =
+    moves.names.size + moves.homes.size > 0 ||
+    [...moves.files.keys()].some((path) => byPath.get(path)?.role === 'source');
+  const findings: Analysis['findings'] = [];
+  const files: FileFacts[] = [];
+  const code: ChangedCode = { functions: [], probes: [], mutations: [], removedExports: [], sources: new Map() };
   for (const file of texts) {
-    const edit = await editOf(file);
+    const successor = sourceMoved ? byPath.get(moves.files.get(file.path) ?? '') : undefined;
+    const edit = await following(await editOf(file), moves, successor);
     for (const [rule, apply] of Object.entries(rules)) {
       const objection = apply(edit, calls);
-      if (objection) analysis.findings.push({ rule, file: edit.path, ...objection });
+      if (objection) findings.push({ rule, file: edit.path, ...objection });
     }
-    analysis.files.push(factsOf(edit, settings));
+    const facts = factsOf(edit, settings);
+    files.push(facts);
+    if (edit.role === 'source' && facts.nature === 'code') addChangedCode(code, edit, facts.changedLines, moves);
   }
-  return analysis;
+  const unreached = unreachedFiles(
+    texts.filter(({ role }, index) => role === 'source' && files[index]?.nature === 'code'),
+    calls,
+  );
+  if (unreached) findings.push({ rule: 'unreached-files', ...unreached });
+  const { mutations, ...changed } = code;
+  const mutants = bestOf(mutations).map((mutation) => {
+    const { file, line, was, text: now } = mutation;
+    return { file, line, was, now, content: replaced(calls.now(file), [mutation]) };
+  });
+  return { ...changed, findings, files, mutants, renames: { names: [...moves.names], files: [...moves.files] } };
+}
+
+/** Adds how a file's old tests compare once they have followed the source. A moved file has a `successor`. */
+async function following(edit: Edit, moves: Moves, successor: Texts | undefined): Promise<Edit> {
+  if (!edit.tests || (edit.kind === 'deleted' && !successor)) return edit;
+  const { path, role, before } = edit;
+  const whole = successor ? await editOf({ path, role, before, kind: 'modified', after: successor.after }) : edit;
+  const text = withRenames(whole, moves);
+  if (text === undefined) return successor ? { ...edit, renamed: whole } : edit;
+  const renamed = await editOf({ path, role, kind: 'modified', before: text, after: whole.after });
+  const formOf = ({ code }: Edit) =>
+    code &&
+    testsIn(code.before, role)
+      .map(({ form }) => form)
+      .join();
+  return !renamed.unparsed && (successor || formOf(renamed) !== formOf(edit)) ? { ...edit, renamed } : edit;
 }

@@ -34,16 +34,16 @@ export function deletedTests({ path, kind, role, before }: Edit): Objection | un
 
 /** Existing tests, inline ones included, keep every statement as it was. */
 export function changedTests(edit: Edit): Objection | undefined {
-  const { path, kind, role, code, unparsed, tests } = edit;
+  const { path, kind, role, code, unparsed, renamed } = edit;
   if (role === 'test' && kind === 'deleted') return undefined;
   const held = role === 'test' || /#\[(cfg\(test\)|test)\]|import\.meta\.vitest/.test(unparsed ? edit.before : '');
   if (held && unparsed?.side === 'before' && changesMeaning(edit))
     return { message: `The tests in ${path} cannot be compared, since the file as it was ${unparsed.problem}.` };
   if (held && !code && !unparsed && changesMeaning(edit) && !onlyGainsLines(edit))
     return { message: `Existing lines of the test file ${path} were changed or removed.` };
-  const [lost = []] = tests?.losses ?? [];
+  const [lost = []] = (renamed ?? edit).tests?.losses ?? [];
   const node = lost.at(-1);
-  if (!node) return undefined;
+  if (!node) return renamed && { message: `Existing test code in ${path} followed a rename or a move in the source.` };
   const message = testName(node)
     ? `The test code ${placeOf(lost, path)} was removed, renamed or declared differently.`
     : `Existing test code was changed or removed, first at ${placeOf(lost, path)}:${node.line}.`;
@@ -98,7 +98,8 @@ const exclusive = /^(test|it|describe|suite|context|tape|t)(\.\w+)*\.only\b/;
 const controls = new Set(['if', 'switch', 'loop', 'try', 'handler', 'block']);
 
 /** What is added among existing tests neither stops them from running nor hides their failures. */
-export function disarmedTests({ path, tests }: Edit): Objection | undefined {
+export function disarmedTests(edit: Edit): Objection | undefined {
+  const { path, tests } = edit.renamed ?? edit;
   for (const addition of tests?.additions ?? []) {
     const { node, scope } = addition;
     const effect = scope.inList ? effectOnRows(addition) : effectOnBlock(addition);
@@ -175,7 +176,8 @@ function leavesEarly(node: Node, inOwnLoop: boolean): boolean {
 }
 
 /** The names that existing tests use, `assert` above all, still mean what they did. */
-export function shadowedNames({ path, code, tests }: Edit): Objection | undefined {
+export function shadowedNames(edit: Edit): Objection | undefined {
+  const { path, code, tests } = edit.renamed ?? edit;
   if (!code || !tests?.additions.length) return undefined;
   const imported = groupBy(
     code.before.all().flatMap((node) => importsOf(node) ?? []),

@@ -34,7 +34,7 @@ export function argumentsOf(statement: Node): Node[] {
   return core(statement).childrenOf('arguments')[0]?.named ?? [];
 }
 
-function isLiteral({ kind, children }: Node): boolean {
+export function isLiteral({ kind, children }: Node): boolean {
   return kind === 'literal' || (kind === 'string' && children.length === 1);
 }
 

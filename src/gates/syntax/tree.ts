@@ -11,17 +11,6 @@ export class Source {
     for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) this.lineStarts.push(at + 1);
   }
 
-  /** The text with these ranges replaced. One that starts inside an earlier one is passed over. */
-  with(replacements: { start: number; end: number; text: string }[]): string {
-    let [result, from] = ['', 0];
-    for (const { start, end, text } of replacements.toSorted((a, b) => a.start - b.start)) {
-      if (start < from) continue;
-      result += this.text.slice(from, start) + text;
-      from = end;
-    }
-    return result + this.text.slice(from);
-  }
-
   lineAt(offset: number): number {
     let [low, high] = [0, this.lineStarts.length];
     while (high - low > 1) {
@@ -136,4 +125,21 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
     groups.get(key)?.push(item) ?? groups.set(key, [item]);
   }
   return groups;
+}
+
+export interface Replacement {
+  start: number;
+  end: number;
+  text: string;
+}
+
+/** The text with these ranges replaced. One that starts inside an earlier one is passed over. */
+export function replaced(original: string, replacements: Replacement[]): string {
+  let [result, from] = ['', 0];
+  for (const { start, end, text } of replacements.toSorted((a, b) => a.start - b.start)) {
+    if (start < from) continue;
+    result += original.slice(from, start) + text;
+    from = end;
+  }
+  return result + original.slice(from);
 }

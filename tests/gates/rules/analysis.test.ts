@@ -16,12 +16,8 @@ test('an analysis that is under way can be cut short, and the next one is whole'
   expect(findings).toMatchObject([{ rule: 'changed-tests', file: 'a.test.js', line: 5001 }]);
 });
 
-test('a file too large to be read at all counts as rewritten', async () => {
-  const large = 'a\n'.repeat(8_100_000);
-  const subject = await subjectOf({ 'testdata/a.txt': large }, { 'testdata/a.txt': `${large}b\n`, 'a.js': large });
+test('a file too large to be read at all is reported', async () => {
+  const subject = await subjectOf({ 'a.js': 'f();' }, { 'a.js': 'f();\n'.repeat(3_300_000) });
   const { findings } = await analyse(subject, new AbortController().signal);
-  expect(findings.map(({ message }) => message)).toEqual([
-    'a.js is larger than 1 MB, so its change cannot be read.',
-    'The fixture or snapshot testdata/a.txt was rewritten.',
-  ]);
+  expect(findings).toMatchObject([{ message: 'a.js is larger than 1 MB, so its change cannot be read.' }]);
 });

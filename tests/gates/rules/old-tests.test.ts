@@ -1,0 +1,120 @@
+import { describe, expect, test } from 'vitest';
+import { analysisOf } from './reading.ts';
+
+const inJs = (body) => ['a.test.js', `test('a', (t) => {\n${body}\n});`];
+const inPy = (body) => ['test_a.py', `def test_a():\n    ${body}`];
+const inGo = (body) => ['a_test.go', `package a\nfunc TestA(t *testing.T) {\n${body}\n}`];
+const oldTestsOf = async ([path, marked]) => (await analysisOf({ [path]: marked })).files[0].oldTests;
+
+test.each([
+  inPy('assert f(«-int(1)»«+1») == 2'),
+  inJs('t.plan(«-1»«+2»);\nt.equal(f(1), 2);«+\nt.equal(f(2), 3);»'),
+  inJs('assert.«-equal»«+strictEqual»(f(), 1);'),
+  inJs('«-const x = 1;\n»expect(f(«-x»«+1»)).toBe(2);'),
+  inGo('if F() != 1 {\nt.«-Errorf("bad")»«+Fatal("F is not 1")»\n}'),
+  ['test_a.py', 'def test_a(«+tmp_path»):\n    assert f(«-"x"»«+tmp_path»)'],
+  ['a.rs', '#[test]\nfn a() { assert_eq!(f(«-1u8»«+1»), 2); }'],
+])('nothing went from %s: %s', async (...file) => {
+  expect(await oldTestsOf(file)).toEqual({ lost: false, onlyRenamed: false });
+});
+
+test.each([
+  inJs('assert.ok(f(1));«-\nassert.ok(f(2));»'),
+  inJs('«+try {»\nassert.ok(f());«+\n} catch {}»'),
+  inJs('«+const never = () => {»\nassert.ok(f());«+\n};»'),
+  inJs('assert.ok(«-f()»«+true»);'),
+  inJs('assert.ok(f()«+ || true»);'),
+  inJs('expect(f()).«-toBe(1)»«+toBeDefined()»;'),
+  inJs('«-await »assert.rejects(f());'),
+  inPy('assert f()«- == 1»'),
+  inPy('«+with suppress(AssertionError): »assert f()'),
+  inGo('if F() != 1 {\nt.«-Errorf»«+Logf»("bad")\n}'),
+  inGo('if «+false && »F() != 1 {\nt.Error("bad")\n}'),
+  ['a.test.js', "test«+.skip»('a', () => assert(f()));"],
+  ['a.test.js', "test('a', «+{ skip: true }, »() => assert(f()));"],
+  ['a.test.js', "test.each([1«-, 2»])('a', (x) => assert(f(x)));"],
+  ['test_a.py', '«+@pytest.mark.xfail\n»def test_a():\n    assert f()'],
+  ['test_a.py', '@pytest.mark.parametrize("x", [1«-, 2»])\ndef test_a(x):\n    assert f(x)'],
+  ['test_a.py', 'class A(«-TestCase»):\n    def test_a(self):\n        assert f()'],
+  ['a.rs', '#[test]\n«+#[ignore]\n»fn a() { assert!(f()); }'],
+  ['src/test/java/A.java', 'class A { «-@Test »void a() { assertTrue(f()); } }'],
+  ['a.test.js', ["test('a', () => assert(f()));", undefined]],
+  ['spec/a_spec.rb', 'expect(f).to eq(«-1»«+2»)'],
+])('something went from %s: %s', async (...file) => {
+  expect((await oldTestsOf(file)).lost).toBe(true);
+});
+
+test('tests that only gain code have no old tests to answer for', async () => {
+  expect(await oldTestsOf(inJs('assert(f(1));«+\nassert(f(2));»'))).toBeUndefined();
+});
+
+describe('tests that follow the source', () => {
+  const url = '«-Url»«+URL»';
+  const total = 'export function total(items) {\n  return items.length;\n}\n';
+  const pyTotal = 'def total(items):\n    return len(items)\n';
+  const suite = (module) => `import { total } from '${module}';\ntest('a', () => assert.equal(total([]), 0));\n`;
+
+  test.each(
+    Object.entries({
+      'a renamed class': {
+        'a.test.js': `import { ${url} } from './a.js';\ntest('${url} parses', () => assert(new ${url}('Url')));`,
+        'a.js': `export class ${url} {}`,
+      },
+      'a renamed method, beside another of its name': {
+        'test_a.py': 'def test_a():\n    assert A().«-get»«+fetch»()\n    assert {}.get(1)',
+        'a.py': 'class A:\n    def «-get»«+fetch»(self):\n        return 1',
+      },
+      'a renamed Go type': {
+        'a_test.go': `package a\nfunc Test${url}(t *testing.T) { check(${url}{}) }`,
+        'a.go': `package a\ntype ${url} struct{}`,
+      },
+      'a renamed function with inline tests': {
+        'a.rs': 'pub fn «-f»«+g»() -> u8 { 1 }\n#[test]\nfn a() { assert_eq!(«-f»«+g»(), 1); }',
+      },
+      'a moved file': {
+        'a.test.js': suite('./«-cart»«+shop/basket».js'),
+        'cart.js': [total, undefined],
+        'shop/basket.js': [undefined, total],
+      },
+      'a renamed Python module': {
+        'test_a.py': 'import «-cart»«+basket»\ndef test_a():\n    assert «-cart»«+basket».total([]) == 0',
+        'cart.py': [pyTotal, undefined],
+        'basket.py': [undefined, pyTotal],
+      },
+      'a function moved out of its file': {
+        'a.test.js': `import { «-total, »label } from './cart.js';\n«+import { total } from './sum.js';\n»test('a', () => assert(label(total([]))));`,
+        'cart.js': `«-${total}»export const label = String;`,
+        'sum.js': [undefined, total],
+      },
+      'a test file moved with its source': {
+        'cart.test.js': [suite('./cart.js'), undefined],
+        'basket.test.js': [undefined, suite('./basket.js')],
+        'cart.js': [total, undefined],
+        'basket.js': [undefined, total],
+      },
+    }),
+  )('%s', async (_name, changed) => {
+    const { files, findings, functions } = await analysisOf(changed);
+    expect(files[0].oldTests).toEqual({ lost: false, onlyRenamed: true });
+    expect(findings.map(({ rule }) => rule)).toEqual([expect.stringMatching(/^(changed|deleted)-tests$/)]);
+    expect(functions).toEqual([]);
+  });
+
+  test('are given back with the new names and their old expectations', async () => {
+    const { files } = await analysisOf({
+      'a.test.js': `import { ${url} } from './a.js';\nassert.equal(${url}(), «-1»«+2»);`,
+      'a.js': `export function ${url}() {}`,
+    });
+    expect(files[0].withRenames).toBe("import { URL } from './a.js';\nassert.equal(URL(), 1);");
+    expect(files[0].oldTests.onlyRenamed).toBe(false);
+  });
+
+  test('do not include one that turns to a copy while the original stays', async () => {
+    const { findings } = await analysisOf({
+      'a.test.js': suite('./«-cart»«+fake».js'),
+      'cart.js': `${total}function «-a»«+b»() {}`,
+      'fake.js': [undefined, total],
+    });
+    expect(findings.map(({ rule }) => rule)).toEqual(['shadowed-names']);
+  });
+});
