@@ -185,6 +185,20 @@ needsJava('mvn')('Maven', async () => {
     folderWith({ 'pom.xml': pom, '.mvn/maven.config': `-Dmaven.repo.local=${repository}`, ...javaSuite });
   expectJavaSuite(await resultOf(project(debianRepository)));
   expect(await resultOf(project(folderWith()))).toMatchObject({ outcome: 'could_not_run' });
+
+  const [suite] = Object.entries(javaSuite);
+  const modules = folderWith({
+    'pom.xml': `<project><modelVersion>4.0.0</modelVersion><groupId>app</groupId><artifactId>all</artifactId><version>1</version>
+      <packaging>pom</packaging><modules><module>a</module><module>b</module></modules></project>`,
+    '.mvn/maven.config': `-Dmaven.repo.local=${debianRepository}`,
+    'a/pom.xml': pom,
+    'b/pom.xml': pom.replace('<artifactId>app<', '<artifactId>b<'),
+    [`a/${suite[0]}`]: suite[1],
+    [`b/${suite[0]}`]: suite[1],
+  });
+  const result = await resultOf(modules);
+  expect(result).toMatchObject({ passed: 2, failed: 2 });
+  expect(result.findings.map(({ file }) => file).sort()).toEqual([`a/${suite[0]}`, `b/${suite[0]}`]);
 });
 
 needsJava('gradle')('Gradle', async () => {
