@@ -83,8 +83,9 @@ function fillIn(selection: Selection, folder: Folder, reader: Reader, ciDecides:
       [...wanted(toolchain, !!test), ...kinds.filter((kind) => lints && kind === 'lint')],
     );
   }
-  // Beside a package's own scripts, a Makefile mostly repeats them.
-  if (lacking(make).includes('test')) take(usualCalls(folder, present.length === 0), wanted(make));
+  // Beside a package's own scripts a Makefile mostly repeats them, and beside CMake it is a leftover or generated.
+  if (lacking(make).includes('test') && !present.some(({ name }) => name === 'cmake'))
+    take(usualCalls(folder, present.length === 0), wanted(make));
   // pre-commit.ci runs these with no workflow to show for it.
   if (folder.has('.pre-commit-config.yaml'))
     take(
@@ -107,7 +108,9 @@ function fillIn(selection: Selection, folder: Folder, reader: Reader, ciDecides:
 function inOrder(found: Found[]): Found[] {
   const builds = found.filter(({ kind }) => kind === 'build');
   const folders = [...new Set(found.map(({ folder }) => folder))];
-  const rank = ({ folder, kind }: Found) => folders.indexOf(folder) * 10 + kinds.indexOf(kind);
+  // A script named for its kind gets that name. Builds keep the order that they were declared in.
+  const rank = ({ folder, kind, label }: Found) =>
+    folders.indexOf(folder) * 100 + kinds.indexOf(kind) * 2 + Number(kind !== 'build' && label !== kind);
   const seen = new Set<Found>();
   const visit = (each: Found): Found[] => {
     if (seen.has(each)) return [];

@@ -10,7 +10,10 @@ const signs: [RegExp, string][] = [
     /^.*: No module named '?(pytest|mypy|ruff|django)'?$|^.*npx canceled due to missing packages.*/m,
     installDependencies,
   ],
-  [/^.*(Couldn't find the node_modules state file|doesn't seem to (have been installed|be present in your lockfile)).*/m, 'Run `yarn install`'],
+  [
+    /^.*(Couldn't find the node_modules state file|doesn't seem to (have been installed|be present in your lockfile)).*/m,
+    'Run `yarn install`',
+  ],
   [/^.*Network access disabled by the environment.*/m, 'Run `corepack install`'],
   [/^error: (no such command: .*|.* is not installed.*|rustup could not choose.*)/m, 'Install it with rustup'],
   [/^error: (no matching package named|failed to (download|get)) .*(?=[\s\S]*offline)/m, 'Run `cargo fetch`'],

@@ -299,3 +299,31 @@ test('a CMake project is not taken for the Gradle file in a folder of it', async
     { name: 'test', command: expect.stringMatching(/^ctest/) },
   ]);
 });
+
+test("each of Nx's targets is a check, over every project", async () => {
+  const found = await survey({ 'package.json': manifest({ test: 'nx affected --targets=lint,test' }) });
+  expect(found.commands).toEqual({
+    test: "npm exec --no -c 'nx run-many --targets=test'",
+    lint: "npm exec --no -c 'nx run-many --targets=lint'",
+  });
+});
+
+test("make's pattern rules are followed", async () => {
+  const files = {
+    'Cargo.toml': '',
+    Makefile: 'test-%:\n\tcargo test --features $*',
+    [ci]: workflow({ a: job('make test-full') }),
+  };
+  expect((await survey(files, { cargo: 1 })).commands).toEqual({ test: 'make test-full' });
+});
+
+test("jobs that need another job's files, or a nightly compiler, are left out", async () => {
+  const jobs = {
+    packed: job({ uses: 'actions/download-artifact@v4' }, 'npx attw package.tgz'),
+    odd: job('rustup default nightly', 'cargo test --lib'),
+  };
+  expect((await survey({ [ci]: workflow(jobs) }, { cargo: 1 })).reasons).toMatchObject({
+    'npx attw package.tgz': 'needs what another job built',
+    'cargo test --lib': 'is for another platform or compiler',
+  });
+});

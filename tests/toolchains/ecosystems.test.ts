@@ -143,8 +143,7 @@ needs('dotnet')('.NET', async () => {
     'Sample.TestAdapter.csproj': `<Project Sdk="Microsoft.NET.Sdk">
   <PropertyGroup><TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework><IsTestProject>true</IsTestProject><NuGetAudit>false</NuGetAudit></PropertyGroup>
   <ItemGroup>
-    <Reference Include="$(MSBuildExtensionsPath)Microsoft.VisualStudio.TestPlatform.ObjectModel.dll" />
-    <None Include="$(MSBuildExtensionsPath)testhost.dll;$(MSBuildExtensionsPath)*TestPlatform*.dll" CopyToOutputDirectory="Always" Link="%(Filename).dll" />
+    <Reference Include="$(MSBuildExtensionsPath)testhost.dll;$(MSBuildExtensionsPath)*TestPlatform*.dll" />
     <None Include="$(MSBuildExtensionsPath)testhost-latest.runtimeconfig.json" CopyToOutputDirectory="Always" Link="testhost.runtimeconfig.json" />
   </ItemGroup>
 </Project>`,
@@ -167,7 +166,10 @@ public class Adapter : ITestExecutor, ITestDiscoverer {
     DOTNET_CLI_TELEMETRY_OPTOUT: '1',
     DOTNET_NOLOGO: '1',
   };
-  execFileSync('dotnet', ['restore', '--disable-build-servers', '--source', root], { cwd: root, env: { ...process.env, ...env } });
+  execFileSync('dotnet', ['restore', '--disable-build-servers', '--source', root], {
+    cwd: root,
+    env: { ...process.env, ...env },
+  });
   const result = await inSandbox(root, env);
   expect(result).toMatchObject({ runner: 'dotnet', ...counts });
   expect(statusesIn(result)).toEqual({ 'Math.Passed': 'passed', 'Math.Failed': 'failed' });

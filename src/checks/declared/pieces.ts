@@ -39,11 +39,7 @@ const kinds = ['test', 'types', 'lint', 'build'] as const;
 
 /** The program that must be on this machine for a command. A package's own dependencies are not looked for. */
 function programOf(command: string, toolchain: string, folder: Folder): string | undefined {
-  const [program = '', verb = ''] = wordsOf(
-    bare(command)
-      .replace(/^! /, '')
-      .replace(/ \+\S+/, ''),
-  );
+  const [program = '', verb = ''] = wordsOf(bare(command).replace(/ \+\S+/, ''));
   if (toolchain === 'node' || (toolchain === 'php' && !upwards(folder).some((each) => each.has('vendor'))))
     return undefined;
   if (
@@ -54,20 +50,21 @@ function programOf(command: string, toolchain: string, folder: Folder): string |
   return program === 'cargo' && !/^(test|build|check)$/.test(verb) ? `cargo-${verb}` : program;
 }
 
+// `yarn jest` runs a program, where there is no such script.
+const lineOf = (command: string) => bare(bare(command).replace(/^(pnpm|yarn|bun(?! test)|pdm)( run)? /, ''));
+
 function programPiece(base: Piece, reader: Reader): Piece {
-  // `yarn jest` runs a program, where there is no such script.
-  const line = bare(bare(base.text).replace(/^(pnpm|yarn|bun(?! test)|pdm)( run)? /, ''));
+  const line = lineOf(base.text);
   const [known] = toolchains.flatMap(({ name, programs }) =>
     kinds.flatMap((kind) => (programs[kind]?.test(line) ? { kind, toolchain: name } : [])),
   );
   const job = reader.inCi ? jobOfCommand(`${line} ${base.settings}${settingsOf(base.text)}`) : undefined;
   if (!known) return { ...base, obstacle: job };
-  const text = harmless(base.text, line);
-  const program = programOf(text, known.toolchain, base.folder);
+  const program = programOf(base.text, known.toolchain, base.folder);
   const missing =
     program && !base.pin && !reader.isInstalled(program, base.folder) ? `${program} is not installed` : undefined;
   const obstacle = job ?? missing;
-  return { ...base, ...known, text, obstacle, unfit: text !== base.text || obstacle !== undefined };
+  return { ...base, ...known, obstacle, unfit: base.unfit || obstacle !== undefined };
 }
 
 function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): Piece {
@@ -107,16 +104,18 @@ function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): 
     kind,
     toolchain,
     obstacle,
-    unfit: !!unfit || !!obstacle || (!call && callers.length > 0),
+    unfit: base.unfit || !!unfit || !!obstacle || (!call && callers.length > 0),
     task: { ...task, call },
     parts,
   };
 }
 
-function commandPieces(base: Piece, reader: Reader, callers: string[]): Piece[] {
-  const { text, folder } = base;
+function commandPieces(written: Piece, reader: Reader, callers: string[]): Piece[] {
+  const text = harmless(written.text, lineOf(written.text));
+  const base = { ...written, text, unfit: text !== written.text };
+  const { folder } = base;
   const [program = '', ...args] = wordsOf(bare(text));
-  const harm = harmOf(text);
+  const harm = harmOf(written.text);
   if (harm) return [{ ...base, obstacle: harm, unfit: true }];
   if (/\|\| *(true|:|exit 0|echo\b.*)$/.test(text))
     return callers.length > 0 ? [base] : [{ ...base, obstacle: 'may fail in CI too' }];

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { data, Evaluator, Lexer, Parser } from '@actions/expressions';
 import * as z from 'zod';
 import { attempt, type Folder, folderAt, Lines, Table, valueIn } from '../toolchains/folder.ts';
-import { jobOfCiJob } from './programs.ts';
+import { foreign, jobOfCiJob } from './programs.ts';
 import { assignments, type Step, unknown } from './shell.ts';
 
 export interface CiStep extends Step {
@@ -117,23 +117,22 @@ const optionalSecret = /secrets\.(GITHUB_TOKEN|\w*(CODECOV|COVERALLS|TURBO|NX_|G
 const ciSetting =
   /COLOR|VERSION|CACHE|BACKTRACE|INCREMENTAL|TELEMETRY|TOKEN|WRAPPER|TOOLCHAIN|NOLOGO|COVERAGE|DOWNLOAD|RETRY|_(DIR|OPTS|ARGS)$|^(CI|SKIP|COLUMNS|CC|CXX|PATH|HOME|TERM|OS|PYTHON|NODE_OPTIONS|GOPATH|GOPROXY|\w+_HOME)$|^(PIP|UV|GH|GITHUB|HUSKY|RUSTUP|CARGO|BUNDLE|TURBO|NX|DOTNET)(_|$)/;
 
+const isPutIn = (name: string, text: string) =>
+  new RegExp(`(\\$\\{?|\\benv\\.)${name.replace(/\W/g, '.')}\\b`).test(text);
+
 /** A step's text with its variables put in, and the settings that its programs may read. */
 function withVariables(script: string, variables: Values, settable: Values): Pick<Step, 'text' | 'settings'> {
-  const text = script.replace(
-    /\$\{([A-Z_][A-Z\d_]*)\}|\$([A-Z_][A-Z\d_]*)/g,
-    (whole, braced?: string, plain?: string) => {
-      const name = braced ?? plain ?? '';
-      if (/^(GITHUB_WORKSPACE|CI_PROJECT_DIR)$/.test(name)) return '.';
-      return name in variables
-        ? Text.parse(variables[name])
-        : /^(PWD|HOME|PATH|PYTHONPATH)$/.test(name)
-          ? whole
-          : unknown(name);
-    },
-  );
+  const text = script.replace(/\$\{([a-z_]\w*)\}|\$([a-z_]\w*)/gi, (whole, braced?: string, plain?: string) => {
+    const name = braced ?? plain ?? '';
+    if (/^(GITHUB_WORKSPACE|CI_PROJECT_DIR)$/.test(name)) return '.';
+    return name in variables
+      ? Text.parse(variables[name])
+      : /^(PWD|HOME|PATH|PYTHONPATH)$/.test(name)
+        ? whole
+        : unknown(name);
+  });
   const kept = Object.keys(settable).filter(
-    (name) =>
-      /^\w+$/.test(name) && !ciSetting.test(name) && !new RegExp(`\\$\\{?${name}\\b|\\benv\\.${name}\\b`).test(script),
+    (name) => /^\w+$/.test(name) && !ciSetting.test(name) && !isPutIn(name, script),
   );
   const pairs = kept.map((name): [string, string] => [name, Text.parse(variables[name])]);
   return { text, settings: assignments(pairs.filter(([, value]) => /^[^‹$\n]+$/.test(value))) };
@@ -170,8 +169,8 @@ function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
       !/github\./.test(Text.parse(action.with.repository))
     )
       obstacle ??= 'works on another repository';
-    if (/toolchain/.test(action.uses) && /nightly|miri/.test(action.uses + texts.toolchain))
-      obstacle ??= 'is for another platform or compiler';
+    if (/toolchain/.test(action.uses) && /nightly|miri/.test(action.uses + texts.toolchain)) obstacle ??= foreign;
+    if (/download-artifact/.test(action.uses)) obstacle ??= 'needs what another job built';
     if (action.uses.startsWith('./') && scope.depth < 3) {
       const file = ['yml', 'yaml'].map((ending) => posix.join(action.uses, `action.${ending}`)).find(root.text) ?? '';
       const inner = { ...context, inputs: { ...defaultsOf(valueIn(root, file, 'inputs')), ...inputs } };
@@ -202,7 +201,10 @@ function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
       (action.run && defaults?.run['working-directory']) ||
       '.';
     const settable = Object.fromEntries(
-      Object.entries(written).filter(([name, value]) => name === 'TOXENV' || !Text.parse(value).includes('${{')),
+      Object.entries(written).filter(
+        ([name, value]) =>
+          name === 'TOXENV' || !(Text.parse(value).includes('${{') || isPutIn(name, root.text(source))),
+      ),
     );
     const step = {
       source,
@@ -210,6 +212,7 @@ function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
       ...withVariables(filled(script, context), env, settable),
       obstacle: obstacle ?? (own || undefined),
     };
+    if (/rustup default \S*nightly/.test(step.text)) obstacle ??= foreign;
     if (/[^&]&\s*$/m.test(script)) obstacle ??= 'needs a server that CI starts';
     return [step];
   });
@@ -231,7 +234,7 @@ function workflowSteps(root: Folder, source: string, given: Values = {}, depth =
       if (job.uses) return [{ source, folder: root, text: job.uses.replace(/@.*/, ''), obstacle: elsewhere }];
       const system = /windows|macos/i.exec(filled(job['runs-on'].join(), context))?.[0];
       const obstacle =
-        jobOfCiJob(`${posix.basename(source)} ${id}`) ||
+        jobOfCiJob(posix.basename(source), id) ||
         (system && `runs on ${/^w/i.test(system) ? 'Windows' : 'macOS'}`) ||
         (Object.keys(job.services).length > 0 && 'needs a server that CI starts') ||
         (filled(job['continue-on-error'], context) === 'true' && 'may fail in CI too');

@@ -31,7 +31,9 @@ const harms: Meanings<string> = [
 ];
 
 /** Why a command must never run as a check, nor may a script that reaches it. */
-export const harmOf = (command: string) => meaningOf(harms, command);
+export const harmOf = (command: string) => meaningOf(harms, command.replace(/ +/g, ' '));
+
+export const foreign = 'is for another platform or compiler';
 
 const word = (...words: string[]) => new RegExp(`(?<![a-z])(${words.join('|')})(?![a-z])`, 'i');
 
@@ -43,6 +45,8 @@ const jobs: Meanings<string> = [
     word('bench(marks?)?', 'fuzz', 'stress', 'perf', 'mutation', 'codspeed', 'codeql'),
     'is a benchmark or a search for bugs',
   ],
+  [word('wasm', 'wasi', 'miri', 'loom', '[atm]san', 'nightly', 'cross'), foreign],
+  [word('autofix'), 'rewrites files'],
   [word('docs?', 'website', 'storybook'), 'builds documentation'],
 ];
 
@@ -51,20 +55,23 @@ const errands: Meanings<string> = [
   [/^(cargo (\S+ )?(bench|fuzz|miri)|go test.* -(bench|fuzz))\b/, 'is a benchmark or a search for bugs'],
   [/^(sphinx\S*|mkdocs|typedoc|cargo (\S+ )?doc)\b/, 'builds documentation'],
   [/^((npm|pnpm|yarn|cargo|composer) (audit|deny|outdated)|pip-audit|govulncheck)\b/, 'needs the network'],
-  [/^cargo (\+(?!stable)|.* (--target[ =]|-Z))|\bGO(OS|ARCH)=/, 'is for another platform or compiler'],
+  [/^cargo (\+(?!stable)|.* (--target[ =]|-Z))|\bGO(OS|ARCH)=\w/, foreign],
   [/^(cmake|ctest)\b/, "uses a build folder of CI's own"],
 ];
 
 /** Why a task of this name, or this command, is CI's own business. A project's `test` script may still be one. */
 export const jobOfTask = (name: string) => meaningOf(jobs, name);
-export const jobOfCiJob = (name: string) => {
+export const jobOfCiJob = (file: string, id: string) => {
+  const name = `${file} ${id}`;
   const job = jobOfTask(name);
-  return job && (isSpecialSuite(job) || !/test|lint|check|\bci\b/i.test(name)) && job !== installs
+  return job &&
+    (isSpecialSuite(job) || !(/test|lint|check|\bci\b/i.test(name) || kindByName(id) === 'types')) &&
+    job !== installs
     ? `its job ${job}`
     : undefined;
 };
 /** Other names give way to `test` or `lint` beside them, as in `lint:docs`. */
-export const isSpecialSuite = (job: string) => /suite|benchmark/.test(job);
+export const isSpecialSuite = (job: string) => /suite|benchmark|platform/.test(job);
 export const jobOfCommand = (command: string) => meaningOf(errands, command);
 
 const kindsByName: Meanings<Check['kind']> = [
@@ -93,7 +100,7 @@ export const kindByName = (name: string) => meaningOf(kindsByName, name);
 
 /** Commands that only print, or set the shell up. */
 export const isTalk = (command: string) =>
-  /^(echo|printf|set|true|ls|cat|pwd|which|env|source|\.|:)(\s[^|]*)?$|^\S+ (\S+ )?(-*version|-V|env|list|freeze)$|^\w+=(\S*|"?\$\(.*\)"?)$/.test(
+  /^(echo|printf|set|unset|exit|true|ls|cat|pwd|which|env|source|\.|:)(\s[^|]*)?$|^\S+ (\S+ )?(-*version|--help|-V|env|list|freeze)$|^\w+=(\S*|"?\$\(.*\)"?)$/.test(
     command,
   );
 
@@ -113,6 +120,8 @@ const remedies: Meanings<(command: string) => string> = [
   [/^(tsc|mocha|vitest|ava|rollup|codespell|typos)\b/, without('-w')],
   [/^(jest|vitest|ava)\b/, without('-u|--update')],
   [/^vitest\b/, (command) => command.replace(/\bvitest (watch|dev)\b/, 'vitest run')],
+  // What is affected depends on a base commit that only CI knows.
+  [/^nx affected\b/, (command) => command.replace(' affected', ' run-many')],
   [/^biome\b/, without('--write|--unsafe')],
   [/^(prettier|oxfmt)\b/, (command) => command.replace(options('--write|-w'), ' --check')],
   [
@@ -131,7 +140,7 @@ const remedies: Meanings<(command: string) => string> = [
   [
     /^go fmt\b|\b(gofmt|gofumpt|goimports) -/,
     (command) =>
-      `! ${/gofumpt|goimports/.exec(command) ?? 'gofmt'} -l${command.includes(' -s ') ? ' -s' : ''} . | grep .`,
+      `${/gofumpt|goimports/.exec(command) ?? 'gofmt'} -l${command.includes(' -s ') ? ' -s' : ''} . | (! grep .)`,
   ],
 ];
 

@@ -40,7 +40,7 @@ const widening = /^--(workspace|all|all-features|all-targets)$/;
 const variant = 'is a further variant of a check';
 
 function targetsOf(text: string): string[] {
-  const words = wordsOf(bare(text).replace(/^(pnpm|yarn)( run)? |^! /, ''));
+  const words = wordsOf(bare(text).replace(/^(pnpm|yarn)( run)? /, ''));
   return words.filter((word) => selecting.test(word) || !/^(-.*|\.\/?|\.\/\.{3}|run|auto|\d+|)$/.test(word));
 }
 
@@ -75,9 +75,9 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
 
   /** Whether a task's steps are to be run by themselves, and not through it. */
   function comesApart(piece: Piece): boolean {
-    const { task, parts, kind, unfit } = piece;
+    const { task, parts, kind } = piece;
     if (!task || parts.length === 0 || task.holds === 'always') return false;
-    if (unfit || !task.call) return true;
+    if (!task.call || parts.some((part) => part.unfit)) return true;
     if (task.holds || leavesOf(piece).some(({ text }) => hasUnknown(text))) return false;
     const own = parts.filter((part) => !isPreparation(part, piece));
     return (
@@ -88,7 +88,7 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
 
   // A build script is a check of its own, but make does nothing for a target that is up to date.
   const isPreparation = (part: Piece, { kind }: Piece) =>
-    !part.kind || (part.kind === 'build' && kind !== 'build' && !part.task?.wrap);
+    !part.kind || (part.kind === 'build' && kind !== 'build' && part.task?.toolchain !== 'node');
 
   /** Adds one check, of a piece and of those that must run in a row with it. */
   function add(main: Piece, row: Piece[], caller?: Task) {
@@ -96,8 +96,10 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
     const adapt = (piece: Piece) =>
       (piece.task ? undefined : toolchains.find(({ name }) => name === piece.toolchain)?.adapt?.(piece.text, folder)) ??
       piece.text;
-    const text = row.map(adapt).join(' && ');
-    const label = task?.name ?? wordsOf(bare(main.text).replace(/^(! |(cargo|go|mix|deno|dotnet) )/, ''))[0] ?? kind;
+    // A row's later commands may read what its program wrote.
+    const text =
+      row.length > 1 ? row.map((piece) => piece.text).join(` && ${caller?.wrap ? '' : settings}`) : adapt(main);
+    const label = task?.name ?? wordsOf(bare(main.text).replace(/^(cargo|go|mix|deno|dotnet) /, ''))[0] ?? kind;
     if (hasUnknown(text)) return leave(main, 'needs a value that is only known when it runs', caller);
 
     if (!isWanted(main)) return;
@@ -133,7 +135,11 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
     const isOwn = (part: Piece) => part.kind === kind && !comesApart(part) && !checksIn(part).every(isDone);
     const row = parts.filter(
       (part) =>
-        task?.call && !part.obstacle && part.folder === whole.folder && (isPreparation(part, whole) || isOwn(part)),
+        task?.call &&
+        !part.obstacle &&
+        !hasUnknown(part.text) &&
+        part.folder === whole.folder &&
+        (isPreparation(part, whole) || isOwn(part)),
     );
     // What prepares for the task's own work, or follows it, stays with it.
     const main = row.some((part) => isPreparation(part, whole)) ? row.find(isOwn) : undefined;

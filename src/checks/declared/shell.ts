@@ -45,7 +45,7 @@ const valued =
   'group|only-group|no-group|extra|with[\\w-]*|python|package|from|resolution|source|rcfile|data-file|reporter|lines';
 const launchers = [
   'env|time|exec|command|cross-env|xvfb-run|npx|bunx|uvx|c8|nyc|php(?: -d ?\\S+)*|dotenv',
-  '(?:npm|pnpm|yarn|bundle|mise) exec|go tool|(?:uv(?: tool)?|poetry|pipenv|pipx|coverage) run',
+  '(?:npm|pnpm|yarn|bundle|mise|composer) exec|go tool|(?:uv(?: tool)?|poetry|pipenv|pipx|coverage) run',
   'python[\\d.]*(?: -[WX] ?\\S+)*',
 ];
 const options = String.raw`(?: +(?:(?:--(?:${valued})|-[pr]) +[^\s-]\S*|-(?![ce] )\S*))*`;

@@ -43,6 +43,13 @@ export function parseArguments(args: string[], valued = /^$/) {
 export const stepsIn = (folder: Folder | undefined, texts: string[]): Step[] => texts.map((text) => ({ text, folder }));
 export const fileIn = (folder: Folder, ...names: string[]) => names.find((name) => folder.has(name)) ?? '';
 
+/** A call of several tasks, cut down to one of them. */
+const callOfOne = (text: string, name: string, all: string[]) =>
+  text
+    .split(' ')
+    .filter((word) => word === name || !all.includes(word))
+    .join(' ');
+
 function script(folder: Folder, name: string, passed: string[] = [], call = callOf(folder, name)): Task[] {
   const { scripts } = manifestOf(folder);
   const own = scripts[name];
@@ -113,13 +120,7 @@ const monorepo: Runner = (args, folder, text) => {
   const wanted = [...names, ...(option(/^(-t|--targets?)$/)?.split(',') ?? [])].filter(
     (name) => !/^(run|run-many|affected)$/.test(name),
   );
-  const alone = (name: string) =>
-    wanted.length > 1 && /\bturbo\b/.test(text)
-      ? text
-          .split(' ')
-          .filter((word) => word === name || !wanted.includes(word))
-          .join(' ')
-      : text;
+  const alone = (name: string) => callOfOne(text.replace(/(?<=(-t|--targets?)[ =])\S+/, name), name, wanted);
   return wanted.map((name) => inMembers(folder, name, alone(name), !!option(/^(-F|-p|--(filter|scope|projects))$/)));
 };
 
@@ -132,6 +133,12 @@ const runAll: Runner = (args, folder) =>
       matches(name.replaceAll(':', '/')) ? script(folder, name) : [],
     );
   });
+
+/** Whether a rule's title, which may be a pattern such as `test-%`, stands for a target. */
+function isFor(title: string, name: string): boolean {
+  const [start = '', end] = title.split('%');
+  return end === undefined ? title === name : start !== '' && name.startsWith(start) && name.endsWith(end);
+}
 
 /** A file of make's shape: `name: needs`, then indented lines. */
 function recipes(program: string, files: string[], reference: RegExp): Runner {
@@ -168,7 +175,9 @@ function recipes(program: string, files: string[], reference: RegExp): Runner {
       .filter((name) => !given.includes(name) && !/^\d+$/.test(name))
       .slice(0, program === 'just' ? 1 : undefined);
     return (targets.length > 0 ? targets : [first]).flatMap((name) => {
-      const own = rules.filter(([, head, needs = '']) => titles(head).includes(name) && !needs.includes('='));
+      const own = rules.filter(
+        ([, head, needs = '']) => titles(head).some((title) => isFor(title, name)) && !needs.includes('='),
+      );
       if (own.length === 0 && !includes) return [];
       const needs = own
         .flatMap(([, , list = '']) => expand(list).split(/\s+/))
@@ -187,13 +196,7 @@ function recipes(program: string, files: string[], reference: RegExp): Runner {
         ...needs.map((need) => `${program} ${need}`),
         ...lines.map((line) => exported.join('') + line),
       ]);
-      const call =
-        targets.length > 1
-          ? text
-              .split(' ')
-              .filter((word) => word === name || !targets.includes(word))
-              .join(' ')
-          : text;
+      const call = callOfOne(text, name, targets);
       return [{ name, file: posix.join(folder.path, file), steps, call }];
     });
   };

@@ -98,7 +98,10 @@ export function crashIn(output: string): Omit<Finding, 'name'> {
   const { file, line } = { ...findingIn('', text), ...tracebackPlace(text) };
   const message =
     error < 0
-      ? tail.filter((line) => !noise.test(line)).slice(-10).join('\n')
+      ? tail
+          .filter((line) => !noise.test(line))
+          .slice(-10)
+          .join('\n')
       : tail
           .slice(error)
           .join('\n')

@@ -23,9 +23,9 @@ const rust: Toolchain = {
     ...Strings.parse(cargoSetting(folder, 'workspace.exclude')).map((path) => `!${path}`),
   ],
   programs: {
-    test: /^cargo (\+\S+ )?(test|nextest run)\b/,
+    test: /^cargo (\+\S+ )?(test|nextest run)\b(?!.*--no-run)/,
     lint: /^cargo (\+\S+ )?(clippy|fmt|machete)\b|^rustfmt\b/,
-    build: /^cargo (\+\S+ )?(build|check)\b/,
+    build: /^cargo (\+\S+ )?(build|check|test.* --no-run)\b/,
   },
   adapt: (command) => adding(/ (test|nextest run)\b(?!.*--no-run)/, '--no-fail-fast')(command.replace(' +stable', '')),
   guess(folder) {
@@ -185,7 +185,7 @@ const php: Toolchain = {
     types: /^(phpstan|psalm)\b/,
     lint: /^(phpcs|php-cs-fixer|pint|parallel-lint|ecs|rector|composer validate)\b/,
   },
-  adapt: phpunit,
+  adapt: (command) => phpunit(command.replace(/composer exec (?:-- )?(\S+)( --(?= ))?/, '$1')),
   declared: (folder) =>
     valueIn(folder, 'composer.json', 'scripts') ? { test: 'composer test', lint: 'composer lint' } : {},
   guess: (folder) => ({
