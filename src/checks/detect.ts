@@ -171,8 +171,13 @@ export async function surveyChecks(root: string, config: Config): Promise<Survey
   const env = await childEnvironment();
   const top = openFolder(root);
   const isInstalled = (program: string, { absolute }: Folder) =>
-    programIn({ ...env, PATH: projectPath({ root, cwd: absolute, env: { ...env, ...config.env } }) }, program) !==
-    undefined;
+    programIn(
+      {
+        ...env,
+        PATH: program.includes('/') ? absolute : projectPath({ root, cwd: absolute, env: { ...env, ...config.env } }),
+      },
+      program,
+    ) !== undefined;
   const selection: Selection = { found: [], leftOut: [], done: new Map() };
   const takeFromCi = (step: CiStep) =>
     select(selection, piecesOf(step, { root: top, inCi: true, isInstalled }), { source: step.source });

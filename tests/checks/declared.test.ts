@@ -327,3 +327,21 @@ test("jobs that need another job's files, or a nightly compiler, are left out", 
     'cargo test --lib': 'is for another platform or compiler',
   });
 });
+
+test('a step keeps the folder that it makes, and loses what CI fetches or pipes it to', async () => {
+  const steps = [
+    'mkdir -p /tmp/out\ngo test -coverprofile=/tmp/out/c ./... | tparse',
+    './shellcheck a.sh',
+    'npx --yes jshint .',
+  ];
+  const found = await survey(
+    { 'go.mod': '', [ci]: workflow({ a: job(...steps), deploy: job('go build .') }) },
+    { go: 1, shellcheck: 1 },
+  );
+  expect(found.commands).toEqual({ test: 'mkdir -p /tmp/out && go test -v -coverprofile=/tmp/out/c ./...' });
+  expect(found.reasons).toEqual({
+    './shellcheck a.sh': './shellcheck is not installed',
+    'npx --yes jshint .': 'installs or downloads',
+    'go build .': 'its job publishes or deploys',
+  });
+});

@@ -40,6 +40,7 @@ const kinds = ['test', 'types', 'lint', 'build'] as const;
 /** The program that must be on this machine for a command. A package's own dependencies are not looked for. */
 function programOf(command: string, toolchain: string, folder: Folder): string | undefined {
   const [program = '', verb = ''] = wordsOf(bare(command).replace(/ \+\S+/, ''));
+  if (/^\.\/(?!vendor|node_modules|mvnw|gradlew)/.test(command)) return wordsOf(command)[0];
   if (toolchain === 'node' || (toolchain === 'php' && !upwards(folder).some((each) => each.has('vendor'))))
     return undefined;
   if (
@@ -80,10 +81,12 @@ function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): 
   if (named === 'types') for (const part of parts) if (part.kind === 'build' && !part.task) part.kind = named;
   // A task called `test` that runs no known test program: the last thing that it does run is the test.
   const heir = parts.findLast(({ kind, obstacle, task }) => !obstacle && (!kind || (kind === 'build' && !task)));
-  if (named && heir && !found().includes(named))
+  // An environment of tox's that is called `build` or `check` makes a package.
+  const adopts = task.call || !(vague || named === 'build');
+  if (named && adopts && heir && !found().includes(named))
     Object.assign(heir, { kind: named, parts: [], toolchain: heir.toolchain ?? task.toolchain });
   const kind =
-    [named, ...kinds].find(
+    [named, ...kinds.filter((each) => each !== 'build')].find(
       (each) => each && found().includes(each) && (each === 'test' || named === 'build' || !found().includes('test')),
     ) ?? (parts.length === 0 ? named : undefined);
 
@@ -129,8 +132,11 @@ function commandPieces(written: Piece, reader: Reader, callers: string[]): Piece
 export function piecesOf(step: Step, reader: Reader, callers: string[] = []): Piece[] {
   let { folder, settings = '' } = step;
   return commandsIn(step.text).flatMap((written): Piece[] => {
-    // Neither a log's copy nor an option that only CI can fill in changes what is checked.
-    const text = written.replace(/( 2>&1)? \|&? tee [^|]+$| ["']?--?[\w.-]+=\S*‹\S*/g, '');
+    // Neither a program that restyles its output nor an option that only CI can fill in changes what is checked.
+    const text = written.replace(
+      /( 2>&1)? \|&? (tee|cs2pr|tparse|reviewdog|go-junit-report)\b[^|]*$| ["']?--?[\w.-]+=\S*‹\S*/g,
+      '',
+    );
     const [, verb, argument = ''] = /^(cd|pushd|export) +(.+)$/.exec(text) ?? [];
     if (verb === 'export') settings += /[$‹]/.test(argument) ? '' : `${argument} `;
     else if (verb) folder = folderAt(folder, wordsOf(argument)[0] ?? '');

@@ -21,7 +21,7 @@ const harms: Meanings<string> = [
   ],
   [
     anywhere(
-      '(npm|pnpm|yarn|bun)( -\\S+)* (ci|i|install|add|up|update|upgrade|link|dlx)|^yarn( --\\S+)*$|corepack|playwright install\\S*',
+      '(npm|pnpm|yarn|bun)( -\\S+)* (ci|i|install|add|up|update|upgrade|link|dlx)|^yarn( --\\S+)*$|(npx|npm exec) (-y|--yes)|corepack|playwright install\\S*',
       '(pip[\\d.]*|pipx|uv|uv (pip|tool|python)|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo|rustup|deno|mise|brew|apk|dnf|pre-commit)( -\\S+)* (install|sync|add|update|require|lock|fetch)',
       'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (deps\\.get|local\\.\\w+)|sudo|apt(-get)?|wget|git clone|curl(?!.*(localhost|127\\.0\\.0\\.1))',
     ),
@@ -65,7 +65,9 @@ export const jobOfCiJob = (file: string, id: string) => {
   const name = `${file} ${id}`;
   const job = jobOfTask(name);
   return job &&
-    (isSpecialSuite(job) || !(/test|lint|check|\bci\b/i.test(name) || kindByName(id) === 'types')) &&
+    (isSpecialSuite(job) ||
+      /^(deploy|publish|release)$/.test(id) ||
+      !(/test|lint|check|\bci\b/i.test(name) || kindByName(id) === 'types')) &&
     job !== installs
     ? `its job ${job}`
     : undefined;
@@ -115,7 +117,9 @@ const checking =
 const remedies: Meanings<(command: string) => string> = [
   [
     /./,
-    without('--(watch|watchAll|fix|unsafe-fixes|apply|apply-unsafe|updateSnapshot|update-snapshots?|write-changes)'),
+    without(
+      '--(watch|watchAll|fix|unsafe-fixes|apply|apply-unsafe|updateSnapshot|update-snapshots?|write-changes|shepherd)',
+    ),
   ],
   [/^(tsc|mocha|vitest|ava|rollup|codespell|typos)\b/, without('-w')],
   [/^(jest|vitest|ava)\b/, without('-u|--update')],

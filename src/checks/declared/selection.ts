@@ -17,7 +17,7 @@ export interface Found {
   label: string;
   inCi?: boolean;
   pin?: string;
-  /** For a program that is run by itself: its arguments, without the options that select no work. */
+  /** For a build, or a program that is run by itself: its arguments, without the options that select no work. */
   targets?: string[];
 }
 
@@ -52,6 +52,7 @@ function workOf({ folder, text, kind, toolchain = '', task }: Piece): string {
 }
 
 const plainly = (text: string) => settingsOf(text) + bare(text).replace(/ (-v+|--(verbose|locked|color\S*))\b/g, '');
+const isChore = ({ text }: Piece) => /^(mkdir|rm|cp|mv|chmod|touch|git config|sleep)\b/.test(text);
 const checksIn = (piece: Piece) => leavesOf(piece).filter(({ kind, obstacle }) => kind && !obstacle);
 
 export function select(selection: Selection, pieces: Piece[], origin: Origin): void {
@@ -97,8 +98,9 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
       (piece.task ? undefined : toolchains.find(({ name }) => name === piece.toolchain)?.adapt?.(piece.text, folder)) ??
       piece.text;
     // A row's later commands may read what its program wrote.
-    const text =
-      row.length > 1 ? row.map((piece) => piece.text).join(` && ${caller?.wrap ? '' : settings}`) : adapt(main);
+    const text = row
+      .map((piece) => (piece === row.at(-1) ? adapt(piece) : piece.text))
+      .join(` && ${caller?.wrap ? '' : settings}`);
     const label = task?.name ?? wordsOf(bare(main.text).replace(/^(cargo|go|mix|deno|dotnet) /, ''))[0] ?? kind;
     if (hasUnknown(text)) return leave(main, 'needs a value that is only known when it runs', caller);
 
@@ -114,19 +116,22 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
       label,
       inCi: !!origin.source,
       pin,
-      targets: task || caller?.wrap ? undefined : targetsOf(main.text),
+      targets: (task && kind !== 'build') || (!task && caller?.wrap) ? undefined : targetsOf(main.text),
     });
   }
+
+  const foldersFor = (check: Piece) =>
+    pieces.slice(0, pieces.indexOf(check)).filter(({ text }) => /^mkdir -p [^‹]*$/.test(text));
 
   function take(piece: Piece, caller?: Task) {
     const checks = leavesOf(piece).filter(({ kind }) => kind);
     if (checks.length > 0 && checks.every(isDone)) {
       if (checks.some((leaf) => done.get(workOf(leaf)) !== plainly(leaf.text))) leave(piece, variant, caller);
-    } else if (piece.obstacle) leave(piece, piece.obstacle, caller);
+    } else if (isChore(piece)) return;
+    else if (piece.obstacle) leave(piece, piece.obstacle, caller);
     else if (comesApart(piece) && (piece.kind || !piece.task?.call)) takeApart(piece);
-    else if (piece.kind) add(piece, [piece], caller);
-    else if (!/^(mkdir|rm|cp|mv|chmod|touch|git config|sleep)\b/.test(piece.text))
-      leave(piece, 'is not known to be a check', caller);
+    else if (piece.kind) add(piece, [...(caller ? [] : foldersFor(piece)), piece], caller);
+    else leave(piece, 'is not known to be a check', caller);
   }
 
   function takeApart(whole: Piece) {
@@ -151,7 +156,9 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
 
   // Of a step's lines that are no checks, one is enough to know it by.
   const isNamed = (piece: Piece) =>
-    piece.kind || piece.task || piece === pieces.find(({ kind, obstacle }) => !kind && obstacle === piece.obstacle);
+    piece.kind ||
+    piece.task ||
+    piece === pieces.find((other) => !other.kind && !isChore(other) && other.obstacle === piece.obstacle);
   for (const piece of pieces.filter(isNamed)) take(piece);
 }
 
@@ -171,7 +178,7 @@ export function withFewVariants({ found, leftOut }: Selection): Found[] {
       !targets.some((word) => selecting.test(word) && !wider.includes(word));
     const kept = all
       .filter((each) => !all.some((other) => each.kind === 'test' && isPart(each, other)))
-      .sort((a, b) => narrowness(a.targets) - narrowness(b.targets))
+      .sort((a, b) => (check.toolchain === 'node' ? 0 : narrowness(a.targets) - narrowness(b.targets)))
       .slice(0, most[check.kind]);
     for (const { command, source, folder } of all.filter((each) => !kept.includes(each)))
       leftOut.push({ step: excerpt(bare(command), 70), source, reason: variant, folder });

@@ -60,7 +60,7 @@ export interface Understanding extends Partial<Counts> {
 }
 
 const workspacePrefix =
-  /^(?:[\w@./-]+ (?:test|lint|build|typecheck)[\w:-]*|[\w@./-]+:(?:test|lint|build|typecheck)[\w:-]*):(?: |$)/;
+  /^(?!Total )(?:[\w@./-]+ (?:test|lint|build|typecheck)[\w:-]*|[\w@./-]+:(?:test|lint|build|typecheck)[\w:-]*):(?: |$)/;
 
 /** pnpm, Turborepo and Bun interleave their packages' lines, each behind its package's name. */
 function untangled(lines: string[]): string[] {

@@ -10,6 +10,7 @@ import type { Place } from '../files/projects.ts';
 import { learnCommittedSecrets, learnSecrets, type Sensitive } from '../search/secrets.ts';
 import { childEnvironment, programIn, withoutSecrets } from './environment.ts';
 import type { Attempts, Network } from './network.ts';
+import { projectPath } from './pins.ts';
 import { guardReservedNames, policyFor } from './policy.ts';
 import { runConfined, sandboxProblem } from './sandbox.ts';
 import { bash, type Ending, type Launch, onWindows, supervise } from './supervisor.ts';
@@ -88,7 +89,7 @@ function runInSandbox(command: Command, launch: Launch, sensitive: Sensitive) {
   return command.confinement === 'write' ? guardReservedNames(command.place.root, run) : run();
 }
 
-async function launchOf({ place, command, confinement, env = {}, ...rest }: Command): Promise<Launch> {
+async function launchOf({ place, command, confinement, ...rest }: Command): Promise<Launch> {
   const cwd = resolve(rest.copy?.folder ?? place.root, rest.cwd ?? '.');
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new Refusal(`Cannot run a command in ${cwd}: there is no such folder. Create it, or name another.`);
@@ -104,6 +105,8 @@ async function launchOf({ place, command, confinement, env = {}, ...rest }: Comm
   }
   const everything = await childEnvironment();
   const base = confinement === 'read' || confinement === 'write' ? withoutSecrets(everything) : everything;
+  const site = { root: place.root, cwd: resolve(place.root, rest.cwd ?? '.'), env: base };
+  const env = typeof command === 'string' ? { PATH: projectPath(site), ...rest.env } : (rest.env ?? {});
   const argv = typeof command === 'string' ? [shell(base), '--norc', '-o', 'pipefail', '-c', command] : command;
   const common = { cwd, stdin: rest.stdin, timeoutMs: rest.timeoutMs, signal: rest.signal };
   if (onWindows) return { ...common, argv, env: { ...base, ...env } };

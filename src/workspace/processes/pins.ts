@@ -1,5 +1,6 @@
 // The versions of its tools that a project asks for, and where they are on this machine. Nothing is installed.
 import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
@@ -102,8 +103,24 @@ function installed({ program, names, homes }: Tool, pin: string, env: Site['env'
     .find((bin) => existsSync(join(bin, program)));
 }
 
-function virtualEnvironment({ root, cwd }: Site): string | undefined {
-  const candidates = upwards(root, cwd).flatMap((folder) => ['.venv', 'venv', 'env'].map((name) => join(folder, name)));
+/** Poetry keeps a project's environment in its cache, under a hash of the project's path. */
+function poetryEnvironments(
+  folder: string,
+  { POETRY_CACHE_DIR, XDG_CACHE_HOME, HOME = homedir() }: Site['env'],
+): string[] {
+  if (!existsSync(join(folder, 'poetry.lock'))) return [];
+  const caches =
+    process.platform === 'darwin' ? join(HOME, 'Library/Caches') : (XDG_CACHE_HOME ?? join(HOME, '.cache'));
+  const home = join(POETRY_CACHE_DIR ?? join(caches, 'pypoetry'), 'virtualenvs');
+  const hash = createHash('sha256').update(folder).digest('base64url').slice(0, 8);
+  return namesIn(home).flatMap((name) => (name.includes(`-${hash}-py`) ? join(home, name) : []));
+}
+
+function virtualEnvironment({ root, cwd, env }: Site): string | undefined {
+  const candidates = upwards(root, cwd).flatMap((folder) => [
+    ...['.venv', 'venv', 'env'].map((name) => join(folder, name)),
+    ...poetryEnvironments(folder, env),
+  ]);
   return candidates.find((folder) => existsSync(join(folder, 'pyvenv.cfg')));
 }
 

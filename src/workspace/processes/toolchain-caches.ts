@@ -32,6 +32,8 @@ export function toolchainCaches(env: Record<string, string>): string[] {
     cargo: [...within(cargo, 'registry', 'git'), env.CARGO_TARGET_DIR],
     go: [env.GOCACHE || join(cache, 'go-build'), env.GOMODCACHE || join(goPath, 'pkg/mod'), join(goPath, 'pkg/sumdb')],
     'golangci-lint': [env.GOLANGCI_LINT_CACHE || join(cache, 'golangci-lint')],
+    deno: [env.DENO_DIR || join(cache, 'deno')].flatMap((deno) => within(deno, 'gen', 'npm', 'remote')),
+    ccache: [env.CCACHE_DIR || join(cache, 'ccache')],
     java: [
       join(home, '.m2/repository'),
       ...within(gradle, 'caches', 'native', 'wrapper', 'workers', 'notifications', '.tmp'),
