@@ -4,12 +4,11 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { PhaseMeta } from '../src/catalog/chart.ts';
 import { mermaid } from '../src/catalog/graph.ts';
-import { jsonSchemaOf } from '../src/dispatch/arguments.ts';
-import { actions } from '../src/engine/actions.ts';
-import { guards } from '../src/engine/guards.ts';
-import { catalogOf, workflowsOf } from '../src/service/catalogs.ts';
+import { actions, guards } from '../src/engine/guards.ts';
+import { catalogOf, workflowsOf } from '../src/runs/host.ts';
 import { allOperations } from '../src/service/operations.ts';
-import { resourceTemplates } from '../src/service/views/resource-list.ts';
+import { resourceTemplates } from '../src/service/resources.ts';
+import { jsonSchemaOf } from '../src/tools/tool.ts';
 
 const code = (text) => `\`${text}\``;
 const row = (cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;

@@ -1,4 +1,4 @@
-import type { Usage } from './engine/usage.ts';
+import type { Usage } from './engine/run.ts';
 /** The first few, and how many more. */
 export function listed(items: string[], shown = 3): string {
   const more = items.length - shown;

@@ -25,7 +25,8 @@ export async function play(
   { project, changes }: Case,
   { stage, sandbox, baseline = true }: { stage: string; sandbox: boolean; baseline?: boolean },
 ): Promise<Evidence> {
-  const place = { root: join(realpathSync(stage), 'project'), home: join(realpathSync(stage), 'home') };
+  const root = join(realpathSync(stage), 'project');
+  const place = { project: root, root, home: join(realpathSync(stage), 'home') };
   const runDir = join(place.home, randomUUID());
   const { signal } = new AbortController();
   rmSync(place.root, { recursive: true, force: true, maxRetries: 5 });

@@ -1,4 +1,4 @@
-import type { Usage } from '../engine/usage.ts';
+import type { Usage } from '../engine/run.ts';
 import type { Grant, Quote } from './usage.ts';
 
 /** One agent's work on one phase, and everything that the loop needs from the run. */

@@ -7,7 +7,7 @@ import type {
   RawContentBlockDelta,
   ToolUnion,
 } from '@anthropic-ai/sdk/resources/messages';
-import type { Usage } from '../engine/usage.ts';
+import type { Usage } from '../engine/run.ts';
 import { redact } from '../redact.ts';
 import { messageOf } from '../refusal.ts';
 import { excerpt } from '../wording.ts';

@@ -1,4 +1,4 @@
-import type { Usage } from '../engine/usage.ts';
+import type { Usage } from '../engine/run.ts';
 
 export const defaultModels = { strategic: 'claude-opus-5-6', execution: 'claude-sonnet-5-6' };
 

@@ -1,11 +1,18 @@
 import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Question, type Run, statusOf } from '../engine/run.ts';
-import { viewOf } from '../engine/view.ts';
 import { Refusal } from '../refusal.ts';
-import type { Host } from '../service/host.ts';
-import { decide, finishWork, openRun, resumeRun } from '../service/index.ts';
-import type { OpenRun } from '../tools/open-run.ts';
+import type { OpenRun } from '../service/index.ts';
+import {
+  decide,
+  finishWork,
+  openRun,
+  type Question,
+  type Run,
+  resumeRun,
+  statusOf,
+  until,
+  viewOf,
+} from '../service/index.ts';
 import { sizeOf, spelledOut } from '../visible.ts';
 import { hostWithoutKey } from './hosts.ts';
 import { indented, say } from './output.ts';
@@ -31,7 +38,7 @@ async function readLine(prompt: string, signal: AbortSignal): Promise<string | u
 async function readReply(open: OpenRun, asked: Run, prompt: string): Promise<string | undefined> {
   const over = new AbortController();
   const stop = () => over.abort();
-  open.until((run) => hasMovedOn(run, asked), over.signal).then(stop, stop);
+  until(open, (run) => hasMovedOn(run, asked), over.signal).then(stop, stop);
   const reply = await readLine(prompt, over.signal).finally(stop);
   return hasMovedOn(open.read(), asked) ? undefined : reply?.trim();
 }
@@ -53,18 +60,18 @@ function presentApproval({ project }: Run, { phase_id, command, message }: Quest
 }
 
 /** Asks, and records the decision. Undefined if none was made here. */
-async function askApproval(host: Host, open: OpenRun, run: Run, question: Question) {
+async function askApproval(open: OpenRun, run: Run, question: Question) {
   const reply = await readReply(open, run, presentApproval(run, question));
   if (reply === undefined) return undefined;
   const isAllowed = /^y(es)?$/i.test(reply);
-  await decide(host, open, question.id, isAllowed);
+  await decide(open, question.id, isAllowed);
   return isAllowed;
 }
 
 /** Puts what a waiting or blocked run needs to the person, and passes on their reply if they give one. */
-export async function askPerson(host: Host, open: OpenRun, run: Run): Promise<void> {
+export async function askPerson(open: OpenRun, run: Run): Promise<void> {
   const question = statusOf(run) === 'blocked' ? undefined : run.question;
-  if (question?.type === 'approval') return void (await askApproval(host, open, run, question));
+  if (question?.type === 'approval') return void (await askApproval(open, run, question));
   const options = question?.options ?? [];
   const message = question?.message ?? viewOf(open.setup.workflow, run).reasons.join('\n');
   say(
@@ -73,11 +80,18 @@ export async function askPerson(host: Host, open: OpenRun, run: Run): Promise<vo
     'attention',
   );
   say(stderr, indented([message, ...options.map((option, index) => `${index + 1}) ${option}`)].join('\n')));
+  if (question?.type === 'confirm') {
+    const word = await readReply(open, run, 'Type y for yes, or anything else as your reason for no: ');
+    const confirmed = /^y(es)?$/i.test(word ?? '');
+    return word === undefined
+      ? undefined
+      : resumeRun(open, { confirmed, answer: confirmed || /^no?$/i.test(word) ? undefined : word });
+  }
   let reply: string | undefined = '';
   while (reply === '') reply = await readReply(open, run, 'Answer (Ctrl-D to leave it for later): ');
   if (reply === undefined) return;
   const numbered = options.includes(reply) ? undefined : options[Number(reply) - 1];
-  await resumeRun(host, open, numbered ?? reply);
+  await resumeRun(open, { answer: numbered ?? reply });
 }
 
 export async function approve(id: string, options: ServerOptions): Promise<void> {
@@ -91,7 +105,7 @@ export async function approve(id: string, options: ServerOptions): Promise<void>
   if (question?.type !== 'approval') throw new Refusal(`Run ${id} is ${statusOf(run)}, and has nothing to approve.`);
   if (statusOf(run) !== 'waiting') throw new Refusal(`Run ${id} is ${statusOf(run)}. Resume it, then approve.`);
 
-  const isAllowed = await askApproval(host, open, run, question);
+  const isAllowed = await askApproval(open, run, question);
   if (isAllowed === undefined) throw new Refusal(`\nNothing was decided here. Run ${id} is ${statusOf(open.read())}.`);
   const isCommand = question.command !== undefined;
   const work = isCommand ? 'Running it.' : 'Allowed. Any checks that waited for it run now.';

@@ -1,10 +1,16 @@
 import { mkdirSync, mkdtempSync, rmdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { mermaid } from '../catalog/graph.ts';
-import { describeProblem } from '../catalog/problems.ts';
 import { messageOf } from '../refusal.ts';
-import type { Settings } from '../service/host.ts';
-import { catalogFor, catalogOf, createHost, overview, workflowsOf } from '../service/index.ts';
+import type { Settings } from '../service/index.ts';
+import {
+  catalogFor,
+  catalogOf,
+  createHost,
+  describeProblem,
+  mermaid,
+  overview,
+  workflowsOf,
+} from '../service/index.ts';
 import { counted } from '../wording.ts';
 import { requireGit } from '../workspace/history/snapshots.ts';
 import { sandboxProblem } from '../workspace/processes/sandbox.ts';

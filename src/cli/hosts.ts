@@ -1,5 +1,5 @@
 import { parse } from 'node:path';
-import type { Host, Settings } from '../service/host.ts';
+import type { Host, Settings } from '../service/index.ts';
 import { createHost } from '../service/index.ts';
 import { type ServerOptions, settingsFrom } from './settings.ts';
 

@@ -60,6 +60,10 @@ command('verify <run>', 'exit 0 only if the run is verified and no file has chan
 command('history', "show the project's requests and summaries")
   .option('--clear', 'forget them')
   .action(async (options) => (await runs()).history(options));
+command('network', "show what the project's checks have been allowed to reach")
+  .option('--reset', 'forget that, and what was declined, so that the next run asks again')
+  .action(async (options) => (await runs()).network(options));
+
 command('prune', 'delete ended runs, and with them the means to undo them')
   .option('--days <days>', 'keep those that ended within this many days', parseAmount, 30)
   .option('--dry-run', 'only list them')

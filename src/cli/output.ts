@@ -1,7 +1,5 @@
-import { type Run, type Status, statusOf } from '../engine/run.ts';
-import { type RunView, viewOf } from '../engine/view.ts';
-import type { Moment } from '../service/views/timeline.ts';
-import type { OpenRun } from '../tools/open-run.ts';
+import type { Moment, OpenRun } from '../service/index.ts';
+import { type Run, type RunView, type Status, statusOf, viewOf } from '../service/index.ts';
 import { printable, spelledOut } from '../visible.ts';
 import { costOf, elapsed, inWords, testCounts } from '../wording.ts';
 

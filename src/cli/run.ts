@@ -1,12 +1,10 @@
 import { constants } from 'node:os';
 import { text } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
-import type { Workflow } from '../catalog/workflow.ts';
-import { type Run, statusOf } from '../engine/run.ts';
 import { messageOf, Refusal } from '../refusal.ts';
-import type { Host } from '../service/host.ts';
+import type { Host, OpenRun, Workflow } from '../service/index.ts';
 import * as service from '../service/index.ts';
-import type { OpenRun } from '../tools/open-run.ts';
+import { type Run, statusOf } from '../service/index.ts';
 import { askPerson, hasMovedOn, isTerminal } from './asking.ts';
 import { hostFor, hostForRun } from './hosts.ts';
 import { exitCodeOf, say, sayMoment, sayOutcome } from './output.ts';
@@ -28,7 +26,7 @@ function requireKey({ settings }: Host): void {
 export async function run(name: string, args: string[], options: Options): Promise<void> {
   const host = hostFor(options);
   requireKey(host);
-  const workflow = service.catalogOf(service.placeOf(host, undefined).root).workflow(name);
+  const workflow = service.catalogOf(service.placeOf(host, undefined).project).workflow(name);
   // Commander drops a `--` that no unknown option came before.
   const isVerbatim = process.argv.includes('--') && !args.includes('--');
   const { task, inputs } = parseInputs(workflow, isVerbatim ? ['--', ...args] : args);
@@ -43,7 +41,7 @@ export async function resume(id: string, answer: string | undefined, options: Op
   if (before.driver !== 'api') throw new Refusal(`Run ${id} is played by an MCP client's model. Resume it there.`);
   requireKey(host);
   const from = host.store.journal(id).length;
-  if (answer !== undefined || statusOf(before) !== 'blocked') await service.resumeRun(host, open, answer);
+  if (answer !== undefined || statusOf(before) !== 'blocked') await service.resumeRun(open, { answer });
   await follow(host, open, from, options);
 }
 
@@ -58,12 +56,16 @@ async function follow(host: Host, open: OpenRun, from: number, options: Options)
   say(process.stderr, `${open.setup.workflow.name} ${open.id} in ${open.place.root}`);
   const showProgress = progressFrom(host, open, from);
   for (;;) {
-    const stopped = await open.until((latest) => {
-      showProgress(latest);
-      return statusOf(latest) !== 'running';
-    }, signal);
+    const stopped = await service.workUntil(
+      open,
+      (latest) => {
+        showProgress(latest);
+        return statusOf(latest) !== 'running';
+      },
+      signal,
+    );
     const needsPerson = ['waiting', 'blocked'].includes(statusOf(stopped));
-    if (needsPerson && isTerminal(process.stderr)) await askPerson(host, open, stopped);
+    if (needsPerson && isTerminal(process.stderr)) await askPerson(open, stopped);
     // Other regions may still be at work, and leaving now would pause the run.
     if (!hasMovedOn(open.read(), stopped)) await service.finishWork(host);
     const last = open.read();

@@ -43,11 +43,23 @@ export async function show(id: string, options: Options & { diff?: true; timelin
 export async function undo(id: string, options: Options & { all?: true; dryRun?: true; redo?: true }): Promise<void> {
   const { all, dryRun, redo } = options;
   const host = hostWithoutKey(id, options);
-  const { restored, others } = await service.undo(host, service.openRun(host, id), { all, dry_run: dryRun, redo });
-  if (options.json) return sayJson({ [dryRun ? 'would_restore' : 'restored']: restored, changed_by_others: others });
+  const { restored, others, lost, left } = await service.undo(service.openRun(host, id), {
+    all,
+    dry_run: dryRun,
+    redo,
+  });
+  if (options.json)
+    return sayJson({
+      [dryRun ? 'would_restore' : 'restored']: restored,
+      changed_by_others: others,
+      cannot_restore: lost,
+      left_in_place: left,
+    });
   const list = (title: string, paths: string[]) => say(stdout, [title, ...paths.map(indented)].join('\n'));
   list(`${dryRun ? 'Would restore' : 'Restored'} ${counted(restored.length, 'file')}.`, restored);
   if (others.length > 0) list('Changed by others, and left alone unless you pass --all:', others);
+  if (lost) list('Cannot be restored, since build output, dependencies and large data are not kept:', lost);
+  if (left) list('Made during the run, and left in place, since undo could not bring them back:', left);
   if (!dryRun && !redo && restored.length > 0) say(stdout, `gatechart undo ${id} --redo reverses this.`, 'quiet');
 }
 
@@ -73,6 +85,13 @@ export async function history(options: ServerOptions & { clear?: true }): Promis
   } else {
     console.log(printable((await service.readResource(host, 'gatechart://history')).text));
   }
+}
+
+export async function network(options: ServerOptions & { reset?: true }): Promise<void> {
+  const host = hostFor(options);
+  if (options.reset) await service.forgetGrants(host);
+  const { granted, declined } = service.grantsOf(host);
+  say(stdout, `This project's checks may reach: ${granted}.\nYou have declined: ${declined}.`);
 }
 
 export async function prune(options: ServerOptions & { days: number; dryRun?: true }): Promise<void> {

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import envPaths from 'env-paths';
 import { Refusal } from '../refusal.ts';
-import type { Settings } from '../service/host.ts';
+import type { Settings } from '../service/index.ts';
 import { followLinks } from '../workspace/files/paths.ts';
 import { allowedFolders, isPlaceholder } from '../workspace/files/projects.ts';
 

@@ -1,14 +1,13 @@
 import type { Agent } from '../catalog/agent.ts';
 import type { Section } from '../catalog/chart.ts';
+import { meaningOf } from '../catalog/meanings.ts';
 import type { Skill } from '../catalog/skill.ts';
 import type { Phase, Workflow } from '../catalog/workflow.ts';
 import { bullets, clip } from '../wording.ts';
-import { listFact, outputsOf } from './facts.ts';
-import { describeEvidence } from './findings.ts';
 import { mayBeOld } from './guards.ts';
-import { describeShape } from './outputs.ts';
+import { describeEvidence, describeShape, meaningsOf, outputsOf } from './outputs.ts';
+import type { Setup } from './run.ts';
 import { type Output, type Run, stateOf } from './run.ts';
-import type { Setup } from './setup.ts';
 
 /** A piece of a brief. One with a `key` is sent to each conversation only once. */
 export interface Part {
@@ -51,10 +50,10 @@ export function skillPart({ name, body, references }: Skill): Part[] {
 }
 
 /**
- * What an agent is told as its phase opens. `material` is what had to be read from disk; parts whose keys are in `seen`
+ * What an agent is told as its phase opens. `fromDisk` is what had to be read from disk; parts whose keys are in `seen`
  * are left out. Returns the keys of those that went in.
  */
-export function composeBrief(setup: Setup, run: Run, phase: Phase, material: Part[], seen: string[]) {
+export function composeBrief(setup: Setup, run: Run, phase: Phase, fromDisk: Part[], seen: string[]) {
   const all = [
     { text: `Phase: ${phase.id}\nAgent: ${phase.agent}` },
     // Under the api driver this is the system prompt.
@@ -65,7 +64,7 @@ export function composeBrief(setup: Setup, run: Run, phase: Phase, material: Par
       setup.context?.phases.includes(phase.id) ? setup.context.text : undefined,
       'context',
     ),
-    ...material,
+    ...fromDisk,
     ...answersFor(setup, run, phase),
     ...widening(run, phase),
     ...section('Still open', stateOf(run, phase.id).objection),
@@ -105,7 +104,7 @@ const sections: Partial<Record<Section, (setup: Setup, run: Run) => Part[]>> = {
   outputs: (_, run) =>
     outputsOf(run)
       // The scope section shows the output that set the scope.
-      .filter(({ output }) => !('editable_files' in output))
+      .filter(({ output }) => !meaningOf(output).editable_files)
       .flatMap(({ phase, visit, output }) => section(`From ${phase}`, describeOutput(output), outputKey(phase, visit))),
 
   skills({ skills }) {
@@ -147,7 +146,7 @@ function answersFor({ workflow }: Setup, run: Run, phase: Phase): Part[] {
 function widening(run: Run, phase: Phase): Part[] {
   const { output } = stateOf(run, phase.id);
   const request = run.file_requests.at(-1);
-  if (!request || !output?.editable_files) return [];
+  if (!request || !output || !meaningOf(output).editable_files) return [];
   return section(
     'More files are needed',
     `${request}\nWhat you submit replaces your earlier output:\n${describeOutput(output)}`,
@@ -179,15 +178,15 @@ function handingIn(run: Run, phase: Phase): Part[] {
   const giveUp = 'If it cannot honestly be done, submit with phase_status: "blocked", output: { reason: string }.';
   return [
     ...section('Handing in', `Every call takes ${ids}. ${finish}`),
-    ...(phase.writes && listFact(run, 'editable_files') ? [{ key: 'widen', text: widen }] : []),
+    ...(phase.writes && meaningsOf(run).editable_files ? [{ key: 'widen', text: widen }] : []),
     { key: 'blocked', text: giveUp },
   ];
 }
 
 /** Opens a phase to its agent. */
-export function openWithBrief(setup: Setup, run: Run, phase: Phase, material: Part[]): void {
+export function openWithBrief(setup: Setup, run: Run, phase: Phase, fromDisk: Part[]): void {
   const conversation = conversationOf(run, phase);
-  const { text, keys } = composeBrief(setup, run, phase, material, run.seen[conversation] ?? []);
+  const { text, keys } = composeBrief(setup, run, phase, fromDisk, run.seen[conversation] ?? []);
   stateOf(run, phase.id).brief = text;
   markSeen(run, phase, ...keys);
 }

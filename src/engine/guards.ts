@@ -1,15 +1,16 @@
 import * as z from 'zod';
-import { fact } from './facts.ts';
+import { meaningOf } from '../catalog/meanings.ts';
+import { fact, feedbackOn } from './outputs.ts';
 import { hasBaseline, type Run } from './run.ts';
 
 /** Something that a chart can name, with the `params` it takes. */
-export interface Named<Result> {
+interface Named<Result> {
   description: string;
   params: z.ZodType;
   apply(run: Run, params: unknown): Result;
 }
 
-export function named<Params, Result>(
+function named<Params, Result>(
   description: string,
   params: z.ZodType<Params>,
   apply: (run: Run, params: Params) => Result,
@@ -17,7 +18,7 @@ export function named<Params, Result>(
   return { description, params, apply: (run, given) => apply(run, params.parse(given ?? {})) };
 }
 
-export const noParams = z.strictObject({});
+const noParams = z.strictObject({});
 
 const Value = z.union([z.string(), z.number(), z.boolean()]);
 const Fields = z.record(z.string(), z.union([Value, z.array(Value)]));
@@ -112,5 +113,33 @@ export const guards: Record<string, Named<boolean>> = {
     "The chart's report file answers the same request, no file has changed since, and `refresh` is not set.",
     noParams,
     (run) => run.report_is_current,
+  ),
+};
+
+export const actions: Record<string, Named<void>> = {
+  nextIteration: named('Starts another round: the findings go into the next writing brief.', noParams, (run) => {
+    run.round = { findings: feedbackOn(run), tree: run.tree, judged: run.evidence?.tree, idle: idleRounds(run) };
+    run.iteration++;
+    run.objection = undefined;
+    for (const phase of Object.values(run.phases)) {
+      const { verdict, diagnosis } = meaningOf(phase.output);
+      if (verdict ?? diagnosis) phase.output = undefined;
+    }
+  }),
+
+  startBaseline: named(
+    'Runs the checks on the untouched files now, while agents read. Otherwise the first writing phase waits for that.',
+    noParams,
+    (run) => {
+      if (run.baseline === 'unneeded' && !run.read_only) run.baseline = 'pending';
+    },
+  ),
+
+  readOnly: named(
+    "From here the run edits nothing, runs nothing of the project's and holds no tree.",
+    noParams,
+    (run) => {
+      run.read_only = true;
+    },
   ),
 };

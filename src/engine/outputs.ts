@@ -1,9 +1,15 @@
+import { isAbsolute, posix, relative } from 'node:path';
+import picomatch from 'picomatch';
 import * as z from 'zod';
-import type { Phase } from '../catalog/workflow.ts';
+import { type Meaning, meaningOf } from '../catalog/meanings.ts';
+import type { Phase, Workflow } from '../catalog/workflow.ts';
+import { describeResults } from '../gates/describe.ts';
+import type { Evidence } from '../gates/evidence.ts';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
 import { parseArguments } from './arguments.ts';
-import { Output } from './run.ts';
+import { hasBaseline, Output, type Run } from './run.ts';
+import { logUri } from './uris.ts';
 
 /** As much of JSON Schema as a brief shows. */
 const Shape = z.object({
@@ -50,4 +56,70 @@ export function parseOutput(phase: Phase, given: unknown): Output {
   return Object.fromEntries(
     Object.entries(output).filter(([field, value]) => value !== undefined && (!declared || field in declared)),
   );
+}
+
+/** The outputs handed in so far, oldest first. */
+export function outputsOf(run: Run): { phase: string; visit: number; output: Output }[] {
+  return Object.entries(run.phases)
+    .flatMap(([phase, { visit, output }]) => (output ? [{ phase, visit, output }] : []))
+    .sort((a, b) => a.visit - b.visit);
+}
+
+/** A field's value in the latest output that has it, or else in the run's inputs. Guards route on these. */
+export function fact(run: Run, field: string): unknown {
+  return outputsOf(run).findLast(({ output }) => field in output)?.output[field] ?? run.inputs[field];
+}
+
+/** What the inputs and all the outputs so far mean to the engine. Of two values for a field, the later stands. */
+export function meaningsOf(run: Run): Meaning {
+  return Object.assign(meaningOf(run.inputs), ...outputsOf(run).map(({ output }) => meaningOf(output)));
+}
+
+/** The latest output that has this field. */
+export const latestWith = (run: Run, field: keyof Meaning) => outputsOf(run).findLast(({ output }) => field in output);
+
+/** Those of `paths` that no entry covers. An entry is a file, a folder or a glob. */
+export function uncovered(run: Run, paths: string[], entries: string[]): string[] {
+  const patterns = entries.map((entry) => {
+    const inProject = isAbsolute(entry) ? relative(run.checkout ?? run.project, entry) : entry;
+    return posix.join(inProject.replaceAll('\\', '/'), '.');
+  });
+  const covers = (pattern: string, path: string) =>
+    pattern === '.' || `${path}/`.startsWith(`${pattern}/`) || picomatch.isMatch(path, pattern, { dot: true });
+  return paths.filter((path) => !patterns.some((pattern) => covers(pattern, path)));
+}
+
+/** Those of `paths` that the run may not edit. Without an `editable_files` output, it may edit any. */
+export function outOfScope(run: Run, paths: string[]): string[] {
+  const editable = meaningsOf(run).editable_files;
+  return editable ? uncovered(run, paths, editable) : [];
+}
+
+/** The last word of the agents who did the work, as opposed to those who judged it. */
+export function summaryOf(workflow: Workflow, run: Run): string | undefined {
+  const workers = workflow.phases.filter((phase) => phase.kind === 'agent' && !phase.review).map(({ id }) => id);
+  const { summary, overview } = meaningOf(outputsOf(run).findLast(({ phase }) => workers.includes(phase))?.output);
+  return summary ?? overview;
+}
+
+export function describeEvidence(run: Run, evidence: Evidence): string {
+  const results = describeResults(evidence, (log) => logUri(run.id, log));
+  const isUnsure = evidence.verdict === 'failed' && !hasBaseline(run);
+  return isUnsure ? `There is no baseline, so failures marked new may have been there before.\n${results}` : results;
+}
+
+/** Everything held against the current tree, by reviewers, the gate and the Stop hook, as one list. */
+export function feedbackOn(run: Run): string[] {
+  const { evidence } = run;
+  const failing = evidence && evidence.tree === run.tree && ['failed', 'old_failures'].includes(evidence.verdict);
+  const outputs = outputsOf(run).map(({ output }) => meaningOf(output));
+  return [
+    ...outputs
+      .filter((output) => output.verdict === 'needs_changes')
+      .flatMap((output) => output.findings ?? [])
+      .map(({ file, line, message }) => `Review, ${file}:${line}: ${message}`),
+    ...(failing ? [describeEvidence(run, evidence)] : []),
+    ...outputs.flatMap(({ diagnosis }) => (diagnosis ? [`Diagnosis: ${diagnosis}`] : [])),
+    ...(run.objection ? [run.objection] : []),
+  ];
 }

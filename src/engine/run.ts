@@ -1,13 +1,33 @@
 import * as z from 'zod';
 import { Ending } from '../catalog/chart.ts';
+import { Config } from '../catalog/config.ts';
+import { Hooks } from '../catalog/hooks.ts';
+import { meaningOf } from '../catalog/meanings.ts';
+import { Workflow } from '../catalog/workflow.ts';
+import { Check } from '../checks/check.ts';
 import { Evidence } from '../gates/evidence.ts';
-import { Usage } from './usage.ts';
+import { Network } from '../workspace/processes/network.ts';
 
 export const Driver = z.enum(['client', 'api']);
 export type Driver = z.infer<typeof Driver>;
 
 export const Output = z.record(z.string(), z.unknown());
 export type Output = z.infer<typeof Output>;
+
+/** What one agent's requests to a model have cost. */
+export const Usage = z.object({
+  model: z.string(),
+  turns: z.number(),
+  /** Input that was neither read from the cache nor written to it. */
+  input_tokens: z.number(),
+  output_tokens: z.number(),
+  cache_read_tokens: z.number(),
+  cache_write_tokens: z.number(),
+  searches: z.number().default(0),
+  /** Null when the model's price is unknown. */
+  dollars: z.number().nullable(),
+});
+export type Usage = z.infer<typeof Usage>;
 
 const PhaseState = z.object({
   status: z.enum(['pending', 'in_progress', 'completed', 'blocked', 'skipped']),
@@ -28,11 +48,12 @@ export type PhaseState = z.infer<typeof PhaseState>;
 const Question = z.object({
   id: z.int(),
   phase_id: z.string(),
-  /** Only a person can answer an `approval`, which lets `command` run once outside the sandbox. */
+  /** Only a person can answer an `approval`, which lets `command` run once outside the sandbox, or checks reach `network`. */
   type: z.enum(['text', 'confirm', 'select', 'approval']),
   message: z.string(),
   options: z.array(z.string()).optional(),
   command: z.string().optional(),
+  network: Network.optional(),
 });
 export type Question = z.infer<typeof Question>;
 
@@ -45,11 +66,26 @@ const StateValue: z.ZodType<StateValue> = z.union([
   ),
 ]);
 
+const Job = z.object({
+  /** `prepare` runs a gate or builds a brief. `call` is one that outlasted its reply, or an approved command. */
+  type: z.enum(['snapshot', 'baseline', 'prepare', 'agent', 'call']),
+  phase: z.string().optional(),
+});
+export type Job = z.infer<typeof Job>;
+
+/** In store format 1, a job's type was only the first part of its key. */
+function withJobTypes(jobs: unknown): unknown {
+  const entries = Object.entries(z.record(z.string(), z.looseObject({})).parse(jobs));
+  return Object.fromEntries(entries.map(([key, job]) => [key, { type: key.split(':')[0], ...job }]));
+}
+
 /** Everything about a run that changes. What is fixed at its start is in its `Setup`. */
 export const Run = z.object({
   id: z.string(),
   workflow: z.string(),
   project: z.string(),
+  /** Where its files are, if not in the project's own folder. */
+  checkout: z.string().optional(),
   driver: Driver,
   task: z.string(),
   inputs: Output,
@@ -71,7 +107,7 @@ export const Run = z.object({
   /** The ending to go back to if an undo is reversed. */
   undone: z.enum([...Ending.options, 'cancelled']).optional(),
   /** Work in hand, and the process doing it. */
-  jobs: z.record(z.string(), z.object({ owner: z.string(), phase: z.string().optional() })),
+  jobs: z.preprocess(withJobTypes, z.record(z.string(), Job.extend({ owner: z.string() }))),
 
   // The files.
   base: z.string().optional(),
@@ -84,6 +120,8 @@ export const Run = z.object({
 
   // The proof.
   baseline: z.union([z.enum(['unneeded', 'pending', 'missed']), Evidence]),
+  /** What the baseline's checks failed to reach, until a person has been asked about it. */
+  lacks: Network.optional(),
   evidence: Evidence.optional(),
   review: z.object({ tree: z.string().optional(), approved: z.boolean() }).optional(),
   /** What the previous round left: its findings, its trees, and how many rounds in a row changed nothing. */
@@ -135,10 +173,6 @@ export function isLive(run: Run): boolean {
   return ['running', 'waiting'].includes(statusOf(run));
 }
 
-/** The key in `jobs` of a tool call that is being carried out. Such a job is never repeated. */
-export const callJob = (id: string | number | undefined) => `call:${id}`;
-export const isCallJob = (key: string) => key.startsWith('call:');
-
 export function stateOf(run: Run, phaseId: string): PhaseState {
   const state = run.phases[phaseId];
   if (!state) throw new Error(`Run ${run.id} has no phase ${phaseId}.`);
@@ -148,12 +182,6 @@ export function stateOf(run: Run, phaseId: string): PhaseState {
 /** Without one, nothing tells the run's failures from those that were there before. */
 export function hasBaseline({ baseline }: Run): boolean {
   return typeof baseline === 'object' && baseline.checks.length > 0;
-}
-
-/** The build output that the baseline rewrote is part of the starting point, not of the run's change. */
-export function adoptBaseline(run: Run, baseline: Evidence): void {
-  run.baseline = baseline;
-  if (hasBaseline(run)) run.base = baseline.tree;
 }
 
 export function ask(run: Run, question: Omit<Question, 'id'>): void {
@@ -173,9 +201,8 @@ export function note(run: Run, ...texts: string[]): void {
 export function newRun(
   request: Pick<Run, 'id' | 'workflow' | 'project' | 'driver' | 'task' | 'inputs' | 'read_only' | 'report_is_current'>,
   phaseIds: string[],
+  now: string,
 ): Run {
-  const now = new Date().toISOString();
-  const cap = request.inputs.max_iterations;
   return {
     ...request,
     started_at: now,
@@ -184,7 +211,7 @@ export function newRun(
     state: {},
     phases: Object.fromEntries(phaseIds.map((id) => [id, { status: 'pending', visit: 0 }])),
     iteration: 1,
-    max_iterations: typeof cap === 'number' ? cap : 10,
+    max_iterations: meaningOf(request.inputs).max_iterations ?? 10,
     jobs: {},
     touched_files: [],
     epoch: 0,
@@ -202,3 +229,20 @@ export function newRun(
     reserved: {},
   };
 }
+
+/** What is fixed when a run starts, so that nothing the run edits can change its own rules. */
+export const Setup = z.object({
+  workflow: Workflow,
+  config: Config,
+  hooks: Hooks,
+  checks: z.array(Check),
+  /** The project's AGENTS.md or CLAUDE.md. */
+  instructions: z.string().optional(),
+  /** The skills that an agent may pick for another. Those that built-in agents own are about their roles, so not offered. */
+  skills: z.array(z.object({ name: z.string(), description: z.string(), owned: z.boolean() })),
+  /** What the conversation adds, and the first phases, which alone see it. */
+  context: z.object({ text: z.string(), phases: z.array(z.string()) }).optional(),
+  /** Shown with the task: an earlier run's findings, and what the opening hooks added. */
+  background: z.array(z.string()),
+});
+export type Setup = z.infer<typeof Setup>;

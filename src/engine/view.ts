@@ -1,10 +1,10 @@
 import type { Workflow } from '../catalog/workflow.ts';
 import type { Evidence } from '../gates/evidence.ts';
-import { counted } from '../wording.ts';
-import { summaryOf } from './facts.ts';
-import { toolsOf } from './permissions.ts';
-import { activePhases } from './router.ts';
-import { isCallJob, isLive, type Run, stateOf, statusOf } from './run.ts';
+import { bullets, counted, inWords, testCounts } from '../wording.ts';
+import { activePhases, toolsOf } from './chart.ts';
+import { hasCallInHand } from './jobs.ts';
+import { summaryOf } from './outputs.ts';
+import { isLive, type Run, stateOf, statusOf } from './run.ts';
 import { runUri } from './uris.ts';
 
 export type RunView = ReturnType<typeof viewOf>;
@@ -51,10 +51,6 @@ export function openToClient(workflow: Workflow, run: Run) {
   return activePhases(workflow, run).filter(
     ({ id }) => stateOf(run, id).brief !== undefined && run.question?.phase_id !== id && !hasCallInHand(run, id),
   );
-}
-
-export function hasCallInHand(run: Run, phaseId: string): boolean {
-  return Object.entries(run.jobs).some(([key, job]) => isCallJob(key) && job.phase === phaseId);
 }
 
 const unlessEmpty = <T>(items: T[]) => (items.length > 0 ? items : undefined);
@@ -109,4 +105,39 @@ export function nextCall(workflow: Workflow, run: Run): string {
         ? `Report this to the user; ${runUri(run.id)}/report has the details, and undo {${id}} reverts the change.`
         : 'Report this to the user.';
   }
+}
+
+type CheckView = NonNullable<RunView['evidence']>['checks'][number];
+
+function checkLine(check: CheckView): string {
+  const counts = testCounts(check);
+  return `${check.name} ${inWords(check.outcome)}: \`${check.command}\`${counts && ` (${counts})`}`;
+}
+
+const list = (title: string, items: string[] = []) => (items.length > 0 ? [`${title}:\n${bullets(items)}`] : []);
+
+/** Where a run stands, for a reader: its briefs while it runs, and otherwise its outcome. `known` briefs are not repeated. */
+export function describeView(view: RunView, known: string[] = []): string {
+  if (view.status === 'running') {
+    const fresh = view.active.filter(({ brief }) => !known.includes(brief));
+    const briefs = fresh.map(({ brief, tools }) => `${brief}\nTools: ${tools.join(', ')}`);
+    return [...briefs, ...(fresh.length > 0 && fresh.length === view.active.length ? [] : [view.next])].join('\n\n');
+  }
+  const { question, evidence, summary, diffstat } = view;
+  // A chart with no review phase has skipped nothing.
+  const hasReview = view.review === 'skipped' ? view.phases.some(({ status }) => status === 'skipped') : view.review;
+  return [
+    `Status: ${view.status}`,
+    ...(question
+      ? [question.message, ...list('Options', question.options)]
+      : list('Checks', evidence?.checks.map(checkLine))),
+    ...list('Now passing', evidence?.fixed),
+    ...list('Reasons', view.reasons),
+    ...(view.suspect_diff ? [`To review:\n${view.suspect_diff}`] : []),
+    ...list('Notes', view.notes),
+    ...(summary && summary !== diffstat ? [summary] : []),
+    ...(diffstat ? [`${diffstat}${hasReview ? `; agent review: ${view.review}` : ''}`] : []),
+    ...(view.report ? [`Report: ${view.report}`] : []),
+    view.next,
+  ].join('\n');
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { isInitializeRequest, type JSONRPCMessage, type RequestId } from '@modelcontextprotocol/sdk/types.js';
-import type { Settings } from '../service/host.ts';
+import type { Settings } from '../service/index.ts';
 import { refuse, serveLoopback } from './loopback.ts';
 import { createBackend, serve } from './server.ts';
 

@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import { type Run, statusOf } from '../engine/run.ts';
-import type { Host } from '../service/host.ts';
+import type { Host } from '../service/index.ts';
+import { type Run, statusOf } from '../service/index.ts';
 import type { Loaded } from './server.ts';
 
 /** How soon another process's change to a list, or to a subscribed resource, is announced. */

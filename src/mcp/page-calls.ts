@@ -2,10 +2,9 @@ import { createHash, randomBytes } from 'node:crypto';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { parseArguments } from '../engine/arguments.ts';
 import { Refusal } from '../refusal.ts';
-import type { Host } from '../service/host.ts';
-import { decide, openRun, prune, readForPage } from '../service/index.ts';
+import type { Host } from '../service/index.ts';
+import { decide, openRun, parseArguments, prune, readForPage } from '../service/index.ts';
 import { entryAt, namesIn } from '../workspace/files/lookup.ts';
 import { readingTool } from './app.ts';
 
@@ -26,7 +25,7 @@ export type Decision = z.infer<typeof Decision>;
 export async function applyDecision(host: Host, args: unknown): Promise<object> {
   const decision = parseArguments(Decision, args, 'Reload the page.');
   if ('prune_days' in decision) return { deleted: (await prune(host, decision.prune_days, false)).length };
-  await decide(host, openRun(host, decision.run), decision.question, decision.allow);
+  await decide(openRun(host, decision.run), decision.question, decision.allow);
   return {};
 }
 

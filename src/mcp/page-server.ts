@@ -1,9 +1,7 @@
 import * as z from 'zod';
-import { parseArguments } from '../engine/arguments.ts';
-import { redactAll } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
-import type { Host } from '../service/host.ts';
-import { perform, readForPage } from '../service/index.ts';
+import type { Host } from '../service/index.ts';
+import { parseArguments, perform, present, readForPage } from '../service/index.ts';
 import { pageHtml, readingTool } from './app.ts';
 import { refuse, serveLoopback } from './loopback.ts';
 import { applyDecision } from './page-calls.ts';
@@ -32,7 +30,7 @@ export async function servePage(host: Host, { port, token, isAttended }: PageOpt
 
   async function answer(name: string, args: unknown, signal: AbortSignal): Promise<unknown> {
     if (name === readingTool.name) return readForPage(host, args);
-    if (['resume', 'cancel', 'undo'].includes(name)) return perform(host, name, args, { signal });
+    if (['resume', 'cancel', 'undo'].includes(name)) return present(await perform(host, name, args, { signal }));
     if (name === 'permissions') return { may_decide: mayApprove };
     if (name !== 'decide') throw new Refusal(`The run view has no call ${JSON.stringify(name)}.`);
     if (mayApprove) return applyDecision(host, args);
@@ -50,7 +48,7 @@ export async function servePage(host: Host, { port, token, isAttended }: PageOpt
     const gone = new AbortController();
     response.on('close', () => gone.abort());
     const call = parseArguments(Call, body, 'Send { name, arguments }.');
-    send('application/json', JSON.stringify(redactAll(await answer(call.name, call.arguments, gone.signal))));
+    send('application/json', JSON.stringify(await answer(call.name, call.arguments, gone.signal)));
   });
   return { address: `${server.origin}/#token=${encodeURIComponent(server.token)}`, mayApprove };
 }

@@ -1,13 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import type { ElicitRequestFormParams, ElicitResult, RequestId } from '@modelcontextprotocol/sdk/types.js';
-import { type Output, type Question, type Run, statusOf } from '../engine/run.ts';
-import { type RunView, viewOf } from '../engine/view.ts';
-import { describeView } from '../engine/view-text.ts';
-import { limits } from '../limits.ts';
+import { callDeadline, resultBy } from '../deadline.ts';
 import { messageOf } from '../refusal.ts';
-import type { Waiter } from '../service/host.ts';
-import type { OpenRun } from '../tools/open-run.ts';
+import type { Answer, OpenRun, Reply, Waiter } from '../service/index.ts';
+import { type Output, type Question, type Run, type RunView, statusOf, until } from '../service/index.ts';
 import { printable, sizeOf, spelledOut } from '../visible.ts';
 import type { Loaded } from './server.ts';
 
@@ -34,17 +30,10 @@ const dialogs = new WeakMap<Server, Map<string, Dialog>>();
 
 const waitsFor = (run: Run, { id }: Question) => statusOf(run) === 'waiting' && run.question?.id === id;
 
-async function showForm(
-  server: Server,
-  { service, host }: Loaded,
-  open: OpenRun,
-  question: Question,
-  callId: RequestId,
-) {
+async function showForm(server: Server, { service }: Loaded, open: OpenRun, question: Question, callId: RequestId) {
   const [withdrawn, replied] = [new AbortController(), new AbortController()];
   // An answer by another route, or the run's end, takes the form away.
-  open
-    .until((run) => !waitsFor(run, question), replied.signal)
+  until(open, (run) => !waitsFor(run, question), replied.signal)
     .catch(() => {})
     .then(() => replied.signal.aborted || withdrawn.abort());
   const reply = await server
@@ -54,8 +43,8 @@ async function showForm(
 
   const answer = reply && answerIn(reply, question);
   if (answer === undefined || !waitsFor(open.read(), question)) return;
-  if (question.type === 'approval') await service.decide(host, open, question.id, answer === 'yes');
-  else await service.resumeRun(host, open, answer);
+  if (question.type === 'approval') await service.decide(open, question.id, answer.confirmed === true);
+  else await service.resumeRun(open, answer);
 }
 
 function dialogFor(server: Server, loaded: Loaded, open: OpenRun, question: Question, call: Call): Dialog {
@@ -74,8 +63,7 @@ function dialogFor(server: Server, loaded: Loaded, open: OpenRun, question: Ques
 
 /** `status` waits only as long as it was asked to, but long enough to hear a client with no user say so. */
 function deadlineOf({ name, arguments: args, startedAt }: Call): number {
-  const asked = name === 'status' ? Math.max(Number(args?.wait) || 0, 1) * 1000 : limits.callMs;
-  return startedAt + Math.min(asked, limits.callMs);
+  return callDeadline(name === 'status' ? Math.max(Number(args?.wait) || 0, 1) : undefined, startedAt);
 }
 
 /** Puts each question that the run asks before the call's deadline, and gives the view after the last. */
@@ -86,10 +74,7 @@ async function viewAfterAnswers(server: Server, loaded: Loaded, open: OpenRun, f
     const { question } = view;
     const dialog = dialogFor(server, loaded, open, question, call);
     call.waiter.progress?.('waiting for the user');
-    const done = new AbortController();
-    const late = sleep(Math.max(deadline - Date.now(), 0), undefined, { signal: done.signal }).catch(() => {});
-    await Promise.race([dialog.closed, late]);
-    done.abort();
+    await resultBy(deadline, dialog.closed);
     view = await loaded.service.viewWhenNeeded(open, deadline, call.waiter);
     if (view.question?.id !== question.id) continue;
     const next = `The user has this question in a dialog. Do not answer for them: call status {run: "${open.id}", wait: 40}.`;
@@ -98,24 +83,16 @@ async function viewAfterAnswers(server: Server, loaded: Loaded, open: OpenRun, f
   return view;
 }
 
-/** If a call left its run waiting, asks the user and rewrites the call's result to follow from their answer. */
-export async function withAnswers(server: Server, loaded: Loaded, call: Call, result: string | Output) {
-  const isWaiting = typeof result === 'string' ? result.includes('Status: waiting') : result.status === 'waiting';
-  const id = typeof result === 'string' ? call.arguments?.run : result.run;
-  if (!isWaiting || typeof id !== 'string' || call.name === 'undo') return result;
-  const open = loaded.service.openRun(loaded.host, id);
+/** A call's reply. If its run is waiting, the user is asked, and it says what came of that instead. */
+export async function withAnswers(server: Server, loaded: Loaded, call: Call, reply: Reply): Promise<Reply> {
+  if (reply.view?.status !== 'waiting' || call.name === 'undo') return reply;
+  const open = loaded.service.openRun(loaded.host, reply.view.run);
   const before = open.read();
-  const waiting = viewOf(open.setup.workflow, before);
-  if (typeof result !== 'string') return viewAfterAnswers(server, loaded, open, waiting, call);
-
-  const account = describeView(waiting);
-  if (!result.endsWith(account)) return result;
-  const view = await viewAfterAnswers(server, loaded, open, waiting, call);
-  const after = open.read();
-  const answers = after.answers.slice(before.answers.length).map(({ answer }) => `The user answered: ${answer}`);
-  const news = after.scratch.filter((message) => message.id > before.clock).map(({ text }) => text);
-  const knownBriefs = Object.values(before.phases).flatMap(({ brief }) => brief ?? []);
-  return result.slice(0, -account.length) + [...answers, ...news, describeView(view, knownBriefs)].join('\n\n');
+  const view = await viewAfterAnswers(server, loaded, open, reply.view, call);
+  if (reply.text === undefined) return { view };
+  const answers = open.read().answers.slice(before.answers.length);
+  const text = [reply.text, ...answers.map(({ answer }) => `The user answered: ${answer}`)].join('\n\n');
+  return { text, view, known: Object.values(before.phases).flatMap(({ brief }) => brief ?? []) };
 }
 
 type Fields = ElicitRequestFormParams['requestedSchema']['properties'];
@@ -151,12 +128,12 @@ function formOf(question: Question): ElicitRequestFormParams {
   };
 }
 
-/** The person's answer in words, if they gave one. Headless clients `cancel` every form, so that is no refusal. */
-function answerIn({ action, content = {} }: ElicitResult, { type }: Question): string | undefined {
-  const { answer, correction = '' } = content;
+/** The person's answer, if they gave one. Headless clients `cancel` every form, so that is no refusal. */
+function answerIn({ action, content = {} }: ElicitResult, { type }: Question): Answer | undefined {
+  const { answer = '', correction = '' } = content;
   if (action === 'cancel') return undefined;
-  if (type === 'text' || type === 'select') return (action === 'accept' && String(answer ?? '').trim()) || undefined;
-  if (action === 'decline') return 'no';
-  if (typeof answer !== 'boolean') return undefined;
-  return [answer ? 'yes' : 'no', String(correction).trim()].filter(Boolean).join('. ');
+  if (type === 'text' || type === 'select')
+    return action === 'accept' && String(answer).trim() ? { answer: String(answer) } : undefined;
+  if (action === 'decline') return { confirmed: false };
+  return typeof answer === 'boolean' ? { confirmed: answer, answer: String(correction) } : undefined;
 }

@@ -5,11 +5,10 @@ import * as mcp from '@modelcontextprotocol/sdk/types.js';
 import type { JsonSchemaType, jsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/types.js';
 import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
+import { callDeadline, resultBy } from '../deadline.ts';
 import { shipped } from '../installation.ts';
-import { limits } from '../limits.ts';
-import { redact } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
-import type { Settings } from '../service/host.ts';
+import type { Settings } from '../service/index.ts';
 import { appResource, appUri, decidingTool, declaresApps } from './app.ts';
 import type { Notifier } from './notifications.ts';
 import { callTool } from './tools.ts';
@@ -86,8 +85,8 @@ export function serve(backend: ReturnType<typeof createBackend>, transport: Tran
     if (uri === appUri) return { contents: [appResource()] };
     const { service, host } = await load();
     const reading = refusingWith(resourceNotFound, () => service.readResource(host, uri), { uri });
-    const content = await service.resultBy(Date.now() + limits.callMs, reading);
-    if (content) return { contents: [{ uri, ...content, text: redact(content.text) }] };
+    const content = await resultBy(callDeadline(), reading);
+    if (content) return { contents: [{ uri, ...content }] };
     throw new mcp.McpError(mcp.ErrorCode.RequestTimeout, `${uri} took too long. Read it again in a moment.`);
   });
   server.setRequestHandler(mcp.SubscribeRequestSchema, async ({ params: { uri } }) => {

@@ -3,7 +3,7 @@ import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode, JSONRPCMessageSchema } from '@modelcontextprotocol/sdk/types.js';
 import { limits, tooLarge } from '../limits.ts';
 import { messageOf } from '../refusal.ts';
-import type { Settings } from '../service/host.ts';
+import type { Settings } from '../service/index.ts';
 import { createBackend, serve } from './server.ts';
 
 /** Serves one client until it goes away. With `linger`, the work in hand is finished first; otherwise its runs pause. */

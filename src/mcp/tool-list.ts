@@ -1,5 +1,4 @@
-import { jsonSchemaOf } from '../dispatch/arguments.ts';
-import { allOperations } from '../service/operations.ts';
+import { allOperations, jsonSchemaOf } from '../service/index.ts';
 import { readingTool, shownInApp } from './app.ts';
 
 /** Hints that equal the protocol's defaults are left out: the list is in every request that a client makes to its model. */

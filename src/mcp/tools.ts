@@ -6,7 +6,7 @@ import type {
   ServerNotification,
   ServerRequest,
 } from '@modelcontextprotocol/sdk/types.js';
-import { redact, redactAll } from '../redact.ts';
+import { redact } from '../redact.ts';
 import { messageOf, Refusal } from '../refusal.ts';
 import { decidingTool, declaresApps, readingTool } from './app.ts';
 import type { Loaded } from './server.ts';
@@ -35,14 +35,14 @@ export async function callTool(
       return { ...saying(JSON.stringify(data)), ...hidden };
     }
     const waiter = { signal: extra.signal, progress: progress?.say };
-    let result = await service.perform(host, params.name, params.arguments, waiter);
+    let reply = await service.perform(host, params.name, params.arguments, waiter);
     if (server.getClientCapabilities()?.elicitation?.form) {
       const { withAnswers } = await import('./questions.ts');
       const call = { ...params, id: extra.requestId, startedAt, waiter };
-      result = await withAnswers(server, { service, host }, call, result);
+      reply = await withAnswers(server, { service, host }, call, reply);
     }
-    if (typeof result === 'string') return saying(result);
-    const shown = redactAll(result);
+    const shown = service.present(reply);
+    if (typeof shown === 'string') return { content: textContent(shown) };
     return { content: textContent(JSON.stringify(shown)), structuredContent: shown };
   } catch (error) {
     if (error instanceof Refusal) return { isError: true, ...saying(error.message) };

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { Question } from '../engine/run.ts';
-import type { RunPage } from '../service/views/run-page.ts';
+import type { RunPage } from '../service/run-page.ts';
 import { printable, sizeOf, spelledOut } from '../visible.ts';
 import type { Connection } from './connection.ts';
 import { Lines, Problem } from './parts.tsx';
@@ -19,8 +19,11 @@ export function Asking({ connection, page, onReply }: Props) {
   const { run, status } = page;
   const question = status === 'waiting' ? page.question : undefined;
   const reply = (send: () => Promise<unknown>, isInHand: boolean) => act(() => send().then(() => onReply(isInHand)));
-  const resume = (answer?: string) =>
-    reply(() => connection.call('resume', { run, answer }), page.driver === 'api' && !connection.isEmbedded);
+  const resume = (answer?: string | boolean) =>
+    reply(
+      () => connection.call('resume', typeof answer === 'boolean' ? { run, confirmed: answer } : { run, answer }),
+      page.driver === 'api' && !connection.isEmbedded,
+    );
   const { decide } = connection;
   const answerApproval = (allow: boolean) =>
     decide && question ? reply(() => decide({ run, question: question.id, allow }), false) : resume('no');
@@ -82,7 +85,15 @@ function Approval(props: { page: RunPage; question: Question; mayApprove: boolea
 }
 
 /** Not a form: a host's sandbox need not let one be submitted. */
-function Answering({ page, question, answer }: { page: RunPage; question?: Question; answer(text: string): void }) {
+function Answering({
+  page,
+  question,
+  answer,
+}: {
+  page: RunPage;
+  question?: Question;
+  answer(given: string | boolean): void;
+}) {
   const [draft, setDraft] = useState('');
   const choices = question?.options ?? (question?.type === 'confirm' ? ['Yes', 'No'] : []);
   const send = () => draft.trim() && answer(draft);
@@ -94,7 +105,7 @@ function Answering({ page, question, answer }: { page: RunPage; question?: Quest
       <p class="prose">{printable(question?.message ?? page.reasons.join('\n'))}</p>
       <div class="buttons">
         {choices.map((choice) => (
-          <button key={choice} type="button" onClick={() => answer(choice)}>
+          <button key={choice} type="button" onClick={() => answer(question?.options ? choice : choice === 'Yes')}>
             {printable(choice)}
           </button>
         ))}

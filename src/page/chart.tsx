@@ -1,7 +1,7 @@
 import type { ElkPoint as Point } from 'elkjs';
 import { useEffect, useState } from 'preact/hooks';
 import { messageOf } from '../refusal.ts';
-import type { RunPage } from '../service/views/run-page.ts';
+import type { RunPage } from '../service/run-page.ts';
 import { inWords } from '../wording.ts';
 import { type Arrow, type Box, type Drawing, inset, isPhase, layOut, lineHeight } from './layout.ts';
 import { Problem, Section, toneOf } from './parts.tsx';

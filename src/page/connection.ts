@@ -1,5 +1,5 @@
 import type { Decision } from '../mcp/page-calls.ts';
-import type { PageReplies, PageRequest } from '../service/views/run-page.ts';
+import type { PageReplies, PageRequest } from '../service/run-page.ts';
 
 /** The page's way to gatechart: through an MCP client, or straight to `gatechart ui`. */
 export interface Connection {

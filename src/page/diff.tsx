@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks';
-import type { PageReplies, RunPage } from '../service/views/run-page.ts';
+import type { PageReplies, RunPage } from '../service/run-page.ts';
 import { printable } from '../visible.ts';
 import { counted } from '../wording.ts';
 import { Problem, Section } from './parts.tsx';

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { CheckResult } from '../gates/evidence.ts';
-import type { RunPage } from '../service/views/run-page.ts';
+import type { RunPage } from '../service/run-page.ts';
 import { printable } from '../visible.ts';
 import { inWords } from '../wording.ts';
 import { type Connection, read } from './connection.ts';

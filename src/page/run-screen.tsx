@@ -1,5 +1,5 @@
 import { useRef, useState } from 'preact/hooks';
-import type { RunPage } from '../service/views/run-page.ts';
+import type { RunPage } from '../service/run-page.ts';
 import { printable } from '../visible.ts';
 import { elapsed } from '../wording.ts';
 import { Asking } from './asking.tsx';

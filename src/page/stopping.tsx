@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { RunPage } from '../service/views/run-page.ts';
+import type { RunPage } from '../service/run-page.ts';
 import { counted } from '../wording.ts';
 import { Confirm } from './confirm.tsx';
 import type { Connection } from './connection.ts';

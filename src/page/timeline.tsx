@@ -1,4 +1,4 @@
-import type { RunPage } from '../service/views/run-page.ts';
+import type { RunPage } from '../service/run-page.ts';
 import { printable } from '../visible.ts';
 import { elapsed } from '../wording.ts';
 import { Section } from './parts.tsx';

@@ -1,26 +1,23 @@
 import * as z from 'zod';
 import type { Workflow } from '../catalog/workflow.ts';
+import { callDeadline } from '../deadline.ts';
 import { parseArguments } from '../engine/arguments.ts';
 import { Output } from '../engine/run.ts';
 import { viewOf } from '../engine/view.ts';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
+import { resumeRun } from '../runs/answers.ts';
+import { catalogOf, type Host, workflowsOf } from '../runs/host.ts';
+import { openRun } from '../runs/open.ts';
+import { recoverAbandoned } from '../runs/recovery.ts';
+import { pageOf } from '../runs/resources.ts';
+import { inputsOf, StartArguments, type StartRequest, startRun, Text } from '../runs/start.ts';
+import { cancelRun, undo } from '../runs/stopping.ts';
 import { tools } from '../tools/all.ts';
 import type { Tool } from '../tools/tool.ts';
-import { catalogOf, workflowsOf } from './catalogs.ts';
-import { callTool, clientSchemaOf } from './control/calls.ts';
-import { answerInTime, callDeadline } from './control/deadline.ts';
-import { resumeRun } from './control/resume.ts';
-import { startRun } from './control/start.ts';
-import { inputsOf, StartArguments, type StartRequest, Text } from './control/start-arguments.ts';
-import { cancelRun, undo } from './control/stopping.ts';
-import { viewWhenNeeded } from './control/waiting.ts';
-import type { Host, Waiter } from './host.ts';
-import { openRun } from './open-run.ts';
-import { tidyUp } from './recovery/aftermath.ts';
-import { overview } from './views/overview.ts';
-import { pageOf } from './views/pages.ts';
-import { readResource } from './views/resources.ts';
+import { answerInTime, callTool, clientSchemaOf, type Reply, viewWhenNeeded, type Waiter } from './calls.ts';
+import { overview } from './overview.ts';
+import { readResource } from './resources.ts';
 
 /** Something that a client can call. Over MCP, each is a tool. */
 export interface Operation {
@@ -30,13 +27,12 @@ export interface Operation {
   input: z.ZodType;
   /** What it may do to the project: only read it, only add to gatechart's own records, or change it. */
   impact: 'reads' | 'records' | 'changes';
-  /** Commands and control calls give data; agent tools and `inspect` give text. */
-  perform(host: Host, args: unknown, waiter: Waiter): Promise<string | Output>;
+  perform(host: Host, args: unknown, waiter: Waiter): Promise<Reply>;
 }
 
 interface Definition<T> extends Omit<Operation, 'input' | 'perform'> {
   input: z.ZodType<T>;
-  perform(host: Host, args: T, waiter: Waiter): Promise<string | Output>;
+  perform(host: Host, args: T, waiter: Waiter): Promise<Reply>;
 }
 
 function operation<T>({ input, perform, ...rest }: Definition<T>): Operation {
@@ -49,7 +45,7 @@ function operation<T>({ input, perform, ...rest }: Definition<T>): Operation {
 
 async function start(host: Host, request: StartRequest, waiter: Waiter) {
   const deadline = callDeadline();
-  return viewWhenNeeded(await startRun(host, request, waiter.signal), deadline, waiter);
+  return { view: await viewWhenNeeded(await startRun(host, request, waiter.signal), deadline, waiter) };
 }
 
 /** Each built-in workflow is a command of its own name, with its inputs as arguments. */
@@ -87,21 +83,23 @@ const fixed = [
     group: 'control',
     input: z.strictObject({ run: run.optional(), wait: z.number().min(0).optional() }),
     impact: 'reads',
-    perform: (host, { run, wait = 0 }, waiter) =>
-      run ? viewWhenNeeded(openRun(host, run), callDeadline(wait), waiter) : overview(host),
+    perform: async (host, { run, wait = 0 }, waiter) =>
+      run
+        ? { view: await viewWhenNeeded(openRun(host, run), callDeadline(wait), waiter) }
+        : { data: await overview(host) },
   }),
   operation({
     name: 'resume',
     description:
-      "Continue a run, with the user's `answer` if it is waiting or blocked. Returns a brief that a fresh chat can work from.",
+      "Continue a run, with the user's `answer`, or yes/no as `confirmed`, if it is waiting or blocked. Returns a brief that a fresh chat can work from.",
     group: 'control',
-    input: z.strictObject({ run, answer: Answer.optional() }),
+    input: z.strictObject({ run, answer: Answer.optional(), confirmed: z.boolean().optional() }),
     impact: 'changes',
-    async perform(host, { run, answer }, waiter) {
+    async perform(host, { run, ...answer }, waiter) {
       const deadline = callDeadline();
       const open = openRun(host, run);
-      await resumeRun(host, open, answer);
-      return viewWhenNeeded(open, deadline, waiter);
+      await resumeRun(open, answer);
+      return { view: await viewWhenNeeded(open, deadline, waiter) };
     },
   }),
   operation({
@@ -113,7 +111,7 @@ const fixed = [
     async perform(host, { run }) {
       const open = openRun(host, run);
       await cancelRun(open);
-      return viewOf(open.setup.workflow, open.read());
+      return { view: viewOf(open.setup.workflow, open.read()) };
     },
   }),
   operation({
@@ -130,9 +128,10 @@ const fixed = [
     impact: 'changes',
     async perform(host, { run, ...options }) {
       const open = openRun(host, run);
-      const { restored, others } = await undo(host, open, options);
+      const { restored, others, lost, left } = await undo(open, options);
       const files = options.dry_run ? { would_restore: restored } : { restored };
-      return { ...viewOf(open.setup.workflow, open.read()), ...files, changed_by_others: others };
+      const data = { ...files, changed_by_others: others, cannot_restore: lost, left_in_place: left };
+      return { view: viewOf(open.setup.workflow, open.read()), data };
     },
   }),
   operation({
@@ -142,7 +141,7 @@ const fixed = [
     group: 'control',
     input: z.strictObject({ uri: z.string() }),
     impact: 'reads',
-    perform: async (host, { uri }) => pageOf((await readResource(host, uri)).text, uri),
+    perform: async (host, { uri }) => ({ text: pageOf((await readResource(host, uri)).text, uri) }),
   }),
 ];
 
@@ -170,7 +169,7 @@ function operationNamed(name: string): Operation | undefined {
   return catalogOf().workflowNames().includes(name) ? command(catalogOf().workflow(name)) : undefined;
 }
 
-export async function perform(host: Host, name: string, args: unknown, waiter: Waiter): Promise<string | Output> {
+export async function perform(host: Host, name: string, args: unknown, waiter: Waiter): Promise<Reply> {
   const found = known.get(name) ?? operationNamed(name);
   if (!found) {
     const names = allOperations().map((other) => other.name);
@@ -184,7 +183,7 @@ export async function perform(host: Host, name: string, args: unknown, waiter: W
   }
   const call = { name, run: OfRun.safeParse(args).data?.run, readsOnly: found.impact === 'reads' };
   return answerInTime(host, call, waiter, async (patient) => {
-    await tidyUp(host);
+    await recoverAbandoned(host);
     return found.perform(host, args, patient);
   });
 }

@@ -5,8 +5,8 @@ import * as z from 'zod';
 import { messageOf, Refusal } from '../refusal.ts';
 import { writeDurably } from '../workspace/files/durable.ts';
 
-/** The version of everything in the store. Raising it needs a migration, and a test that opens the older one. */
-const format = 1;
+/** The version of everything in the store. The schemas read every earlier one, which a test opens. */
+const format = 2;
 
 const Envelope = z.object({ format: z.int(), data: z.unknown().optional() });
 

@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { type Place, projectStore } from '../workspace/files/projects.ts';
+import { type Project, projectStore } from '../workspace/files/projects.ts';
 import { Network, noNetwork } from '../workspace/processes/network.ts';
 import { Damage, openDocument, readDocument } from './document.ts';
 import { withLock } from './locks.ts';
@@ -19,11 +19,11 @@ const Memory = z.object({
 });
 export type Memory = z.infer<typeof Memory>;
 
-const fileOf = (place: Place) => join(projectStore(place), 'memory.json');
+const fileOf = (place: Project) => join(projectStore(place), 'memory.json');
 const blank = (): Memory => ({ history: [], latest: {}, reports: {}, granted: noNetwork, declined: noNetwork });
 
 /** No run depends on the memory, so a damaged one reads as empty. The next update moves it aside. */
-export function readMemory(place: Place, onDamage?: () => void): Memory {
+export function readMemory(place: Project, onDamage?: () => void): Memory {
   try {
     return readDocument(fileOf(place), Memory) ?? blank();
   } catch (error) {
@@ -33,7 +33,7 @@ export function readMemory(place: Place, onDamage?: () => void): Memory {
   }
 }
 
-export function updateMemory(place: Place, change: (memory: Memory) => void): Promise<void> {
+export function updateMemory(place: Project, change: (memory: Memory) => void): Promise<void> {
   mkdirSync(projectStore(place), { recursive: true, mode: 0o700 });
   return withLock(projectStore(place), 'memory', () => {
     const memory = readMemory(place, () => renameSync(fileOf(place), `${fileOf(place)}.damaged-${Date.now()}`));

@@ -1,15 +1,15 @@
 import { randomInt } from 'node:crypto';
-import { mkdirSync, rmSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import { redactAll } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import { appendEntries, readEntries } from '../workspace/files/log.ts';
 import { namesIn } from '../workspace/files/lookup.ts';
+import { isAlive, thisProcess } from '../workspace/files/owners.ts';
 import { openDocument, readDocument } from './document.ts';
 import { withLock } from './locks.ts';
-import { nextSlot } from './pacing.ts';
-import { noteVisit } from './visits.ts';
 
 /** One thing that happened in a run. */
 const JournalEntry = z.looseObject({ at: z.string(), event: z.string(), phase: z.string().optional() });
@@ -28,8 +28,15 @@ export interface RunStore<Run, Setup> {
   setup(id: string): Setup;
   journal(id: string): JournalEntry[];
   remove(id: string): void;
-  /** Changes a run and journals what `change` returns. Both are on disk when this resolves; if it throws, neither. */
-  update(id: string, change: (run: Run) => JournalEntry[] | Promise<JournalEntry[]>): Promise<Run>;
+  /** Replaces a run and adds to its journal. Both are on disk when this resolves; if it throws, neither. */
+  update<Next extends { run: Run; journal: JournalEntry[] }>(
+    id: string,
+    next: (run: Run) => Promise<Next>,
+  ): Promise<Next>;
+  /** A process notes each run that it opens, so that after its death the others know where to recover without a search. */
+  noteOpened(id: string): void;
+  /** The runs that dead processes had open. Every call asks, so it takes no longer for the runs of those that live. */
+  abandoned(): { run: string; forget(): void }[];
 }
 
 const isId = (text: string) => /^[0-9a-z]{1,32}$/.test(text);
@@ -71,7 +78,7 @@ export function openRunStore<Run, Setup>(
       // Ids sort by age, and are short because a model repeats one in every call.
       const id = Date.now().toString(36) + randomInt(36 ** 2, 36 ** 3).toString(36);
       mkdirSync(runs, { recursive: true, mode: 0o700 });
-      noteVisit(home, id);
+      noteOpened(home, id);
       mkdirSync(folder(id), { mode: 0o700 });
       return id;
     },
@@ -98,13 +105,57 @@ export function openRunStore<Run, Setup>(
       rmSync(file(id, 'run.json'), { force: true });
       rmSync(folder(id), { recursive: true, force: true });
     },
-    async update(id, change) {
+    noteOpened: (id) => noteOpened(home, id),
+    abandoned: () => abandonedIn(home),
+    async update(id, next) {
       await nextSlot();
       return withLock(folder(id), 'state', async () => {
         const { run, journal_bytes } = load(id, 'run.json', Stored);
-        save(id, run, journal_bytes, await change(run));
-        return run;
+        const result = await next(run);
+        save(id, result.run, journal_bytes, result.journal);
+        return result;
       });
     },
   };
+}
+
+let line = Promise.resolve();
+
+/**
+ * Resolves for one caller on each turn of the event loop, in order. A durable write blocks the process, so when many
+ * runs write at once, this lets a call that only reads in between them rather than after them all.
+ */
+function nextSlot(): Promise<void> {
+  line = line.then(() => setImmediate());
+  return line;
+}
+
+const folderIn = (home: string) => join(home, 'visits');
+
+function noteOpened(home: string, run: string): void {
+  try {
+    mkdirSync(join(folderIn(home), thisProcess), { recursive: true, mode: 0o700 });
+    writeFileSync(join(folderIn(home), thisProcess, run), '');
+  } catch {
+    // A store that is full must still be readable, and nothing can be left behind in it either.
+  }
+}
+
+function abandonedIn(home: string): { run: string; forget(): void }[] {
+  const ended = stillIn(folderIn(home)).filter((owner) => /^\d+-\d+$/.test(owner) && !isAlive(owner));
+  return ended.flatMap((owner) => {
+    const folder = join(folderIn(home), owner);
+    const runs = stillIn(folder);
+    if (runs.length === 0) rmSync(folder, { recursive: true, force: true });
+    return runs.map((run) => ({ run, forget: () => rmSync(join(folder, run), { force: true }) }));
+  });
+}
+
+/** Another process may have just removed the folder. */
+function stillIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
 }

@@ -11,11 +11,11 @@ export default defineTool({
     type: z.enum(['text', 'confirm', 'select']).optional(),
     options: z.array(z.string()).optional(),
   },
-  execute({ question, options, type = options?.length ? 'select' : 'text' }, { open, phase }) {
+  execute({ question, options, type = options?.length ? 'select' : 'text' }, { run, phase }) {
     if (type === 'select' && (options?.length ?? 0) < 2) {
       throw new Refusal('A select question needs two or more options.');
     }
-    const asked = open.read().answers.filter(({ phase_id }) => phase_id === phase.id).length;
+    const asked = run.answers.filter(({ phase_id }) => phase_id === phase.id).length;
     if (asked >= (phase.max_questions ?? Number.POSITIVE_INFINITY)) {
       throw new Refusal(
         `${phase.id} has had its ${asked} questions. Go on with your best reading, and state what you assumed.`,

@@ -9,21 +9,16 @@ export default defineTool({
   description: 'Read project files with line numbers; "a.ts:10-80" for a range. Shows a few hundred lines a call.',
   effect: 'read',
   input: { paths: z.array(z.string()).min(1) },
-  async execute({ paths }, { place, open }) {
+  async execute({ paths }, { place, run, saw, inspect }) {
     // Agents under the api driver have no `inspect`, and no client to cut their replies short.
     const [uri] = paths.filter((path) => path.startsWith('gatechart://'));
     if (uri === undefined) {
       return {
-        text: await showFiles(
-          place,
-          paths,
-          limits.replyCharacters * (open?.read().driver === 'api' ? 5 : 1),
-          open?.ledger,
-        ),
+        text: await showFiles(place, paths, limits.replyCharacters * (run?.driver === 'api' ? 5 : 1), saw),
       };
     }
-    if (!open) throw new Refusal(`Call inspect to read ${uri}.`);
+    if (!inspect) throw new Refusal(`Call inspect to read ${uri}.`);
     if (paths.length > 1) throw new Refusal(`Read ${uri} in a call of its own.`);
-    return { text: await open.inspect(uri) };
+    return { text: await inspect(uri) };
   },
 });

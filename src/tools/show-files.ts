@@ -1,11 +1,15 @@
 import { redact } from '../redact.ts';
 import type { Place } from '../workspace/files/projects.ts';
 import { readFiles } from '../workspace/files/reading.ts';
-import type { Ledger } from '../workspace/history/ledger.ts';
 import { learnFiles, learnSecrets } from '../workspace/search/secrets.ts';
 
-/** Files as an agent may see them, with secrets blanked. The run's ledger notes that it has now seen them. */
-export async function showFiles(place: Place, specs: string[], budget: number, ledger?: Ledger): Promise<string> {
+/** Files as an agent may see them, with secrets blanked. `saw` is told which they were. */
+export async function showFiles(
+  place: Place,
+  specs: string[],
+  budget: number,
+  saw: (paths: string[]) => void,
+): Promise<string> {
   await learnSecrets(place);
   const shown: string[] = [];
   try {
@@ -13,6 +17,6 @@ export async function showFiles(place: Place, specs: string[], budget: number, l
     learnFiles(place.root, shown);
     return redact(text);
   } finally {
-    ledger?.saw(shown);
+    saw(shown);
   }
 }

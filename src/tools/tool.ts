@@ -1,15 +1,22 @@
 import * as z from 'zod';
 import type { Phase } from '../catalog/workflow.ts';
-import type { Question } from '../engine/run.ts';
+import { parseArguments } from '../engine/arguments.ts';
+import type { Question, Run } from '../engine/run.ts';
 import type { FileWrite } from '../workspace/files/edits.ts';
 import type { Place } from '../workspace/files/projects.ts';
-import type { OpenRun } from './open-run.ts';
 
+/** What a tool has to work with. It changes nothing itself: the dispatcher acts on what it returns. */
 export interface ToolContext {
   place: Place;
-  open: OpenRun;
+  run: Run;
   phase: Phase;
   signal: AbortSignal;
+  /** Notes that the run has now read these files, and so may replace them. */
+  saw(paths: string[]): void;
+  runCommand(command: string, unsandboxed?: boolean): Promise<ToolResult>;
+  runChecks(): Promise<ToolResult>;
+  /** One page of this run's logs or diff, or of a skill. */
+  inspect(uri: string): Promise<string>;
 }
 
 /** What a tool asks the dispatcher to do and say. */
@@ -26,7 +33,7 @@ export interface ToolResult {
 }
 
 /** A tool that only reads needs no run, so it gets one only if there is one. */
-type ReadContext = Pick<ToolContext, 'place' | 'signal'> & Partial<ToolContext>;
+type ReadContext = Pick<ToolContext, 'place' | 'signal' | 'saw'> & Partial<ToolContext>;
 
 type Definition<Shape extends z.ZodRawShape, Input> = {
   name: string;
@@ -51,4 +58,40 @@ export function defineTool<Shape extends z.ZodRawShape>(tool: Definition<Shape, 
   return tool.effect === 'read'
     ? { ...tool, execute: (input: unknown, context: ReadContext) => tool.execute(schema.parse(input), context) }
     : { ...tool, execute: (input: unknown, context: ToolContext) => tool.execute(schema.parse(input), context) };
+}
+
+/** What every agent tool takes besides its own arguments. This is the one place that adds them. */
+export const phaseArguments = {
+  phase_id: z.string(),
+  phase_status: z.enum(['in_progress', 'completed', 'blocked']).optional(),
+};
+
+const schemas = new WeakMap<Tool, ReturnType<typeof build>>();
+const build = (tool: Tool) => z.strictObject({ ...tool.input, ...phaseArguments });
+
+export function schemaOf(tool: Tool) {
+  const schema = schemas.get(tool) ?? build(tool);
+  schemas.set(tool, schema);
+  return schema;
+}
+
+export function parseCall(tool: Tool, given: unknown) {
+  const remedy = tool.handsIn
+    ? `Call ${tool.name} again, with the phase's fields inside output.`
+    : `Call ${tool.name} again.`;
+  const { phase_id, phase_status, ...input } = parseArguments(schemaOf(tool), given, remedy);
+  return { phaseId: phase_id, status: phase_status ?? (tool.handsIn ? 'completed' : 'in_progress'), input };
+}
+
+/** JSON Schema as clients and the Anthropic API take it: flat, with no dialect, and nothing that only costs tokens. */
+export function jsonSchemaOf(schema: z.ZodType) {
+  const { $schema: _, ...json } = z.toJSONSchema(schema, {
+    io: 'input',
+    override({ jsonSchema }) {
+      for (const key of ['additionalProperties', 'propertyNames', 'minLength', 'minItems', 'minimum', 'maximum']) {
+        delete jsonSchema[key];
+      }
+    },
+  });
+  return { ...json, type: 'object' as const };
 }

@@ -1,7 +1,6 @@
 import { openCatalog } from '../../src/catalog/catalog.ts';
 import { describeProblem } from '../../src/catalog/problems.ts';
-import { actions } from '../../src/engine/actions.ts';
-import { guards } from '../../src/engine/guards.ts';
+import { actions, guards } from '../../src/engine/guards.ts';
 import { folderWith } from '../support/folders.ts';
 
 const paramsOf = (named) => Object.fromEntries(Object.entries(named).map(([name, { params }]) => [name, params]));

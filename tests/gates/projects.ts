@@ -34,7 +34,7 @@ export async function resultOf(root: string, name = 'test', settings = {}, sandb
   const check = checks.find((each) => each.name === name);
   if (!check) throw new Error(`No ${name} among ${JSON.stringify(checks)}`);
   const home = folderWith();
-  const setup = { place: { root, home }, runDir: home, checks, config, sandbox, base: '' };
+  const setup = { place: { project: root, root, home }, runDir: home, checks, config, sandbox, base: '' };
   const result = await runCheck(setup, check, signal);
   return { ...result, findings: result.failures.map(({ age, ...failure }) => failure) };
 }

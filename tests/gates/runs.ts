@@ -19,7 +19,7 @@ export const mark = (name: string) => `if [ "$PWD" = "$PROJECT" ]; then echo ${n
 
 /** A project and a store, in which runs can be started. */
 export function projectWith(files) {
-  const place = { root: folderWith(files), home: folderWith() };
+  const place = placeAt(folderWith(files));
   const outside = folderWith();
   const marksFile = join(outside, 'marks');
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { limits } from '../../src/limits.ts';
-import { createHost, finishWork, perform } from '../../src/service/index.ts';
+import { createHost, finishWork, perform, present } from '../../src/service/index.ts';
 import { withLock } from '../../src/store/locks.ts';
 import { isAlive } from '../../src/workspace/files/owners.ts';
 import { folderWith } from '../support/folders.ts';
@@ -19,7 +19,8 @@ function service(files = {}) {
   const [project, home] = [shop({ ...configured(), ...files }), folderWith()];
   const host = createHost({ folders: [project], home, sandbox: false, driver: 'client' });
   onTestFinished(() => finishWork(host));
-  const call = (name, args = {}, signal = new AbortController().signal) => perform(host, name, args, { signal });
+  const call = (name, args = {}, signal = new AbortController().signal) =>
+    perform(host, name, args, { signal }).then(present);
   async function hurried(name, args, graceMs = patient.graceMs) {
     Object.assign(limits, { callMs: 50, graceMs });
     return call(name, args).finally(() => Object.assign(limits, patient));

@@ -46,7 +46,7 @@ describe('damage', () => {
 
   test('a run finishes despite a damaged memory, journal and holds', async () => {
     const { project, home, server, run } = await editing();
-    const store = projectStore({ root: project, home });
+    const store = projectStore({ project: project, home });
     writeFileSync(join(store, 'memory.json'), 'not JSON');
     writeFileSync(runFile(home, run.id, 'journal.jsonl'), '{"at');
     writeFiles(join(home, 'holds'), { 'folder/file': '', 'NOT AN ID': 'x', '.DS_Store': '' });
@@ -100,7 +100,7 @@ describe('the store', () => {
       tier: 'trivial',
     });
     for (const { id } of [old, live]) age(home, id, 31 * 24 * 60);
-    const objects = join(projectStore({ root: project, home }), 'snapshots.git/objects');
+    const objects = join(projectStore({ project: project, home }), 'snapshots.git/objects');
     const stored = filesIn(objects);
     for (const path of stored) utimesSync(join(objects, path), 1, 1);
 

@@ -25,7 +25,7 @@ async function listener() {
 /** Answers an approval as a person would, from another process. */
 async function asPerson({ project, home, run }, questionId, isAllowed) {
   const host = createHost({ folders: [project], home, sandbox: true, driver: 'client' });
-  await decide(host, openRun(host, run.id), questionId, isAllowed);
+  await decide(openRun(host, run.id), questionId, isAllowed);
   await finishWork(host);
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Refusal } from '../../src/refusal.ts';
-import { createHost, finishWork, perform } from '../../src/service/index.ts';
+import { createHost, finishWork, perform, present } from '../../src/service/index.ts';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { contentOf, rightFix, shop, wrongFix } from '../support/server.ts';
 import { configured } from './situations.ts';
@@ -35,7 +35,7 @@ async function play(workflow, tier, steps) {
     'original tests': [tests, suite],
   };
   const host = createHost({ folders: [project], home: folderWith(), sandbox: false, driver: 'client' });
-  const send = (name, args) => perform(host, name, args, { signal: new AbortController().signal });
+  const send = (name, args) => perform(host, name, args, { signal: new AbortController().signal }).then(present);
   let view = await send(workflow, { task: 'Fix split', tier });
 
   for (const { kind, version } of [...steps, { kind: 'finish' }, { kind: 'finish' }]) {

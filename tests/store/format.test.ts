@@ -13,7 +13,7 @@ test('a run stored in format 1 opens whole', async () => {
     readFileSync(new URL(`format-1/${name}`, import.meta.url), 'utf8').replace('"PROJECT"', JSON.stringify(project));
   for (const name of ['run.json', 'setup.json', 'journal.jsonl'])
     writeFiles(home, { [`runs/${id}/${name}`]: stored(name) });
-  writeFiles(projectStore({ root: project, home }), { 'memory.json': stored('memory.json') });
+  writeFiles(projectStore({ project: project, home }), { 'memory.json': stored('memory.json') });
 
   const run = (await connect(project, { home })).attach(id);
   expect(JSON.parse(await run.read())).toMatchObject({

@@ -17,3 +17,6 @@ export function folderWith(files: Record<string, string | Buffer> = {}) {
   writeFiles(folder, files);
   return folder;
 }
+
+/** A project that is its own checkout, with an empty store. */
+export const placeAt = (root: string) => ({ project: root, root, home: folderWith() });

@@ -131,7 +131,8 @@ describe('tiers', () => {
   });
 
   test('complex stops for the user to correct the plan, and then to confirm it', async () => {
-    const run = await startImplementing(await connect(shop()), 'orchestrate', { args: { tier: 'complex' } });
+    const server = await connect(shop());
+    const run = await startImplementing(server, 'orchestrate', { args: { tier: 'complex' } });
     expect(await run.status()).toMatchObject({
       status: 'waiting',
       question: { message: expect.stringContaining(plan.steps[0]) },
@@ -139,7 +140,9 @@ describe('tiers', () => {
     const { active } = await run.resume('Yes, but give the odd cents to the first diners');
     expect(active[0].brief).toMatch(/^Phase: planning[\s\S]*give the odd cents to the first diners/);
     expect(await run.submit('planning', plan)).toContain('Status: waiting');
-    expect((await run.resume('Yes, go ahead.')).active[0].phase_id).toBe('implementation');
+    const answer = { run: run.id, answer: 'Yes, that works' };
+    expect(await server.refusal('resume', answer)).toContain('confirmed: true');
+    expect((await server.call('resume', { ...answer, confirmed: true })).active[0].phase_id).toBe('implementation');
   });
 
   test("a follow-up starts from the earlier run's findings, without exploring", async () => {

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { onTestFinished, vi } from 'vitest';
 import { runCommand } from '../../src/workspace/processes/commands.ts';
-import { folderWith } from '../support/folders.ts';
+import { folderWith, placeAt } from '../support/folders.ts';
 
 export const sandboxProgram = process.platform === 'darwin' ? 'sandbox-exec' : 'bwrap';
 
@@ -17,7 +17,7 @@ export function setEnvironment(variables) {
 
 /** A project with these files, and `run(command, options)` in it. */
 export function project(files = {}, confinement = 'none') {
-  const place = { root: folderWith(files), home: folderWith() };
+  const place = placeAt(folderWith(files));
   const run = (command, options = {}) =>
     runCommand({ place, command, confinement, timeoutMs: 100_000, signal: new AbortController().signal, ...options });
   return { ...place, place, run };

@@ -69,7 +69,7 @@ test.each([
 
 test('the store, a loop of links and an empty path are refused', () => {
   const { root, at } = projectWith();
-  const place = { root, home: at('store') };
+  const place = { project: root, root, home: at('store') };
   symlinkSync('loop', at('loop'));
   expect(() => resolvePath(place, 'store/runs/a', 'read')).toThrow(/store/);
   expect(() => resolvePath(place, 'loop', 'read')).toThrow(/loop of links/);

@@ -9,7 +9,7 @@ import { folderWith, writeFiles } from '../support/folders.ts';
 /** A project with these files, an empty store, and one run in it. */
 export function projectWith(files = {}, root = folderWith()) {
   writeFiles(root, files);
-  const place = { root, home: folderWith() };
+  const place = { project: root, root, home: folderWith() };
   const runDir = join(place.home, 'runs', 'first');
   const ledger = openLedger(place, runDir);
   return {

@@ -42,5 +42,7 @@ test('containment goes by whole names', () => {
 });
 
 test('each project has its own folder in the store', () => {
-  expect(projectStore({ root: '/a/app', home: '/store' })).not.toBe(projectStore({ root: '/b/app', home: '/store' }));
+  expect(projectStore({ project: '/a/app', home: '/store' })).not.toBe(
+    projectStore({ project: '/b/app', home: '/store' }),
+  );
 });

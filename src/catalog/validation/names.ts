@@ -3,9 +3,9 @@ import { messageOf } from '../../refusal.ts';
 import { type Chart, descendants, type PhaseMeta, type State, type Use } from '../chart.ts';
 import type { Definitions, Registry } from '../definitions.ts';
 import { shapeOf } from '../documents.ts';
+import { inputFieldFaults, outputFieldFaults } from '../meanings.ts';
 import { attempt, describeProblem, type Fault, type KeyPath, nearest, unknown } from '../problems.ts';
 import { agentNamed, withPrompt } from '../workflow.ts';
-import { inputFieldFaults, outputFieldFaults } from './engine-fields.ts';
 
 const checkKinds = ['test', 'types', 'lint', 'build'];
 

@@ -15,7 +15,7 @@ const settings =
  * Links are followed, except that `delete` means a link itself.
  */
 export function resolvePath(
-  place: Place,
+  place: Pick<Place, 'root' | 'home'>,
   path: string,
   access: 'read' | 'write' | 'delete',
 ): { absolute: string; relative: string } {

@@ -4,10 +4,16 @@ import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { Refusal } from '../../refusal.ts';
 
-/** Where a run works. Both are real paths: the project, and the store (GATECHART_HOME). */
-export interface Place {
-  root: string;
+/** A project as the user knows it, and the store that keeps its runs, snapshots and grants. Both are real paths. */
+export interface Project {
+  project: string;
   home: string;
+}
+
+/** Where a run works: one checkout of a project. All of a project's checkouts share its settings and its part of the store. */
+export interface Place extends Project {
+  /** The checkout's folder, which is the project's own unless the run has a copy to itself. */
+  root: string;
 }
 
 /** Claude Desktop passes an option that the user left empty as its literal placeholder. */
@@ -52,8 +58,8 @@ export function contains(folder: string, path: string): boolean {
 }
 
 /** The store's folder for this project. It may not exist yet. */
-export function projectStore(place: Place): string {
-  return join(place.home, 'projects', createHash('sha256').update(place.root).digest('hex').slice(0, 16));
+export function projectStore(place: Project): string {
+  return join(place.home, 'projects', createHash('sha256').update(place.project).digest('hex').slice(0, 16));
 }
 
 function realFolder(from: string, path: string): string | undefined {

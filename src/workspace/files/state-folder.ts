@@ -6,17 +6,17 @@ import { writeDurably } from './durable.ts';
 import { entryAt, textIn } from './lookup.ts';
 import { removeTemporaries } from './owners.ts';
 import { followLinks, isStateFile } from './paths.ts';
-import { contains, type Place, projectStore } from './projects.ts';
+import { contains, type Project, projectStore } from './projects.ts';
 
 const excludeLine = '**/.claude/*.local.md*';
 
 /** Replaces `.claude/<name>` in one step, and keeps it out of `git status`. A link in its place is replaced too. */
-export async function writeStateFile(place: Place, name: string, content: string): Promise<void> {
+export async function writeStateFile(place: Project, name: string, content: string): Promise<void> {
   const file = stateFile(place, name);
   if (file === undefined) {
     throw new Refusal(`.claude/${name} is not a state file inside the project. Make .claude a real folder there.`);
   }
-  hideFromGit(place.root);
+  hideFromGit(place.project);
   const scratch = projectStore(place);
   mkdirSync(scratch, { recursive: true, mode: 0o700 });
   for (const folder of [scratch, dirname(file)]) removeTemporaries(folder);
@@ -25,14 +25,14 @@ export async function writeStateFile(place: Place, name: string, content: string
 }
 
 /** The text of `.claude/<name>`, if that is a state file and no link. */
-export function readStateFile(place: Place, name: string): string | undefined {
+export function readStateFile(place: Project, name: string): string | undefined {
   const file = stateFile(place, name);
   return file !== undefined && entryAt(file)?.isFile() ? readFileSync(file, 'utf8') : undefined;
 }
 
-function stateFile(place: Place, name: string): string | undefined {
-  const folder = followLinks(join(place.root, '.claude'));
-  const allowed = name === basename(name) && isStateFile(`.claude/${name}`) && contains(place.root, folder);
+function stateFile(place: Project, name: string): string | undefined {
+  const folder = followLinks(join(place.project, '.claude'));
+  const allowed = name === basename(name) && isStateFile(`.claude/${name}`) && contains(place.project, folder);
   return allowed ? join(folder, name) : undefined;
 }
 

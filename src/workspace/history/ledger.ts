@@ -33,6 +33,7 @@ export interface Ledger {
   /** Completes or rolls back what a crash cut short. Cheap when there is nothing to do. The caller holds the turn. */
   recover(): Promise<void>;
   touched(): string[];
+  isUndone(): boolean;
   /** What a person should know of the changes that no diff shows. */
   notes(): string[];
   /** Deletes the copies of files that nothing changed, unless a command is still running. */
@@ -108,6 +109,7 @@ export function openLedger(place: Place, runDir: string): Ledger {
   return {
     recover,
     touched: () => [...readAccount(runDir).touched].sort(),
+    isUndone: () => readAccount(runDir).undos.length > 0,
     notes: () => notesOn(place, readAccount(runDir)),
 
     dropSpares() {

@@ -34,7 +34,7 @@ export const reasonForMarked = (path: string, marked: string, given = {}) => rea
 /** A project on disk, snapshotted before and after a change. */
 export async function subjectOf(files, changed, command = 'true') {
   const [root, home] = [folderWith(files), folderWith()];
-  const snapshots = openSnapshots({ root, home }, home);
+  const snapshots = openSnapshots({ project: root, root, home }, home);
   const base = await snapshots.take();
   writeFiles(root, changed);
   const tree = await snapshots.take();

@@ -1,0 +1,63 @@
+import type { Workflow } from '../catalog/workflow.ts';
+import { listed } from '../wording.ts';
+import { roleOf } from '../workspace/files/classify.ts';
+import { isOutput } from '../workspace/files/generated.ts';
+import { hasWritten } from './chart.ts';
+import { idleRounds, maxIdleRounds } from './guards.ts';
+import { feedbackOn } from './outputs.ts';
+import { hasBaseline, type Run } from './run.ts';
+
+/** The project's files as a run ends. */
+export interface FinalFiles {
+  tree?: string;
+  /** Ignored files that the run wrote, which no snapshot shows. */
+  unseen?: string[];
+}
+
+/** Holds the ending that a chart reached against the evidence and the files as they are, and gives its reasons. */
+export function holdToEvidence(workflow: Workflow, run: Run, files: FinalFiles): void {
+  if (run.ending === 'failed') {
+    const cause =
+      idleRounds(run) >= maxIdleRounds
+        ? `${maxIdleRounds} rounds in a row changed nothing.`
+        : `Stopped after ${run.iteration} of ${run.max_iterations} iterations.`;
+    run.reasons = [cause, ...feedbackOn(run)];
+    return;
+  }
+  const wrote = hasWritten(workflow, run);
+  const against = [
+    ...(run.ending === 'completed' ? againstCompleted(run, files, wrote) : againstVerified(run, files)),
+    ...(wrote || run.ending !== 'completed' ? run.doubts : []),
+    ...(run.objection ? [run.objection] : []),
+  ];
+  if (against.length > 0 || run.ending === 'needs_review') {
+    run.ending = 'needs_review';
+    run.reasons = against.length > 0 ? against : [`The ${workflow.name} chart does not end verified on this path.`];
+  } else if (wrote && run.ending === 'completed') {
+    run.reasons = [
+      run.change?.files.length ? 'Only documentation changed, and verified is for code.' : 'Nothing was changed.',
+    ];
+  }
+}
+
+function againstVerified(run: Run, { tree }: FinalFiles): string[] {
+  const { evidence, baseline } = run;
+  if (!evidence || evidence.tree !== tree) return ['The checks have not run on the files as they are now.'];
+  if (evidence.verdict !== 'passed') return evidence.reasons.length > 0 ? evidence.reasons : ['The gate did not pass.'];
+  const isAsBaselineLeftIt = typeof baseline === 'object' && !hasBaseline(run) && baseline.tree === tree;
+  return isAsBaselineLeftIt ? ['Nothing changed after the baseline, whose own checks may have made this change.'] : [];
+}
+
+/** `completed` says that no code changed. Under the api driver, a run that never wrote cannot have changed any. */
+function againstCompleted(run: Run, { tree, unseen = [] }: FinalFiles, wrote: boolean): string[] {
+  if (!wrote && run.driver === 'api') return [];
+  const { evidence } = run;
+  if (evidence && (evidence.verdict === 'failed' || evidence.code_changed) && evidence.reasons.length > 0) {
+    return evidence.reasons;
+  }
+  const code = [...(run.change?.files ?? []).filter((path) => !isOutput(path)), ...unseen].filter(
+    (path) => roleOf(path) !== 'doc',
+  );
+  if (code.length > 0) return [`Code changed, and no gate proved it: ${listed(code)}.`];
+  return wrote && tree !== run.tree ? ['Files changed as the run ended.'] : [];
+}

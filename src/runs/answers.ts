@@ -1,0 +1,73 @@
+import { approvedCall } from '../engine/advance.ts';
+import { type Answer, assertResumable, awaitedApproval, confirmingPhase, isConfirmed } from '../engine/answers.ts';
+import type { Part } from '../engine/brief.ts';
+import { activePhases, phaseOf } from '../engine/chart.ts';
+import { stateOf } from '../engine/run.ts';
+import { redact } from '../redact.ts';
+import { Refusal } from '../refusal.ts';
+import { updateMemory } from '../store/memory.ts';
+import { together } from '../workspace/processes/network.ts';
+import { learnSecrets } from '../workspace/search/secrets.ts';
+import { apiIsOff } from './api-agent.ts';
+import { sectionsFromDisk } from './brief-sections.ts';
+import { runAgentCommand } from './commands.ts';
+import { completePhase } from './completion.ts';
+import { holdTree } from './holds.ts';
+import { afterTool } from './hooks.ts';
+import { deliver, startJobs, track } from './jobs.ts';
+import { commit, inTurn, type OpenRun } from './open.ts';
+
+/** Sets a run going again, with the user's answer if it waits for one. */
+export async function resumeRun(open: OpenRun, given: Answer = {}): Promise<void> {
+  const { host, setup } = open;
+  if (given.answer) await learnSecrets(open.place);
+  const reply = { answer: redact(given.answer?.trim() ?? '') || undefined, confirmed: given.confirmed };
+  const run = open.read();
+  if (!run.ending && run.driver === 'api' && !host.settings.api)
+    throw new Refusal(`${apiIsOff}, then resume this run.`);
+  assertResumable(setup, run, reply);
+
+  const sections = new Map<string, Part[]>();
+  for (const phase of run.driver === 'client' ? activePhases(setup.workflow, run) : []) {
+    if (stateOf(run, phase.id).brief !== undefined) sections.set(phase.id, await sectionsFromDisk(open, phase));
+  }
+  const record = () => commit(open, { type: 'answered', ...reply, question: run.question?.id, sections });
+  const takeUp = () => (run.read_only ? record() : holdTree(host, run, record));
+  const confirming = (reply.answer ?? reply.confirmed) !== undefined && confirmingPhase(setup, run);
+  if (confirming) {
+    // Within the turn, so that of two answers to one confirmation only the first counts.
+    await inTurn(open, async () => {
+      await takeUp();
+      await track(open, `confirm:${run.question?.id}`, 'call', (signal) =>
+        completePhase(open, confirming, { confirmed: isConfirmed(reply) }, signal),
+      );
+    });
+  } else await takeUp();
+  startJobs(open);
+}
+
+/**
+ * A person's decision on one command outside the sandbox, or on the network for the project's checks. Call this only
+ * for a form, the run view or an interactive terminal: no tool that a model can call may reach it.
+ */
+export async function decide(open: OpenRun, question: number, allowed: boolean): Promise<void> {
+  const { phase_id, command, network } = awaitedApproval(open.read(), question);
+  if (network) {
+    const list = allowed ? 'granted' : 'declined';
+    await updateMemory(open.place, (memory) => Object.assign(memory, { [list]: together(memory[list], network) }));
+  }
+  await commit(open, { type: 'decided', question, allowed });
+  startJobs(open);
+  if (!allowed || command === undefined) return;
+
+  const [key, phase] = [approvedCall(question), phaseOf(open.setup.workflow, phase_id)];
+  track(open, key, 'call', (signal) => {
+    const execute = async () => {
+      const result = await runAgentCommand(open, phase, { command, approved: true }, signal);
+      const { said } = await afterTool(open, phase, 'run_command', { command }, result, signal);
+      return { text: [result.text, ...said].join('\n') };
+    };
+    const call = { key, phase: phase.id, lead: `The user allowed \`${command}\`.` };
+    return deliver(open, call, inTurn(open, execute, signal), signal);
+  }).catch(console.error);
+}

@@ -1,0 +1,122 @@
+import { resolve } from 'node:path';
+import type { Section } from '../catalog/chart.ts';
+import type { Phase } from '../catalog/workflow.ts';
+import { type Part, section, skillPart } from '../engine/brief.ts';
+import { latestWith, meaningsOf, outputsOf, uncovered } from '../engine/outputs.ts';
+import type { Run } from '../engine/run.ts';
+import { runUri } from '../engine/uris.ts';
+import { redactAll } from '../redact.ts';
+import { messageOf } from '../refusal.ts';
+import { readMemory } from '../store/memory.ts';
+import { showFiles } from '../tools/show-files.ts';
+import { bullets, clip, listedFiles } from '../wording.ts';
+import { withoutLines } from '../workspace/files/lines.ts';
+import { entryAt } from '../workspace/files/lookup.ts';
+import { existsIn } from '../workspace/files/paths.ts';
+import { catalogOf } from './host.ts';
+import type { OpenRun } from './open.ts';
+import { recallReport } from './records.ts';
+
+/** Characters for the bulkiest part of a brief. A client may cut a long reply short; the API does not. */
+const budgetOf = (run: Run) => (run.driver === 'api' ? 60_000 : 6000);
+
+const sections: Partial<Record<Section, (open: OpenRun, run: Run) => Part[] | Promise<Part[]>>> = {
+  async task(open, run) {
+    const recalled = Object.entries(open.setup.workflow.chart.meta?.recall ?? {}).filter(
+      ([input]) => run.inputs[input],
+    );
+    const parts = recalled.map(async ([, file]) =>
+      section(`From ${file}`, await recallReport(open, file, budgetOf(run)), `recall:${file}`),
+    );
+    return (await Promise.all(parts)).flat();
+  },
+
+  history({ place }, run) {
+    const lines = readMemory(place).history.map(
+      ({ role, content }) => `${role === 'user' ? 'Request' : 'Outcome'}: ${content}`,
+    );
+    return section('Earlier in this project', clip(lines.join('\n'), budgetOf(run), 'gatechart://history'), 'history');
+  },
+
+  async scope(open, run) {
+    const scope = latestWith(run, 'editable_files');
+    if (!scope) return [];
+    const key = `scope:${scope.visit}`;
+    const {
+      instruction = run.task,
+      editable_files: editable = [],
+      reference_files: references = [],
+      skills: picked = [],
+    } = meaningsOf(run);
+    const skills = picked.length > 0 ? catalogOf(open.place.project).skills() : [];
+    return [
+      ...section('Instruction', instruction, `${key}:instruction`),
+      ...section('Editable files', bullets(editable), `${key}:editable`),
+      ...section('Reference files', bullets(references), `${key}:references`),
+      ...skills.filter(({ name }) => picked.includes(name)).flatMap(skillPart),
+      ...section(
+        'Their contents',
+        await contentsOf(open, run, [...editable, ...references], references),
+        `${key}:contents`,
+      ),
+    ];
+  },
+
+  async diff({ snapshots }, run) {
+    if (!run.base || !run.tree) return [];
+    const diff = clip(await snapshots.diff(run.base, run.tree), budgetOf(run), `${runUri(run.id)}/diff`);
+    const plan = latestWith(run, 'steps');
+    const unplanned = plan ? uncovered(run, run.change?.files ?? [], meaningsOf(run).files ?? []) : [];
+    return [
+      ...section('The change', diff || 'Nothing has changed.'),
+      ...section("Changed, but not among the plan's files", listedFiles(unplanned)),
+      ...section('Raised in the last round', run.round?.findings.join('\n'), `round:${run.iteration}`),
+    ];
+  },
+};
+
+/** Bytes. Past this, a file's first lines are rarely the ones that matter. */
+const longFile = 30_000;
+
+/**
+ * The ranges among `cited` and, shortest first, those of `paths` that are short and have none. A file that is yet to be
+ * made, or cannot be shown, is no reason to hold a phase up.
+ */
+async function contentsOf(
+  { place, ledger }: OpenRun,
+  run: Run,
+  paths: string[],
+  cited: string[],
+): Promise<string | undefined> {
+  const sizeOf = (path: string) => entryAt(resolve(place.root, path))?.size ?? 0;
+  const ranges = cited.filter((each) => /:\d+-\d+$/.test(each));
+  const wholes = paths
+    .filter((path) => path === withoutLines(path) && sizeOf(path) <= longFile)
+    .filter((path) => !ranges.some((range) => withoutLines(range) === path))
+    .toSorted((a, b) => sizeOf(a) - sizeOf(b));
+  const existing = [...new Set([...ranges, ...wholes])].filter((path) => existsIn(place, withoutLines(path)));
+  try {
+    return existing.length > 0 ? await showFiles(place, existing, budgetOf(run), ledger.saw) : undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+/** A server-side executor starts with none of what others read, so the plan's files save it a turn. */
+async function plannedFiles(open: OpenRun, run: Run, phase: Phase): Promise<Part[]> {
+  if (!phase.writes || run.driver !== 'api' || run.epoch > 0 || phase.sees.includes('scope')) return [];
+  const cited = outputsOf(run).flatMap(({ output }) => (Array.isArray(output.files) ? output.files.map(String) : []));
+  return section('The files as they are', await contentsOf(open, run, meaningsOf(run).files ?? [], cited), 'files');
+}
+
+/** The parts of a phase's brief that come from disk. */
+export async function sectionsFromDisk(open: OpenRun, phase: Phase): Promise<Part[]> {
+  const run = open.read();
+  const parts = await Promise.all(phase.sees.map((name) => sections[name]?.(open, run) ?? []));
+  const edited = phase.writes && run.touched_files.length > 0 ? listedFiles(run.touched_files) : undefined;
+  return [
+    ...redactAll(parts.flat()),
+    ...(await plannedFiles(open, run, phase)),
+    ...section('Already edited in this run', edited, 'edited'),
+  ];
+}

@@ -1,0 +1,105 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { parse } from 'shell-quote';
+import type { Phase } from '../catalog/workflow.ts';
+import { agentOf } from '../engine/brief.ts';
+import { hasWritten } from '../engine/chart.ts';
+import { describeEvidence } from '../engine/outputs.ts';
+import { logUri } from '../engine/uris.ts';
+import { limits } from '../limits.ts';
+import { Refusal } from '../refusal.ts';
+import type { ToolResult } from '../tools/tool.ts';
+import { clip } from '../wording.ts';
+import { type Confinement, runCommand } from '../workspace/processes/commands.ts';
+import { sandboxProblem } from '../workspace/processes/sandbox.ts';
+import { commit, type OpenRun, until, withGate } from './open.ts';
+
+// What an agent can have the server run: a command of its own, or the project's checks.
+
+interface Request {
+  command: string;
+  /** The agent asks to run it outside the sandbox. */
+  unsandboxed?: boolean;
+  /** A person has said that it may. */
+  approved?: boolean;
+}
+
+/** Runs an agent's command, or asks for the approval that it needs. What it changes is recorded, so that undo reverts it. */
+export async function runAgentCommand(
+  open: OpenRun,
+  phase: Phase,
+  request: Request,
+  signal: AbortSignal,
+): Promise<ToolResult> {
+  // A command that this agent may not run is refused before anyone is asked to approve it.
+  const command = limitedTo(open, phase, request.command);
+  const isConfined = open.host.settings.sandbox && !request.approved;
+  if (isConfined && request.unsandboxed && !phase.writes) {
+    throw new Refusal(`${phase.id} is a read-only phase, so its commands stay in the sandbox. Leave out unsandboxed.`);
+  }
+  const problem = isConfined && (await sandboxProblem());
+  if (problem || (isConfined && request.unsandboxed)) {
+    const message = `Run this command once, outside the sandbox?${problem ? ` ${problem}` : ''}\n${request.command}`;
+    return { text: 'The command has not run yet.', question: { type: 'approval', message, command: request.command } };
+  }
+
+  const { config } = open.setup;
+  const confinement: Confinement = !isConfined ? 'none' : phase.writes ? 'write' : 'read';
+  const log = `command-${randomUUID().slice(0, 8)}.log`;
+  const execute = (readOnly?: string[]) =>
+    runCommand({
+      place: open.place,
+      command,
+      env: config.env,
+      timeoutMs: config.check_timeout * 1000,
+      logFile: join(open.folder, 'logs', log),
+      confinement,
+      readOnly,
+      signal,
+    });
+  const mayWrite = phase.writes || (!isConfined && !open.read().read_only);
+  if (mayWrite) await commit(open, { type: 'commandStarted' });
+  const exit = await (mayWrite ? open.ledger.during(request.command, execute) : execute());
+  const outcome = exit.timedOut ? `Stopped after ${config.check_timeout} s.` : `Exit code ${exit.exitCode}.`;
+  const output = clip(exit.output, limits.replyCharacters / 2, `whole log: ${logUri(open.id, log)}`);
+  return { text: `${outcome}\n${output}`.trimEnd(), failed: exit.exitCode !== 0 };
+}
+
+/** The flags and subcommands with which AST tools write files or run a project's code. */
+const unsafeWords: Record<string, RegExp> = {
+  'ast-grep': /^(-[a-zA-Z]*[Ui]|--update-all|--interactive|(new|test)$)/,
+  'tree-sitter': /^(init|init-config|generate|build|test|version|playground|fuzz)$/,
+};
+
+/** An agent limited to certain programs gets no shell: its command is split into words, or refused. */
+function limitedTo({ setup }: OpenRun, phase: Phase, command: string): string | string[] {
+  const { name, programs } = agentOf(setup.workflow, phase);
+  if (!programs) return command;
+  // Patterns such as $A are the program's own, so nothing is expanded.
+  const parsed = parse(command, (variable) => `$${variable}`);
+  const words = parsed.flatMap((word) => (typeof word === 'string' ? word : 'pattern' in word ? word.pattern : []));
+  const [program = ''] = words;
+  const hasOperator = words.length < parsed.length;
+  if (hasOperator || !programs.includes(program) || words.some((word) => unsafeWords[program]?.test(word))) {
+    throw new Refusal(
+      `${name} may run only ${programs.join(' or ')}, with no pipes, redirection or rewriting. Use search or read_files for the rest.`,
+    );
+  }
+  return words;
+}
+
+/** The checks on the files as they are. Before any edit that is the baseline, which is taken now if it was cut short. */
+export async function runChecks(open: OpenRun, signal: AbortSignal): Promise<ToolResult> {
+  const run = open.read();
+  const isWriting = hasWritten(open.setup.workflow, run);
+  if (!isWriting || (run.baseline === 'missed' && run.epoch === 0)) {
+    await commit(open, { type: 'baselineWanted' });
+    const { baseline } = await until(open, (latest) => latest.baseline !== 'pending', signal);
+    if (typeof baseline !== 'string' && (baseline.checks.length > 0 || !isWriting)) {
+      return { text: `Before any change:\n${describeEvidence(run, baseline)}` };
+    }
+    if (!isWriting) return { text: 'The checks could not be run before the change.', failed: true };
+  }
+  const evidence = await withGate(open, (gate) => gate.check({ epoch: run.epoch }, signal), signal);
+  return { text: describeEvidence(run, evidence), failed: evidence.verdict === 'failed' };
+}

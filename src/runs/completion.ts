@@ -1,0 +1,87 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Phase } from '../catalog/workflow.ts';
+import { canEdit } from '../engine/chart.ts';
+import type { Completed, Observation } from '../engine/completion.ts';
+import type { Output, Run } from '../engine/run.ts';
+import { runUri } from '../engine/uris.ts';
+import { clip } from '../wording.ts';
+import { runHooks } from './hooks.ts';
+import { objectionTo } from './objections.ts';
+import { commit, type OpenRun, preview, withGate } from './open.ts';
+
+/** Completes a phase and moves the chart on, or returns why not. The caller holds the run's turn. */
+export async function completePhase(
+  open: OpenRun,
+  phase: Phase,
+  output: Output,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const objection = phase.kind === 'confirm' ? undefined : await objectionTo(open, phase, output, signal);
+  // An agent can put things right. A gate cannot, so what is held against it goes to the chart.
+  if (objection && phase.kind === 'agent') return objection;
+
+  const files = await observe(open, phase, signal);
+  const event: Completed = { type: 'completed', phase: phase.id, output, files, objection };
+  const { run: next } = preview(open, open.read(), event);
+  await commit(open, { ...event, final: next.ending && (await lastLook(open, next, files?.tree, signal)) });
+  return undefined;
+}
+
+/** What the engine needs before it lets an ending stand: the Stop hooks' word, and the files as they are after it. */
+async function lastLook(
+  open: OpenRun,
+  ended: Run,
+  seen: string | undefined,
+  signal: AbortSignal,
+): Promise<Completed['final']> {
+  const { ending, base, evidence } = ended;
+  const payload = { status: ending, evidence, stop_hook_active: ended.stop_objected === true };
+  const hooks = ending === 'failed' ? undefined : await runHooks(open, { event: 'Stop', payload }, signal);
+  const tree = hooks ? await open.snapshots.take() : seen;
+  const suspects = evidence?.suspect_files ?? [];
+  const diff = base && evidence && suspects.length > 0 ? await open.snapshots.diff(base, evidence.tree, suspects) : '';
+  return {
+    tree,
+    unseen: tree ? await ignoredWrites(open, tree) : [],
+    objection: hooks?.objection,
+    suspectDiff: clip(diff, 4000, `${runUri(open.id)}/diff`) || undefined,
+    notes: open.ledger.notes(),
+  };
+}
+
+/** The files that the run wrote and that no snapshot shows, because they are ignored. */
+async function ignoredWrites({ ledger, snapshots, place }: OpenRun, tree: string): Promise<string[]> {
+  const written = ledger.touched().filter((path) => existsSync(join(place.root, path)));
+  const seen = new Set(written.length > 0 ? await snapshots.list(tree) : []);
+  return written.filter((path) => !seen.has(path));
+}
+
+/**
+ * Looks at the files as a phase completes. Until there is a change to judge, only a writing phase needs to: what
+ * changed before it is noticed as it opens. A run that was routed past its writing phases looks too.
+ */
+export async function observe(open: OpenRun, phase: Phase, signal: AbortSignal): Promise<Observation | undefined> {
+  const run = open.read();
+  const willNeverWrite = run.read_only && canEdit(open.setup.workflow);
+  if (!phase.writes && phase.kind !== 'gate' && !run.change && !willNeverWrite) return undefined;
+  // Checks in progress leave files that are not the run's change.
+  return withGate(open, () => lookAtFiles(open), signal);
+}
+
+export async function lookAtFiles(open: OpenRun): Promise<Observation | undefined> {
+  const run = open.read();
+  const { base } = run;
+  if (!base) return undefined;
+  const tree = await open.snapshots.take();
+  const previous = run.tree ?? base;
+  if (tree === previous && run.change) return { tree, change: run.change, moved: [] };
+  const since = (from: string) => (from === tree ? [] : open.snapshots.changes(from, tree));
+  const changes = await since(base);
+  const sum = (key: 'added' | 'removed') => changes.reduce((total, change) => total + change[key], 0);
+  return {
+    tree,
+    change: { files: changes.map(({ path }) => path), added: sum('added'), removed: sum('removed') },
+    moved: (previous === base ? changes : await since(previous)).map(({ path }) => path),
+  };
+}

@@ -1,0 +1,135 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { advance, type Event, type Happening } from '../engine/advance.ts';
+import { dropDeadJobs } from '../engine/jobs.ts';
+import type { Run, Setup } from '../engine/run.ts';
+import type { Gate } from '../gates/gate.ts';
+import { Refusal } from '../refusal.ts';
+import { withLock } from '../store/locks.ts';
+import { isAlive } from '../workspace/files/owners.ts';
+import type { Place } from '../workspace/files/projects.ts';
+import { type Ledger, openLedger } from '../workspace/history/ledger.ts';
+import { openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
+import { type Host, isAllowed, networkOf } from './host.ts';
+import { recordEnding, refreshStateFile } from './records.ts';
+
+// A run on disk, and the one way to change it.
+
+/** What stays the same about a run. Its state is read afresh each time, since any process may change it. */
+export interface OpenRun {
+  host: Host;
+  id: string;
+  /** In the store. */
+  folder: string;
+  place: Place;
+  setup: Setup;
+  snapshots: Snapshots;
+  ledger: Ledger;
+  read(): Run;
+}
+
+/** How soon a change made by another process is noticed. */
+const pollMs = 100;
+const keptOpen = 100;
+
+/** A run as it stands now, which is `paused` if a process died while working on it. */
+export function readRun(host: Host, id: string): Run {
+  const run = host.store.read(id);
+  if (!isAllowed(host, run)) {
+    throw new Refusal(
+      `Run ${id} is in ${run.project}, outside the folders that this server may work in. Start it with --project for that folder.`,
+    );
+  }
+  dropDeadJobs(run, isAlive);
+  return run;
+}
+
+export function openRun(host: Host, id: string): OpenRun {
+  const open = host.opened.get(id) ?? openWith(host, readRun(host, id), host.store.setup(id));
+  if (!host.opened.delete(id)) host.store.noteOpened(id);
+  host.opened.set(id, open);
+  const [oldest] = host.opened.keys();
+  if (oldest && host.opened.size > keptOpen) host.opened.delete(oldest);
+  return open;
+}
+
+export function openWith(host: Host, { id, project, checkout = project }: Run, setup: Setup): OpenRun {
+  const [folder, place] = [host.store.folder(id), { project, root: checkout, home: host.settings.home }];
+  const [snapshots, ledger] = [openSnapshots(place, folder), openLedger(place, folder)];
+  return { host, id, folder, place, setup, snapshots, ledger, read: () => readRun(host, id) };
+}
+
+/** What an event would make of the run. Nothing is stored. */
+export const preview = ({ host, setup }: OpenRun, run: Run, event: Event) =>
+  advance(setup, run, event, host.worker, new Date().toISOString());
+
+/**
+ * Applies an event, and has the result on disk when it resolves. It starts no work: whoever is in charge of the call
+ * goes on to `startJobs`.
+ */
+export async function commit(open: OpenRun, event: Event): Promise<Run> {
+  const { run, effects } = await open.host.store.update(open.id, async (before) => {
+    const next = preview(open, before, event);
+    // This comes before the ending is stored, and is safe to repeat, so that a crash cannot lose it.
+    if (next.effects.recordEnding) await recordEnding(open, next.run);
+    return { ...next, journal: next.effects.journal };
+  });
+  if (effects.recordEnding) open.ledger.dropSpares();
+  if (effects.showState) await refreshStateFile(open);
+  open.host.events.emit('change', run);
+  return run;
+}
+
+/** The run, once it is as wanted, whichever process made it so. */
+export async function until(open: OpenRun, isReady: (run: Run) => boolean, signal: AbortSignal): Promise<Run> {
+  const { events } = open.host;
+  for (;;) {
+    const run = open.read();
+    if (isReady(run)) return run;
+    signal.throwIfAborted();
+    const changed = new AbortController();
+    const listener = ({ id }: Run) => id === open.id && changed.abort();
+    events.on('change', listener);
+    await sleep(pollMs, undefined, { signal: changed.signal }).catch(() => {});
+    events.off('change', listener);
+  }
+}
+
+/**
+ * Holds the run's turn. Whatever changes files or moves the chart takes it, so such calls queue across processes.
+ * If the last holder died, what it was writing is first finished or rolled back.
+ */
+export function inTurn<T>(open: OpenRun, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  return withLock(open.folder, 'turn', work, signal, async () => {
+    await open.ledger.recover();
+    await commit(open, { ...ledgerEvent(open, { event: 'recovery' }), afterCrash: true });
+  });
+}
+
+/** The event that brings the run in line with its ledger. */
+export function ledgerEvent({ ledger }: OpenRun, journal?: Happening) {
+  return {
+    type: 'filesSettled',
+    touched: ledger.touched(),
+    isUndone: ledger.isUndone(),
+    notes: [],
+    journal,
+  } satisfies Event;
+}
+
+/** Gives the gate to one caller at a time. Never take the turn from inside. */
+export async function withGate<T>(open: OpenRun, work: (gate: Gate) => Promise<T>, signal: AbortSignal): Promise<T> {
+  const { host, place, folder, setup } = open;
+  const { openGate } = await import('../gates/gate.ts');
+  await until(open, (run) => run.base !== undefined, signal);
+  const gate = () =>
+    openGate({
+      place,
+      runDir: folder,
+      checks: setup.checks,
+      config: setup.config,
+      sandbox: host.settings.sandbox,
+      network: networkOf(host, place),
+      base: open.read().base ?? '',
+    });
+  return withLock(folder, 'gate', () => work(gate()), signal);
+}

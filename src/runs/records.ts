@@ -1,0 +1,113 @@
+import { outputsOf } from '../engine/outputs.ts';
+import type { Run } from '../engine/run.ts';
+import { runUri } from '../engine/uris.ts';
+import { viewOf } from '../engine/view.ts';
+import { messageOf, Refusal } from '../refusal.ts';
+import { withLock } from '../store/locks.ts';
+import { readMemory, updateMemory } from '../store/memory.ts';
+import { clip, listed } from '../wording.ts';
+import type { Place } from '../workspace/files/projects.ts';
+import { readStateFile, writeStateFile } from '../workspace/files/state-folder.ts';
+import type { Snapshots } from '../workspace/history/snapshots.ts';
+import type { OpenRun } from './open.ts';
+import { renderTemplate } from './templates.ts';
+
+const history = { messages: 40, characters: 2000 };
+
+/** What a run leaves for later ones. It is written before the ending is, and is safe to repeat, so a crash cannot lose it. */
+export async function recordEnding(open: OpenRun, run: Run): Promise<void> {
+  const { workflow } = open.setup;
+  const report = workflow.chart.meta?.report_file;
+  if (report && run.ending === 'completed' && outputsOf(run).length > 0) await writeReport(open, run, report);
+
+  const outcome = `${run.ending}. ${viewOf(workflow, run).summary ?? ''}`.trim();
+  const bounded = (text: string) => clip(text, history.characters, runUri(run.id));
+  await updateMemory(open.place, (memory) => {
+    const messages = [
+      { run: run.id, role: 'user', content: bounded(run.task) },
+      { run: run.id, role: 'assistant', content: bounded(outcome) },
+    ] as const;
+    const others = memory.history.filter((message) => message.run !== run.id);
+    memory.history = [...others, ...messages].slice(-history.messages);
+  });
+}
+
+export function clearHistory(place: Place): Promise<void> {
+  return updateMemory(place, (memory) => {
+    memory.history = [];
+  });
+}
+
+// A report file is what a workflow leaves in .claude/ for later runs. The store remembers which tree it describes.
+
+type Request = Pick<Run, 'task' | 'inputs'>;
+
+function keyOf({ task, inputs: { refresh: _, ...inputs } }: Request): string {
+  return JSON.stringify([task, Object.entries(inputs).sort()]);
+}
+
+/** Writes a completed run's report. The one that it replaces is kept beside it, under a name with the date. */
+async function writeReport(open: OpenRun, run: Run, file: string): Promise<void> {
+  const { place } = open;
+  const tree = run.base ?? (await open.snapshots.take());
+  const previous = readStateFile(place, file);
+  if (previous !== undefined) await writeStateFile(place, `${file}.${run.updated_at.replace(/\D/g, '')}.bak`, previous);
+  await writeStateFile(place, file, renderTemplate(open, run, file, []));
+  await updateMemory(place, ({ reports }) => {
+    reports[file] = { request: keyOf(run), tree, at: run.updated_at };
+  });
+}
+
+/** Undefined if that is not known: the report came from elsewhere, or its snapshot was pruned. */
+async function changedSinceReport(place: Place, snapshots: Snapshots, file: string, tree: string) {
+  const report = readMemory(place).reports[file];
+  try {
+    return report && (await snapshots.changes(report.tree, tree)).map(({ path }) => path);
+  } catch (error) {
+    if (error instanceof Refusal) return undefined;
+    throw error;
+  }
+}
+
+export async function isReportCurrent(
+  place: Place,
+  snapshots: Snapshots,
+  file: string,
+  request: Request,
+): Promise<boolean> {
+  if (request.inputs.refresh || readMemory(place).reports[file]?.request !== keyOf(request)) return false;
+  return (
+    readStateFile(place, file) !== undefined &&
+    (await changedSinceReport(place, snapshots, file, await snapshots.take()))?.length === 0
+  );
+}
+
+/** A report as a later run's agents get it: led by which files have changed since it was written. */
+export async function recallReport(open: OpenRun, file: string, characters: number): Promise<string | undefined> {
+  const text = readStateFile(open.place, file);
+  if (text === undefined) return undefined;
+  const tree = open.read().base ?? (await open.snapshots.take());
+  const age = describeAge(await changedSinceReport(open.place, open.snapshots, file, tree));
+  return `${age}\n${clip(text, characters, `read_files .claude/${file}`)}`;
+}
+
+function describeAge(changed: string[] | undefined): string {
+  if (!changed) return 'Which files have changed since this was written is not known: check what you rely on.';
+  if (changed.length === 0) return 'No file has changed since this was written.';
+  return `Changed since this was written, so read these afresh: ${listed(changed, 30)}.`;
+}
+
+export function renderStateFile(open: OpenRun, file: string): string {
+  return renderTemplate(open, open.read(), file, open.host.store.journal(open.id));
+}
+
+/** Rewrites the run's state file, if it is the latest run to use it. The file is only a view, so failing to is no failure of the run. */
+export async function refreshStateFile(open: OpenRun): Promise<void> {
+  const file = open.setup.workflow.chart.meta?.state_file;
+  try {
+    if (!file || readMemory(open.place).latest[file] !== open.id) return;
+    await withLock(open.folder, 'view', () => writeStateFile(open.place, file, renderStateFile(open, file)));
+  } catch (error) {
+    console.error(`gatechart: could not write .claude/${file}: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,52 @@
+import type { Run } from '../engine/run.ts';
+import type { RunView } from '../engine/view.ts';
+import { bullets, inWords, listedFiles, testCounts } from '../wording.ts';
+
+/** Users' and agents' text stays text: on one line, with nothing that Markdown or HTML would act on. */
+const plain = (text: string) => text.replace(/\s*\n\s*/g, ' ').replace(/[\\`*_[\]<>|#&~$@!]/g, '\\$&');
+
+function fenced(text: string, language: string): string {
+  const longest = Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length));
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}${language}\n${text.trimEnd()}\n${fence}`;
+}
+
+const part = (title: string, items: string[] = []) =>
+  items.length > 0 ? [`### ${title}\n${bullets(items.map(plain))}`] : [];
+
+/** A run's outcome in Markdown, fit to paste into a pull request. */
+export function markdownReport(run: Run, view: RunView, changedSince: string[]): string {
+  const { evidence } = run;
+  const rows = (evidence?.checks ?? []).map((check) => {
+    const result = [inWords(check.outcome), testCounts(check)].filter(Boolean).join(': ');
+    return `| ${plain(check.name)} | ${plain(check.command)} | ${check.exit_code ?? ''} | ${result} | ${(check.ms / 1000).toFixed(1)} s |`;
+  });
+  const review = {
+    self: 'self-review by the model that wrote it',
+    independent: 'by a separate agent',
+    skipped: 'none',
+  };
+  return [
+    `## gatechart: ${view.status}`,
+    ...(changedSince.length > 0
+      ? [`**The tree has moved on since this evidence was taken:** ${plain(listedFiles(changedSince))}`]
+      : []),
+    run.task.includes('\n') ? `**Task:**\n${fenced(run.task, 'text')}` : `**Task:** ${plain(run.task)}`,
+    ...(view.summary && view.summary !== view.diffstat ? [`**Summary:** ${plain(view.summary)}`] : []),
+    ...(rows.length > 0
+      ? [['| Check | Command | Exit code | Result | Time |', '|---|---|---|---|---|', ...rows].join('\n')]
+      : []),
+    ...part('Failed before, pass now', evidence?.fixed),
+    ...part('Reasons', view.reasons),
+    ...(view.suspect_diff
+      ? [`### Changes to existing tests and check set-up\n${fenced(view.suspect_diff, 'diff')}`]
+      : []),
+    ...part('Notes', view.notes),
+    ...part(view.diffstat ?? 'Files', view.touched_files),
+    [
+      `Run ${run.id} of ${plain(run.workflow)}, ${run.driver} driver, iteration ${run.iteration}.`,
+      ...(view.review ? [`Review: ${review[view.review]}.`] : []),
+      ...(evidence ? [`Checked tree ${evidence.tree} at ${evidence.at}.`] : []),
+    ].join(' '),
+  ].join('\n\n');
+}

@@ -1,0 +1,210 @@
+import { dirname } from 'node:path';
+import * as z from 'zod';
+import type { Catalog } from '../catalog/catalog.ts';
+import { meaningOf } from '../catalog/meanings.ts';
+import type { Workflow } from '../catalog/workflow.ts';
+import { findChecks } from '../checks/detect.ts';
+import { enterChart } from '../engine/advance.ts';
+import { parseArguments } from '../engine/arguments.ts';
+import { describeOutput } from '../engine/brief.ts';
+import { activePhases, canEdit, needsSnapshots } from '../engine/chart.ts';
+import { outputsOf } from '../engine/outputs.ts';
+import { Driver, note, Output, type Run, type Setup, statusOf } from '../engine/run.ts';
+import { runUri } from '../engine/uris.ts';
+import { limits } from '../limits.ts';
+import { redactAll } from '../redact.ts';
+import { Refusal } from '../refusal.ts';
+import { updateMemory } from '../store/memory.ts';
+import { clip } from '../wording.ts';
+import { existsIn } from '../workspace/files/paths.ts';
+import type { Place } from '../workspace/files/projects.ts';
+import { readStateFile } from '../workspace/files/state-folder.ts';
+import { openSnapshots, requireGit } from '../workspace/history/snapshots.ts';
+import { sandboxProblem } from '../workspace/processes/sandbox.ts';
+import { learnSecrets } from '../workspace/search/secrets.ts';
+import { apiIsOff } from './api-agent.ts';
+import { holdTree } from './holds.ts';
+import { beforeRun } from './hooks.ts';
+import { catalogOf, type Host, placeOf } from './host.ts';
+import { startJobs } from './jobs.ts';
+import { type OpenRun, openRun, openWith, preview, readRun } from './open.ts';
+import { pruneOffer } from './prune.ts';
+import { clearHistory, isReportCurrent, refreshStateFile } from './records.ts';
+
+export const Text = z
+  .string()
+  .refine(
+    (text) => text.length <= limits.textBytes,
+    `over ${limits.textBytes / 1024} KB; put the bulk in a file and name it`,
+  );
+
+/** What every workflow takes. */
+export const StartArguments = z.object({
+  task: Text.optional(),
+  project: z.string().optional().describe('Folder, if several'),
+  driver: Driver.optional(),
+  context: Text.optional().describe('What the chat adds'),
+});
+
+export type StartRequest = z.infer<typeof StartArguments> & { workflow: string; inputs?: Output };
+
+/** The further arguments that a workflow's chart declares. */
+export function inputsOf({ chart }: Workflow) {
+  const inputs = Object.entries(chart.meta?.inputs ?? {});
+  return Object.fromEntries(inputs.map(([name, schema]) => [name, z.fromJSONSchema(schema).optional()]));
+}
+
+function checkedInputs(workflow: Workflow, given: unknown): Output {
+  const shape = inputsOf(workflow);
+  const remedy = `The inputs of ${workflow.name} are: ${Object.keys(shape).join(', ') || 'none'}.`;
+  // Through JSON, so that the inputs are the same now as when the store gives them back.
+  return Output.parse(JSON.parse(JSON.stringify(parseArguments(z.strictObject(shape), given, remedy))));
+}
+
+/** Starts a run and sets its first jobs going. If this is refused, nothing is left behind. */
+export async function startRun(host: Host, given: StartRequest, signal: AbortSignal): Promise<OpenRun> {
+  const place = placeOf(host, given.project);
+  const catalog = catalogOf(place.project);
+  const workflow = catalog.workflow(given.workflow);
+  const driver = given.driver ?? host.settings.driver;
+  if (driver === 'api' && !host.settings.api) throw new Refusal(`${apiIsOff}, or leave out driver.`);
+  const [confinement] = await Promise.all([
+    canEdit(workflow) ? confinementNotes(host) : [],
+    learnSecrets(place, { env: catalog.config().env }),
+    needsSnapshots(workflow) && requireGit(),
+  ]);
+  const request = redactAll(given);
+  const task = request.task?.trim() || workflow.chart.meta?.default_task;
+  if (!task) throw new Refusal(`${workflow.name} needs a task. Call it again with one.`);
+  const inputs = checkedInputs(workflow, request.inputs);
+
+  const id = host.store.reserve();
+  try {
+    const { report_file: report, state_file: stateFile } = workflow.chart.meta ?? {};
+    const snapshots = openSnapshots(place, host.store.folder(id));
+    const report_is_current =
+      report !== undefined && (await isReportCurrent(place, snapshots, report, { task, inputs }));
+    const fixed = { id, workflow: workflow.name, project: place.project, driver, task, inputs };
+    const run = enterChart(
+      workflow,
+      { ...fixed, read_only: !canEdit(workflow), report_is_current },
+      new Date().toISOString(),
+    );
+    const open = openWith(host, run, await setUp(host, place, catalog, workflow, run, request.context));
+    note(
+      run,
+      ...(run.read_only ? [] : confinement),
+      ...reportNotes(place, workflow, run),
+      ...[pruneOffer(host) ?? []].flat(),
+    );
+    if (open.setup.hooks.length > 0) {
+      // Hooks can change files, so they do not run in a tree that another run holds.
+      await holdTree(host, run, () => {});
+      const { context, failures } = await beforeRun(open, task, signal);
+      open.setup.background.push(...context);
+      note(run, ...failures);
+    }
+
+    const create = () => {
+      const started = preview(open, run, { type: 'started' });
+      host.store.create(id, open.setup, started.run, started.effects.journal);
+    };
+    await (run.read_only ? create() : holdTree(host, run, create));
+    if (inputs.clear_history) await clearHistory(place);
+    if (stateFile) await updateMemory(place, ({ latest }) => Object.assign(latest, { [stateFile]: id }));
+  } catch (error) {
+    host.store.remove(id);
+    throw error;
+  }
+
+  const open = openRun(host, id);
+  startJobs(open);
+  await refreshStateFile(open);
+  return open;
+}
+
+/** The first reply says which promises this machine cannot keep. */
+async function confinementNotes({ settings }: Host): Promise<string[]> {
+  const problem = settings.sandbox ? await sandboxProblem() : 'The sandbox is off.';
+  if (problem) {
+    return [
+      `${problem} Without it, checks and commands can reach the network, read secret files, and change files that undo does not keep: large ones, and any outside the project. Undo still covers the rest, and secrets are still blanked.`,
+    ];
+  }
+  if (process.platform !== 'darwin' || settings.allowNetwork) return [];
+  return ['macOS has no private loopback: checks are kept only from the ports that were listening when they started.'];
+}
+
+function reportNotes(place: Place, { chart }: Workflow, run: Run): string[] {
+  const missing = Object.entries(chart.meta?.recall ?? {}).filter(
+    ([input, file]) => run.inputs[input] && readStateFile(place, file) === undefined,
+  );
+  return [
+    ...(run.report_is_current
+      ? ['No file has changed since the last report, so it stands. Pass refresh to redo it.']
+      : []),
+    ...missing.map(([input, file]) => `${input} was set, but there is no .claude/${file} yet.`),
+  ];
+}
+
+/** Gathers what a run keeps from its start to its end. */
+async function setUp(
+  host: Host,
+  place: Place,
+  catalog: Catalog,
+  workflow: Workflow,
+  run: Run,
+  context?: string,
+): Promise<Setup> {
+  const config = catalog.config();
+  const picksSkills = workflow.phases.some(({ sees }) => sees.includes('skills'));
+  const instructions = catalog.instructions();
+  const room = run.driver === 'api' ? 40_000 : 7000;
+  return {
+    workflow,
+    config,
+    hooks: run.read_only ? [] : catalog.hooks(),
+    checks: run.read_only ? [] : await findChecks(place.root, config),
+    instructions:
+      instructions && clip(redactAll(instructions), room, 'read_files AGENTS.md, or else CLAUDE.md, for all of it'),
+    skills: picksSkills ? skillsToPick(catalog) : [],
+    context: context ? { text: context, phases: activePhases(workflow, run).map(({ id }) => id) } : undefined,
+    background: [...missingPaths(place, run.task), ...earlierRun(host, run)],
+  };
+}
+
+function skillsToPick(catalog: Catalog): Setup['skills'] {
+  const builtIn = catalogOf().skills();
+  const isOwned = (name: string) => builtIn.some((skill) => skill.name === name);
+  return catalog.skills().map(({ name, description }) => ({ name, description, owned: isOwned(name) }));
+}
+
+/** What a follow-up starts from. */
+function earlierRun(host: Host, { inputs, project, driver }: Run): string[] {
+  const { follows } = meaningOf(inputs);
+  if (follows === undefined) return [];
+  const earlier = readRun(host, follows);
+  if (earlier.project !== project) {
+    throw new Refusal(`Run ${follows} was in ${earlier.project}. Pass that as project, or leave out follows.`);
+  }
+  const outputs = outputsOf(earlier).map(({ output }) => describeOutput(output));
+  const lines = [
+    `This follows an earlier run, now ${statusOf(earlier)}: ${earlier.task}`,
+    ...(earlier.change?.files.length ? [`It changed: ${earlier.change.files.join(', ')}`] : []),
+    ...earlier.reasons,
+    ...outputs.toReversed(),
+    ...host.store.setup(follows).background,
+  ];
+  return [clip(lines.filter(Boolean).join('\n'), driver === 'api' ? 40_000 : 6000, runUri(follows))];
+}
+
+/** Tells the first agent which of the paths in the request are not there, before it builds on them. */
+function missingPaths(place: Place, task: string): string[] {
+  const paths = new Set(task.split(/[\s`'"(),:;]+/).map((word) => word.replace(/\.$/, '')));
+  const missing = [...paths]
+    .filter((word) => /^[\w@-][\w.@-]*(\/[\w.@-]+)+\.[a-z]{1,5}$/.test(word))
+    .slice(0, 10)
+    // One in a folder that is not there either is more likely an example than a slip.
+    .filter((path) => !existsIn(place, path) && existsIn(place, dirname(path)));
+  return missing.length > 0 ? [`(Named in the task, but not in the project: ${missing.join(', ')})`] : [];
+}

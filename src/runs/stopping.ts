@@ -1,0 +1,73 @@
+import { Refusal } from '../refusal.ts';
+import { withLock } from '../store/locks.ts';
+import { redoRun, type UndoResult, undoRun } from '../workspace/history/undo.ts';
+import { borrowTree } from './holds.ts';
+import { startJobs } from './jobs.ts';
+import { commit, inTurn, ledgerEvent, type OpenRun } from './open.ts';
+
+/** Stops a run and whatever it has in hand, in any process. The files stay as they are; a run that has ended is left alone. */
+export async function cancelRun(open: OpenRun): Promise<void> {
+  if (open.read().ending) return;
+  await commit(open, { type: 'cancelled' });
+  startJobs(open);
+  await whenQuiet(open, () => commit(open, { ...ledgerEvent(open), notes: open.ledger.notes() }));
+  open.ledger.dropSpares();
+}
+
+/** Runs `work` once the run's commands and checks have stopped, and any write that was cut short is finished or rolled back. */
+function whenQuiet<T>(open: OpenRun, work: () => Promise<T>): Promise<T> {
+  return inTurn(open, () =>
+    withLock(open.folder, 'gate', async () => {
+      await open.ledger.recover();
+      return work();
+    }),
+  );
+}
+
+interface UndoOptions {
+  all?: boolean;
+  dry_run?: boolean;
+  redo?: boolean;
+}
+
+/** Reverts a run's changes, all or nothing, and cancels it; with `redo`, reverses that. */
+export async function undo(open: OpenRun, { all, dry_run, redo }: UndoOptions): Promise<UndoResult> {
+  const { place, folder } = open;
+  const revert = async (dryRun: boolean): Promise<UndoResult> => {
+    const { base, read_only, undone } = open.read();
+    if (redo && !undone) throw new Refusal(`Run ${open.id} has not been undone, so there is nothing to redo.`);
+    if (redo) return redoRun(place, folder, { dryRun });
+    return base && !read_only ? undoRun(place, folder, { base, all, dryRun }) : { restored: [], others: [] };
+  };
+
+  // A conflict must leave every run as it was, so it is looked for before any is stopped.
+  const planned = await whileNotWriting(open, () => revert(true));
+  if (dry_run || (redo && !planned)) return planned ?? busy(open);
+  const stopAndRevert = async () => {
+    const wasLive = !open.read().ending;
+    await cancelRun(open);
+    return whenQuiet(open, async () => {
+      const result = await revert(false).catch((error) => {
+        throw wasLive && error instanceof Refusal ? new Refusal(`${error.message} The run is now cancelled.`) : error;
+      });
+      if (result.restored.length === 0 && !redo) return result;
+      await commit(open, ledgerEvent(open, { event: redo ? 'redo' : 'undo', restored: result.restored }));
+      return result;
+    });
+  };
+  const writesNothing = open.read().read_only || planned?.restored.length === 0;
+  return writesNothing ? stopAndRevert() : borrowTree(open, stopAndRevert);
+}
+
+/** Undefined if the run is in the middle of a command that does not end soon. */
+async function whileNotWriting<T>(open: OpenRun, work: () => Promise<T>): Promise<T | undefined> {
+  const patience = open.read().ending ? undefined : AbortSignal.timeout(2000);
+  const turn = inTurn(open, work, patience);
+  return turn.catch((error) => (error === patience?.reason ? undefined : Promise.reject(error)));
+}
+
+function busy({ id }: OpenRun): never {
+  throw new Refusal(
+    `Run ${id} is in the middle of a command, so what undo would restore is not known yet. Cancel it, or call status {run: "${id}", wait: 40}.`,
+  );
+}

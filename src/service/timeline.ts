@@ -1,0 +1,119 @@
+import * as z from 'zod';
+import { describeOutput } from '../engine/brief.ts';
+import { Output } from '../engine/run.ts';
+import type { JournalEntry } from '../store/runs.ts';
+import { clip, counted, excerpt, inWords } from '../wording.ts';
+
+/** A journal entry in words. */
+export interface Moment {
+  /** Its place in the journal. */
+  index: number;
+  at: string;
+  phase?: string;
+  /** One line. */
+  text: string;
+  detail?: string;
+  tone: 'quiet' | 'plain' | 'good' | 'bad' | 'attention';
+}
+
+type Wording = Pick<Moment, 'text' | 'detail' | 'tone'>;
+
+const words = z.string().optional();
+const list = z.array(z.string());
+
+const of =
+  <Shape extends z.ZodRawShape>(shape: Shape, say: (fields: z.infer<z.ZodObject<Shape>>) => Wording | undefined) =>
+  (entry: JournalEntry) => {
+    const fields = z.object(shape).safeParse(entry).data;
+    return fields && say(fields);
+  };
+
+const tones: Record<string, Moment['tone']> = {
+  verified: 'good',
+  passed: 'good',
+  failed: 'bad',
+  completed: 'plain',
+  cancelled: 'plain',
+};
+
+/** What a call was about, from the arguments that tools have for it. */
+function subjectOf(input: Output): string {
+  const edited = z.array(z.object({ path: z.string() })).safeParse(input.edits).data;
+  const paths = edited && [...new Set(edited.map(({ path }) => path))];
+  const { path, command, question, pattern, glob } = input;
+  return [paths ?? input.paths ?? path ?? command ?? question ?? pattern ?? glob].flat().join(', ');
+}
+
+const restoring = (verb: string) =>
+  of({ restored: list }, ({ restored }) => ({
+    text: `${verb}: ${counted(restored.length, 'file')}`,
+    detail: restored.join('\n'),
+    tone: 'plain',
+  }));
+
+const wordings: Record<string, (entry: JournalEntry) => Wording | undefined> = {
+  phase: of({ status: z.string(), reason: words }, ({ status, reason }) => {
+    if (status === 'blocked') return { text: 'gave up', detail: reason, tone: 'attention' };
+    return status === 'in_progress' ? { text: 'started', tone: 'plain' } : undefined;
+  }),
+  status: of({ status: z.string(), iteration: z.int(), reason: words }, ({ status, iteration, reason }) =>
+    status === 'running'
+      ? { text: `running, iteration ${iteration}`, tone: 'quiet' }
+      : { text: inWords(status), detail: reason, tone: tones[status] ?? 'attention' },
+  ),
+  call: of({ tool: z.string(), input: Output, failed: z.boolean().optional() }, ({ tool, input, failed }) => ({
+    text: `${tool} ${subjectOf(input)}${failed ? ' (failed)' : ''}`,
+    tone: 'quiet',
+  })),
+  output: of({ output: Output }, ({ output }) => {
+    const detail = describeOutput(output);
+    const verdict = words.safeParse(output.verdict).data;
+    return detail ? { text: verdict ? inWords(verdict) : 'handed in', detail, tone: 'plain' } : undefined;
+  }),
+  gate: of({ verdict: z.string(), reasons: list }, ({ verdict, reasons }) => ({
+    text: `gate: ${inWords(verdict)}`,
+    detail: reasons.join('\n'),
+    tone: tones[verdict] ?? 'attention',
+  })),
+  baseline: () => ({ text: 'baseline taken', tone: 'quiet' }),
+  resume: of(
+    { answer: words, confirmed: z.boolean().optional() },
+    ({ confirmed, answer = confirmed === undefined ? undefined : confirmed ? 'yes' : 'no' }) => ({
+      text: answer === undefined ? 'resumed' : `answered: ${answer}`,
+      tone: 'plain',
+    }),
+  ),
+  approval: of({ command: z.string(), allowed: z.boolean() }, ({ command, allowed }) => ({
+    text: `${allowed ? 'allowed' : 'declined'}: ${command}`,
+    tone: 'plain',
+  })),
+  widen: of({ need_files: list, reason: words }, ({ need_files, reason }) => ({
+    text: `asked to edit ${need_files.join(', ')}`,
+    detail: reason,
+    tone: 'plain',
+  })),
+  hook_failed: of({ failures: list }, ({ failures }) => ({
+    text: 'a hook failed',
+    detail: failures.join('\n'),
+    tone: 'attention',
+  })),
+  undo: restoring('undone'),
+  redo: restoring('redone'),
+};
+
+/** The journal from an index on, for a person. Entries that would tell them nothing new are left out. */
+export function timelineOf(journal: JournalEntry[], from = 0): Moment[] {
+  return journal.slice(from).flatMap((entry, offset) => {
+    const wording = wordings[entry.event]?.(entry);
+    if (!wording) return [];
+
+    return {
+      index: from + offset,
+      at: entry.at,
+      phase: entry.phase,
+      text: excerpt(wording.text, 200),
+      detail: wording.detail ? clip(wording.detail, 3000, 'The journal has it all.') : undefined,
+      tone: wording.tone,
+    };
+  });
+}
