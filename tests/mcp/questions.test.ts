@@ -50,7 +50,7 @@ test.each([
 });
 
 test('a plan is corrected and then confirmed, from the calls that submit it', async () => {
-  const server = await withUser((count) => accept(true, count === 1 ? { correction: 'Keep the signature' } : {}));
+  const server = await withUser((count) => accept(count > 1, count === 1 ? { correction: 'Keep the signature' } : {}));
   const run = await upToPlan(server);
   expect(await run.plan()).toMatch(/Phase: planning.*Keep the signature/s);
   expect(await run.plan()).toContain('Phase: implementation');

@@ -106,7 +106,7 @@ describe('work that outlasts its call', () => {
     await finishWork(host);
     expect(await call('status', { run })).toMatchObject({
       status,
-      notes: [expect.stringMatching(`${name}.*has finished`)],
+      notes: [expect.stringContaining('sandbox is off'), expect.stringMatching(`${name}.*has finished`)],
     });
     expect(contentOf(project, rightFix.path).includes(rightFix.new_text)).toBe(name !== 'undo');
   });

@@ -62,10 +62,10 @@ describe('damage', () => {
   test('a run in a newer format is named as such, and never rewritten or pruned', async () => {
     const place = await editing();
     const { home, server, run } = place;
-    const newer = '{"format": 2, "shape": "unknown"}';
+    const newer = '{"format": 3, "shape": "unknown"}';
     writeFileSync(runFile(home, run.id), newer);
     for (const name of ['status', 'cancel'])
-      expect(await server.refusal(name, { run: run.id })).toMatch(/format 2, from a newer gatechart/);
+      expect(await server.refusal(name, { run: run.id })).toMatch(/format 3, from a newer gatechart/);
     expect(gatechart(place, 'prune', '--days', '0')).toContain('Deleted 0 runs');
     expect(readFileSync(runFile(home, run.id), 'utf8')).toBe(newer);
   });

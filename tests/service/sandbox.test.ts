@@ -39,7 +39,7 @@ async function withOnly(...programs) {
 describe('in the sandbox', () => {
   needs('bwrap')("an agent's command has no network and a reviewer's cannot write, and nor have checks", async () => {
     const { visits, visit } = await listener();
-    const checks = { test: `${visit('/check')}; node --test` };
+    const checks = { test: `${visit('/check')} 2>/dev/null; node --test` };
     const { project, run, act } = await editing(configured({ checks }), confined);
     expect(await act('run_command', { command: visit('/agent') })).toContain('Exit code 1');
     expect(await act('run_command', { command: 'echo Notes > NOTES.md' })).toContain('Exit code 0');

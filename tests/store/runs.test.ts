@@ -13,9 +13,8 @@ function storeWithRun() {
   store.create(id, 'fixed', { count: 0 }, [entry('start')]);
   const count = (event) =>
     store.update(id, async (run) => {
-      run.count++;
       if (event === 'refused') throw new Error(event);
-      return [entry(event)];
+      return { run: { count: run.count + 1 }, journal: [entry(event)] };
     });
   return { store, id, count, events: () => store.journal(id).map(({ event }) => event) };
 }
