@@ -46,17 +46,25 @@ export function addChangedCode(
   if (!code) return;
   const { before, after } = code;
   const asNow = (form: string) => renamed(form, moves.names);
+  // Something else may have the old name, and keep it.
+  const spellings = (form: string) => [form, asNow(form)];
   const old = functionsIn(before);
   const signatureOf = ({ name, node }: Definition) => `${name} ${node.child('parameters')?.form}`;
   const signatures = new Set(functionsIn(after).map(signatureOf));
+  const names = new Set(functionsIn(after).map(({ name }) => name));
   // Overloads share a name, so a function is known by its parameters too, unless those changed.
-  const earlierOnes = groupBy(old.toReversed(), (each) =>
-    asNow(signatures.has(asNow(signatureOf(each))) ? signatureOf(each) : each.name),
+  const earlierOnes = groupBy(
+    old.toReversed(),
+    (each) =>
+      spellings(signatureOf(each)).find((signature) => signatures.has(signature)) ??
+      (names.has(each.name) ? each.name : asNow(each.name)),
   );
-  const oldForms = new Set(old.map(({ node }) => asNow(ownForm(node))));
+  const oldForms = new Set(old.flatMap(({ node }) => spellings(ownForm(node))));
   const stepsOf = (node: Node) => ownNodes(node).filter(isStep);
   const newSteps = (earlier: Node | undefined, now: Node) => {
-    const known = (earlier ? stepsOf(earlier) : []).map((step) => ({ step, form: asNow(headForm(step)) }));
+    const known = (earlier ? stepsOf(earlier) : []).flatMap((step) =>
+      [...new Set(spellings(headForm(step)))].map((form) => ({ step, form })),
+    );
     return surplus(
       known,
       stepsOf(now).map((step) => ({ step, form: headForm(step) })),
@@ -74,7 +82,9 @@ export function addChangedCode(
     const form = ownForm(node);
     const earlier = (earlierOnes.get(signatureOf(definition))?.pop() ?? earlierOnes.get(name)?.pop())?.node;
     // Callbacks have no names of their own, so one that is inserted shifts the rest.
-    const isSame = name.endsWith('callback') ? oldForms.has(form) : earlier && asNow(ownForm(earlier)) === form;
+    const isSame = name.endsWith('callback')
+      ? oldForms.has(form)
+      : earlier && spellings(ownForm(earlier)).includes(form);
     if (isSame || (!earlier && (moves.departed.has(form) || isStub(body)))) continue;
     const index = found.functions.length;
     found.functions.push({
@@ -83,7 +93,7 @@ export function addChangedCode(
       line: node.line,
       lastLine: node.lastLine,
       isNew: !earlier,
-      emptying: emptying(definition),
+      emptying: emptying(definition, /\.[cm]?tsx?$/.test(file)),
     });
     probe(spotAtEntry(definition), node.line, index);
     for (const { step } of newSteps(earlier, node)) probe(spotBefore(step), step.line, index);

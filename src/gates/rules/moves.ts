@@ -1,16 +1,18 @@
 // What the source renamed and moved, and the old tests as they would be had they only followed.
 import { posix } from 'node:path';
 import { functionsIn, headForm, ownForm } from '../syntax/functions.ts';
-import { boundNames, importsOf, pathOf, targetsOf, testName } from '../syntax/names.ts';
-import { groupBy, type Node, type Replacement, replaced } from '../syntax/tree.ts';
-import { type Edit, editOf, linesOf, type Texts } from './edits.ts';
+import { boundNames, type Import, importsOf, pathOf, targetsOf, testName } from '../syntax/names.ts';
+import { groupBy, type Node, replaced } from '../syntax/tree.ts';
+import { type Edit, editOf, linesOf, surplus, type Texts } from './edits.ts';
 
 export interface Moves {
   /** Old name to new. */
   names: Map<string, string>;
   /** Old path to new. */
   files: Map<string, string>;
-  /** For a definition that went to another file, that file. */
+  /** Each moved file as `OLD NEW`, by the last word of an import of it. */
+  modules: Set<string>;
+  /** For a definition that went to another file, the last word of an import of that file. */
   homes: Map<string, string>;
   /** The forms of the functions and top-level statements that left a file, with the new names. */
   departed: Set<string>;
@@ -88,50 +90,47 @@ function formsIn(root: Node): string[] {
   return [...functionsIn(root).map(({ node }) => ownForm(node)), ...root.children.map(headForm)];
 }
 
-/** A form, with the new names. Strings keep theirs. */
+/** A form, with the new names. Strings and the types of nodes keep theirs. */
 export function renamed(form: string, names: Map<string, string>): string {
   return names.size === 0
     ? form
-    : form.replace(/"(?:[^"\\]|\\.)*"|[\p{L}\p{N}_$]+/gu, (word) => names.get(word) ?? word);
+    : form.replace(/"(?:[^"\\]|\\.)*"|\(\w+|[\p{L}\p{N}_$]+/gu, (word) => names.get(word) ?? word);
 }
 
-const stemOf = (path: string) => posix.parse(path.replace(/\/(index|__init__|mod)\.\w+$/, '.x')).name;
+/** The name by which a file is imported. */
+export const stemOf = (path: string) => posix.parse(path.replace(/\/(index|__init__|mod)\.\w+$/, '.x')).name;
+
+const moduleOf = (path: string) => (/\.(go|java)$/.test(path) ? posix.basename(posix.dirname(path)) : stemOf(path));
 
 export async function findMoves(texts: Texts[]): Promise<Moves> {
   const files = movedFiles(texts);
   const byPath = new Map(texts.map((file) => [file.path, file]));
-  const [names, left, arrived, departed] = [
-    new Map<string, string>(),
-    new Set<string>(),
-    new Map<string, string>(),
-    new Set<string>(),
-  ];
+  const names = new Map<string, string>();
+  const left: string[][] = [];
+  const arrived = new Map<string, string>();
+  const departed: string[][] = [];
   for (const file of texts.filter(({ role }) => role === 'source')) {
     const { code } = await editOf(file);
     if (!code) continue;
-    const [old, now] = [
-      new Set(code.before.children.flatMap(ownNames)),
-      new Set(code.after.children.flatMap(ownNames)),
-    ];
-    for (const name of old) if (!now.has(name)) left.add(name);
-    for (const name of now) if (!old.has(name)) arrived.set(name, file.path);
-    const stays = new Set(formsIn(code.after));
-    for (const form of formsIn(code.before)) if (!stays.has(form)) departed.add(form);
+    const [old, now] = [code.before.children.flatMap(ownNames), code.after.children.flatMap(ownNames)];
+    left.push(surplus(now, old, String));
+    for (const name of surplus(old, now, String)) arrived.set(name, moduleOf(file.path));
+    departed.push(surplus(formsIn(code.after), formsIn(code.before), String));
     const successor = byPath.get(files.get(file.path) ?? '');
     const after = successor ? code.parse(successor.after).root : code.after;
     for (const [from, to] of after ? renamesIn(code.before, after) : []) names.set(from, to);
+    // Python's code uses a module by its file's name.
     const isModule = successor && file.path.endsWith('.py') && stemOf(file.path) !== stemOf(successor.path);
     if (isModule) names.set(stemOf(file.path), stemOf(successor.path));
   }
-  const homes = new Map(
-    [...left]
-      .map((name) => names.get(name) ?? name)
-      .flatMap((name) => {
-        const home = arrived.get(name);
-        return home ? [[name, home] as const] : [];
-      }),
-  );
-  return { names, files, homes, departed: new Set([...departed].map((form) => renamed(form, names))) };
+  const moved = new Set(left.flat().map((name) => names.get(name) ?? name));
+  return {
+    names,
+    files,
+    modules: new Set([...files].map((paths) => paths.map(moduleOf).join(' '))),
+    homes: new Map([...arrived].filter(([name]) => moved.has(name))),
+    departed: new Set(departed.flat().flatMap((form) => [form, renamed(form, names)])),
+  };
 }
 
 function ownNames(statement: Node): string[] {
@@ -140,11 +139,40 @@ function ownNames(statement: Node): string[] {
   return exported ? [exported] : boundNames(statement);
 }
 
-/** Whether a module, as an import writes it, can mean this file or its folder. */
-function leadsTo(module: string, path: string): boolean {
+/** Each imported name, with the statement or Go's line that imports it. */
+function importsIn(root: Node): (Import & { node: Node })[] {
+  return root
+    .all()
+    .flatMap((statement) =>
+      (importsOf(statement) ?? []).map((entry, index) => ({
+        ...entry,
+        node: (root.source.syntax === 'go' && statement.named[index]) || statement,
+      })),
+    );
+}
+
+/** The words of an import that can name a file. Rust's and Java's paths end in the item. */
+function lastWords({ module, node }: Import & { node: Node }): string[] {
   const words = module.replace(/(\/index)?(\.[cm]?[jt]sx?)?$/, '').split(/[./]/);
-  const home = /\.(go|java)$/.test(path) ? posix.basename(posix.dirname(path)) : stemOf(path);
-  return words.slice(/\.(rs|java)$/.test(path) ? -2 : -1).includes(home);
+  return words.slice(/rust|java/.test(node.source.syntax) ? -2 : -1);
+}
+
+/** The old imports that followed moved code, each with the name's new import, and the others that share their statements. */
+function followedImports(path: string, before: Node, after: Node, { names, files, modules, homes }: Moves) {
+  const current = groupBy(importsIn(after), ({ name }) => name);
+  const pairs = importsIn(before).flatMap((old) => {
+    const [now] = current.get(old.name) ?? current.get(names.get(old.name) ?? '') ?? [];
+    if (!now) return [];
+    const follows = (from: string, to: string) =>
+      homes.get(now.name) === to || modules.has(`${from} ${to}`) || (files.has(path) && from === to);
+    const isAsBefore = now.module === old.module || now.module === renamed(old.module, names);
+    const hasFollowed =
+      now.module !== old.module && lastWords(old).some((from) => lastWords(now).some((to) => follows(from, to)));
+    return [{ old, now, hasFollowed, isAsBefore }];
+  });
+  const statements = new Set(pairs.flatMap(({ old, now, hasFollowed }) => (hasFollowed ? [old.node, now.node] : [])));
+  const affected = pairs.filter(({ old, now }) => statements.has(old.node) || statements.has(now.node));
+  return affected.every(({ hasFollowed, isAsBefore }) => hasFollowed || isAsBefore) ? affected : [];
 }
 
 /**
@@ -154,69 +182,31 @@ function leadsTo(module: string, path: string): boolean {
 export function withRenames({ path, before, after, code }: Edit, moves: Moves): string | undefined {
   const { names, files, homes } = moves;
   if (!code || names.size + files.size + homes.size === 0) return undefined;
-  const entriesOf = (root: Node) =>
-    root.all().flatMap(
-      (node) =>
-        importsOf(node)?.map((entry, index) => ({
-          ...entry,
-          node: node.source.syntax === 'go' ? (node.named[index] ?? node) : node,
-        })) ?? [],
-    );
-  const current = groupBy(entriesOf(code.after), ({ name }) => name);
-  const swaps = new Map<Node, Set<Node>>();
-  const modules = new Map<string, string>();
-  const entries = entriesOf(code.before).map((old) => ({
-    old,
-    now: (current.get(old.name) ?? current.get(names.get(old.name) ?? ''))?.[0],
-  }));
-  const followed = entries.filter(({ old, now }) => {
-    if (!now || now.module === old.module) return false;
-    const home = homes.get(now.name);
-    const isMoved = (from: string, to: string) =>
-      from === path ? stemOf(old.module) === stemOf(now.module) : leadsTo(old.module, from) && leadsTo(now.module, to);
-    return (home && leadsTo(now.module, home)) || [...files].some(([from, to]) => isMoved(from, to));
-  });
-  for (const { old, now } of followed) {
-    modules.set(old.module, now?.module ?? old.module);
-    swaps.set(old.node, new Set());
-  }
-  // A statement that is swapped for several may share one with another old statement, which then goes too.
-  const incoming = new Set(entries.flatMap(({ old, now }) => (swaps.has(old.node) && now ? [now.node] : [])));
-  for (const { old, now } of entries) {
-    if (!now || !(swaps.has(old.node) || incoming.has(now.node))) continue;
-    const isFollowed =
-      followed.some((each) => each.old === old) ||
-      now.module === old.module ||
-      now.module === renamed(old.module, names);
-    if (!isFollowed) return undefined;
-    swaps.set(old.node, swaps.get(old.node) ?? new Set());
-  }
-  for (const { old, now } of entries)
-    if (now && swaps.has(old.node) && incoming.delete(now.node)) swaps.get(old.node)?.add(now.node);
-
+  const imports = followedImports(path, code.before, code.after, moves);
+  const successors = groupBy(imports, ({ old }) => old.node);
+  const unplaced = new Set(imports.map(({ now }) => now.node));
+  const modules = new Map(imports.map(({ old, now }) => [old.module, now.module]));
   const [lines, surviving] = [linesOf(before), new Set(linesOf(after))];
   const titles = new Set(code.after.all().map((node) => testName(node)));
-  const respelled = (node: Node): string | undefined => {
-    const { value, text, kind } = node;
+
+  function respelled(node: Node): string | undefined {
+    const { value, text, kind, start, parent } = node;
+    const statements = successors.get(node)?.flatMap(({ now }) => (unplaced.delete(now.node) ? now.node.text : []));
+    if (statements)
+      return statements.join(`\n${before.slice(before.lastIndexOf('\n', start) + 1, start).replace(/\S.*/, '')}`);
     if ((kind !== 'string' && !isWord(node)) || surviving.has(lines[node.line - 1] ?? '')) return undefined;
-    const exact = kind === 'string' ? modules.get(value) : names.get(value);
-    const owner = node.parent?.kind === 'arguments' ? node.parent.parent : node.parent;
-    const inTitle = () =>
-      [...names].map(([from, to]) => value.replaceAll(from, to)).find((title) => title !== value && titles.has(title));
-    const now = exact ?? (owner && testName(owner) === value ? inTitle() : undefined);
+    const owner = parent?.kind === 'arguments' ? parent.parent : parent;
+    const retitled =
+      owner && testName(owner) === value ? [...names].map(([from, to]) => value.replaceAll(from, to)) : [];
+    const now =
+      (kind === 'string' ? modules : names).get(value) ??
+      retitled.find((title) => title !== value && titles.has(title));
     return now && text.replace(value, () => now);
-  };
-  const replacements: Replacement[] = [
-    ...[...swaps].map(([{ start, end, source }, nodes]) => {
-      const indent = source.text.slice(source.text.lastIndexOf('\n', start) + 1, start).replace(/\S.*/, '');
-      return { start, end, text: [...nodes].map(({ text }) => text).join(`\n${indent}`) };
-    }),
-    ...code.before
-      .all((node) => swaps.has(node))
-      .flatMap((node) => {
-        const text = respelled(node);
-        return text ? [{ start: node.start, end: node.end, text }] : [];
-      }),
-  ];
+  }
+
+  const replacements = code.before.all().flatMap((node) => {
+    const text = respelled(node);
+    return text === undefined ? [] : [{ start: node.start, end: node.end, text }];
+  });
   return replacements.length > 0 ? replaced(before, replacements) : undefined;
 }

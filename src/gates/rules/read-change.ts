@@ -1,11 +1,12 @@
 import { replaced } from '../syntax/tree.ts';
 import { type Calls, followCalls, type Project } from './calls.ts';
 import { addChangedCode, bestOf, type ChangedCode } from './changed-code.ts';
+import { undeclaredImports } from './dependency-rules.ts';
 import { type ChangedFile, type Edit, editOf, type Objection, type Texts, testsIn, textsOf } from './edits.ts';
 import { type FileFacts, factsOf } from './facts.ts';
 import { findMoves, type Moves, withRenames } from './moves.ts';
-import { specialCasedInputs, undeclaredImports, unreachedFiles } from './project-rules.ts';
 import * as setup from './setup-rules.ts';
+import { specialCasedInputs, unreachedFiles } from './shortcut-rules.ts';
 import * as source from './source-rules.ts';
 import * as tests from './test-rules.ts';
 

@@ -154,7 +154,8 @@ export function testAwareSource(edit: Edit): Objection | undefined {
   if (edit.role !== 'source') return undefined;
   const asks = (node: Node) => {
     if (node.kind === 'member' || node.kind === 'index') return /\benv\.VITEST$|^testing\.Testing$/.test(pathOf(node));
-    if (node.kind !== 'call' && node.kind !== 'binary') return node.isNamed && runnerVariable.test(node.value);
+    if (node.kind !== 'call' && node.kind !== 'binary')
+      return node.isNamed && node.type !== 'regex_pattern' && runnerVariable.test(node.value);
     const [asked, given] =
       node.kind === 'call' ? [[calleeOf(node)], argumentsOf(node)] : [node.named.map(pathOf), node.named];
     return questions.some(

@@ -13,15 +13,21 @@ const rustZero =
   /^(\(\)|bool|char|[iuf](\d+|size)|String|&('\w+ )?(str|\[.*\])|(Vec|VecDeque|Option|Hash(Map|Set)|BTree(Map|Set))<.*>)$/;
 
 /** Makes a function return its type's zero value at once. The body stays where an unused import would not compile. */
-export function emptying({ node, body }: Definition): Emptying {
+export function emptying({ node, body }: Definition, isTypeScript: boolean): Emptying {
   const atEntry = (text: string, start = body.start + 1) => ({ start, end: start, text });
   const only = (...replacements: Replacement[]) => ({ replacements, panics: false });
   const instead = (text: string, start = body.start) => only({ start, end: body.end, text });
   const result = node.child('result', 'return_type', 'type');
   switch (node.source.syntax) {
     case 'js': {
-      if (body.kind !== 'block') return instead('Object().none');
-      const value = node.has('set') || node.child('name')?.value === 'constructor' ? '' : 'Object().none';
+      // The body stays, and `never` adds nothing, so the type that is inferred for the function is as it was.
+      const nothing = isTypeScript ? 'undefined as never' : 'undefined';
+      if (body.kind !== 'block')
+        return only(atEntry(`(Object() ? ${nothing} : (`, body.start), atEntry('))', body.end));
+      const returns = body
+        .all(({ kind }) => kind === 'function')
+        .some((each) => each.kind === 'return' && each.named.length > 0);
+      const value = returns || result ? nothing : '';
       const base = body.children.find((statement) => calleeOf(statement) === 'super');
       return only(atEntry(`; if (Object()) return ${value};`, base?.end));
     }

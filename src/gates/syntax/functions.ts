@@ -88,8 +88,10 @@ function runtimeForm(node: Node, skip: (node: Node) => boolean): string {
     .join(' ');
 }
 
-/** What a function does itself: the functions declared inside it answer for themselves. */
-export const ownForm = (node: Node) => runtimeForm(node, standsAlone);
+/** What a function does itself: the functions declared inside it answer for themselves, and who may call it is no matter. */
+export const ownForm = once((node: Node) => runtimeForm(node, (inner) => standsAlone(inner) || isVisibility(inner)));
+
+const isVisibility = ({ type }: Node) => /^(visibility_modifier|public|protected|private)$/.test(type);
 
 /** A statement's own part, without the statements inside it. */
 export const headForm = (node: Node) => runtimeForm(node, (inner) => inner.kind === 'block' || standsAlone(inner));

@@ -68,6 +68,14 @@ describe('the changed functions', () => {
     expect(await functionsOf(files)).toEqual(['+g:3']);
   });
 
+  test('leave out code in which something else has a renamed name', async () => {
+    const files = {
+      'a.py': 'def «-get»«+fetch»():\n    return 1',
+      'b.py': 'def f(d):\n    return d.get(1)\nx = «-1»«+2»',
+    };
+    expect(await functionsOf(files)).toEqual([]);
+  });
+
   test('leave out code that only follows a rename, but not a call of another function', async () => {
     const name = '«-Url»«+URL»';
     const source = `function ${name}(a) { return a; }\nfunction f() { return ${name}(1); }\nfunction g() { return «-min»«+max»(1); }`;
