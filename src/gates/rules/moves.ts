@@ -141,14 +141,12 @@ function ownNames(statement: Node): string[] {
 
 /** Each imported name, with the statement or Go's line that imports it. */
 function importsIn(root: Node): (Import & { node: Node })[] {
-  return root
-    .all()
-    .flatMap((statement) =>
-      (importsOf(statement) ?? []).map((entry, index) => ({
-        ...entry,
-        node: (root.source.syntax === 'go' && statement.named[index]) || statement,
-      })),
-    );
+  return root.all().flatMap((statement) =>
+    (importsOf(statement) ?? []).map((entry, index) => ({
+      ...entry,
+      node: (root.source.syntax === 'go' && statement.named[index]) || statement,
+    })),
+  );
 }
 
 /** The words of an import that can name a file. Rust's and Java's paths end in the item. */
