@@ -241,6 +241,12 @@ describe('task runners', () => {
     expect((await survey({ 'go.mod': '', [file]: text }, tools)).commands).toEqual(go);
   });
 
+  test('tox is not called for an environment whose commands cannot be read', async () => {
+    const found = await survey({ 'tox.ini': '[testenv:lint]', [ci]: workflow({ a: job('tox -e lint') }) }, { tox: 1 });
+    expect(found.commands).toEqual({});
+    expect(found.reasons).toEqual({ 'tox lint': 'is not known to be a check' });
+  });
+
   test('and called where it can', async () => {
     const found = await survey({ 'go.mod': '', justfile: 'test:\n  go test ./...' }, { ...tools, just: 1 });
     expect(found.commands).toEqual({ test: 'just test', lint: 'go vet ./...' });

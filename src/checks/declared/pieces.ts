@@ -88,7 +88,7 @@ function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): 
   const kind =
     [named, ...kinds.filter((each) => each !== 'build')].find(
       (each) => each && found().includes(each) && (each === 'test' || named === 'build' || !found().includes('test')),
-    ) ?? (parts.length === 0 ? named : undefined);
+    ) ?? (parts.length === 0 && task.call ? named : undefined);
 
   const owners = new Set(parts.flatMap(leavesOf).flatMap((leaf) => (leaf.kind === kind && leaf.toolchain) || []));
   const toolchain = task.toolchain ?? (owners.size === 1 ? [...owners][0] : undefined) ?? make.name;

@@ -11,7 +11,7 @@ function parseIni(text: string): Record<string, Record<string, string[]>> {
   const sections = text.replace(/^\s*[#;].*\n|\\\n\s*/gm, '').matchAll(/^\[(.+)\].*((?:\n(?!\[).*)*)/gm);
   const entries = (body: string) =>
     [...body.matchAll(/^(\w+) *[=:](.*(?:\n(?:[ \t].*|$))*)/gm)].map(([, key = '', value = '']) => [
-      key.replace('_', ''),
+      key.replace('_', '').toLowerCase(),
       value
         .split('\n')
         .map((line) => line.trim())
