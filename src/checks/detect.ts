@@ -30,7 +30,10 @@ const usualTasks = [['build', 'all'], ['typecheck', 'type-check'], ['lint'], ['t
 /** Whether a check that has been found does this kind of work for a package. */
 function covers(check: Found, folder: Folder, toolchain: Toolchain): boolean {
   if (!contains(check.folder.path, folder.path)) return false;
-  if (toolchain === make || (check.folder === folder && check.toolchain === make.name)) return true;
+  // CTest runs only what CMake built.
+  const isOpaque =
+    check.toolchain === make.name && check.folder === folder && !(toolchain.name === 'cmake' && check.kind === 'build');
+  if (toolchain === make || isOpaque) return true;
   if (check.toolchain !== toolchain.name) return false;
   const member =
     check.inCi &&

@@ -351,3 +351,17 @@ test('a step keeps the folder that it makes, and loses what CI fetches or pipes 
     'go build .': 'its job publishes or deploys',
   });
 });
+
+test("a sample's suite, and a script that resets files, are no checks", async () => {
+  const found = await survey({
+    'package.json': manifest({ test: 'vitest', 'test:samples': 'cd examples/a && npm i && npm test' }),
+    'examples/a/package.json': manifest({ test: 'jest' }),
+    'test_old.sh': 'git checkout main lib\nnpx mocha',
+    [ci]: workflow({ a: job('npm test', 'npm run test:samples', 'sh test_old.sh') }),
+  });
+  expect(found.commands).toEqual({ test: 'npm test' });
+  expect(found.reasons).toMatchObject({
+    'npm test (in examples/a)': 'is in a sample with its own dependencies',
+    'sh test_old.sh': 'rewrites files',
+  });
+});

@@ -97,8 +97,9 @@ function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): 
     unfit && (task.holds === 'always' || !kind)
       ? (leavesOf(unfit).find((leaf) => leaf.obstacle)?.obstacle ?? 'rewrites files')
       : undefined;
-  const job = reader.inCi ? jobOfTask(task.name) : undefined;
-  const obstacle = (job && (!kind || kind === 'build' || isSpecialSuite(job)) ? job : undefined) ?? stuck;
+  const job = reader.inCi || !task.call ? jobOfTask(task.name) : undefined;
+  const obstacle =
+    (job && (!kind || (kind === 'build' ? !/suite/.test(job) : isSpecialSuite(job))) ? job : undefined) ?? stuck;
   const [runner = ''] = wordsOf(bare(base.text));
   const call = /^(just|task)$/.test(runner) && !reader.isInstalled(runner, base.folder) ? undefined : task.call;
   return {
@@ -146,11 +147,7 @@ export function piecesOf(step: Step, reader: Reader, callers: string[] = []): Pi
 
     const base = { text, folder: folder ?? reader.root, settings, pin: step.pin, parts: [] };
     const isSample =
-      reader.inCi &&
-      callers.length === 0 &&
-      folder &&
-      isAuxiliary(folder.path) &&
-      folder.has('package.json', 'Cargo.toml', 'go.mod');
+      reader.inCi && folder && isAuxiliary(folder.path) && folder.has('package.json', 'Cargo.toml', 'go.mod');
     const obstacle =
       step.obstacle ??
       (!folder

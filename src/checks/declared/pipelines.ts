@@ -107,7 +107,7 @@ const wrappers: [RegExp, (inputs: Record<string, string | undefined>) => string 
     /gradle-build-action|setup-gradle/,
     (inputs) => inputs.arguments && `./gradlew ${inputs.arguments.replaceAll('\n', ' ')}`,
   ],
-  [/retry|xvfb|headless/, ({ command, run }) => command ?? run],
+  [/retry|xvfb|headless|wrap/, ({ command, run }) => command ?? run],
 ];
 
 const scaffolding =
@@ -255,7 +255,8 @@ export const elsewhere = 'is declared in another repository';
 function githubSteps(root: Folder): CiStep[] {
   const files = (folderAt(root, '.github/workflows')?.files ?? []).filter((name) => /\.ya?ml$/.test(name));
   // Where several run the same suite, the main workflow's way of running it is kept.
-  const rank = (name: string) => (/^(ci|tests?|main|build|lint|checks?)\./.test(name) ? 0 : name.length);
+  const rank = (name: string) =>
+    /^(ci|tests?|main|build|lint|checks?)\.ya?ml/.test(name) ? 0 : /test|ci/.test(name) ? name.length : 100;
   const sources = files
     .sort((a, b) => rank(a) - rank(b) || a.localeCompare(b))
     .map((name) => `.github/workflows/${name}`);

@@ -21,12 +21,13 @@ const harms: Meanings<string> = [
   ],
   [
     anywhere(
-      '(npm|pnpm|yarn|bun)( -\\S+)* (ci|i|install|add|up|update|upgrade|link|dlx)|^yarn( --\\S+)*$|(npx|npm exec) (-y|--yes)|corepack|playwright install\\S*',
+      '(npm|pnpm|yarn|bun)( -\\S+)* (ci|i|(clean-)?install|add|up|update|upgrade|link|dlx)|^yarn( --\\S+)*$|(npx|npm exec) (-y|--yes)|corepack|playwright install\\S*',
       '(pip[\\d.]*|pipx|uv|uv (pip|tool|python)|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo|rustup|deno|mise|brew|apk|dnf|pre-commit)( -\\S+)* (install|sync|add|update|require|lock|fetch)',
       'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (deps\\.get|local\\.\\w+)|sudo|apt(-get)?|wget|git clone|curl(?!.*(localhost|127\\.0\\.0\\.1))',
     ),
     installs,
   ],
+  [anywhere('git (checkout|reset|restore|clean|stash)'), 'rewrites files'],
   [anywhere('docker(-compose)?|podman'), 'needs Docker'],
 ];
 
@@ -42,10 +43,11 @@ const jobs: Meanings<string> = [
   [word('install', 'setup', 'bootstrap', 'deps'), installs],
   [word('e2e', 'browsers?', 'playwright', 'cypress'), 'is an end-to-end or browser suite'],
   [
-    word('bench(marks?)?', 'fuzz', 'stress', 'perf', 'mutation', 'codspeed', 'codeql'),
+    word('bench(marks?)?', 'fuzz', 'stress', 'perf(ormance)?', 'mutation', 'codspeed', 'codeql'),
     'is a benchmark or a search for bugs',
   ],
   [word('wasm', 'wasi', 'miri', 'loom', '[atm]san', 'nightly', 'cross'), foreign],
+  [word('downstream'), 'works on another repository'],
   [word('autofix'), 'rewrites files'],
   [word('docs?', 'website', 'storybook'), 'builds documentation'],
 ];
@@ -73,7 +75,7 @@ export const jobOfCiJob = (file: string, id: string) => {
     : undefined;
 };
 /** Other names give way to `test` or `lint` beside them, as in `lint:docs`. */
-export const isSpecialSuite = (job: string) => /suite|benchmark|platform/.test(job);
+export const isSpecialSuite = (job: string) => /suite|benchmark|another/.test(job);
 export const jobOfCommand = (command: string) => meaningOf(errands, command);
 
 const kindsByName: Meanings<Check['kind']> = [
@@ -118,7 +120,7 @@ const remedies: Meanings<(command: string) => string> = [
   [
     /./,
     without(
-      '--(watch|watchAll|fix|unsafe-fixes|apply|apply-unsafe|updateSnapshot|update-snapshots?|write-changes|shepherd)',
+      '--(watch|watchAll|fix|unsafe-fixes|apply|apply-unsafe|updateSnapshot|update-snapshots?|write-changes|shepherd|install-types|non-interactive)',
     ),
   ],
   [/^(tsc|mocha|vitest|ava|rollup|codespell|typos)\b/, without('-w')],

@@ -210,8 +210,9 @@ function table(files: string[], keys: string[], read: (entry: unknown) => string
     );
     const file = fileIn(folder, ...files);
     const entry = file ? valueIn(folder, file, ...keys, name) : undefined;
+    const isTask = (line: string) => line !== name && valueIn(folder, file, ...keys, line) !== undefined;
     const texts = read(entry).map((line) =>
-      line
+      (isTask(line) ? text.replace(name, line) : line)
         .replace(/\{\{ *\.CLI_ARGS *\}\}|\{args\}/g, '')
         .replace(/\{\{(.*?)\}\}/g, (_, inner: string) => unknown(inner)),
     );
@@ -228,10 +229,8 @@ function entryOf(call: string): (entry: unknown) => string[] {
     if (typeof entry !== 'object') return Lines.parse(entry);
     const { deps, depends, dependencies, task, ref, cmds, cmd, command, shell, run, composite, sequence } =
       Table.parse(entry);
-    const others = Lines.parse([deps, depends, dependencies, task, ref, composite, sequence]).map(
-      (name) => `${call} ${name}`,
-    );
-    return [...others, ...[cmds, cmd, command, shell, run].flatMap(read)];
+    const others = Lines.parse([deps, depends, dependencies, task, ref, composite]).map((name) => `${call} ${name}`);
+    return [...others, ...[cmds, cmd, command, shell, run, sequence].flatMap(read)];
   };
   return read;
 }

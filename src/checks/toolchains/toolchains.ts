@@ -146,7 +146,7 @@ const cmake: Toolchain = {
     const switches =
       folder
         .text('CMakeLists.txt')
-        .match(/(?<=^\s*option\s*\(\s*)(\w*_)?TEST(S|ING)?(?=\s)/gim)
+        .match(/(?<=^\s*option\s*\(\s*)(?!\w*(DISABLE|NO)_)(\w*_)?TEST(S|ING)?(?=\s)/gim)
         ?.slice(0, 1) ?? [];
     const configure = tree ? '' : `cmake -S . -B build${switches.map((name) => ` -D${name}=ON`).join('')} && `;
     return {
