@@ -182,15 +182,14 @@ export async function surveyChecks(root: string, config: Config): Promise<Survey
       program,
     ) !== undefined;
   const selection: Selection = { found: [], leftOut: [], done: new Map() };
-  const takeFromCi = (step: CiStep) =>
-    select(selection, piecesOf(step, { root: top, inCi: true, isInstalled }), { source: step.source });
+  const reader = (inCi: boolean) => ({ root: top, inCi, isInstalled, budget: 100 });
+  const takeFromCi = (step: CiStep) => select(selection, piecesOf(step, reader(true)), { source: step.source });
 
   const steps = ciSteps(top);
   steps.filter(({ obstacle }) => !obstacle).forEach(takeFromCi);
   const ciDecides =
     selection.found.some(({ kind }) => kind === 'test') && !steps.some(({ obstacle }) => obstacle === elsewhere);
-  for (const folder of packageFolders(top))
-    fillIn(selection, folder, { root: top, inCi: false, isInstalled }, ciDecides);
+  for (const folder of packageFolders(top)) fillIn(selection, folder, reader(false), ciDecides);
   // Last, so that a step is not named if some check does its work.
   steps.filter(({ obstacle }) => obstacle).forEach(takeFromCi);
 

@@ -30,6 +30,8 @@ export interface Reader {
   /** CI also runs what is too slow or too special to be a check here. */
   inCi: boolean;
   isInstalled(program: string, folder: Folder): boolean;
+  /** How many more inner tasks may be read. A generated Makefile has no end of them. */
+  budget: number;
 }
 
 /** The commands that a piece comes down to. */
@@ -68,47 +70,69 @@ function programPiece(base: Piece, reader: Reader): Piece {
   return { ...base, ...known, obstacle, unfit: base.unfit || obstacle !== undefined };
 }
 
+const kindsIn = (parts: Piece[]) => parts.flatMap(leavesOf).map(({ kind }) => kind);
+
+/** The kind of check that a task's name promises. */
+function promisedBy({ name, toolchain, call }: Task, parts: Piece[]): Piece['kind'] {
+  const named = kindByName(name);
+  // An environment of tox's that is called `build` or `check` makes a package.
+  if (!call) return named === 'build' ? undefined : named;
+  const isVague =
+    /^(check|ci|verify|validate)$/.test(name) && kindsIn(parts).every((kind) => !kind || kind === 'build');
+  return named ?? (isVague ? (toolchain === 'node' ? 'lint' : 'test') : undefined);
+}
+
+/** A task called `test` that runs no known test program: the last thing that it does run is taken for the test. */
+function keepingPromise(parts: Piece[], kind: Piece['kind'], task: Task): Piece[] {
+  const compiles = (part: Piece) => part.kind === 'build' && !part.task;
+  const own = parts.map((part) => (kind === 'types' && compiles(part) ? { ...part, kind } : part));
+  const last = kindsIn(own).includes(kind)
+    ? undefined
+    : own.findLast((part) => !part.obstacle && (!part.kind || compiles(part)));
+  return own.map((part) =>
+    kind && part === last ? { ...part, kind, parts: [], toolchain: part.toolchain ?? task.toolchain } : part,
+  );
+}
+
+/** Tests outrank whatever else a task does, unless it is a build. A build must be called one. */
+function kindOf(parts: Piece[], promised: Piece['kind']): Piece['kind'] {
+  const candidates: Piece['kind'][] = promised === 'build' ? ['build', 'test'] : ['test', promised, 'types', 'lint'];
+  return candidates.find((kind) => kind && kindsIn(parts).includes(kind));
+}
+
+function obstacleTo(task: Task, kind: Piece['kind'], parts: Piece[], { inCi }: Reader): string | undefined {
+  const job = inCi || !task.call ? jobOfTask(task.name) : undefined;
+  // `lint:docs` and `build:browser` are checks all the same.
+  if (job && (!kind || (kind === 'build' ? !/suite/.test(job) : isSpecialSuite(job)))) return job;
+  const unfit = parts.find((part) => part.unfit);
+  if (!unfit || (kind && task.holds !== 'always')) return undefined;
+  return leavesOf(unfit).find((leaf) => leaf.obstacle)?.obstacle ?? 'rewrites files';
+}
+
 function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): Piece {
   const id = `${task.file} ${task.name} ${task.holds}`;
-  const steps = callers.includes(id) || callers.length > 8 ? [] : task.steps;
-  const settings = task.call ? '' : base.settings + settingsOf(base.text).replace(/TOXENV=\S+ /, '');
-  const parts = steps.flatMap((step) =>
+  const steps = callers.includes(id) || callers.length > 6 || (callers.length > 0 && reader.budget-- <= 0) ? [] : task.steps;
+  const settings = task.call ? '' : base.settings + settingsOf(base.text);
+  const read = steps.flatMap((step) =>
     piecesOf({ ...step, settings: settings + (step.settings ?? '') }, reader, [...callers, id]),
   );
-  const found = () => parts.flatMap(leavesOf).map(({ kind }) => kind);
-  const vague = /^(check|ci|verify|validate)$/.test(task.name) && found().every((kind) => !kind || kind === 'build');
-  const named = kindByName(task.name) ?? (vague ? (task.toolchain === 'node' ? 'lint' : 'test') : undefined);
-  if (named === 'types') for (const part of parts) if (part.kind === 'build' && !part.task) part.kind = named;
-  // A task called `test` that runs no known test program: the last thing that it does run is the test.
-  const heir = parts.findLast(({ kind, obstacle, task }) => !obstacle && (!kind || (kind === 'build' && !task)));
-  // An environment of tox's that is called `build` or `check` makes a package.
-  const adopts = task.call || !(vague || named === 'build');
-  if (named && adopts && heir && !found().includes(named))
-    Object.assign(heir, { kind: named, parts: [], toolchain: heir.toolchain ?? task.toolchain });
-  const kind =
-    [named, ...kinds.filter((each) => each !== 'build')].find(
-      (each) => each && found().includes(each) && (each === 'test' || named === 'build' || !found().includes('test')),
-    ) ?? (parts.length === 0 && task.call ? named : undefined);
+  const promised = promisedBy(task, read);
+  const parts = keepingPromise(read, promised, task);
+  const kind = parts.length === 0 && task.call ? promised : kindOf(parts, promised);
+  const obstacle = obstacleTo(task, kind, parts, reader);
 
-  const owners = new Set(parts.flatMap(leavesOf).flatMap((leaf) => (leaf.kind === kind && leaf.toolchain) || []));
-  const toolchain = task.toolchain ?? (owners.size === 1 ? [...owners][0] : undefined) ?? make.name;
-  const unfit = parts.find((part) => part.unfit);
-  const stuck =
-    unfit && (task.holds === 'always' || !kind)
-      ? (leavesOf(unfit).find((leaf) => leaf.obstacle)?.obstacle ?? 'rewrites files')
-      : undefined;
-  const job = reader.inCi || !task.call ? jobOfTask(task.name) : undefined;
-  const obstacle =
-    (job && (!kind || (kind === 'build' ? !/suite/.test(job) : isSpecialSuite(job))) ? job : undefined) ?? stuck;
+  const [owner, another] = new Set(
+    parts.flatMap(leavesOf).flatMap((leaf) => (leaf.kind === kind && leaf.toolchain) || []),
+  );
   const [runner = ''] = wordsOf(bare(base.text));
   const call = /^(just|task)$/.test(runner) && !reader.isInstalled(runner, base.folder) ? undefined : task.call;
   return {
     ...base,
     text: task.call ?? `${runner} ${task.name}`,
     kind,
-    toolchain,
+    toolchain: task.toolchain ?? (owner && !another ? owner : make.name),
     obstacle,
-    unfit: base.unfit || !!unfit || !!obstacle || (!call && callers.length > 0),
+    unfit: base.unfit || !call || !!obstacle || parts.some((part) => part.unfit),
     task: { ...task, call },
     parts,
   };
@@ -130,6 +154,12 @@ function commandPieces(written: Piece, reader: Reader, callers: string[]): Piece
   return own && tasks.length === 0 ? [own] : tasks.map((task) => taskPiece(base, task, reader, callers));
 }
 
+function obstacleAt(folder: Folder | undefined, { inCi }: Reader): string | undefined {
+  if (!folder) return 'runs in a folder that is made on the way';
+  const isSample = isAuxiliary(folder.path) && folder.has('package.json', 'Cargo.toml', 'go.mod');
+  return inCi && isSample ? 'is in a sample with its own dependencies' : undefined;
+}
+
 export function piecesOf(step: Step, reader: Reader, callers: string[] = []): Piece[] {
   let { folder, settings = '' } = step;
   return commandsIn(step.text).flatMap((written): Piece[] => {
@@ -146,15 +176,7 @@ export function piecesOf(step: Step, reader: Reader, callers: string[] = []): Pi
       return piecesOf({ ...step, folder, settings, text: text.slice(1, -1) }, reader, callers);
 
     const base = { text, folder: folder ?? reader.root, settings, pin: step.pin, parts: [] };
-    const isSample =
-      reader.inCi && folder && isAuxiliary(folder.path) && folder.has('package.json', 'Cargo.toml', 'go.mod');
-    const obstacle =
-      step.obstacle ??
-      (!folder
-        ? 'runs in a folder that is made on the way'
-        : isSample
-          ? 'is in a sample with its own dependencies'
-          : undefined);
+    const obstacle = step.obstacle ?? obstacleAt(folder, reader);
     return commandPieces(base, reader, callers).map((piece) =>
       obstacle ? { ...piece, obstacle: harmOf(text) ?? obstacle } : piece,
     );

@@ -106,7 +106,7 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
 
     if (!isWanted(main)) return;
     for (const leaf of row.flatMap(checksIn)) done.set(workOf(leaf), plainly(leaf.text));
-    const command = settings.replace(/TOXENV=\S+ /, '') + (caller?.wrap?.(text, folder) ?? text);
+    const command = settings.replace(/TOXENV=\S+ /g, '') + (caller?.wrap?.(text, folder) ?? text);
     found.push({
       folder,
       toolchain,

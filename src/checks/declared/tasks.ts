@@ -1,7 +1,7 @@
 // What a call of a task runner would run, read from that runner's files.
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
-import { type Folder, folderAt, Lines, Table, upwards, valueIn } from '../toolchains/folder.ts';
+import { type Folder, folderAt, Lines, once, Table, upwards, valueIn } from '../toolchains/folder.ts';
 import { callOf, exec, manifestOf, node } from '../toolchains/node.ts';
 import { packageFolders } from '../toolchains/package-folders.ts';
 import { isMember } from '../toolchains/toolchain.ts';
@@ -140,64 +140,72 @@ function isFor(title: string, name: string): boolean {
   return end === undefined ? title === name : start !== '' && name.startsWith(start) && name.endsWith(end);
 }
 
-/** A file of make's shape: `name: needs`, then indented lines. */
-function recipes(program: string, files: string[], reference: RegExp): Runner {
+const readRecipes = once((folder, file) => {
+  const source = folder.text(file).replace(/\\\n\s*|\$\((info|warning) .*/g, ' ');
+  const rules = source.matchAll(
+    /^@?([\w./-][^:#\n]*)::?(?![:=])([^#;\n]*).*((?:\n(?:[ \t].*|#.*|(?:if|else|endif).*|$))*)/gm,
+  );
+  const variables = [...source.matchAll(/^(export +)?([\w.-]+) *[:?]*= *([^#\n]*)/gm)];
+  return {
+    rules: [...rules]
+      .map(([, head = '', needs = '', body = '']) => ({
+        titles: head.trim().split(' '),
+        needs,
+        lines: body.match(/^[ \t].*/gm) ?? [],
+      }))
+      .filter(({ needs }) => !needs.includes('=')),
+    variables: new Map(variables.map(([, , name = '', value = '']) => [name, value.trim()])),
+    exported: variables.flatMap(([, exported, name = '']) => (exported ? name : [])),
+    includes: /^(-?include|import) /m.test(source),
+  };
+});
+
+/** A file of make's shape: `name: needs`, then indented lines. In a justfile, the words after a name are its parameters. */
+function recipes(program: 'make' | 'just', files: string[], reference: RegExp): Runner {
   return (args, here, text) => {
     const { names, option } = parseArguments(args, /^(-C|-f|--directory)$/);
     const folder = folderAt(here, option(/^(-C|--directory)$/) ?? '.');
     const file = folder && (option(/^-f$/) ?? fileIn(folder, ...files));
     if (!folder || !file) return [];
-    const source = folder.text(file).replace(/\s*\\\n\s*|\$\((info|warning) .*/g, ' ');
-    const includes = /^(-?include|import) /m.test(source);
-    const given = names.filter((name) => name.includes('='));
-    const defined = [
-      ...`MAKE=make\nCURDIR=.\nPWD=.\n${source}\n${given.join('\n')}`.matchAll(
-        /^(?:export +)?([\w.-]+) *[:?]*= *(.*?) *(?:#.*)?$/gm,
-      ),
-    ];
-    const variables = new Map(
-      defined.map(([, name, value = '']) => [name, program === 'just' ? value.replace(/^(["'])(.*)\1$/, '$2') : value]),
-    );
+    const { rules, variables, exported, includes } = readRecipes(folder, file);
+    const given = [...names, 'MAKE=make', 'CURDIR=.', 'PWD=.'];
+    const valueFor = (name: string) => {
+      const value = given.find((word) => word.startsWith(`${name}=`))?.slice(name.length + 1) ?? variables.get(name);
+      if (program === 'just') return value?.replace(/^(["'])(.*)\1$/, '$2');
+      return value ?? (!includes && /^\w+$/.test(name) ? '' : undefined);
+    };
     const expand = (line: string, depth = 0): string =>
       line.replace(reference, (_, name: string = '') => {
-        const value =
-          variables.get(name.trim()) ?? (program === 'make' && !includes && /^\w+$/.test(name) ? '' : undefined);
-        return value === undefined || depth > 4 ? unknown(name) : expand(value, depth + 1);
+        const value = depth > 3 ? undefined : valueFor(name.trim());
+        return value === undefined || value.length > 2000 ? unknown(name) : expand(value, depth + 1);
       });
-    const rules = [
-      ...source.matchAll(
-        /^@?([\w./-][^:#\n]*?) *::?(?![:=])([^#;\n]*).*((?:\n(?:[ \t].*|#.*|(?:if|else|endif).*|$))*)/gm,
-      ),
-    ];
-    const titles = (head = '') => (program === 'just' ? head.split(' ', 1) : head.split(' '));
-    const first = rules.flatMap(([, head]) => titles(head)).find((name) => !name.startsWith('.')) ?? '';
-    const targets = names
-      .filter((name) => !given.includes(name) && !/^\d+$/.test(name))
-      .slice(0, program === 'just' ? 1 : undefined);
-    return (targets.length > 0 ? targets : [first]).flatMap((name) => {
-      const own = rules.filter(
-        ([, head, needs = '']) => titles(head).some((title) => isFor(title, name)) && !needs.includes('='),
+    const rulesFor = (name: string) =>
+      rules.filter(({ titles }) =>
+        (program === 'just' ? titles.slice(0, 1) : titles).some((title) => isFor(title, name)),
       );
+    const settings = exported.map((name) => `export ${name}=${spelled([expand(valueFor(name) ?? '')])}\n`).join('');
+
+    const asked = names.filter(
+      (name, index) => !/=|^\d+$/.test(name) && (program === 'make' || index === 0 || rulesFor(name).length > 0),
+    );
+    const first = rules.flatMap(({ titles }) => titles).find((name) => !name.startsWith('.')) ?? '';
+    return (asked.length > 0 ? asked : [first]).flatMap((name) => {
+      const own = rulesFor(name);
       if (own.length === 0 && !includes) return [];
       const needs = own
-        .flatMap(([, , list = '']) => expand(list).split(/\s+/))
-        .filter((need) => rules.some(([, head]) => titles(head).includes(need)));
+        .flatMap(({ needs }) => expand(needs).match(/\S+/g)?.slice(0, 50) ?? [])
+        .filter((need) => rulesFor(need).length > 0);
       const lines = own
-        .flatMap(([, , , body = '']) => body.match(/^[ \t].*/gm) ?? [])
-        .map((line) =>
-          expand(line)
-            .replace(/^[\s@+-]+/, '')
-            .replaceAll('$$', '$'),
+        .flatMap(({ lines }) => lines)
+        .map(
+          (line) =>
+            settings +
+            expand(line)
+              .replace(/^[\s@+-]+/, '')
+              .replaceAll('$$', '$'),
         );
-      const exported = defined.flatMap(([line, name]) =>
-        line.startsWith('export') ? `export ${name}=${spelled([expand(variables.get(name) ?? '')])}\n` : [],
-      );
-      const steps = stepsIn(folder, [
-        ...needs.map((need) => `${program} ${need}`),
-        ...lines.map((line) => exported.join('') + line),
-      ]);
-      const call = callOfOne(text, name, targets);
-      return [{ name, file: posix.join(folder.path, file), steps, call }];
+      const steps = stepsIn(folder, [...needs.map((need) => `${program} ${need}`), ...lines]);
+      return [{ name, file: posix.join(folder.path, file), steps, call: callOfOne(text, name, asked) }];
     });
   };
 }

@@ -4,7 +4,7 @@ import type { Folder } from './folder.ts';
 
 export type Language = 'JavaScript' | 'Python' | 'Rust' | 'Go' | 'JVM';
 
-export type Commands = Partial<Record<Check['kind'], string>>;
+type Commands = Partial<Record<Check['kind'], string>>;
 
 /** How one family of build tools is recognised and run. It reads files and runs nothing. */
 export interface Toolchain {
