@@ -16,8 +16,11 @@ export const Check = z.object({
 export type Check = z.infer<typeof Check>;
 
 /** Something that the project's CI or scripts run and gatechart does not. */
-export const LeftOut = z.object({ step: z.string(), source: z.string(), reason: z.string() });
-export type LeftOut = z.infer<typeof LeftOut>;
+export interface LeftOut {
+  step: string;
+  source: string;
+  reason: string;
+}
 
 /** A failing test, or one error of a compiler or linter. */
 export const Failure = z.object({

@@ -60,11 +60,15 @@ export async function doctor(options: ServerOptions): Promise<void> {
   report('driver', describeDriver(settings));
   if (store) return;
 
-  const { projects, prune_offer } = await overview(createHost(settings));
+  const { projects, prune_offer } = await overview(createHost(settings), Infinity);
   if (prune_offer) line('note', 'store', prune_offer);
-  for (const { project, checks, problems, notes = [] } of projects) {
+  for (const { project, checks, not_run = [], problems, notes = [] } of projects) {
     console.log(`\n${project}`);
-    for (const { name, command, cwd } of checks) report(name, cwd && cwd !== '.' ? `${command} (in ${cwd})` : command);
+    for (const { name, command, cwd, source } of checks) {
+      const origin = source === 'guess' ? 'a guess' : `from ${source}`;
+      report(name, `${command} (${cwd === '.' ? '' : `in ${cwd}; `}${origin})`);
+    }
+    for (const steps of not_run) line('note', 'not run', steps);
     report('set-up', 'its charts, agents, skills, config and hooks load', problems);
     for (const note of notes) line('note', 'set-up', note);
   }

@@ -236,6 +236,8 @@ export const Setup = z.object({
   config: Config,
   hooks: Hooks,
   checks: z.array(Check),
+  /** For the ending: what CI runs and the checks do not, and which of them are guesses. */
+  caveats: z.array(z.string()).default([]),
   /** The project's AGENTS.md or CLAUDE.md. */
   instructions: z.string().optional(),
   /** The skills that an agent may pick for another. Those that built-in agents own are about their roles, so not offered. */

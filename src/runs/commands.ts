@@ -54,6 +54,7 @@ export async function runAgentCommand(
       timeoutMs: config.check_timeout * 1000,
       logFile: join(open.folder, 'logs', log),
       confinement,
+      approved: request.approved,
       readOnly,
       signal,
     });

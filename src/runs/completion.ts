@@ -46,7 +46,7 @@ async function lastLook(
     unseen: tree ? await ignoredWrites(open, tree) : [],
     objection: hooks?.objection,
     suspectDiff: clip(diff, 4000, `${runUri(open.id)}/diff`) || undefined,
-    notes: open.ledger.notes(),
+    notes: [...open.ledger.notes(), ...open.setup.caveats],
   };
 }
 

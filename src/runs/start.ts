@@ -3,7 +3,8 @@ import * as z from 'zod';
 import type { Catalog } from '../catalog/catalog.ts';
 import { meaningOf } from '../catalog/meanings.ts';
 import type { Workflow } from '../catalog/workflow.ts';
-import { findChecks } from '../checks/detect.ts';
+import { caveatsOf } from '../checks/describe.ts';
+import { surveyChecks } from '../checks/detect.ts';
 import { enterChart } from '../engine/advance.ts';
 import { parseArguments } from '../engine/arguments.ts';
 import { describeOutput } from '../engine/brief.ts';
@@ -160,11 +161,13 @@ async function setUp(
   const picksSkills = workflow.phases.some(({ sees }) => sees.includes('skills'));
   const instructions = catalog.instructions();
   const room = run.driver === 'api' ? 40_000 : 7000;
+  const survey = run.read_only ? undefined : await surveyChecks(place.root, config);
   return {
     workflow,
     config,
     hooks: run.read_only ? [] : catalog.hooks(),
-    checks: run.read_only ? [] : await findChecks(place.root, config),
+    checks: survey?.checks ?? [],
+    caveats: survey ? redactAll(caveatsOf(survey)) : [],
     instructions:
       instructions && clip(redactAll(instructions), room, 'read_files AGENTS.md, or else CLAUDE.md, for all of it'),
     skills: picksSkills ? skillsToPick(catalog) : [],

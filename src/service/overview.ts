@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeProblem } from '../catalog/problems.ts';
-import { findChecks } from '../checks/detect.ts';
+import { leftOutLines } from '../checks/describe.ts';
+import { surveyChecks } from '../checks/detect.ts';
 import { dropDeadJobs } from '../engine/jobs.ts';
 import { statusOf } from '../engine/run.ts';
 import { messageOf, Refusal } from '../refusal.ts';
@@ -38,7 +39,7 @@ function lineFor(host: Host, id: string) {
   }
 }
 
-async function describeProject(host: Host, folder: string) {
+async function describeProject(host: Host, folder: string, stepsShown: number) {
   const catalog = catalogOf(folder);
   const hasDefinitions = ['.gatechart', '.claude/agents', '.claude/skills'].some((name) =>
     existsSync(join(folder, name)),
@@ -48,7 +49,8 @@ async function describeProject(host: Host, folder: string) {
   const noted = found.filter(({ isNote }) => isNote).map(describeProblem);
   const notes = noted.length > 0 ? noted : undefined;
   try {
-    const checks = await findChecks(placeOf(host, folder).root, catalog.config());
+    const { checks, leftOut, mismatches, ...survey } = await surveyChecks(placeOf(host, folder).root, catalog.config());
+    problems.push(...survey.problems);
     if (!checks.some(({ kind }) => kind === 'test')) {
       problems.push(
         'No test command was found, so no change here can end verified. Set checks.test in .gatechart/config.json, or name a project inside this folder.',
@@ -56,9 +58,10 @@ async function describeProject(host: Host, folder: string) {
     }
     return {
       project: folder,
-      checks: checks.map(({ name, command, cwd }) => ({ name, command, cwd })),
+      checks: checks.map(({ name, command, cwd, source }) => ({ name, command, cwd, source })),
+      not_run: leftOut.length > 0 ? leftOutLines(leftOut, stepsShown) : undefined,
       problems,
-      notes,
+      notes: mismatches.length > 0 ? [...noted, ...mismatches] : notes,
     };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
@@ -67,10 +70,10 @@ async function describeProject(host: Host, folder: string) {
 }
 
 /** What `status` says without a run: the projects and their checks, set-up problems, and recent runs. */
-export async function overview(host: Host) {
+export async function overview(host: Host, stepsShown = 2) {
   const { folders, sandbox, driver } = host.settings;
   const [projects, git, confinement] = await Promise.all([
-    Promise.all(folders.map((folder) => describeProject(host, folder))),
+    Promise.all(folders.map((folder) => describeProject(host, folder, stepsShown))),
     requireGit().catch(messageOf),
     sandbox ? sandboxProblem() : undefined,
   ]);

@@ -45,3 +45,10 @@ test("an agent's command gets the project's virtual environment, unless PATH is 
   expect(await outputOf(root, 'python3', { cwd: 'app', confinement: 'write' })).toBe('.venv/bin/python3');
   expect(await outputOf(root, 'echo $PATH', { env: { PATH: '/bin' } })).toBe('/bin');
 });
+
+test("a command that a person approved runs their programs, not the project's of the same name", async () => {
+  const root = withPrograms(['.venv/bin/git', '.venv/bin/own-tool'], { '.venv/pyvenv.cfg': '' });
+  expect(await outputOf(root, 'git --version; own-tool', { approved: true })).toMatch(
+    /^git version .*\n\.venv\/bin\/own-tool$/,
+  );
+});

@@ -111,7 +111,8 @@ function obstacleTo(task: Task, kind: Piece['kind'], parts: Piece[], { inCi }: R
 
 function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): Piece {
   const id = `${task.file} ${task.name} ${task.holds}`;
-  const steps = callers.includes(id) || callers.length > 6 || (callers.length > 0 && reader.budget-- <= 0) ? [] : task.steps;
+  const steps =
+    callers.includes(id) || callers.length > 6 || (callers.length > 0 && reader.budget-- <= 0) ? [] : task.steps;
   const settings = task.call ? '' : base.settings + settingsOf(base.text);
   const read = steps.flatMap((step) =>
     piecesOf({ ...step, settings: settings + (step.settings ?? '') }, reader, [...callers, id]),

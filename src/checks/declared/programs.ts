@@ -8,7 +8,7 @@ const meaningOf = <T>(table: Meanings<T>, text: string) => table.find(([pattern]
 
 const anywhere = (...commands: string[]) => new RegExp(`(?:^|[\\s(|/])(?:${commands.join('|')})(?=[\\s);]|$)`);
 
-const installs = 'installs or downloads';
+export const installs = 'installs or downloads';
 
 const harms: Meanings<string> = [
   [

@@ -29,6 +29,8 @@ export interface Command {
   timeoutMs: number;
   signal: AbortSignal;
   confinement: Confinement;
+  /** A person allowed it by its text, so no program that an agent put in the project may stand in for one of theirs. */
+  approved?: boolean;
   /** Further folders that it may write to. */
   writable?: string[];
   /** Paths in the project that it may not change, relative to it. */
@@ -106,7 +108,7 @@ async function launchOf({ place, command, confinement, ...rest }: Command): Prom
   const everything = await childEnvironment();
   const base = confinement === 'read' || confinement === 'write' ? withoutSecrets(everything) : everything;
   const site = { root: place.root, cwd: resolve(place.root, rest.cwd ?? '.'), env: base };
-  const env = typeof command === 'string' ? { PATH: projectPath(site), ...rest.env } : (rest.env ?? {});
+  const env = typeof command === 'string' ? { PATH: projectPath(site, rest.approved), ...rest.env } : (rest.env ?? {});
   const argv = typeof command === 'string' ? [shell(base), '--norc', '-o', 'pipefail', '-c', command] : command;
   const common = { cwd, stdin: rest.stdin, timeoutMs: rest.timeoutMs, signal: rest.signal };
   if (onWindows) return { ...common, argv, env: { ...base, ...env } };

@@ -125,7 +125,7 @@ function virtualEnvironment({ root, cwd, env }: Site): string | undefined {
 }
 
 /** The PATH of a developer who works in this folder: its virtual environment, Composer's programs and pinned versions first. */
-export function projectPath(site: Site): string {
+export function projectPath(site: Site, ownLast = false): string {
   const environment = virtualEnvironment(site);
   const pinned = tools.map((tool) => {
     const pin = pinOf(tool, site);
@@ -134,9 +134,9 @@ export function projectPath(site: Site): string {
   const composer = upwards(site.root, site.cwd)
     .map((folder) => join(folder, 'vendor/bin'))
     .find(existsSync);
-  return [environment && join(environment, onWindows ? 'Scripts' : 'bin'), composer, ...pinned, site.env.PATH]
-    .filter(Boolean)
-    .join(delimiter);
+  const own = [environment && join(environment, onWindows ? 'Scripts' : 'bin'), composer];
+  const users = [...pinned, site.env.PATH];
+  return (ownLast ? [...users, ...own] : [...own, ...users]).filter(Boolean).join(delimiter);
 }
 
 /** Asks a program on the user's PATH, never one of the project's: this runs outside the sandbox. */
