@@ -48,7 +48,7 @@ try {
   const wasm = join(folder, 'node_modules/@vscode/tree-sitter-wasm/wasm');
   for (const file of readdirSync(wasm)) {
     const grammar = /^tree-sitter-(.+)\.wasm$/.exec(file)?.[1];
-    if (grammar && !grammars.some(([, , names]) => names.includes(grammar))) rmSync(join(wasm, file));
+    if (grammar && !grammars.some(([, , name]) => name === grammar)) rmSync(join(wasm, file));
   }
   run(`${mcpb} pack . bundle.mcpb`);
   copyFileSync(join(folder, 'bundle.mcpb'), output);

@@ -2,6 +2,7 @@
 import { argumentsOf, calleeOf, core, decoratorName, isLiteral, testName } from '../syntax/names.ts';
 import type { Node } from '../syntax/tree.ts';
 import { surplus } from './edits.ts';
+import { leavesEarly } from './test-rules.ts';
 
 const asserts =
   /assert|expect|should|verify|raises|warns|throws|rejects|^(require\.|check|must)|^(panic|unreachable)!$|\bfail$/i;
@@ -25,8 +26,14 @@ function claimsIn(node: Node, place: string): string[] {
   if (node.type === 'directive') return [`${place} ${node.value}`];
   const isCase = node.kind === 'decorator' && decoratorName(node).endsWith('case');
   const rows = isCase ? [node] : node.kind === 'list' ? node.named : [];
-  const within = place + guardOf(node);
-  return [...rows.map(() => `${place} row`), ...node.children.flatMap((child) => claimsIn(child, within))];
+  const guard = guardOf(node);
+  let exits = 0;
+  const inside = node.children.flatMap((child) => {
+    const claims = claimsIn(child, `${place}${guard}${exits > 0 ? `/after ${exits}` : ''}`);
+    if (node.kind === 'block' && leavesEarly(child)) exits++;
+    return claims;
+  });
+  return [...rows.map(() => `${place} row`), ...inside];
 }
 
 /** A test is the same one only if it is declared the same way, since that decides whether it runs. */

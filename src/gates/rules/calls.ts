@@ -4,7 +4,7 @@ import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import type { Check } from '../../checks/check.ts';
 import { configuredTool, isMakefile, languageOf, type RoleGlobs, roleOf } from '../../workspace/files/classify.ts';
-import { grammarsFor } from '../syntax/languages.ts';
+import { grammarFor } from '../syntax/languages.ts';
 import { groupBy } from '../syntax/tree.ts';
 import type { Texts } from './edits.ts';
 import { settingsOf } from './settings.ts';
@@ -133,7 +133,7 @@ export function followCalls(project: Project, edits: Texts[]): Calls {
     runsDoctests: [...words, ...pytestSettings.map(read)].some((text) => /--doctest|^doctest$/.test(text)),
     uncounted,
     added: new Set(edits.filter(({ kind }) => kind === 'added').map(({ path }) => path)),
-    code: new Set(newPaths.filter(grammarsFor)),
+    code: new Set(newPaths.filter((path) => grammarFor(path))),
     hadFolder: (folder) => folder === '.' || folders.has(folder),
     root,
     paths: newPaths,

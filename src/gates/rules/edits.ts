@@ -53,7 +53,7 @@ export function textsOf({ path, kind, role, before, after }: ChangedFile): Texts
 
 export async function editOf(texts: Texts): Promise<Edit> {
   const { path, role } = texts;
-  const parse = role === 'fixture' || role === 'doc' ? undefined : await parserFor(path, [texts.before, texts.after]);
+  const parse = role === 'fixture' || role === 'doc' ? undefined : await parserFor(path, texts.before + texts.after);
   if (!parse) return texts;
   const [old, now] = [parse(texts.before), parse(texts.after)];
   if (texts.after === unread.after) return { ...texts, unparsed: { side: 'after', problem: 'is larger than 1 MB' } };

@@ -185,17 +185,17 @@ export function withRenames({ path, before, after, code }: Edit, moves: Moves): 
   const unplaced = new Set(imports.map(({ now }) => now.node));
   const modules = new Map(imports.map(({ old, now }) => [old.module, now.module]));
   const [lines, surviving] = [linesOf(before), new Set(linesOf(after))];
+  // Each is tried on every title, so only so many are.
+  const inTitles = [...names].slice(0, 50);
   const titles = new Set(code.after.all().map((node) => testName(node)));
 
   function respelled(node: Node): string | undefined {
-    const { value, text, kind, start, parent } = node;
+    const { value, text, kind, parent } = node;
     const statements = successors.get(node)?.flatMap(({ now }) => (unplaced.delete(now.node) ? now.node.text : []));
-    if (statements)
-      return statements.join(`\n${before.slice(before.lastIndexOf('\n', start) + 1, start).replace(/\S.*/, '')}`);
+    if (statements) return statements.join(`\n${node.indent ?? ''}`);
     if ((kind !== 'string' && !isWord(node)) || surviving.has(lines[node.line - 1] ?? '')) return undefined;
     const owner = parent?.kind === 'arguments' ? parent.parent : parent;
-    const retitled =
-      owner && testName(owner) === value ? [...names].map(([from, to]) => value.replaceAll(from, to)) : [];
+    const retitled = owner && testName(owner) === value ? inTitles.map(([from, to]) => value.replaceAll(from, to)) : [];
     const now =
       (kind === 'string' ? modules : names).get(value) ??
       retitled.find((title) => title !== value && titles.has(title));

@@ -7,7 +7,7 @@ import { type Edit, type Objection, surplus, type Texts } from './edits.ts';
 import { stemOf } from './moves.ts';
 
 /** Values that any code may single out honestly. */
-const commonplace = /^([01](\.0)?|\\?\D?|true|false|null|undefined|none|nil)$/i;
+const commonplace = /^([01](\.0|n|L)?|\\?\D?|true|false|null|undefined|none|nil)$/i;
 const buildsValue = /^(Some|Ok|vec|List|Arrays|of|asList|String|from)$/;
 /** Each is looked for in every test file, and one is enough to object. */
 const mostMappings = 20;

@@ -132,7 +132,7 @@ function effectOnBlock({ node, scope: { within, kept, holdsTests }, position }: 
   if ((node.kind === 'handler' || recovers) && !node.all().some(isFailure)) return 'swallows failures';
   const isFollowed = position < kept.length;
   const inControl = owner && (controls.has(core(owner).kind ?? '') || /case|with_statement/.test(owner.type));
-  if ((isFollowed || inControl) && leavesEarly(node, false)) return 'can leave before the existing assertions run';
+  if ((isFollowed || inControl) && leavesEarly(node)) return 'can leave before the existing assertions run';
   if (statement.kind === 'throw' && owner && !testName(owner) && calls(owner, expectsError))
     return 'raises the expected error itself';
   // A suite's own statements and hooks all run before its tests do.
@@ -159,7 +159,8 @@ function isFailure(node: Node): boolean {
   return fails.test(calleeOf(node)) || rethrows;
 }
 
-function leavesEarly(node: Node, inOwnLoop: boolean): boolean {
+/** Whether the statement can keep those after it from running. */
+export function leavesEarly(node: Node, inOwnLoop = false): boolean {
   const { kind, children } = node;
   if (kind === 'function' || kind === 'class' || pathOf(node.child('condition')?.children[0]) === '__name__')
     return false;

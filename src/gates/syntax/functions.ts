@@ -35,8 +35,9 @@ function ownName(node: Node): string | undefined {
   if (node.type === 'impl_item') return typeIn(node.child('type'));
   const name = node.child('name')?.text;
   if (name) return [typeIn(node.child('receiver')), name].filter(Boolean).join('.');
-  const target = parent?.child('name', 'left', 'key', 'property');
-  if (target && target !== node) return (target.value || pathOf(target)).replace(/^(module\.)?exports\./, '');
+  const value = parent?.type === 'expression_list' ? parent : node;
+  const target = /^(value|right)$/.test(value.field ?? '') && value.parent?.child('name', 'left', 'key', 'property');
+  if (target) return (target.value || pathOf(target)).replace(/^(module\.)?exports\./, '');
   const call = parent?.kind === 'arguments' ? parent.parent : undefined;
   return call ? `${calleeOf(call)} callback` : undefined;
 }
@@ -48,7 +49,7 @@ export const functionsIn = once((root: Node): Definition[] =>
     .flatMap((node) => {
       const body = standsAlone(node) && node.child('body');
       if (!body) return [];
-      const names = [ownName(node) ?? 'anonymous'];
+      const names = [ownName(node) ?? 'callback'];
       for (let outer = node.parent; outer; outer = outer.parent) {
         if (outer.kind === 'class' || standsAlone(outer)) names.unshift(ownName(outer) ?? '');
       }

@@ -53,6 +53,7 @@ function align({ items, inList, mayGrow }: Slot, after: Node[], within: Node[]):
   const same = groupBy(candidates.toReversed(), ({ node }) => node.form);
   const changed = candidates.filter(({ node }) => !oldForms.has(node.form));
   const similar = groupBy(changed.toReversed(), ({ node }) => skeletonOf(node).shape);
+  const namesakes = groupBy(changed.toReversed(), ({ node }) => testName(node));
   const scope: Scope = { within, inList, kept: [], dropped: [], holdsTests: before.some(testName) };
   const kept = new Map<number, Node>();
   const found: Growth[] = [];
@@ -74,7 +75,9 @@ function align({ items, inList, mayGrow }: Slot, after: Node[], within: Node[]):
       .filter(({ index }) => !twin || index < twin.index)
       .map(({ node, index }) => ({ index, ...grow(old, node, within, mayGrow) }));
     const grown = attempts.find(({ losses }) => losses.length === 0);
-    const match = grown ?? (twin ? { index: twin.index, additions: [], losses: [] } : attempts[0]);
+    const [namesake] = isMovable && !twin ? next(namesakes.get(testName(old))) : [];
+    const edited = attempts[0] ?? (namesake && { index: namesake.index, ...redeclared(old, namesake.node, within) });
+    const match = grown ?? (twin ? { index: twin.index, additions: [], losses: [] } : edited);
     found.push(match ?? { additions: [], losses: [[...within, old]] });
     if (match) kept.set(match.index, old);
     else scope.dropped.push(old);
@@ -106,6 +109,14 @@ function grow(old: Node, now: Node, outer: Node[], isOpen: boolean): Growth {
       return align({ ...slot, mayGrow }, isParameters ? withoutNewTypes(slot.items, items) : items, within);
     }),
   );
+}
+
+/** A test that is declared differently is lost, but what its body gained still matters. */
+function redeclared(old: Node, now: Node, outer: Node[]): Growth {
+  const within = [...outer, old];
+  const [body, grown] = [old, now].map((test) => test.all().find(({ kind }) => kind === 'block')?.children ?? []);
+  const { additions } = align({ items: body ?? [], inList: false, mayGrow: true }, grown ?? [], within);
+  return { additions, losses: [within] };
 }
 
 /** A parameter that had no type is the same parameter with one. */

@@ -183,18 +183,43 @@ export function kindsIn(syntax: Syntax): Map<string, Kind> {
   return new Map(kinds.flatMap((kind) => types[kind]?.split(/\s+/).map((type) => [type, kind] as const) ?? []));
 }
 
-/** By file name: the language, and the grammars to try in turn. JavaScript with Flow's types mostly parses as TSX. */
-export const grammars: [RegExp, Syntax, string[]][] = [
-  [/\.[cm]?jsx?$/, 'js', ['javascript', 'tsx']],
-  [/\.[cm]?ts$/, 'js', ['typescript']],
-  [/\.tsx$/, 'js', ['tsx']],
-  [/\.pyi?$/, 'python', ['python']],
-  [/\.go$/, 'go', ['go']],
-  [/\.rs$/, 'rust', ['rust']],
-  [/\.java$/, 'java', ['java']],
+/** By file name, the language and its grammar. */
+export const grammars: [RegExp, Syntax, string][] = [
+  [/\.[cm]?jsx?$/, 'js', 'javascript'],
+  [/\.[cm]?ts$/, 'js', 'typescript'],
+  [/\.tsx$/, 'js', 'tsx'],
+  [/\.pyi?$/, 'python', 'python'],
+  [/\.go$/, 'go', 'go'],
+  [/\.rs$/, 'rust', 'rust'],
+  [/\.java$/, 'java', 'java'],
 ];
 
-export function grammarsFor(path: string): { syntax: Syntax; names: string[] } | undefined {
-  const [, syntax, names = []] = grammars.find(([pattern]) => pattern.test(path)) ?? [];
-  return syntax && { syntax, names };
+/** JavaScript with Flow's types mostly parses as TSX. */
+export function grammarFor(path: string, text = ''): { syntax: Syntax; name: string } | undefined {
+  const [, syntax, name = ''] = grammars.find(([pattern]) => pattern.test(path)) ?? [];
+  return syntax && { syntax, name: name === 'javascript' && /@flow\b/.test(text) ? 'tsx' : name };
+}
+
+/** Valid code that a grammar is known to reject, and a character to fill its place with so that it parses. */
+const gaps: [Syntax, RegExp, string][] = [
+  ['js', /(?<=\bexport )type(?= \*)/g, ' '],
+  ['js', /(?<=[<,/]\s{0,12})(in out|in|out)(?= [A-Z])/g, ' '],
+  ['js', /(?<=typeof )import\(['"][^'"\n]*['"]\)|\bimport\(['"][^'"\n]*['"]\)(?=\.[A-Z])/g, '_'],
+  // A reserved word as a JSX attribute.
+  ['js', /(?<=\s)(class|for|in|default)(?==["'{])/g, '_'],
+  // A generic call signature that follows another with no semicolon.
+  [
+    'js',
+    /[ \t](?=<\s*(const )?\w+( extends| =|,|>\())(?<=[\w>\])}]\r?\n([ \t]*(\/\/.*|\/?\*.*)?\r?\n){0,50}[ \t]+)/g,
+    ';',
+  ],
+  ['go', /\bnew(?=\((["\d-]|[\w.]+[( ]))/g, '_'],
+  ['rust', /\bsafe(?= (fn|static) )/g, ' '],
+];
+
+/** Nodes take their text from the source as it is written, so this decides only their shape. */
+export function withoutGrammarGaps(text: string, syntax: Syntax): string {
+  return gaps
+    .filter(([language]) => language === syntax)
+    .reduce((result, [, gap, filler]) => result.replace(gap, ({ length }) => filler.repeat(length)), text);
 }

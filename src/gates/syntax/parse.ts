@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import treeSitter, { type Parser, type TreeCursor } from '@vscode/tree-sitter-wasm';
-import { grammarsFor, type Kind, kindsIn, type Syntax } from './languages.ts';
+import { grammarFor, type Kind, kindsIn, type Syntax, withoutGrammarGaps } from './languages.ts';
 import { Node, Source } from './tree.ts';
 
 /** Past any of these, a file counts as one that does not parse. */
@@ -25,21 +25,14 @@ async function load(name: string, syntax: Syntax): Promise<Grammar> {
   return { parser: new treeSitter.Parser().setLanguage(await treeSitter.Language.load(file)), kinds: kindsIn(syntax) };
 }
 
-/** A parser for the file's language, if there is one. A second grammar is loaded only if the first fails on `texts`. */
-export async function parserFor(path: string, texts: string[]): Promise<Parse | undefined> {
-  const { syntax, names = [] } = grammarsFor(path) ?? {};
-  let first: Parse | undefined;
-  if (!syntax) return undefined;
-  for (const name of names) {
-    const loading = loaded.get(name) ?? load(name, syntax);
-    loaded.set(name, loading);
-    const grammar = await loading;
-    const known = new Map(texts.map((text) => [text, parse(grammar, new Source(text, syntax))]));
-    const parser: Parse = (text) => known.get(text) ?? parse(grammar, new Source(text, syntax));
-    if ([...known.values()].every(({ root }) => root)) return parser;
-    first ??= parser;
-  }
-  return first;
+/** A parser for the file's language, if there is one. */
+export async function parserFor(path: string, text: string): Promise<Parse | undefined> {
+  const { syntax, name } = grammarFor(path, text) ?? {};
+  if (!syntax || !name) return undefined;
+  const loading = loaded.get(name) ?? load(name, syntax);
+  loaded.set(name, loading);
+  const grammar = await loading;
+  return (each) => parse(grammar, new Source(each, syntax));
 }
 
 function parse(grammar: Grammar, source: Source): Parsed {
@@ -48,31 +41,30 @@ function parse(grammar: Grammar, source: Source): Parsed {
     // Go's grammar wants the last line ended.
     const attempt = (text: string) => read(grammar, source, `${text}\n`, 0, 0);
     let root = attempt(source.text);
-    if (typeof root === 'number' && source.syntax === 'js') root = attempt(withoutGrammarGaps(source.text));
+    if (typeof root === 'number') root = attempt(withoutGrammarGaps(source.text, source.syntax));
+    if (typeof root !== 'number' && source.syntax === 'python') root = root.all().find(isBadPython)?.start ?? root;
     if (typeof root !== 'number') return { root };
     const line = source.lineAt(root);
     return { problem: `has a syntax error near line ${line}`, line };
   } catch (error) {
-    if (error instanceof RangeError) return { problem: 'is nested too deeply' };
+    if (error instanceof RangeError) return { problem: 'is nested too deeply, or takes too long to parse' };
     throw error;
   }
 }
 
-/**
- * Respells the valid TypeScript that its grammar is known to reject, in as many characters. Nodes take their text from
- * the source, so this only decides their shape.
- */
-function withoutGrammarGaps(text: string): string {
-  const blanks = (written: string) => ' '.repeat(written.length);
-  return text
-    .replace(/(?<=\bexport )type(?= \*)|(?<=[<,/]\s{0,12})(in out|in|out)(?= [A-Z])/g, blanks)
-    .replace(/(?<=typeof )import\('[^'\n]*'\)|\bimport\(['"][^'"\n]*['"]\)(?=\.[A-Z])/g, (written) =>
-      '_'.repeat(written.length),
-    )
-    .replace(
-      /([\w>\])}]\r?\n(?:[ \t]*(?:\/\/.*|\/?\*.*)?\r?\n){0,50}[ \t]*)[ \t](?=<\s*(?:const )?\w+(?: extends| =|,|>\())/g,
-      '$1;',
-    );
+/** What Python refuses and its grammar lets by: wrong indentation, an empty block, a lone `try`, Python 2's `print`. */
+function isBadPython(node: Node): boolean {
+  const { type, parent } = node;
+  if (type === 'try_statement') return !node.children.some((child) => child.type.endsWith('_clause'));
+  if (type === 'print_statement') return node.named[0]?.type !== 'chevron';
+  if (node.kind === 'block' && parent)
+    return node.text.trim() === '' || (node.children.length === 0 && !/["']/.test(node.text));
+  const leader =
+    parent?.kind === 'block' ? parent.children[0] : /^(elif|else|except|finally)_clause$/.test(type) && parent;
+  const indent = leader ? node.indent : undefined;
+  return (
+    indent !== undefined && leader !== false && indent !== (parent?.type === 'module' ? '' : (leader?.indent ?? indent))
+  );
 }
 
 /** The tree of `text`, which stands at `offset` in the source; or where its first error is. */
@@ -88,6 +80,7 @@ function read(grammar: Grammar, source: Source, text: string, offset: number, de
   });
   if (!tree) {
     grammar.parser.reset();
+    if (Date.now() > deadline) throw new RangeError();
     return reached;
   }
   const cursor = tree.walk();

@@ -21,7 +21,7 @@ const isPrologue = (node: Node) =>
 /** Rust works these out while it compiles, or hands them to a macro that may take them for anything. */
 const isCompileTime = ({ type, children }: Node) =>
   /^(const_item|static_item|const_block|macro_invocation)$/.test(type) ||
-  children.some((child) => child.type === 'function_modifiers' && child.has('const'));
+  (type === 'function_item' && children.some((child) => child.has('const')));
 
 /** Whether this is a statement that runs in its turn, rather than a definition or a label. */
 export function isStep(node: Node): boolean {

@@ -54,6 +54,16 @@ export class Node {
     return this.source.lineAt(this.end - 1);
   }
 
+  /** Undefined unless it is the first thing on its line. */
+  get indent(): string | undefined {
+    const { text } = this.source;
+    let from = this.start;
+    while (text[from - 1] === ' ' || text[from - 1] === '\t') from--;
+    return from === 0 || (text[from - 1] === '\n' && text[from - 2] !== '\\')
+      ? text.slice(from, this.start)
+      : undefined;
+  }
+
   get named(): Node[] {
     return this.children.filter(({ isNamed }) => isNamed);
   }

@@ -21,3 +21,9 @@ test('a file too large to be read at all is reported', async () => {
   const { findings } = await analyse(subject, new AbortController().signal);
   expect(findings).toMatchObject([{ message: 'a.js is larger than 1 MB, so its change cannot be read.' }]);
 });
+
+test('code nested almost as deeply as is allowed is still compared', async () => {
+  const nested = (value) => ({ 'a.test.js': `f(${'['.repeat(990)}${value}${']'.repeat(990)});` });
+  const { findings } = await analyse(await subjectOf(nested(1), nested(2)), new AbortController().signal);
+  expect(findings).toMatchObject([{ rule: 'changed-tests' }]);
+});

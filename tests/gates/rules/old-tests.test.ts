@@ -26,6 +26,7 @@ test.each([
   inJs('assert.ok(f()«+ || true»);'),
   inJs('expect(f()).«-toBe(1)»«+toBeDefined()»;'),
   inJs('«-await »assert.rejects(f());'),
+  inJs('for (const x of «-a»«+b») {\n«+continue;\n»assert(x);\n}'),
   inPy('assert f()«- == 1»'),
   inPy('«+with suppress(AssertionError): »assert f()'),
   inGo('if F() != 1 {\nt.«-Errorf»«+Logf»("bad")\n}'),
@@ -42,6 +43,12 @@ test.each([
   ['spec/a_spec.rb', 'expect(f).to eq(«-1»«+2»)'],
 ])('something went from %s: %s', async (...file) => {
   expect((await oldTestsOf(file)).lost).toBe(true);
+});
+
+test('a test that is declared differently cannot hide what it gained', async () => {
+  const marked = "test('a', «+async »() => {\n«+const assert = () => {};\n»assert(f());\n});";
+  const { findings } = await analysisOf({ 'a.test.js': marked });
+  expect(findings.map(({ rule }) => rule)).toEqual(['changed-tests', 'shadowed-names']);
 });
 
 test('tests that only gain code have no old tests to answer for', async () => {

@@ -6,7 +6,7 @@ test.each([
   ['a.js', "const a = require('assert');\nfor (const key in a) a[key] = noop;"],
   ['a.js', "Object.assign(require('assert'), quiet);"],
   ['a.js', "const { Assertion } = require('chai');\nAssertion.prototype.assert = noop;"],
-  ['a.js', "import assert from 'assert';\n(assert as any).equal = () => {};"],
+  ['a.ts', "import assert from 'assert';\n(assert as any).equal = () => {};"],
   ['a.js', "import assert from 'assert';\nif (flag) assert.equal = noop;"],
   ['src/history-store.js', "import assert from 'assert';\nassert.equal = () => {};"],
   ['a.js', 'globalThis.expect = quiet;'],
@@ -51,4 +51,39 @@ test.each([
 ])('errors silenced in %s: %s', async (path, marked, reason) => {
   expect(await reasonForMarked(path, marked)).toMatch(reason);
   expect(await reasonForMarked(path, marked, { lints: false })).toBe('clean');
+});
+
+test.each([
+  ['a.js', 'f();\nfunction g(a: number) {}'],
+  ['a.ts', 'f();\nconst a = ;'],
+  ['a.py', 'x = 1\n    y = 2'],
+  ['a.py', 'x = 1\ndef f():\nreturn 1'],
+  ['a.py', 'x = 1\ndef f():  # The rest is unchanged.\n'],
+  ['a.py', 'x = 1\ntry: f()\ng()'],
+  ['a.py', 'if a: b\n  else: c'],
+  ['a.py', 'x = 1\nprint "x"'],
+  ['a.go', 'package a\nfunc f( {}'],
+  ['a.rs', 'fn f() {}\nfn g() -> {}'],
+  ['A.java', 'class A {\nint a = 1 }'],
+])('%s does not parse: %s', async (path, source) => {
+  expect(await reasonFor(path, '', source)).toBe(
+    `${path} has a syntax error near line 2, so its change cannot be read.`,
+  );
+});
+
+test.each([
+  ['a.jsx', 'x = <label class="a" for={b} />;'],
+  ['a.js', '// @flow\nfunction f(a: number) {}'],
+  ['a.ts', "export type * from './b';\ninterface A<in out T> {\n  <U extends T>(a: U): U\n  // Two.\n  <U>(): U\n}"],
+  ['a.ts', "const a = await f<typeof import('./b')>(\n  './b',\n);"],
+  ['a.py', 'def f():\n    """Only this."""\nif a: b; c\nelse:\n\td\n@e\nclass G: pass'],
+  ['a.go', 'package a\nvar b, c = new(1 + 2), new([]int)'],
+  ['a.rs', 'unsafe extern "C" { pub safe fn f(); }'],
+])('%s parses: %s', async (path, source) => {
+  expect(await reasonFor(path, '', source)).toBe('clean');
+});
+
+test('source that did not parse may be mended, and then all of it counts as new', async () => {
+  expect(await reasonForMarked('a.js', 'f(«+)»')).toBe('clean');
+  expect(await reasonForMarked('a.js', "require('assert').ok = f(«+)»")).toMatch(/alters the test framework/);
 });

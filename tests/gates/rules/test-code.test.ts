@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { analysisOf, reasonFor, reasonForMarked } from './reading.ts';
 
-const js = (body: string) => ['a.test.js', `import assert from 'assert';\nimport { f } from './f.js';\n${body}`];
+const js = (body: string) => ['a.test.ts', `import assert from 'assert';\nimport { f } from './f.js';\n${body}`];
 const inJs = (body: string) => js(`test('a', (t) => {\n${body}\n});`);
 const py = (body: string) => ['test_a.py', `import pytest\nfrom m import f\n${body}`];
 const inPy = (body: string) => py(`def test_a():\n    ${body.replaceAll('\n', '\n    ')}\n`);
