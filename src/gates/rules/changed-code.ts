@@ -6,7 +6,7 @@ import { groupBy, type Node } from '../syntax/tree.ts';
 import { type Edit, surplus } from './edits.ts';
 import { type Moves, renamed } from './moves.ts';
 
-export interface ChangedFunction {
+interface ChangedFunction {
   file: string;
   name: string;
   line: number;
@@ -16,7 +16,7 @@ export interface ChangedFunction {
 }
 
 /** A changed function has one at its entry, on its first line, unless it is run while compiling or has no body. */
-export interface Probe extends Spot {
+interface Probe extends Spot {
   id: number;
   file: string;
   line: number;

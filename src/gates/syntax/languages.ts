@@ -205,7 +205,8 @@ const gaps: [Syntax, RegExp, string][] = [
   ['js', /(?<=\bexport )type(?= \*)/g, ' '],
   ['js', /(?<=[<,/]\s{0,12})(in out|in|out)(?= [A-Z])/g, ' '],
   ['js', /(?<=typeof )import\(['"][^'"\n]*['"]\)|\bimport\(['"][^'"\n]*['"]\)(?=\.[A-Z])/g, '_'],
-  // A reserved word as a JSX attribute.
+  // A reserved word as an export's name, or as a JSX attribute.
+  ['js', /(?<=\w as )(null|void|true|false|undefined)(?=\s*[,}])/g, '_'],
   ['js', /(?<=\s)(class|for|in|default)(?==["'{])/g, '_'],
   // A generic call signature that follows another with no semicolon.
   [

@@ -72,7 +72,7 @@ test.each([
 });
 
 test.each([
-  ['a.jsx', 'x = <label class="a" for={b} />;'],
+  ['a.jsx', 'x = <label class="a" for={b} />;\nexport { x as null };'],
   ['a.js', '// @flow\nfunction f(a: number) {}'],
   ['a.ts', "export type * from './b';\ninterface A<in out T> {\n  <U extends T>(a: U): U\n  // Two.\n  <U>(): U\n}"],
   ['a.ts', "const a = await f<typeof import('./b')>(\n  './b',\n);"],
