@@ -51,3 +51,12 @@ export function missingTool(output: string): string | undefined {
   }
   return undefined;
 }
+
+/** The line of a confined check's output that shows the sandbox refusing it a write or a socket. */
+export function deniedBySandbox(output: string): string | undefined {
+  const lines = output.slice(-200_000).split('\n');
+  return lines
+    .find((line) => /read-only file system|\bEROFS\b|\blisten EPERM\b/i.test(line) && /[\\/]/.test(line))
+    ?.trim()
+    .slice(0, 200);
+}

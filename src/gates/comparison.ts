@@ -63,6 +63,8 @@ function namesOf({ tests = [] }: CheckResult, failures: Failure[]): string {
   return listed([...new Set(failures.map(labelOf))]);
 }
 
+const isBlocked = ({ outcome, needs, denied }: CheckResult) => outcome === 'failed' && (needs ?? denied) !== undefined;
+
 function whatHappened(result: CheckResult, before: CheckResult | undefined): string {
   const failures = comparedFailures(result, before);
   const fresh = failures.filter(({ age }) => age === 'new');
@@ -78,6 +80,8 @@ function whatHappened(result: CheckResult, before: CheckResult | undefined): str
   if (result.outcome === 'could_not_run') {
     return `${hasNewFailure(result, before) ? 'can no longer run' : 'could not run'}: ${failures[0]?.message}`;
   }
+  if (fresh.length === 0 && isBlocked(result))
+    return `fails in the sandbox, which refused it something: ${namesOf(result, failures)}.`;
   const hidden = result.exit_code === 0 ? ', though it exits with 0' : '';
   if (!result.understood) return `${fresh.length > 0 ? 'fails' : 'fails as it did before the run'}${hidden}.`;
   if (fresh.length === 0)
@@ -90,6 +94,8 @@ const rules = { failed: 'old-failures', flaky: 'flaky-check', timed_out: 'timed-
 /** What there is to say of a check that did not simply pass. */
 export function remarksOnResult(result: CheckResult, before: CheckResult | undefined): Remark[] {
   if (result.outcome === 'passed') return [];
-  const rule = hasNewFailure(result, before) ? 'new-failures' : rules[result.outcome];
+  const rule = hasNewFailure(result, before)
+    ? 'new-failures'
+    : rules[isBlocked(result) ? 'could_not_run' : result.outcome];
   return [{ rule, message: `${result.name} ${whatHappened(result, before)}`, note: result.passed_alone }];
 }

@@ -37,7 +37,12 @@ function entries(failures: Failure[], room: number): string[] {
 }
 
 /** Says so if it was the sandbox that made a check fail. */
-export function unreachable({ name, needs }: CheckResult): string[] {
+export function unreachable({ name, needs, denied }: CheckResult): string[] {
+  if (denied && !needs) {
+    return [
+      `The sandbox refused ${name} a write (${denied}). Checks may write to the project, $TMPDIR and ~/.cache: point it there with env in .gatechart/config.json, or the user can start gatechart with --no-sandbox.`,
+    ];
+  }
   if (!needs) return [];
   return [
     `${name} tried to reach ${describeNetwork(needs)}, which checks may not. Only the user can allow that: when gatechart asks, or with --allow-network.`,

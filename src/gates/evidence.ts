@@ -29,6 +29,8 @@ export const CheckResult = Check.extend({
   confined: z.boolean(),
   /** What it failed trying to reach, and was not granted. */
   needs: Network.optional(),
+  /** The line in which it was refused a write. */
+  denied: z.string().optional(),
 });
 export type CheckResult = z.infer<typeof CheckResult>;
 

@@ -175,11 +175,14 @@ async function identified({ place, runDir }: GateSetup, tree: string, remarks: R
   return [...findings.values()];
 }
 
-function notesOn({ results, baseline, rewritten }: Round): string[] {
+function notesOn({ results, apart, baseline, rewritten }: Round): string[] {
   const source = [...new Set([...(baseline?.written ?? []), ...rewritten])].filter((path) => !isOutput(path));
   return [
     ...(source.length > 0 ? [`Changed while the checks ran, so they ran again: ${listed(source)}.`] : []),
     ...results.flatMap(unreachable),
+    ...(apart.length > 0
+      ? [`Did not pass before the run either, and the change cannot affect them: ${listed(apart)}.`]
+      : []),
     ...(results.some(({ confined }) => !confined) ? ['The checks ran unconfined, with no sandbox.'] : []),
     ...(results.length > 0 && !baseline ? ['There is no baseline, so every failure counts as new.'] : []),
   ];

@@ -90,7 +90,7 @@ export async function cacheResults(
   const [draft, entry] = [temporaryIn(cache), join(cache, `${tree}-${conditions}`)];
   try {
     await rm(entry, { recursive: true, force: true });
-    if (results.length === 0 || !results.every(isRepeatable)) return;
+    if (results.length === 0 || results.length < setup.checks.length || !results.every(isRepeatable)) return;
     await mkdir(draft, { recursive: true, mode: 0o700 });
     await copyLogs(results, logsOf(setup.runDir), draft);
     await writeFile(join(draft, 'results.json'), JSON.stringify({ at: new Date().toISOString(), results }));

@@ -1,14 +1,15 @@
 import { mkdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { canAffect } from '../checks/affected.ts';
 import type { Check } from '../checks/check.ts';
 import { openDocument, readDocument } from '../store/document.ts';
 import { roleOf } from '../workspace/files/classify.ts';
 import { isCache, isOutput } from '../workspace/files/generated.ts';
 import { type Change, openSnapshots } from '../workspace/history/snapshots.ts';
 import { type Baseline, readBaseline } from './baseline.ts';
-import { hasNewFailure } from './comparison.ts';
-import { type CheckResult, isUnreliable, resultFor, StoredResult, withOldKeys } from './evidence.ts';
+import { fixedTests, hasNewFailure } from './comparison.ts';
+import { type CheckResult, isUnreliable, resultFor, StoredResult, succeeded, withOldKeys } from './evidence.ts';
 import { outsideChanged } from './outside-inputs.ts';
 import { conditionsOf } from './result-cache.ts';
 import { type GateSetup, runCheck } from './run-check.ts';
@@ -40,11 +41,13 @@ export interface Round extends Omit<Latest, 'results' | 'judged'> {
   baseline: Baseline | undefined;
   /** Since the run began, without caches and the checks' build output. */
   changes: Change[];
+  /** The checks left out of `results`: they fail as they did before, and the change cannot affect them. */
+  apart: string[];
 }
 
 export function emptyRound(tree: string): Round {
   const files = { changes: [], written: [], unstable: [], rewritten: [] };
-  return { tree, conditions: '', results: [], baseline: undefined, ...files };
+  return { tree, conditions: '', results: [], apart: [], baseline: undefined, ...files };
 }
 
 /** The files that the run itself changed, documentation aside. */
@@ -150,10 +153,25 @@ export async function runRound(
 
   const changes = latest.tree === start.tree ? start.changes : await snapshots.changes(setup.base, latest.tree);
   const current = latest.results.filter((result) => result.epoch === epoch);
-  return {
+  return withinReach(setup, {
     ...latest,
     baseline,
     results: checks.flatMap((check) => resultFor(current, check) ?? []),
     changes: changes.filter(({ path }) => !isCache(path) && !(written.has(path) && isOutput(path))),
+  });
+}
+
+/** Whatever the change broke or fixed counts, wherever it is. Trouble from before counts only where the change reaches. */
+function withinReach({ place, checks }: GateSetup, round: Omit<Round, 'apart'>): Round {
+  const isAffected = (check: Check) => canAffect(place.root, pathsOf(round.changes), check);
+  const apart = round.results.filter((result) => {
+    const before = resultFor(round.baseline?.results, result);
+    const isUnmoved = !succeeded(result) && !hasNewFailure(result, before) && fixedTests(result, before).length === 0;
+    return isUnmoved && !isAffected(result) && checks.some(isAffected);
+  });
+  return {
+    ...round,
+    results: round.results.filter((result) => !apart.includes(result)),
+    apart: apart.map(({ name }) => name),
   };
 }

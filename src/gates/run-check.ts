@@ -4,7 +4,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Config } from '../catalog/config.ts';
 import { Check, type Failure } from '../checks/check.ts';
-import { missingTool } from '../checks/missing.ts';
+import { deniedBySandbox, missingTool } from '../checks/missing.ts';
 import { readExecution } from '../checks/readers/output.ts';
 import { runWithReports } from '../checks/readers/reports.ts';
 import { openFolder } from '../checks/toolchains/folder.ts';
@@ -88,7 +88,8 @@ export async function runCheck(setup: GateSetup, check: Check, signal: AbortSign
   const { findings, ...read } = redactAll(
     await readExecution({ check, root, output, exitCode, startedAt, reports }, signal),
   );
-  const result = { ...Check.parse(check), ...read, startedAt, exit_code: exitCode, ms, log, confined, needs };
+  const denied = confined && exitCode !== 0 ? deniedBySandbox(output) : undefined;
+  const result = { ...Check.parse(check), ...read, startedAt, exit_code: exitCode, ms, log, confined, needs, denied };
   const ended = (outcome: CheckResult['outcome'], message?: string): CheckResult => {
     const found = message === undefined ? findings : [{ name: check.name, message }];
     return { ...result, outcome, failures: found.map((failure): Failure => ({ ...failure, age: 'new' })) };

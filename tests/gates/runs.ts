@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { findChecks } from '../../src/checks/detect.ts';
 import { openGate } from '../../src/gates/gate.ts';
 import { openSnapshots } from '../../src/workspace/history/snapshots.ts';
-import { folderWith, writeFiles } from '../support/folders.ts';
+import { folderWith, placeAt, writeFiles } from '../support/folders.ts';
 import { configWith, signal } from './projects.ts';
 
 export const testOf = (name: string, body: string) =>
