@@ -6,7 +6,7 @@ const quick = [
   'tests/{catalog,checks,engine,store,gates/rules}/**/*.test.ts',
   'tests/agents/{calls,loop,usage}.test.ts',
   'tests/mcp/{stdio,loopback}.test.ts',
-  'tests/workspace/{edits,paths,projects,reading,search}.test.ts',
+  'tests/workspace/{edits,paths,projects,reading,search,seatbelt,secrets}.test.ts',
   'tests/{layers,visible}.test.ts',
 ];
 const toolchains = ['tests/toolchains/**/*.test.ts'];

@@ -1,7 +1,10 @@
 import { chmodSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { planDelete } from '../../src/workspace/files/edits.ts';
+import { Refusal } from '../../src/refusal.ts';
+import { planDelete, planWrite } from '../../src/workspace/files/edits.ts';
+import { openLedger } from '../../src/workspace/history/ledger.ts';
+import { openSnapshots } from '../../src/workspace/history/snapshots.ts';
 import { redoRun, undoRun } from '../../src/workspace/history/undo.ts';
 import { folderWith } from '../support/folders.ts';
 import { commitAll, everythingIn, git, projectWith } from './project.ts';
@@ -159,6 +162,7 @@ test('undo restores the tree, and redo the run, after any edits and commands', a
     kind: fc.constantFrom('write', 'delete', 'shell write', 'shell delete', 'shell link', 'shell chmod'),
     content: fc.constantFrom('', 'one', 'two\r\n', '\0é'),
   });
+  let undone = 0;
   const restores = fc.asyncProperty(fc.array(action, { minLength: 2, maxLength: 8 }), async (actions) => {
     const run = await runOn({ a: 'one', 'd/e': 'two\r\n' }, ({ at }) => chmodSync(at('d/e'), 0o600));
     for (const { path, kind, content } of actions) {
@@ -170,15 +174,45 @@ test('undo restores the tree, and redo the run, after any edits and commands', a
         'shell link': () => run.command(() => symlinkSync('missing', run.at(path))),
         'shell chmod': () => run.command(() => chmodSync(run.at(path), 0o750)),
       };
-      // Some actions make no sense on the tree at hand, and fail as they would in a real run.
-      await (async () => act[kind]())().catch(() => {});
+      // An action that makes no sense on the tree at hand fails as it would in a real run. No other error will do.
+      const isSenseless = (error) => error instanceof Refusal || /^E(NOENT|NOTDIR|ISDIR|EXIST)$/.test(error.code);
+      await (async () => act[kind]())().catch((error) => expect(isSenseless(error), error.stack).toBe(true));
     }
     const files = () => Object.entries(run.now()).filter(([, entry]) => entry !== 'folder');
     const changed = files();
     const { restored } = await run.undo();
     expect(run.now()).toEqual(run.original);
     if (restored.length > 0) await run.redo();
+    undone += restored.length;
     expect(files()).toEqual(changed);
   });
   await fc.assert(restores, { seed: 1, numRuns: 12 });
+  expect(undone).toBeGreaterThan(12);
+});
+
+test('a run in another checkout of a project shares its snapshots, and edits and undoes only its own files', async () => {
+  const own = await runOn({ a: 'one' });
+  const [place, runDir] = [{ ...own.place, root: folderWith({ a: 'one' }) }, `${own.runDir}-other`];
+  const snapshots = openSnapshots(place, runDir);
+  const base = await snapshots.take();
+  await own.write('a', 'own');
+  await openLedger(place, runDir).apply([planWrite(place, 'a', 'other')]);
+  expect(await own.snapshots.diff(await own.snapshots.take(), await snapshots.take())).toMatch(/-own[\s\S]*\+other/);
+  await undoRun(place, runDir, { base });
+  expect([own.text('a'), everythingIn(place.root).a]).toEqual(['own', expect.stringContaining('one')]);
+});
+
+test("a database's old journal is not put back beside a database that has moved on", async () => {
+  const run = await runOn({ '.gitignore': '*.db*', 'a.db': 'old', 'a.db-wal': 'journal' });
+  await run.ledger.during(null, async () => rmSync(run.at('a.db-wal')) ?? run.put({ 'a.db': 'newer' }));
+  expect(await run.undo()).toEqual({ restored: [], others: ['a.db', 'a.db-wal'] });
+  expect([(await run.undo({ all: true })).restored, run.now()]).toEqual([['a.db', 'a.db-wal'], run.original]);
+});
+
+test('with all, an ignored file that somebody else moved into sight goes back, and is not deleted', async () => {
+  const run = await runOn({ '.gitignore': '/server/dev.db', 'server/dev.db': 'rows' });
+  await run.ledger.during(null, async () => {});
+  renameSync(run.at('server'), run.at('backend'));
+  await run.undo({ all: true });
+  expect(run.now()).toEqual(run.original);
 });

@@ -57,6 +57,11 @@ export function foldersAbove(path: string): string[] {
   return parent === '.' ? [] : [...foldersAbove(parent), parent];
 }
 
+/** Whether a relative path is one of these, or lies in one. */
+export function isUnder(path: string, places: { has(path: string): boolean }): boolean {
+  return [...foldersAbove(path), path].some((each) => places.has(each));
+}
+
 /** Like realpath, for a path that may not exist and a link that may dangle. */
 export function followLinks(path: string, followed = 0): string {
   try {

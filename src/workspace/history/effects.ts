@@ -2,7 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { linkMode, writeDurably } from '../files/durable.ts';
 import { entryAt, onDisk } from '../files/lookup.ts';
-import { foldersAbove } from '../files/paths.ts';
+import { foldersAbove, isUnder } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { isPrivate } from '../files/secrets.ts';
 import { capture, privateGit, type Snapshot, versionsIn } from './capture.ts';
@@ -43,8 +43,7 @@ export async function effectsOf(place: Place, runDir: string, began: Began, ms: 
   const unkept = compareUnkept(place, before.inventory, after.inventory);
   const movedTo = new Set(unkept.moved.flat());
   const isNews = ({ path, after }: Step) =>
-    ![...foldersAbove(path), path].some((each) => movedTo.has(each)) &&
-    (after === null || (entryAt(join(place.root, path))?.ctimeMs ?? 0) <= deadline);
+    !isUnder(path, movedTo) && (after === null || (entryAt(join(place.root, path))?.ctimeMs ?? 0) <= deadline);
   const found = (await differences(place, before, after)).filter(isNews);
 
   const { differences: rest, notes } = await putSecretsBack(place, runDir, began, found, before.inventory);
@@ -61,6 +60,8 @@ export async function effectsOf(place: Place, runDir: string, began: Began, ms: 
 
 /** What a command made unreadable is made readable again, since nothing else could show what became of it. */
 async function readableState(place: Place, runDir: string, snapshot: Snapshot, inventory?: Inventory): Promise<State> {
+  const rootMode = entryAt(place.root)?.mode ?? 0o700;
+  if ((rootMode & 0o500) !== 0o500) chmodSync(place.root, rootMode | 0o500);
   const state = await takeState(place, runDir);
   const closed = [...state.inventory.unkept].filter(([, { why }]) => why === 'unreadable').map(([path]) => path);
   const wasOpen = new Set(closed.length > 0 ? await openSnapshots(place, runDir).list(snapshot.tree) : []);
@@ -81,7 +82,7 @@ async function differences(place: Place, before: State, after: State): Promise<D
   const inTree = new Map(changes.map((change) => [change.path, change]));
   const read = diskReader(place.root);
   // Nothing is known of what was in a folder that was not kept, so nothing there can be called new.
-  const wasUnkept = (path: string) => [...foldersAbove(path), path].some((each) => before.inventory.unkept.has(each));
+  const wasUnkept = (path: string) => isUnder(path, before.inventory.unkept);
   const paths = new Set([...inTree.keys(), ...before.inventory.kept.keys(), ...after.inventory.kept.keys()]);
   const found = [...paths].flatMap((path): Difference[] => {
     const change = inTree.get(path);
@@ -184,14 +185,14 @@ function compareUnkept({ root }: Place, before: Inventory, after: Inventory): Pi
   const whereIs = new Map([...after.folders, ...after.unkept].map(([path, { id }]) => [id, path]));
   const moved: Effects['moved'] = [];
   const lost: string[] = [];
-  for (const [path, { id, why }] of before.unkept) {
-    const now = whereIs.get(id);
+  for (const [path, { id, why, packages }] of before.unkept) {
+    const [whereNow, now] = [whereIs.get(id), after.unkept.get(path)];
     const isThere = entryAt(join(root, path)) !== undefined;
-    if (now !== undefined && now !== path && !isThere) moved.push([path, now]);
-    else if (!isThere || (why !== 'generated' && now === undefined && after.unkept.has(path))) lost.push(path);
+    const hasChanged = why === 'generated' ? now?.packages !== packages || after.folders.has(path) : now && !whereNow;
+    if (whereNow !== undefined && whereNow !== path && !isThere) moved.push([path, whereNow]);
+    else if (!isThere || hasChanged) lost.push(path);
   }
-  const existed = (path: string) =>
-    before.folders.has(path) || [...foldersAbove(path), path].some((each) => before.unkept.has(each));
+  const existed = (path: string) => before.folders.has(path) || isUnder(path, before.unkept);
   const made = [...after.unkept.keys()].filter((path) => !existed(path) && !moved.some(([, to]) => to === path));
   return { moved, made, lost };
 }
@@ -203,7 +204,6 @@ function compareFolders({ root }: Place, { command }: Began, before: Inventory, 
       ? []
       : [[path, mode]];
   });
-  const isNew = (path: string) =>
-    !before.folders.has(path) && ![...foldersAbove(path), path].some((each) => before.unkept.has(each));
+  const isNew = (path: string) => !before.folders.has(path) && !isUnder(path, before.unkept);
   return { modes, folders: command === null ? [] : [...after.folders.keys()].filter(isNew) };
 }

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { constants, mkdirSync, rmSync, type Stats } from 'node:fs';
+import { constants, mkdirSync, rmSync, type Stats, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import { limits } from '../../limits.ts';
 import { readEntry, writeDurably } from '../files/durable.ts';
-import { isGenerated, isOutput, repositoryFolders } from '../files/generated.ts';
+import { dependencyFolders, isGenerated, isOutput, repositoryFolders } from '../files/generated.ts';
 import { appendBytes, readBytes } from '../files/log.ts';
 import { entryAt, namesIn, readJson } from '../files/lookup.ts';
 import { foldersAbove, isStateFile } from '../files/paths.ts';
@@ -27,7 +27,12 @@ const Kept = z.object({
 export type Kept = z.infer<typeof Kept>;
 
 /** `generated` can be made again, so it stays writable. The others must not be changed. */
-const Unkept = z.object({ id: z.string(), why: z.enum(['generated', 'large', 'unreadable']) });
+const Unkept = z.object({
+  id: z.string(),
+  why: z.enum(['generated', 'large', 'unreadable']),
+  /** For installed packages: changes when one is added or removed, or loses one of its top-level files. */
+  packages: z.string().optional(),
+});
 type Unkept = z.infer<typeof Unkept>;
 
 const byPath = <T>(value: z.ZodType<T>) =>
@@ -105,13 +110,24 @@ export function pacer(): () => Promise<void> | undefined {
   };
 }
 
+const listable = constants.R_OK | constants.X_OK;
+
 function childrenOf(root: string, folder: string): string[] | undefined {
   try {
-    if (!isReadable(join(root, folder), constants.R_OK | constants.X_OK)) return undefined;
+    if (!isReadable(join(root, folder), listable)) return undefined;
     return namesOnDisk(join(root, folder)).map((name) => (folder === '.' ? name : `${folder}/${name}`));
   } catch {
     return undefined;
   }
+}
+
+function packagesIn(root: string, children: string[]): string {
+  const packages = children.filter((path) => !posix.basename(path).startsWith('.'));
+  const stamps = packages.map((path) => {
+    const entry = entryAt(join(root, path));
+    return `${posix.basename(path)} ${entry?.mtimeMs} ${entry?.mode}`;
+  });
+  return contentOf(Buffer.from(stamps.sort().join('\n'))).id;
 }
 
 const folderOf = (entry: Stats) => ({ id: unkeptId(entry), mode: entry.mode & 0o7777 });
@@ -123,15 +139,18 @@ async function findItems(root: string, inSnapshot: string[], { folders }: Invent
     [...new Set(inSnapshot.map(posix.dirname))].flatMap((each) => foldersAbove(`${each}/_`)),
   );
   const items: Item[] = [];
+  folders.set('.', folderOf(statSync(root)));
 
   async function add(item: Item, path: string, entry: Stats): Promise<void> {
     await pace();
-    const leave = (why: Unkept['why']) => void item.unkept.set(path, { id: unkeptId(entry), why });
+    const leave = (why: Unkept['why'], packages?: string) =>
+      void item.unkept.set(path, { id: unkeptId(entry), why, packages });
     if (entry.isDirectory()) {
       const children = childrenOf(root, path);
       if (!children) return leave('unreadable');
       // An everyday name such as `out` means build output only where it is the very thing that is ignored.
       const isBuildOutput = path === item.path && isOutput(`${posix.basename(path)}/`) && children.length > 0;
+      if (dependencyFolders.includes(posix.basename(path))) return leave('generated', packagesIn(root, children));
       if (isBuildOutput || isGenerated(path, children)) return leave('generated');
       item.folders.set(path, folderOf(entry));
       for (const child of children) {
@@ -153,7 +172,7 @@ async function findItems(root: string, inSnapshot: string[], { folders }: Invent
       const isSkipped = known.has(path) || repositoryFolders.includes(path) || isStateFile(path);
       const entry = isSkipped ? undefined : entryAt(join(root, path));
       if (!entry) continue;
-      if (entry.isDirectory() && knownFolders.has(path)) {
+      if (entry.isDirectory() && knownFolders.has(path) && isReadable(join(root, path), listable)) {
         folders.set(path, folderOf(entry));
         continue;
       }

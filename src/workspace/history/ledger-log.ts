@@ -59,24 +59,27 @@ const Effects = z.object({
 });
 export type Effects = z.infer<typeof Effects>;
 
+/** What no snapshot shows, as the run's first command or check found it: the folders, and each ignored file's version. */
+const Found = z.object({ folders: list(z.string()), ignored: z.array(Step) });
+
 const LedgerEntry = z.discriminatedUnion('type', [
   Intent,
   z.object({ type: z.literal('outcome'), made: z.boolean() }),
   Began,
   Effects.extend({ type: z.literal('ended'), id: z.string() }),
   z.object({ type: z.literal('read'), files: z.array(z.tuple([z.string(), z.string()])) }),
-  z.object({ type: z.literal('found'), ignored: z.array(Step) }),
+  Found.extend({ type: z.literal('found') }),
 ]);
 type LedgerEntry = z.infer<typeof LedgerEntry>;
 
 /** A file's steps in order, with their positions in the log. */
-export type History = (Step & { position: number; incidental?: boolean })[];
+type History = (Step & { position: number; incidental?: boolean })[];
 
 /** What the log adds up to. */
 export interface Account {
   /** The run's changes that have not been undone. */
   histories: Map<string, History>;
-  /** For each file with an uncertain change, what it was before the first. */
+  /** For each file with an uncertain change, what it was before any change in the run. */
   uncertain: Map<string, Version>;
   folders: Set<string>;
   modes: Map<string, number>;
@@ -85,8 +88,7 @@ export interface Account {
   made: Set<string>;
   lost: Set<string>;
   notes: Set<string>;
-  /** The ignored files as the run's first command or check found them. */
-  found?: Step[];
+  found?: z.infer<typeof Found>;
   touched: Set<string>;
   /** The content of each file as the run last read or wrote it. */
   seen: Map<string, string | undefined>;
@@ -154,7 +156,7 @@ function enter(account: Account, entry: LedgerEntry): void {
   else if (entry.type === 'outcome') conclude(account, entry.made, position);
   else if (entry.type === 'began') account.commands.set(entry.id, { ...entry, position });
   else if (entry.type === 'read') for (const [path, id] of entry.files) account.seen.set(path, id);
-  else if (entry.type === 'found') account.found ??= entry.ignored;
+  else if (entry.type === 'found') account.found ??= entry;
   else {
     addEffects(account, entry, account.commands.get(entry.id)?.position ?? position);
     account.commands.delete(entry.id);
@@ -179,7 +181,8 @@ function addEffects(account: Account, effects: Effects, position: number): void 
   const { uncertain, folders, modes, moved } = account;
   for (const step of effects.steps) addStep(account, step, position);
   for (const step of effects.incidental) addStep(account, step, position, true);
-  for (const { path, before } of effects.uncertain) if (!uncertain.has(path)) uncertain.set(path, before);
+  for (const { path, before } of effects.uncertain)
+    if (!uncertain.has(path)) uncertain.set(path, (account.histories.get(path)?.[0] ?? { before }).before);
   for (const [folder, mode] of effects.modes) if (!folders.has(folder) && !modes.has(folder)) modes.set(folder, mode);
   for (const folder of effects.folders) if (!modes.has(folder)) folders.add(folder);
   for (const [from, to] of effects.moved) {

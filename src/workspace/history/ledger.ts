@@ -91,7 +91,7 @@ export function openLedger(place: Place, runDir: string): Ledger {
     saveInventory(runDir, id, inventory);
     if (!readAccount(runDir).found) {
       const ignored = [...inventory.kept].map(([path, kept]) => ({ path, before: versionOf(kept), after: null }));
-      record(runDir, { type: 'found', ignored });
+      record(runDir, { type: 'found', folders: [...inventory.folders.keys()], ignored });
     }
     const began: Began = {
       type: 'began',

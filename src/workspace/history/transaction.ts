@@ -138,7 +138,7 @@ function removeEmptyTree(folder: string): void {
 
 /** A command can change a file in a read-only folder, and undo must be able to as well. Returns the modes to put back. */
 function openFolders({ root }: Place, paths: string[]): [string, number][] {
-  return [...new Set(paths.flatMap(foldersAbove))].flatMap((folder): [string, number][] => {
+  return [...new Set(['.', ...paths.flatMap(foldersAbove)])].flatMap((folder): [string, number][] => {
     const [path, entry] = [join(root, folder), entryAt(join(root, folder))];
     if (!entry?.isDirectory() || entry.mode & 0o200 || entry.uid !== process.getuid?.()) return [];
     chmodSync(onDisk(path), entry.mode | 0o200);

@@ -4,7 +4,7 @@ import { Refusal } from '../../refusal.ts';
 import { listed } from '../../wording.ts';
 import { isCache } from '../files/generated.ts';
 import { entryAt, onDisk } from '../files/lookup.ts';
-import { foldersAbove } from '../files/paths.ts';
+import { foldersAbove, isUnder } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { capture, firstSnapshot, privateGit, versionsIn } from './capture.ts';
 import { gitList, readBlobs } from './git.ts';
@@ -31,10 +31,6 @@ interface Target {
   optional?: boolean;
 }
 
-const always = () => true;
-const isUnder = (path: string, places: { has(path: string): boolean }) =>
-  [...foldersAbove(path), path].some((each) => places.has(each));
-
 /**
  * Puts back what the run's tools, commands and checks changed, or with `all` whatever differs from `base`.
  * On a conflict it changes nothing and names the files. What it replaces is kept for `redoRun`.
@@ -52,30 +48,21 @@ export async function undoRun(
   const moves = new Map([...account.moved].filter(([to, from]) => isThere(to) && !isThere(from)));
   const changes = (await compare(at, options.base, now.tree)).filter(({ path }) => !isUnder(path, moves));
 
-  const targets = new Map<string, Target>();
+  let targets = new Map<string, Target>();
   for (const [path, steps] of account.histories) {
     targets.set(path, { ...reversalOf(steps), optional: steps.every(({ incidental }) => incidental) });
   }
   const spareFolders = [...account.folders];
+  const read = diskReader(place.root);
   if (options.all) {
     const inBase = new Set(await gitList(at, ['ls-tree', '-r', '-t', '-z', '--name-only', options.base]));
-    const atBase = versionsIn(firstSnapshot(runDir) ?? now);
-    for (const [path, version] of account.uncertain)
-      if (!targets.has(path)) targets.set(path, { version, isSafe: always });
-    for (const [path, { version }] of targets) {
-      if (inBase.has(path)) targets.delete(path);
-      else targets.set(path, { version, isSafe: always });
-    }
-    const ignoredAtFirst = new Set(account.found?.map(({ path }) => path));
-    for (const { path, before } of changes.filter((change) => change.before || !ignoredAtFirst.has(change.path))) {
-      if (before || !targets.get(path)?.version) targets.set(path, { version: atBase(path, before), isSafe: always });
-      spareFolders.push(...foldersAbove(path).filter((folder) => !inBase.has(folder) && !account.modes.has(folder)));
-    }
-    // A file that seems new may be an ignored one that somebody moved.
-    const added = new Set(changes.flatMap(({ before, after }) => (after && !before ? after.id : [])));
-    for (const { path, before } of account.found ?? []) {
-      if (before && added.has(before.id) && !isThere(path)) targets.set(path, { version: before, isSafe: always });
-    }
+    targets = everythingSinceBase(place, account, targets, {
+      changes,
+      inBase,
+      atBase: versionsIn(firstSnapshot(runDir) ?? now),
+    });
+    const oldFolders = new Set([...inBase, ...(account.found?.folders ?? [])]);
+    spareFolders.push(...changes.flatMap(({ path }) => foldersAbove(path)).filter((folder) => !oldFolders.has(folder)));
   }
 
   const remedy = options.all ? 'Move what is in the way' : 'Undo with all: true to discard those changes too';
@@ -90,13 +77,15 @@ export async function undoRun(
     const entry = entryAt(join(place.root, path));
     return account.undos.length === 0 && !(entry?.isDirectory() && (entry.mode & 0o7777) === mode);
   });
-  const read = diskReader(place.root);
   const others = [
     ...changes
       .filter(({ path, before }) => !targets.has(path) || targets.get(path)?.version?.id !== before?.id)
       .map(({ path }) => path),
     ...[...account.uncertain]
-      .filter(([path, was]) => !targets.has(path) && !same(was, read(path)))
+      .filter(
+        ([path, was]) =>
+          !options.all && !same(was, targets.has(path) ? (targets.get(path)?.version ?? null) : read(path)),
+      )
       .map(([path]) => path),
     ...skipped,
   ];
@@ -111,6 +100,36 @@ export async function undoRun(
     restoreFolders(place, folders);
   }
   return { restored, others: [...new Set(others)].sort(), ...beyondUndo(account, targets, isThere) };
+}
+
+interface Base {
+  changes: Awaited<ReturnType<typeof compare>>;
+  inBase: Set<string>;
+  atBase: ReturnType<typeof versionsIn>;
+}
+
+/** The targets for `all`: the run's own, those that may be somebody else's, and whatever else differs from the base. */
+function everythingSinceBase(
+  { root }: Place,
+  account: Account,
+  own: Map<string, Target>,
+  { changes, inBase, atBase }: Base,
+) {
+  const read = diskReader(root);
+  const versions = new Map([...[...own].map(([path, { version }]) => [path, version] as const), ...account.uncertain]);
+  // For a file of the base, the ledger adds only what two trees do not show: a change of mode.
+  for (const [path, version] of versions) if (inBase.has(path) && version?.id !== read(path)?.id) versions.delete(path);
+  const ignored = account.found?.ignored ?? [];
+  const wasIgnored = new Set(ignored.map(({ path }) => path));
+  for (const { path, before } of changes) {
+    if (before || !(wasIgnored.has(path) || versions.get(path))) versions.set(path, atBase(path, before));
+  }
+  // A file that seems new may be an ignored one that somebody moved.
+  const added = new Set(changes.flatMap(({ before, after }) => (after && !before ? after.id : [])));
+  for (const { path, before } of ignored) {
+    if (before && added.has(before.id) && !entryAt(join(root, path))) versions.set(path, before);
+  }
+  return new Map([...versions].map(([path, version]): [string, Target] => [path, { version, isSafe: () => true }]));
 }
 
 /** Reverses the last undo, unless one of its files has changed since. */

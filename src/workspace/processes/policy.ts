@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { shipped } from '../../installation.ts';
 import { repositoryFolders } from '../files/generated.ts';
 import { entryAt, onDisk } from '../files/lookup.ts';
-import { foldersAbove, followLinks } from '../files/paths.ts';
+import { foldersAbove, followLinks, isUnder } from '../files/paths.ts';
 import { isSecret } from '../files/secrets.ts';
 import type { Sensitive } from '../search/secrets.ts';
 import type { Command } from './commands.ts';
@@ -94,15 +94,14 @@ function projectRules({ place: { root }, confinement, readOnly = [] }: Command, 
   const secrets = confinement === 'check' ? [] : sensitive.files.filter(isSecret);
   const repositories = confinement === 'check' ? [] : sensitive.repositories;
   const pins = new Set(confinement === 'write' ? [...secrets, ...repositories].flatMap(foldersAbove) : []);
-  const fixed = [...reserved, ...repositoryFolders, ...startsPrograms, ...repositories, ...readOnly];
-  const isFixed = (folder: string) => [...foldersAbove(folder), folder].some((each) => fixed.includes(each));
+  const fixed = new Set([...reserved, ...repositoryFolders, ...startsPrograms, ...repositories, ...readOnly]);
   return [
     { path: root, access: confinement === 'read' ? 'read' : 'write' },
-    ...rulesFor('write', inProject([...pins].filter((pin) => !isFixed(pin)))).map((rule) => ({
+    ...rulesFor('write', inProject([...pins].filter((pin) => !isUnder(pin, fixed)))).map((rule) => ({
       ...rule,
       pinned: true,
     })),
-    ...rulesFor('read', inProject([...new Set(fixed)])),
+    ...rulesFor('read', inProject([...fixed])),
     ...rulesFor('hide', inProject(secrets)),
   ];
 }
