@@ -45,75 +45,75 @@ export function addChangedCode(
 ): void {
   if (!code) return;
   const { before, after } = code;
-  const asNow = (form: string) => renamed(form, moves.names);
-  // Something else may have the old name, and keep it.
-  const spellings = (form: string) => [form, asNow(form)];
-  const old = functionsIn(before);
-  const signatureOf = ({ name, node }: Definition) => `${name} ${node.child('parameters')?.form}`;
-  const signatures = new Set(functionsIn(after).map(signatureOf));
-  const names = new Set(functionsIn(after).map(({ name }) => name));
-  // Overloads share a name, so a function is known by its parameters too, unless those changed.
-  const earlierOnes = groupBy(
-    old.toReversed(),
-    (each) =>
-      spellings(signatureOf(each)).find((signature) => signatures.has(signature)) ??
-      (names.has(each.name) ? each.name : asNow(each.name)),
-  );
-  const oldForms = new Set(old.flatMap(({ node }) => spellings(ownForm(node))));
-  const stepsOf = (node: Node) => ownNodes(node).filter(isStep);
-  const newSteps = (earlier: Node | undefined, now: Node) => {
-    const known = (earlier ? stepsOf(earlier) : []).flatMap((step) =>
-      [...new Set(spellings(headForm(step)))].map((form) => ({ step, form })),
-    );
-    return surplus(
-      known,
-      stepsOf(now).map((step) => ({ step, form: headForm(step) })),
-      ({ form }) => form,
-    );
-  };
-  const probe = (spot: Spot | undefined, line: number, index?: number) =>
+  const probe = (spot: Spot | undefined, { line }: Node, index?: number) =>
     spot && found.probes.push({ ...spot, id: found.probes.length, file, line, function: index });
-  const probesBefore = found.probes.length;
-  const lines = new Set(changedLines);
-  const mutations: Mutation[] = [];
-
-  for (const definition of functionsIn(after)) {
-    const { node, name, body } = definition;
-    const form = ownForm(node);
-    const earlier = (earlierOnes.get(signatureOf(definition))?.pop() ?? earlierOnes.get(name)?.pop())?.node;
-    // Callbacks have no names of their own, so one that is inserted shifts the rest.
-    const isSame = name.endsWith('callback')
-      ? oldForms.has(form)
-      : earlier && spellings(ownForm(earlier)).includes(form);
-    if (isSame || (!earlier && (moves.departed.has(form) || isStub(body)))) continue;
+  const functions = changedFunctions(before, after, moves);
+  for (const { definition, earlier } of functions) {
+    const { node, name } = definition;
     const index = found.functions.length;
-    found.functions.push({
-      file,
-      name,
-      line: node.line,
-      lastLine: node.lastLine,
-      isNew: !earlier,
-      emptying: emptying(definition, /\.[cm]?tsx?$/.test(file)),
-    });
-    probe(spotAtEntry(definition), node.line, index);
-    for (const { step } of newSteps(earlier, node)) probe(spotBefore(step), step.line, index);
-    for (const each of ownNodes(body)) {
-      const mutation = mutationOf(each);
-      if (mutation && lines.has(mutation.line)) mutations.push(mutation);
-    }
+    const place = { file, name, line: node.line, lastLine: node.lastLine };
+    found.functions.push({ ...place, isNew: !earlier, emptying: emptying(definition, /\.[cm]?tsx?$/.test(file)) });
+    probe(spotAtEntry(definition), node, index);
+    for (const step of newSteps(earlier, node, moves)) probe(spotBefore(step), step, index);
   }
-  for (const { step, form } of newSteps(before, after))
-    if (!moves.departed.has(form)) probe(spotBefore(step), step.line);
+  const outerSteps = newSteps(before, after, moves).filter((step) => !moves.departed.has(headForm(step)));
+  for (const step of outerSteps) probe(spotBefore(step), step);
 
-  found.mutations.push(...bestOf(mutations).map((mutation) => ({ ...mutation, file })));
   const importsAt = after.children.find(({ type }) => type === 'package_clause')?.end;
-  if (found.probes.length > probesBefore || found.functions.at(-1)?.file === file)
+  if (functions.length + outerSteps.length > 0)
     found.sources.set(file, { syntax: after.source.syntax, text: after.source.text, importsAt });
-  // Go's files are all one package.
+
+  const lines = new Set(changedLines);
+  const mutations = functions.flatMap(({ definition }) =>
+    ownNodes(definition.body).flatMap((node) => mutationOf(node) ?? []),
+  );
+  found.mutations.push(...bestOf(mutations.filter(({ line }) => lines.has(line)).map((each) => ({ ...each, file }))));
+
+  // What moves between Go's files stays in their package.
   const isKept = (name: string) => moves.files.has(file) || (file.endsWith('.go') && moves.homes.has(name));
   const exported = new Set(exportsOf(after));
   for (const name of new Set(exportsOf(before)))
     if (!exported.has(name) && !isKept(name)) found.removedExports.push({ file, name });
+}
+
+/** An old form as it was, and with the new names: something else may have an old name too, and keep it. */
+const spellingsOf = (form: string, { names }: Moves) => [...new Set([form, renamed(form, names)])];
+
+/** Each changed function, with its earlier version if it had one. */
+function changedFunctions(before: Node, after: Node, moves: Moves) {
+  const [old, now] = [functionsIn(before), functionsIn(after)];
+  // Overloads share a name, so a function is known by its parameters too, unless those changed.
+  const keysOf = ({ name, node }: Definition) => [`${name} ${node.child('parameters')?.form}`, name];
+  const keys = new Set(now.flatMap(keysOf));
+  const unclaimed = groupBy(old.toReversed(), (each) =>
+    keysOf(each)
+      .flatMap((key) => spellingsOf(key, moves))
+      .find((key) => keys.has(key)),
+  );
+  const oldForms = new Set(old.flatMap(({ node }) => spellingsOf(ownForm(node), moves)));
+  return now.flatMap((definition) => {
+    const form = ownForm(definition.node);
+    const earlier = keysOf(definition)
+      .map((key) => unclaimed.get(key))
+      .find((each) => each?.length)
+      ?.pop()?.node;
+    // Callbacks have no names of their own, so one that is inserted shifts the rest.
+    if (definition.name.endsWith('callback') && oldForms.has(form)) return [];
+    const isAsBefore = earlier ? spellingsOf(ownForm(earlier), moves).includes(form) : moves.departed.has(form);
+    return isAsBefore || (!earlier && isStub(definition.body)) ? [] : [{ definition, earlier }];
+  });
+}
+
+/** The statements of a function, or those outside a file's functions, that its earlier version lacked. */
+function newSteps(earlier: Node | undefined, now: Node, moves: Moves): Node[] {
+  const stepsOf = (node: Node) =>
+    ownNodes(node)
+      .filter(isStep)
+      .map((step) => ({ step, form: headForm(step) }));
+  const known = (earlier ? stepsOf(earlier) : []).flatMap(({ step, form }) =>
+    spellingsOf(form, moves).map((each) => ({ step, form: each })),
+  );
+  return surplus(known, stepsOf(now), ({ form }) => form).map(({ step }) => step);
 }
 
 /** A method that Python declares for others to implement. */
@@ -122,7 +122,7 @@ function isStub({ source, kind, children }: Node): boolean {
 }
 
 /** The most telling mutations, each of another line. */
-export function bestOf<Each extends Mutation & { file?: string }>(mutations: Each[]): Each[] {
+export function bestOf(mutations: ChangedCode['mutations']): ChangedCode['mutations'] {
   const lines = groupBy(
     mutations.toSorted((a, b) => a.rank - b.rank),
     ({ file, line }) => `${file}:${line}`,

@@ -69,6 +69,11 @@ export function testsIn(root: Node, role: Role): Node[] {
   return role === 'test' ? root.children : inlineTests(root);
 }
 
+export function testsDiffer(one: Node, other: Node, role: Role): boolean {
+  const [first, second] = [one, other].map((root) => testsIn(root, role).map(({ form }) => form));
+  return first?.join() !== second?.join();
+}
+
 export function linesOf(text: string): string[] {
   return text.split('\n').map((line) => line.trim());
 }

@@ -6,7 +6,7 @@ import type { Addition } from '../syntax/growth.ts';
 import { importsOf, inlineTests, isHook, testName } from '../syntax/names.ts';
 import { groupBy, type Node, replaced } from '../syntax/tree.ts';
 import { losesClaims } from './assertions.ts';
-import { changesMeaning, type Edit, linesOf, surplus, type Texts, testsIn } from './edits.ts';
+import { changesMeaning, type Edit, linesOf, surplus, type Texts, testsDiffer, testsIn } from './edits.ts';
 import { changedTests, deletedTests } from './test-rules.ts';
 
 /** What the rules that run checks need to know of a changed file. */
@@ -50,11 +50,8 @@ const declaresTest = /^[ \t]*((it|test)(\.each)?\(|(async )?def test|func Test|#
 
 export function factsOf(edit: Edit, settings: Texts[]): FileFacts {
   const { path, kind, role, after, code, tests, renamed } = edit;
-  const testForms = (root: Node) =>
-    inlineTests(root)
-      .map(({ form }) => form)
-      .join();
-  const inline = role === 'source' && code && testForms(code.before) !== testForms(code.after) ? code : undefined;
+  const inline =
+    role === 'source' && kind !== 'deleted' && code && testsDiffer(code.before, code.after, role) ? code : undefined;
   const isNew = kind === 'added';
   const name = posix.basename(path);
   const names = (other: Texts) => other.after.includes(name) && !other.before.includes(name);
@@ -76,7 +73,7 @@ export function factsOf(edit: Edit, settings: Texts[]): FileFacts {
       ? isSuite(path)
       : (tests?.additions.every(({ node }) => testName(node) ?? importsOf(node)) ?? false) && !tests?.losses.length,
     withOriginalTests: inline && tests && withTestsOf((renamed?.code ?? inline).before, inline.after),
-    withNewTests: inline && kind === 'modified' ? withTestsOf(inline.after, inline.before) : undefined,
+    withNewTests: inline && withTestsOf(inline.after, inline.before),
     nature: natureOfEdit(edit),
     parses: code !== undefined,
     changedLines: changedLines(edit),

@@ -2,7 +2,7 @@ import { replaced } from '../syntax/tree.ts';
 import { type Calls, followCalls, type Project } from './calls.ts';
 import { addChangedCode, bestOf, type ChangedCode } from './changed-code.ts';
 import { undeclaredImports } from './dependency-rules.ts';
-import { type ChangedFile, type Edit, editOf, type Objection, type Texts, testsIn, textsOf } from './edits.ts';
+import { type ChangedFile, type Edit, editOf, type Objection, type Texts, testsDiffer, textsOf } from './edits.ts';
 import { type FileFacts, factsOf } from './facts.ts';
 import { findMoves, type Moves, withRenames } from './moves.ts';
 import * as setup from './setup-rules.ts';
@@ -85,10 +85,6 @@ async function following(edit: Edit, moves: Moves, successor: Texts | undefined)
   const text = withRenames(whole, moves);
   if (text === undefined) return successor ? { ...edit, renamed: whole } : edit;
   const renamed = await editOf({ path, role, kind: 'modified', before: text, after: whole.after });
-  const formOf = ({ code }: Edit) =>
-    code &&
-    testsIn(code.before, role)
-      .map(({ form }) => form)
-      .join();
-  return !renamed.unparsed && (successor || formOf(renamed) !== formOf(edit)) ? { ...edit, renamed } : edit;
+  const differs = edit.code && renamed.code && testsDiffer(edit.code.before, renamed.code.before, role);
+  return !renamed.unparsed && (successor || differs) ? { ...edit, renamed } : edit;
 }

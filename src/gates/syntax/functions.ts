@@ -60,7 +60,7 @@ export const functionsIn = once((root: Node): Definition[] =>
 /** Python's classes and decorators can read annotations at run time, as dataclasses and web frameworks do. */
 function isErased(node: Node): boolean {
   if (node.source.syntax === 'js') {
-    const isModifier = node.type === 'accessibility_modifier' || node.value === 'readonly';
+    const isModifier = node.type === 'accessibility_modifier' || node.type === 'readonly';
     return (
       node.kind === 'type' ||
       (node.type === 'export_statement' &&
@@ -81,7 +81,8 @@ const cast = /^((as|satisfies|non_null)_expression|type_assertion)$/;
 /** A node's form without its types, and without the nodes below it that `skip` picks. */
 function runtimeForm(node: Node, skip: (node: Node) => boolean): string {
   const spell = (child: Node) => (isErased(child) || skip(child) ? '' : runtimeForm(child, skip));
-  if (cast.test(node.type)) return runtimeForm(core(node), skip);
+  const operand = cast.test(node.type) && node.named.find(({ kind }) => kind !== 'type');
+  if (operand) return runtimeForm(operand, skip);
   if (!typed.test(node.type) || /go|rust|java/.test(node.source.syntax)) return node.formWith(spell);
   return node.children
     .map((child) => (/^(:|\?|->)$/.test(child.type) ? '' : spell(child)))
@@ -120,15 +121,18 @@ function fileForm(root: Node, skip: (node: Node) => boolean): string {
     node.kind === 'import' && /js|python/.test(node.source.syntax) && node.parent === root && !!importsOf(node);
   const namesIn = (nodes: Node[]) => new Set(nodes.map(({ value }) => value));
   const [used, running] = [namesIn(root.all(isImport)), namesIn(root.all((node) => isImport(node) || isErased(node)))];
-  const imports = root.children
-    .flatMap((node) => (isImport(node) && !node.has('type') ? (importsOf(node) ?? []) : []))
-    .filter(({ name, module }) => running.has(name) || !(used.has(name) || /^(typing|__future__)/.test(module)));
-  const rest = root.children.flatMap((node) => (isImport(node) || isErased(node) ? [] : runtimeForm(node, skip)));
-  return [...imports.map(({ name, module, from }) => `${name} ${module} ${from}`).sort(), ...rest].join('\n');
+  const spell = (node: Node) => {
+    if (!isImport(node)) return isErased(node) ? [] : runtimeForm(node, skip);
+    return (node.has('type') ? [] : (importsOf(node) ?? []))
+      .filter(({ name, module }) => running.has(name) || !(used.has(name) || /^(typing|__future__)/.test(module)))
+      .map((entry) => JSON.stringify(entry));
+  };
+  return root.children.flatMap(spell).join('\n');
 }
 
 function isVersion(node: Node): boolean {
-  if (node.kind !== 'string' || !/^v?\d+\.\d+/.test(node.value)) return false;
+  if (node.kind !== 'string' || !/^v?\d+\.\d+/.test(node.value) || node.above(({ kind }) => kind === 'function'))
+    return false;
   const binding = node.above(({ kind }) => kind !== undefined);
   return binding !== undefined && targetsOf(binding).some((target) => /(^|\.)_*version_*$/i.test(pathOf(target)));
 }

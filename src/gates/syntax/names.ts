@@ -62,6 +62,8 @@ export interface Import {
   module: string;
   /** Where the name comes from, spelled one way, with its own name there if that is another. */
   from: string;
+  /** In JavaScript, whether it is the default export, a named one or the whole module, in the grammar's words. */
+  style?: string;
 }
 
 /** The module that a call of `require` or its like loads. */
@@ -114,7 +116,14 @@ function scriptImports(clause: Node, module: string, members: string): Import[] 
   return namesBoundBy(clause).flatMap(({ value: name, field, parent }) => {
     if (field === 'name' && parent?.type === 'import_specifier' && parent.child('alias')) return [];
     const original = field === 'alias' ? parent?.child('name') : parent?.child('key');
-    return [{ name, module, from: original && original.value !== name ? `${from}.${original.value}` : from }];
+    return [
+      {
+        name,
+        module,
+        style: parent?.type,
+        from: original && original.value !== name ? `${from}.${original.value}` : from,
+      },
+    ];
   });
 }
 

@@ -204,11 +204,16 @@ function isLayout(node: Node, parent: Node, previous: Node | undefined, next: No
   if (node.isNamed) {
     const [only, second] = node.children;
     const isDocstring = syntax === 'python' && node.type === 'expression_statement' && only?.kind === 'string';
-    return node.kind === 'comment' || node.value === '""' || (isDocstring && !second && only.children.length === 1);
+    return (
+      node.kind === 'comment' ||
+      (node.type === 'jsx_text' && node.value === '""') ||
+      (isDocstring && !second && only.children.length === 1)
+    );
   }
   if (!punctuation.has(node.type)) return false;
-  // A macro's tokens, `[0; 3]`, `for (;a;)`, `[a, , b]` and `a[1,]` are told apart by nothing else.
+  // A macro's tokens, `[0; 3]`, `for (;a;)`, `[a, , b]`, `a[1,]` and `int[][]` are told apart by nothing else.
   if (parent.type.startsWith('token_')) return node.type === ',' && next?.end === parent.end;
+  if (parent.type === 'dimensions') return false;
   if (node.type === ';') return !/^(array_expression|for_statement|for_clause)$/.test(parent.type);
   if (node.type === ',') return parent.kind !== 'index' && previous?.type !== ',' && previous?.type !== '[';
   return true;
