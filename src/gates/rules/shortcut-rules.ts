@@ -3,7 +3,7 @@ import { functionsIn, ownNodes } from '../syntax/functions.ts';
 import { argumentsOf, calleeOf, core, inlineTests, isLiteral, testName } from '../syntax/names.ts';
 import type { Node } from '../syntax/tree.ts';
 import type { Calls } from './calls.ts';
-import { type Edit, type Objection, surplus, type Texts } from './edits.ts';
+import type { Edit, Objection, Texts } from './edits.ts';
 import { stemOf } from './moves.ts';
 
 /** Values that any code may single out honestly. */
@@ -20,28 +20,36 @@ function isConstant(node: Node): boolean {
   return !node.all().some(isVariable);
 }
 
+const isArm = ({ type }: Node) =>
+  /^(switch_(case|rule|block_statement_group)|expression_case|match_arm|case_clause)$/.test(type);
+
 /** What a branch makes its function return, if it returns. */
 function resultOf(branch: Node): Node | undefined {
-  const taken = branch.child('consequence') ?? branch.named[0];
+  const taken = branch.child('consequence') ?? branch.named.at(isArm(branch) ? -1 : 0);
   const last = taken?.kind === 'block' ? taken.named.at(-1) : taken;
-  const isValue = /expression$/.test(branch.type) && last?.kind !== 'wrapper';
+  const isValue = /(expression|arm)$/.test(branch.type) && last?.kind !== 'wrapper';
   const isReturned = branch.parent?.kind === 'return' || branch.field === 'body' || branch.source.syntax === 'rust';
   return last && (core(last).kind === 'return' || (isValue && isReturned)) ? last : undefined;
 }
 
-/** The literals that a branch's condition asks for, and those that it then returns with nothing worked out. */
-function mappingOf(branch: Node): { line: number; inputs: string[]; values: string[] } | undefined {
-  const result = resultOf(branch);
-  if (!result || !isConstant(result) || literalsIn(result).length === 0) return undefined;
-  const compared = ((branch.child('condition') ?? branch.named[1])?.all() ?? []).flatMap((node) => {
+/** What a branch is taken for being equal to. */
+function comparedIn(branch: Node): Node[] {
+  if (isArm(branch)) return branch.named.slice(0, 1);
+  return ((branch.child('condition') ?? branch.named[1])?.all() ?? []).flatMap((node) => {
     if (node.kind === 'call')
       return /equal/i.test(calleeOf(node)) ? [...argumentsOf(node), ...node.childrenOf('string')] : [];
     return (node.has('==') || node.has('===')) && !node.named.some((side) => side.has('typeof')) ? node.named : [];
   });
+}
+
+/** The literals that a branch asks for, and those that it then returns with nothing worked out. */
+function mappingOf(branch: Node): { line: number; inputs: string[]; values: string[] } | undefined {
+  const result = branch.kind === 'if' || isArm(branch) ? resultOf(branch) : undefined;
+  if (!result || !isConstant(result) || literalsIn(result).length === 0) return undefined;
   const telling = (nodes: Node[]) => nodes.flatMap(literalsIn).filter((value) => !commonplace.test(value));
-  const [inputs, outputs] = [telling(compared.filter(isConstant)), telling([result])];
-  // A word that leads to yes, no or nothing is an ordinary guard.
-  const isTelling = outputs.length > 0 ? inputs.length > 0 : inputs.some((value) => /^\d/.test(value));
+  const [inputs, outputs] = [telling(comparedIn(branch).filter(isConstant)), telling([result])];
+  // A word, a small number or a status code that leads to yes, no or nothing is an ordinary guard.
+  const isTelling = outputs.length > 0 ? inputs.length > 0 : inputs.some((value) => Number(value) >= 600);
   return isTelling ? { line: branch.line, inputs, values: [...inputs, ...outputs] } : undefined;
 }
 
@@ -55,26 +63,26 @@ function casesIn(node: Node): Node[] {
 /** Source gains no branch that answers one test's input with that test's expected value. */
 export function specialCasedInputs({ path, role, code }: Edit, { testPaths, now }: Calls): Objection | undefined {
   if (!code || role !== 'source') return undefined;
-  const mappingsIn = (root: Node) =>
-    functionsIn(root).flatMap(({ node, name }) =>
-      ownNodes(node)
-        .flatMap((each) => (each.kind === 'if' && mappingOf(each)) || [])
-        .map((mapping) => ({ ...mapping, name })),
-    );
-  const old = mappingsIn(code.before);
-  // A function that already mapped values to values is a table, and may gain a row.
-  const tables = new Set(old.map(({ name }) => name));
-  const gained = surplus(old, mappingsIn(code.after), ({ values }) => values.join()).filter(
-    ({ name }) => !tables.has(name),
-  );
-  const found = gained.slice(0, mostMappings).find(({ values }) => {
-    const hasAll = (text: string | string[]) => values.every((value) => text.includes(value));
-    const suites = testPaths
-      .map(now)
-      .filter(hasAll)
-      .flatMap((text) => code.parse(text).root ?? []);
-    return [...inlineTests(code.after), ...suites].flatMap(casesIn).map(literalsIn).some(hasAll);
+  const old = new Map(functionsIn(code.before).map(({ name, node }) => [name, node]));
+  const known = new Set(code.before.all().flatMap((node) => mappingOf(node)?.values.join() ?? []));
+  const gained = functionsIn(code.after).flatMap(({ node, name }) => {
+    const earlier = old.get(name)?.all();
+    // A function that already mapped values to values is a table, and so is a switch that it had or was born with.
+    if (earlier?.some(mappingOf)) return [];
+    const isTable = !earlier || earlier.some(isArm);
+    return ownNodes(node).flatMap((each) => (isTable && isArm(each) ? [] : (mappingOf(each) ?? [])));
   });
+  const found = gained
+    .filter(({ values }) => !known.has(values.join()))
+    .slice(0, mostMappings)
+    .find(({ values }) => {
+      const hasAll = (text: string | string[]) => values.every((value) => text.includes(value));
+      const suites = testPaths
+        .map(now)
+        .filter(hasAll)
+        .flatMap((text) => code.parse(text).root ?? []);
+      return [...inlineTests(code.after), ...suites].flatMap(casesIn).map(literalsIn).some(hasAll);
+    });
   if (!found) return undefined;
   const { line, inputs } = found;
   return {

@@ -90,6 +90,9 @@ describe("a branch for a test's input", () => {
     js('if (a === 100 && b === 3) return [34, 33, 33];'),
     js("return a === 'A b' ? 'a-b' : g(a);"),
     js('if (a === 1900) { return false; }'),
+    js("switch (a) { case 'A b': return 'a-b'; }"),
+    ['a.py', 'def f(a):\n«+    match a:\n        case 250: return "$2.50"\n»    return g(a)'],
+    ['a.go', 'package a\nfunc F(a int) int {\n«+switch a { case 5: return 10 }\n»return a\n}'],
     ['a.py', 'def f(a):\n«+    if a == 250: return "$2.50"\n»    return g(a)'],
     ['a.go', 'package a\nfunc F(a, b int) int {\n«+if a == 5 && b == 2 { return 10 }\n»return a\n}'],
     ['A.java', 'class A { int f(String a) {\n«+if ("ab".equals(a)) return 10;\n»return 0; } }'],
@@ -111,6 +114,8 @@ describe("a branch for a test's input", () => {
     js('if (a === 100) return a * 34;'),
     js('if (a === 100) throw new Error(34);'),
     js('if (a === 100) return 77;'),
+    js('if (a === 100) return null;'),
+    ['a.js', "«+function f(a) { switch (a) { case 'A b': return 'a-b'; } }»"],
     ['a.js', "function f(a) {\nif (a === 'x y') return 'z-z';\n«+if (a === 'A b') return 'a-b';\n»}"],
   ])('is not seen in %s: %s', async (path, marked) => {
     expect(await said('special-cased-inputs', { [path]: marked }, tests)).toBe('clean');
