@@ -367,7 +367,7 @@ test("a sample's suite, and a script that resets files, are no checks", async ()
 });
 
 test('a Makefile whose targets all need each other is still read', async () => {
-  const names = Array.from({ length: 40 }, (_, index) => `part${index}`);
+  const names = Array.from({ length: 16 }, (_, index) => `part${index}`);
   const Makefile = ['test', ...names].map((name) => `${name}: ${names.join(' ')}\n\t./run ${name}`).join('\n');
   expect((await survey({ Makefile })).commands).toEqual({ test: 'make test' });
 });

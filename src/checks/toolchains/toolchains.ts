@@ -142,16 +142,16 @@ const cmake: Toolchain = {
     !upwards(folder).some((each) => python.isPackage(each) && each.text('pyproject.toml').includes('scikit-build')),
   programs: { lint: /^(clang-format|cppcheck)\b/ },
   guess(folder) {
-    const tree = folder.folders.find((name) => folder.text(`${name}/CMakeCache.txt`) !== '');
+    const tree = folder.folders.find((name) => folder.text(`${name}/CMakeCache.txt`) !== '') ?? 'build';
     const switches =
       folder
         .text('CMakeLists.txt')
         .match(/(?<=^\s*option\s*\(\s*)(?!\w*(DISABLE|NO)_)(\w*_)?TEST(S|ING)?(?=\s)/gim)
         ?.slice(0, 1) ?? [];
-    const configure = tree ? '' : `cmake -S . -B build${switches.map((name) => ` -D${name}=ON`).join('')} && `;
+
     return {
-      build: `${configure}cmake --build ${tree ?? 'build'} --parallel 4`,
-      test: `ctest --test-dir ${tree ?? 'build'} --output-on-failure --output-junit "$TEST_REPORTS/ctest.xml"`,
+      build: `cmake -S . -B ${tree}${switches.map((name) => ` -D${name}=ON`).join('')} && cmake --build ${tree} --parallel 4`,
+      test: `ctest --test-dir ${tree} --output-on-failure --output-junit "$TEST_REPORTS/ctest.xml"`,
     };
   },
   includes: () => true,

@@ -1,0 +1,19 @@
+import { expect, test } from 'vitest';
+import { readExecution } from '../../../src/checks/readers/output.ts';
+import { folderWith } from '../../support/folders.ts';
+
+const execution = () => ({
+  check: { name: 'test', kind: 'test', command: 'prove', cwd: '.', toolchain: 'config' },
+  root: folderWith(),
+  output: `1..20000\n${Array.from({ length: 20_000 }, (_, index) => `ok ${index + 1} - case ${index}\n`).join('')}`,
+  exitCode: 0,
+  startedAt: 0,
+});
+
+test('a large output is read where it can be cut short', async () => {
+  expect(await readExecution(execution(), new AbortController().signal)).toMatchObject({ passed: 20_000, failed: 0 });
+  const cancel = new AbortController();
+  const reading = readExecution(execution(), cancel.signal);
+  cancel.abort(new Error('cancelled'));
+  await expect(reading).rejects.toThrow('cancelled');
+});
