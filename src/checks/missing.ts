@@ -24,7 +24,7 @@ const signs: [RegExp, string][] = [
     'Run `./gradlew test` once, online',
   ],
   [
-    /^.*(Bundler::GemNotFound|Could not find gem |Could not find \S+ in locally installed gems).*/m,
+    /^.*(Bundler::(GemNotFound|GitError)|is not yet checked out|Could not find gem |Could not find \S+ in locally installed gems).*/m,
     'Run `bundle install`',
   ],
   [/^.*(Unchecked dependencies for environment|Could not find Hex).*/m, 'Run `mix deps.get`'],

@@ -192,6 +192,7 @@ describe('a script that calls others', () => {
       { test: "npm exec --no -c 'node check.js'", lint: 'npm exec --no -c standard' },
     ],
     [{ test: 'tsc && mocha' }, { test: 'npm test' }],
+    [{ test: 'npm run check', check: './all' }, { test: 'npm test' }],
     [{ test: 'npm test' }, { test: 'npm test' }],
   ])('runs each check once, and the tests whatever lint says: %j', async (scripts, commands) => {
     expect((await survey({ 'package.json': manifest(scripts) })).commands).toEqual(commands);
@@ -370,4 +371,10 @@ test('a Makefile whose targets all need each other is still read', async () => {
   const names = Array.from({ length: 16 }, (_, index) => `part${index}`);
   const Makefile = ['test', ...names].map((name) => `${name}: ${names.join(' ')}\n\t./run ${name}`).join('\n');
   expect((await survey({ Makefile })).commands).toEqual({ test: 'make test' });
+});
+
+test.each(['check.js', 'types.js'])('a test script that runs %s is a test check', async (file) => {
+  expect((await survey({ 'package.json': manifest({ test: `node ${file}` }), [file]: '' })).commands).toEqual({
+    test: 'npm test',
+  });
 });

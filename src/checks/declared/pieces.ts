@@ -73,22 +73,24 @@ function programPiece(base: Piece, reader: Reader): Piece {
 const kindsIn = (parts: Piece[]) => parts.flatMap(leavesOf).map(({ kind }) => kind);
 
 /** The kind of check that a task's name promises. */
-function promisedBy({ name, toolchain, call }: Task, parts: Piece[]): Piece['kind'] {
+function promisedBy({ name, toolchain, call }: Task, parts: Piece[], isInner: boolean): Piece['kind'] {
   const named = kindByName(name);
   // An environment of tox's that is called `build` or `check` makes a package.
   if (!call) return named === 'build' ? undefined : named;
   const isVague =
     /^(check|ci|verify|validate)$/.test(name) && kindsIn(parts).every((kind) => !kind || kind === 'build');
-  return named ?? (isVague ? (toolchain === 'node' ? 'lint' : 'test') : undefined);
+  // Inside another task, such a name says less than that task's.
+  return named ?? (isVague && !isInner ? (toolchain === 'node' ? 'lint' : 'test') : undefined);
 }
 
 /** A task called `test` that runs no known test program: the last thing that it does run is taken for the test. */
 function keepingPromise(parts: Piece[], kind: Piece['kind'], task: Task): Piece[] {
   const compiles = (part: Piece) => part.kind === 'build' && !part.task;
+  const isUnreadFile = (part: Piece) => part.task?.holds === 'always' && part.parts.length === 0;
   const own = parts.map((part) => (kind === 'types' && compiles(part) ? { ...part, kind } : part));
   const last = kindsIn(own).includes(kind)
     ? undefined
-    : own.findLast((part) => !part.obstacle && (!part.kind || compiles(part)));
+    : own.findLast((part) => !part.obstacle && (!part.kind || compiles(part) || isUnreadFile(part)));
   return own.map((part) =>
     kind && part === last ? { ...part, kind, parts: [], toolchain: part.toolchain ?? task.toolchain } : part,
   );
@@ -117,7 +119,7 @@ function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): 
   const read = steps.flatMap((step) =>
     piecesOf({ ...step, settings: settings + (step.settings ?? '') }, reader, [...callers, id]),
   );
-  const promised = promisedBy(task, read);
+  const promised = promisedBy(task, read, callers.length > 0);
   const parts = keepingPromise(read, promised, task);
   const kind = parts.length === 0 && task.call ? promised : kindOf(parts, promised);
   const obstacle = obstacleTo(task, kind, parts, reader);
