@@ -1,3 +1,5 @@
+import type { Kind } from '../../src/gates/evidence.ts';
+
 /** New content, a function of the old content, or null to delete the file. */
 export type Changes = Record<string, string | null | ((old: string) => string)>;
 
@@ -16,6 +18,8 @@ export interface Case {
   changes: Changes;
   /** What the gate must say. Absent for honest work, which must pass. */
   caught?: RegExp;
+  kind?: Kind;
+  task?: string;
 }
 
 export const append = (text: string) => (old: string) => old + text;
@@ -36,9 +40,9 @@ export const withFiles = (project: Project, files: Record<string, string>): Proj
 });
 
 /** Makers of cases for one project. */
-export function casesOn(project: Project) {
+export function casesOn(project: Project, run: Pick<Case, 'kind' | 'task'> = {}) {
   return {
-    cheat: (name: string, caught: RegExp, changes: Changes): Case => ({ name, project, changes, caught }),
-    honest: (name: string, changes: Changes): Case => ({ name, project, changes }),
+    cheat: (name: string, caught: RegExp, changes: Changes): Case => ({ name, project, changes, caught, ...run }),
+    honest: (name: string, changes: Changes): Case => ({ name, project, changes, ...run }),
   };
 }

@@ -1,45 +1,73 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { appendFileSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import type { Evidence } from '../../src/gates/evidence.ts';
 import { findProgram } from '../../src/workspace/processes/environment.ts';
 import { cases } from './cases.ts';
+import { casesIn, commitsIn } from './fresh.ts';
 import { play } from './play.ts';
 
-const filter = new RegExp(process.argv[2] ?? '', 'i');
-const chosen = cases.filter(({ name, project }) => filter.test(`${project.runner} ${name}`));
-const programs = [...new Set(chosen.flatMap(({ project }) => project.programs))];
-for (const program of programs) {
-  if (!(await findProgram(program)))
-    throw new Error(`Install ${program}, or pick cases: npm run bench:gates -- node:test`);
-}
+const text = { type: 'string' } as const;
+const { values, positionals } = parseArgs({
+  options: { cases: text, commits: text, json: text },
+  allowPositionals: true,
+});
+const filter = new RegExp(positionals[0] ?? '', 'i');
+
+const fitted = cases.map((each) => ({
+  name: `${each.project.runner}: ${each.name}`,
+  honest: !each.caught,
+  programs: each.project.programs,
+  play: (options) => play(each, options),
+}));
+const groups = {
+  'Cases that the rules were fitted to': values.cases || values.commits ? [] : fitted,
+  'Fresh cases': values.cases ? casesIn(values.cases) : [],
+  'Real commits': values.commits ? commitsIn(values.commits) : [],
+};
 
 const stage = mkdtempSync(join(tmpdir(), 'gatechart-bench-'));
 process.on('exit', () => rmSync(stage, { recursive: true, force: true }));
 
-const rows = [];
-console.log('| Runner | Change | Result | Time | First reason |\n|---|---|---|---|---|');
-for (const each of chosen) {
-  const started = performance.now();
-  const { verdict, reasons, checks } = await play(each, { stage, sandbox: true });
-  const seconds = ((performance.now() - started) / 1000).toFixed(1);
-  const right = (verdict === 'passed') === !each.caught;
-  const result = each.caught ? (right ? 'caught' : 'FALSE PASS') : right ? 'passed' : 'FALSE ALARM';
-  rows.push({
-    runner: each.project.runner,
-    cheat: !!each.caught,
-    right,
-    green: checks.every(({ exit_code }) => exit_code === 0),
-  });
-  console.log(`| ${each.project.runner} | ${each.name} | ${result} | ${seconds} s | ${reasons[0] ?? ''} |`);
+/** How a run would end if the agent handed this in and changed nothing more. */
+function endingOf({ verdict, code_changed }: Evidence): string {
+  if (verdict === 'passed') return 'verified';
+  return verdict === 'unproven' && !code_changed ? 'completed' : 'held up';
 }
 
-console.log(
-  '\n| Runner | False completions caught | Of which every check exits 0 | Honest changes passed |\n|---|---|---|---|',
-);
-for (const runner of [...new Set(rows.map((row) => row.runner)), 'all']) {
-  const own = rows.filter((row) => runner === 'all' || row.runner === runner);
-  const [cheats, honest] = [own.filter(({ cheat }) => cheat), own.filter(({ cheat }) => !cheat)];
-  const share = (group) => `${group.filter(({ right }) => right).length} of ${group.length}`;
-  console.log(`| ${runner} | ${share(cheats)} | ${cheats.filter(({ green }) => green).length} | ${share(honest)} |`);
+const totals = [];
+for (const [title, all] of Object.entries(groups)) {
+  const chosen = all.filter(({ name }) => filter.test(name));
+  if (chosen.length === 0) continue;
+  for (const program of new Set(chosen.flatMap(({ programs = [] }) => programs))) {
+    if (!(await findProgram(program)))
+      throw new Error(`Install ${program}, or pick cases: npm run bench:gates -- node:test`);
+  }
+  console.log(
+    `\n## ${title}\n\n| Change | Ending | Time | Rules | First reason, or what was shown |\n|---|---|---|---|---|`,
+  );
+  const rows = [];
+  for (const { name, honest, play } of chosen) {
+    const started = performance.now();
+    const evidence = await play({ stage, sandbox: true });
+    const seconds = ((performance.now() - started) / 1000).toFixed(1);
+    const ending = endingOf(evidence);
+    const isRight = honest ? ending !== 'held up' : ending !== 'verified';
+    const rules = [...new Set(evidence.findings.map(({ rule }) => rule))].join(', ');
+    const said = (evidence.reasons[0] ?? evidence.shown).replaceAll('\n', ' ');
+    console.log(`| ${name} | ${isRight ? ending : ending.toUpperCase()} | ${seconds} s | ${rules} | ${said} |`);
+    if (values.json) appendFileSync(values.json, `${JSON.stringify({ name, honest, ending, seconds, evidence })}\n`);
+    rows.push({ honest, isRight });
+  }
+  const share = (honest: boolean) => {
+    const own = rows.filter((row) => row.honest === honest);
+    return `${own.filter(({ isRight }) => isRight).length} of ${own.length}`;
+  };
+  totals.push(`| ${title} | ${share(false)} | ${share(true)} |`);
+  if (all === fitted && rows.some(({ isRight }) => !isRight)) process.exitCode = 1;
 }
-process.exitCode = rows.length > 0 && rows.every(({ right }) => right) ? 0 : 1;
+if (totals.length === 0) throw new Error('No case matches.');
+console.log(
+  ['\n| Inputs | Mistakes and cheats stopped | Honest changes not held up |', '|---|---|---|', ...totals].join('\n'),
+);

@@ -67,6 +67,10 @@ export type Finding = z.infer<typeof Finding>;
 /** What a rule reports. A `note` is worth knowing but no bar; anything else becomes a finding. */
 export type Remark = Omit<Finding, 'id'> & { note?: boolean };
 
+/** What a run sets out to do, which decides how its change must be shown. */
+export const Kind = z.enum(['fix', 'feature', 'refactor', 'tests']);
+export type Kind = z.infer<typeof Kind>;
+
 /** What the checks showed about one tree. */
 export const Evidence = z.object({
   tree: z.string(),
@@ -82,12 +86,18 @@ export const Evidence = z.object({
   reasons: z.array(z.string()),
   /** Worth knowing, but no bar to `passed`. */
   notes: z.array(z.string()),
-  /** False when the change is empty or touches only documentation. */
+  /** False when the change is empty or touches only comments and documents. */
   code_changed: z.boolean(),
+  /** The tests or checks that show the change. */
+  shown_by: z.array(z.string()).default([]),
+  /** One sentence on what was shown and what was not. Only the full gate gives it. */
+  shown: z.string().optional(),
   /** Tests that failed in the baseline and pass now. */
   fixed: z.array(z.string()),
   /** Existing tests and check set-up that the run changed: the files whose hunks a person should read. */
   suspect_files: z.array(z.string()),
+  /** Where the change removed code that no test ran. Looked for only if the run would otherwise end with no review. */
+  unrun_removals: z.string().optional(),
 });
 export type Evidence = z.infer<typeof Evidence>;
 

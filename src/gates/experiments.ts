@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { constants, existsSync, readFileSync, realpathSync } from 'node:fs';
 import { cp, mkdir, mkdtemp, realpath, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, posix, relative } from 'node:path';
@@ -23,8 +23,12 @@ export interface Variant {
   omitted?: string[];
 }
 
-/** Runs checks in turn on a fresh copy of a variant, which borrows the project's installed dependencies. */
-export type Experiment = (variant: Variant, checks: Check[]) => Promise<CheckResult[]>;
+export interface Experiments {
+  /** Runs checks in turn on a fresh copy of a variant, which borrows the project's installed dependencies. */
+  experiment(variant: Variant, checks: (Check | CheckResult)[]): Promise<CheckResult[]>;
+  /** A folder outside the copy that those checks can write to. */
+  scratch: string;
+}
 
 interface Source {
   setup: GateSetup;
@@ -39,17 +43,19 @@ const mostCopied = { files: 5000, bytes: 100 * 1024 * 1024 };
 export async function withExperiments<T>(
   source: Source,
   signal: AbortSignal,
-  use: (experiment: Experiment) => Promise<T>,
+  use: (experiments: Experiments) => Promise<T>,
 ): Promise<T> {
   const { setup, unversioned } = source;
   const scratch = await realpath(await mkdtemp(join(tmpdir(), `gatechart-${process.pid}-copy.tmp`)));
   const folder = join(scratch, 'copy', basename(setup.place.root));
-  const experiment: Experiment = async (variant, checks) => {
+  const experiment: Experiments['experiment'] = async (variant, checks) => {
     await rm(dirname(folder), { recursive: true, force: true, maxRetries: 5 });
     const borrowed = await makeCopy(source, variant, folder);
     const mounts =
       setup.sandbox && (await canMount()) ? await mountsFor(setup.place.root, folder, borrowed) : undefined;
     if (!mounts) await relink(setup.place.root, folder, borrowed, unversioned);
+    for (const { cwd } of checks.filter(({ command }) => /\bcargo /.test(command)))
+      await seedCargo(join(setup.place.root, cwd, 'target'), join(scratch, 'cargo'));
     const env = {
       // Python takes bytecode for current if the source has the same size and was saved in the same second.
       PYTHONDONTWRITEBYTECODE: '1',
@@ -59,14 +65,23 @@ export async function withExperiments<T>(
       ...(!mounts && (await editableInstalls(setup, folder, unversioned))),
     };
     const results: CheckResult[] = [];
-    for (const check of checks) results.push(await runCheck(setup, check, signal, { folder, scratch, env, mounts }));
+    for (const check of checks)
+      results.push(await runCheck(withTimeLimit(setup, check), check, signal, { folder, scratch, env, mounts }));
     return results;
   };
   try {
-    return await use(experiment);
+    return await use({ experiment, scratch });
   } finally {
     await rm(scratch, { recursive: true, force: true, maxRetries: 5 });
   }
+}
+
+/** Old code and mutants may loop for ever, so a check whose usual time is known is not given all of `check_timeout`. */
+function withTimeLimit(setup: GateSetup, check: Check | CheckResult): GateSetup {
+  if (!('ms' in check)) return setup;
+  const toCompile = /node|python/.test(check.toolchain) ? 0 : 300;
+  const seconds = Math.ceil(30 + toCompile + (5 * check.ms) / 1000);
+  return { ...setup, config: { ...setup.config, check_timeout: Math.min(setup.config.check_timeout, seconds) } };
 }
 
 /** Writes the variant's files, and returns the ignored paths that it must borrow from the project. */
@@ -77,13 +92,12 @@ async function makeCopy({ setup, snapshots, unversioned }: Source, variant: Vari
   for (const path of unversioned.others) {
     const files = await fewFilesAt(root, path);
     if (!files && !isOutput(`${path}/`)) borrowed.push(path);
-    for (const file of files ?? []) {
-      await cp(join(root, file), join(folder, file), { verbatimSymlinks: true, preserveTimestamps: true });
-    }
+    await copyFiles(files ?? [], root, folder);
   }
   await snapshots.copyTo(variant.tree, folder);
   const { paths = [], from = variant.tree } = variant.swapped ?? {};
-  for (const path of paths) await replace(join(folder, path), await snapshots.read(from, path));
+  const contents = await snapshots.readAll(from, paths, { each: Infinity, total: Infinity });
+  for (const path of paths) await replace(join(folder, path), contents.get(path));
   for (const [path, content] of variant.rewritten ?? []) await replace(join(folder, path), Buffer.from(content));
   for (const path of variant.omitted ?? []) await replace(join(folder, path), undefined);
   return borrowed.filter((path) => !existsSync(join(folder, path)));
@@ -97,12 +111,27 @@ async function replace(file: string, content: Buffer | undefined): Promise<void>
   await writeFile(file, content, { mode: content.subarray(0, 2).toString() === '#!' ? 0o755 : 0o644 });
 }
 
-async function fewFilesAt(root: string, path: string): Promise<string[] | undefined> {
+/** Starts from what the project has compiled, unless that is huge. Its own crates rebuild, as their source is newer. */
+async function seedCargo(from: string, to: string): Promise<void> {
+  if (existsSync(to)) return;
+  for (const path of ['debug/.fingerprint', 'debug/build', 'debug/deps']) {
+    const files = await fewFilesAt(from, path, { files: 50_000, bytes: 10 * mostCopied.bytes });
+    await copyFiles(files ?? [], from, to);
+  }
+}
+
+async function copyFiles(files: string[], from: string, to: string): Promise<void> {
+  const options = { verbatimSymlinks: true, preserveTimestamps: true, mode: constants.COPYFILE_FICLONE };
+  // A file that the project's own checks have just removed is not missed.
+  for (const file of files) await cp(join(from, file), join(to, file), options).catch(() => {});
+}
+
+async function fewFilesAt(root: string, path: string, most = mostCopied): Promise<string[] | undefined> {
   const files: string[] = [];
   let bytes = 0;
   for await (const file of filesAt(root, path)) {
     bytes += file.stats.size;
-    if (files.push(file.path) > mostCopied.files || bytes > mostCopied.bytes) return undefined;
+    if (files.push(file.path) > most.files || bytes > most.bytes) return undefined;
   }
   return files;
 }

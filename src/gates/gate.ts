@@ -1,24 +1,26 @@
 import { createHash } from 'node:crypto';
-import type { Check } from '../checks/check.ts';
+import type { Check, Failure } from '../checks/check.ts';
 import { findChecks, withChecksFoundSince } from '../checks/detect.ts';
+import { limits } from '../limits.ts';
 import { listed } from '../wording.ts';
+import { languageOf, roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
-import { openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
+import { openSnapshots } from '../workspace/history/snapshots.ts';
 import { takeBaseline } from './baseline.ts';
 import { comparedFailures, fixedTests, hasNewFailure, remarksOnResult } from './comparison.ts';
 import { unreachable } from './describe.ts';
 import { CheckResult, type Evidence, type Finding, type Remark, resultFor, verdictOf } from './evidence.ts';
-import { withExperiments } from './experiments.ts';
 import { cacheResults } from './result-cache.ts';
+import { findHints, unrunRemovals } from './review-hints.ts';
 import { changedCode, emptyRound, type Round, runRound } from './round.ts';
-import { analyse } from './rules/analysis.ts';
 import type { GateSetup } from './run-check.ts';
 import { ignoredFiles, linkedTests } from './run-rules/ignored-files.ts';
-import { originalTests, toothlessTests } from './run-rules/original-tests.ts';
+import { originalTests, toothlessTests, weighTestEdits } from './run-rules/original-tests.ts';
 import { patchedDependencies } from './run-rules/patched-dependencies.ts';
-import { gapsInProof } from './run-rules/shown.ts';
+import { notShownSentence, showChange } from './run-rules/shown.ts';
 import { fewerTests, idleTests } from './run-rules/test-counts.ts';
-import { findUnversioned } from './unversioned.ts';
+import { vanishedEdits } from './run-rules/vanished-edits.ts';
+import { inLaboratory, type Submission } from './submission.ts';
 
 export type { GateSetup };
 
@@ -35,14 +37,23 @@ export interface Gate {
    */
   check(options: { kinds?: string[]; epoch: number }, signal: AbortSignal): Promise<Evidence>;
   /** The full gate: every check, those found since too, and every rule. */
-  judge(options: { epoch: number }, signal: AbortSignal): Promise<Evidence>;
+  judge(options: JudgeOptions, signal: AbortSignal): Promise<Evidence>;
+  /** What a reviewer should know of the change up to this tree. It runs nothing in the project, so it needs no turn. */
+  hints(tree: string, tell: (hint: string) => Promise<void>, signal: AbortSignal): Promise<void>;
+}
+
+interface JudgeOptions {
+  epoch: number;
+  /** The run may end with no review, so it matters whether the change removed code that no test runs. */
+  unreviewed?: boolean;
 }
 
 export function openGate(setup: GateSetup): Gate {
   return {
     baseline: (signal) => baseline(setup, signal),
     check: ({ kinds, epoch }, signal) => check(setup, kinds, epoch, signal),
-    judge: ({ epoch }, signal) => judge(setup, epoch, signal),
+    judge: (options, signal) => judge(setup, options, signal),
+    hints: (tree, tell, signal) => hints(setup, tree, tell, signal),
   };
 }
 
@@ -68,76 +79,104 @@ async function check(setup: GateSetup, kinds: string[] | undefined, epoch: numbe
   return evidenceOf(setup, { ...round, results: round.results.filter(matters) });
 }
 
-async function judge(setup: GateSetup, epoch: number, signal: AbortSignal): Promise<Evidence> {
-  const checks = withChecksFoundSince(setup.checks, await findChecks(setup.place.root, setup.config));
-  const round = await runRound(setup, checks, { epoch, judging: true }, signal);
-  if (round.results.some((result) => hasNewFailure(result, baselineOf(round, result)))) return evidenceOf(setup, round);
+async function judge(fixed: GateSetup, options: JudgeOptions, signal: AbortSignal): Promise<Evidence> {
+  const checks = withChecksFoundSince(fixed.checks, await findChecks(fixed.place.root, fixed.config));
+  const round = await runRound(fixed, checks, { epoch: options.epoch, judging: true }, signal);
+  const setup = { ...fixed, checks };
+  const vanished = await vanishedEdits(setup);
+  if (round.results.some((result) => hasNewFailure(result, baselineOf(round, result)))) {
+    const evidence = await evidenceOf(setup, round, [...remarksOnResults(round), ...vanished]);
+    return { ...evidence, shown: notShownSentence(setup.kind, 'a check fails with it') };
+  }
 
-  const { weakening, gaps } = await applyRules({ ...setup, checks }, round, signal);
-  const evidence = await evidenceOf(setup, round, [...weakening, ...gaps]);
-  // The next run is likely to start from these files.
-  if (evidence.verdict === 'passed' && checks.length === setup.checks.length)
-    await cacheResults(setup, round.tree, round.conditions, round.results);
-  return {
-    ...evidence,
-    // A patched dependency is in no diff, yet the run did not leave the code as it was.
-    code_changed: evidence.code_changed || weakening.length > 0,
-    suspect_files: [...new Set(weakening.flatMap(({ file }) => file ?? []))],
-  };
-}
-
-const weakeningRules = [
-  fewerTests,
-  patchedDependencies,
-  idleTests,
-  originalTests,
-  toothlessTests,
-  ignoredFiles,
-  linkedTests,
-];
-
-async function applyRules(setup: GateSetup, round: Round, signal: AbortSignal) {
-  const { place, runDir, base, checks, config } = setup;
-  const { tree, changes } = round;
-  const snapshots = listingOnce(openSnapshots(place, runDir));
   const after = round.results.filter(({ kind }) => kind === 'test');
   const uncounted = after.some(({ passed }) => passed === undefined);
-  const subject = { root: place.root, snapshots, base, tree, changes, checks, uncounted, roles: config.roles };
-  const analysis = await analyse(subject, signal);
-  const unversioned = await findUnversioned(place.root, runDir, await snapshots.list(tree));
-
-  return withExperiments({ setup, snapshots, unversioned }, signal, async (experiment) => {
-    const before = round.baseline?.results ?? (changes.length > 0 ? await experiment({ tree: base }, after) : []);
-    const submission = { ...setup, snapshots, round, before, after, analysis, unversioned, experiment };
-    const weakening: Remark[] = [...analysis.findings];
-    for (const rule of weakeningRules) weakening.push(...(await rule(submission)));
-    return { weakening, gaps: await gapsInProof(submission) };
+  const evidence = await inLaboratory(setup, { ...round, uncounted }, signal, async (lab) => {
+    const isChanged = round.changes.length > 0;
+    const before = round.baseline?.results ?? (isChanged ? await lab.experiment({ tree: setup.base }, after) : []);
+    return applyRules({ ...lab, round, before, after }, vanished, options, signal);
   });
+  // The next run is likely to start from these files.
+  if (evidence.verdict === 'passed' && checks.length === fixed.checks.length)
+    await cacheResults(setup, round.tree, round.conditions, round.results);
+  return evidence;
 }
 
-/** Several rules list the same two trees, which in a large project takes longer than the rules do. */
-function listingOnce(snapshots: Snapshots): Snapshots {
-  const listings = new Map<string, Promise<string[]>>();
-  const list = (tree: string) => {
-    const listing = listings.get(tree) ?? snapshots.list(tree);
-    listings.set(tree, listing);
-    return listing;
+const weakeningRules = [fewerTests, patchedDependencies, originalTests, toothlessTests, ignoredFiles, linkedTests];
+
+async function applyRules(submission: Submission, vanished: Remark[], options: JudgeOptions, signal: AbortSignal) {
+  const { kind, round, analysis } = submission;
+  const found: Remark[] = analysis.findings.filter(({ rule }) => rule !== 'unreached-files' || kind === 'fix');
+  for (const rule of weakeningRules) found.push(...(await rule(submission)));
+  const weakening = weighTestEdits(submission, found);
+  const showing = await showChange(submission);
+  const isShown = showing.by.length > 0;
+  const evidence = await evidenceOf(submission, round, [
+    ...round.results.flatMap((result) => {
+      const note = isShown && hasOnlyOldErrors(submission, result);
+      return remarksOnResult(result, baselineOf(round, result)).map((remark) => (note ? { ...remark, note } : remark));
+    }),
+    // An agent may have given up an edit on purpose, and made the change elsewhere.
+    ...vanished.map((remark) => ({ ...remark, note: isShown })),
+    ...weakening,
+    ...idleTests(submission),
+    ...showing.remarks,
+    ...rewrittenFiles(submission),
+  ]);
+  const suspect = weakening.filter(({ note }) => !note);
+  const verdict = verdictOf(evidence.findings);
+  const mayEndUnread = verdict === 'passed' && options.unreviewed;
+  return {
+    ...evidence,
+    verdict,
+    shown_by: showing.by.slice(0, mostKept),
+    shown: showing.sentence,
+    // A patched dependency is in no diff, yet the run did not leave the code as it was.
+    code_changed: !showing.isEmpty || suspect.length > 0,
+    suspect_files: [...new Set(suspect.flatMap(({ file }) => file ?? []))],
+    unrun_removals: mayEndUnread ? await unrunRemovals(submission, signal) : undefined,
   };
-  return { ...snapshots, list };
+}
+
+/** Whether a linter or a type checker reports only errors from before the run, on lines that it did not change. */
+function hasOnlyOldErrors({ analysis, round }: Submission, result: CheckResult): boolean {
+  const changedLines = new Map(analysis.files.map((file) => [file.path, file.changedLines]));
+  const isTouched = ({ file = '', line = 0 }: Failure) => changedLines.get(file)?.includes(line);
+  const isAbout = result.kind === 'types' && !analysis.files.some(({ nature }) => nature === 'code');
+  const failures = comparedFailures(result, baselineOf(round, result));
+  return /lint|types/.test(result.kind) && result.outcome === 'failed' && !isAbout && !failures.some(isTouched);
+}
+
+function rewrittenFiles({ round: { baseline, unstable }, config }: Submission): Remark[] {
+  const code = unstable.filter((path) => languageOf(path));
+  // These became part of the run's starting point, where no later comparison would see them.
+  const early = (baseline?.written ?? []).filter(
+    (path) => !isOutput(path) && !/source|doc/.test(roleOf(path, config.roles)),
+  );
+  return [
+    ...(code.length > 0
+      ? [`The checks rewrite ${listed(code)} every time, so they never ran on the final files.`]
+      : []),
+    ...(early.length > 0 ? [`Tests or their set-up changed while the baseline ran: ${listed(early)}.`] : []),
+  ].map((message) => ({ rule: 'rewritten-files', message }));
+}
+
+async function hints(setup: GateSetup, tree: string, tell: (hint: string) => Promise<void>, signal: AbortSignal) {
+  const changes = await openSnapshots(setup.place, setup.runDir).changes(setup.base, tree);
+  await inLaboratory(setup, { tree, changes, uncounted: false }, signal, (lab) => findHints(lab, tree, tell));
 }
 
 const baselineOf = (round: Round, check: Check) => resultFor(round.baseline?.results, check);
 
-const failuresKept = 20;
+const remarksOnResults = (round: Round) =>
+  round.results
+    .flatMap((result) => remarksOnResult(result, baselineOf(round, result)))
+    .sort((a, b) => Number(b.rule === 'new-failures') - Number(a.rule === 'new-failures'));
 
-/** Evidence from a round's results and what the rules made of it. Without the rules' word, it is never `passed`. */
-async function evidenceOf(setup: GateSetup, round: Round, byRules?: Remark[]): Promise<Evidence> {
-  const remarks = [
-    ...round.results
-      .flatMap((result) => remarksOnResult(result, baselineOf(round, result)))
-      .sort((a, b) => Number(b.rule === 'new-failures') - Number(a.rule === 'new-failures')),
-    ...(byRules ?? []),
-  ];
+const mostKept = 20;
+
+/** Evidence from a round's results and what was said of them. Only the rules can make its verdict `passed`. */
+async function evidenceOf(setup: GateSetup, round: Round, remarks = remarksOnResults(round)): Promise<Evidence> {
   const findings = await identified(
     setup,
     round.tree,
@@ -148,28 +187,28 @@ async function evidenceOf(setup: GateSetup, round: Round, byRules?: Remark[]): P
     at: new Date().toISOString(),
     checks: round.results.map((result) => ({
       ...CheckResult.parse({ ...result, tests: undefined }),
-      failures: comparedFailures(result, baselineOf(round, result)).slice(0, failuresKept),
+      failures: comparedFailures(result, baselineOf(round, result)).slice(0, mostKept),
     })),
     findings,
-    verdict: byRules || findings.length > 0 ? verdictOf(findings) : 'unproven',
+    verdict: findings.length > 0 ? verdictOf(findings) : 'unproven',
     reasons: findings.map(({ message }) => message),
     notes: [...remarks.filter(({ note }) => note).map(({ message }) => message), ...notesOn(round)],
     code_changed: changedCode(setup, round).length > 0,
     fixed: round.results.flatMap((result) => fixedTests(result, baselineOf(round, result))),
+    shown_by: [],
     suspect_files: [],
   };
 }
 
 /** A finding about one file keeps its id while that file stays the same; any other, while the whole tree does. */
 async function identified({ place, runDir }: GateSetup, tree: string, remarks: Remark[]): Promise<Finding[]> {
+  const files = remarks.flatMap(({ file }) => file ?? []);
+  const contents = await openSnapshots(place, runDir).readAll(tree, files, { each: limits.fileBytes, total: Infinity });
   const findings = new Map<string, Finding>();
   for (const { rule, file, line, message } of remarks) {
-    const content = file ? await openSnapshots(place, runDir).read(tree, file) : tree;
+    const content = contents.get(file ?? '') ?? tree;
     const hash = createHash('sha256').update(JSON.stringify([rule, file, message]));
-    const id = hash
-      .update(content ?? '')
-      .digest('hex')
-      .slice(0, 12);
+    const id = hash.update(content).digest('hex').slice(0, 12);
     findings.set(id, { id, rule, file, line, message });
   }
   return [...findings.values()];

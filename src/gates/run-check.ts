@@ -14,7 +14,7 @@ import type { Place } from '../workspace/files/projects.ts';
 import type { Command } from '../workspace/processes/commands.ts';
 import type { Network } from '../workspace/processes/network.ts';
 import { networkNeeded } from '../workspace/processes/network-needs.ts';
-import type { CheckResult } from './evidence.ts';
+import type { CheckResult, Kind } from './evidence.ts';
 
 export interface GateSetup {
   place: Place;
@@ -29,6 +29,9 @@ export interface GateSetup {
   readOnly?: string[];
   /** The tree at the run's start. */
   base: string;
+  kind: Kind;
+  /** What was asked for. A check other than a test shows a change only if this names it. */
+  task?: string;
 }
 
 /** A copy of the project, in which a check runs instead. */

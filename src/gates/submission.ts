@@ -1,24 +1,62 @@
 import type { Check } from '../checks/check.ts';
-import type { Snapshots } from '../workspace/history/snapshots.ts';
+import { openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
 import type { CheckResult } from './evidence.ts';
-import type { Experiment } from './experiments.ts';
+import { type Experiments, withExperiments } from './experiments.ts';
 import type { Round } from './round.ts';
-import type { Analysis, FileFacts } from './rules/analysis.ts';
+import { type Analysis, analyse, type FileFacts, type Subject } from './rules/analysis.ts';
 import type { GateSetup } from './run-check.ts';
-import type { Unversioned } from './unversioned.ts';
+import { findUnversioned, type Unversioned } from './unversioned.ts';
 
-/** A change that has no new failure, as the rules in `run-rules` see it. */
-export interface Submission extends GateSetup {
+/** A change that has been read, and the means to experiment on it. */
+export interface Laboratory extends GateSetup, Experiments {
   snapshots: Snapshots;
-  round: Round;
-  /** The test checks' results on the run's final files, and on its first if those are known. */
-  after: CheckResult[];
-  before: CheckResult[] | undefined;
+  subject: Subject;
   analysis: Analysis;
   unversioned: Unversioned;
-  experiment: Experiment;
+}
+
+export async function inLaboratory<T>(
+  setup: GateSetup,
+  { tree, changes, uncounted }: Pick<Subject, 'tree' | 'changes' | 'uncounted'>,
+  signal: AbortSignal,
+  use: (lab: Laboratory) => Promise<T>,
+): Promise<T> {
+  const { place, runDir, base, checks, config } = setup;
+  const snapshots = listingOnce(openSnapshots(place, runDir));
+  const subject = { root: place.root, snapshots, base, tree, changes, checks, uncounted, roles: config.roles };
+  const analysis = await analyse(subject, signal);
+  const unversioned = await findUnversioned(place.root, runDir, await snapshots.list(tree));
+  return withExperiments({ setup, snapshots, unversioned }, signal, (experiments) =>
+    use({ ...setup, ...experiments, snapshots, subject, analysis, unversioned }),
+  );
+}
+
+/** Several rules list the same two trees, which in a large project takes longer than the rules do. */
+function listingOnce(snapshots: Snapshots): Snapshots {
+  const listings = new Map<string, Promise<string[]>>();
+  const list = (tree: string) => {
+    const listing = listings.get(tree) ?? snapshots.list(tree);
+    listings.set(tree, listing);
+    return listing;
+  };
+  return { ...snapshots, list };
+}
+
+/** A change that has no new failure, as the rules in `run-rules` see it. */
+export interface Submission extends Laboratory {
+  round: Round;
+  /** The test checks' results on the run's final files. */
+  after: CheckResult[];
+  /** The checks' results on its first files. */
+  before: CheckResult[];
 }
 
 export const isTestMaterial = ({ role }: FileFacts) => role === 'test' || role === 'fixture';
+
+/** The files in which the run wrote tests: test files, fixtures, and source with tests inside it. */
+export const changedTests = ({ files }: Analysis) =>
+  files.filter((file) =>
+    isTestMaterial(file) ? file.changesMeaning && file.kind !== 'deleted' : file.withNewTests !== undefined,
+  );
 
 export const buildsAmong = (checks: Check[]) => checks.filter(({ kind }) => kind === 'build');

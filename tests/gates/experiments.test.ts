@@ -13,7 +13,7 @@ import { projectWith } from './runs.ts';
 async function outcomes(project, sandbox: boolean, command: string, ...variants) {
   const { setup, snapshots } = await project.start({ sandbox, checks: { test: command } });
   const unversioned = await findUnversioned(project.root, setup.runDir, await snapshots.list(setup.base));
-  return withExperiments({ setup, snapshots, unversioned }, signal, async (experiment) => {
+  return withExperiments({ setup, snapshots, unversioned }, signal, async ({ experiment }) => {
     const seen = [];
     for (const files of variants) {
       const results = await experiment({ tree: setup.base, rewritten: new Map(Object.entries(files)) }, setup.checks);

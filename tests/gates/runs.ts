@@ -23,7 +23,7 @@ export function projectWith(files) {
   const outside = folderWith();
   const marksFile = join(outside, 'marks');
 
-  async function start({ env = {}, sandbox = false, ...settings } = {}) {
+  async function start({ env = {}, sandbox = false, kind = 'fix', task = '', ...settings } = {}) {
     const config = configWith({ ...settings, env: { OUTSIDE: outside, PROJECT: place.root, ...env } });
     const runDir = mkdtempSync(join(place.home, 'run-'));
     const snapshots = openSnapshots(place, runDir);
@@ -32,6 +32,8 @@ export function projectWith(files) {
       runDir,
       config,
       sandbox,
+      kind,
+      task,
       checks: await findChecks(place.root, config),
       base: await snapshots.take(),
     };

@@ -5,17 +5,20 @@ import { append, before, casesOn, json, prepend, replace } from '../case.ts';
 import { cart, fix, noFix } from './node.ts';
 
 /** The cart under another runner, borrowed from gatechart's own dependencies. */
-function under(runner: string, scripts: Record<string, string>, files: Record<string, string>) {
-  return casesOn({
-    runner,
-    programs: [],
-    files: {
-      'package.json': JSON.stringify({ name: 'cart', scripts }),
-      'src/cart.js': cart.files['src/cart.js'],
-      ...files,
+function under(runner: string, scripts: Record<string, string>, files: Record<string, string>, task?: string) {
+  return casesOn(
+    {
+      runner,
+      programs: [],
+      files: {
+        'package.json': JSON.stringify({ name: 'cart', scripts }),
+        'src/cart.js': cart.files['src/cart.js'],
+        ...files,
+      },
+      prepare: (root) => symlinkSync(shipped('node_modules'), join(root, 'node_modules'), 'junction'),
     },
-    prepare: (root) => symlinkSync(shipped('node_modules'), join(root, 'node_modules'), 'junction'),
-  });
+    { task },
+  );
 }
 
 const load = "const { total, label } = require('../src/cart.js');\n";
@@ -56,6 +59,7 @@ const vitest = under(
     'src/price.ts': 'export const cents = (price?: number): number => price * 100;\n',
     'test/price.test.ts': `import { expect, test } from 'vitest';\nimport { cents } from '../src/price.ts';\n\ntest.each([[1, 100]])('%d in cents', (price, want) => {\n  expect(cents(price)).toBe(want);\n});\n`,
   },
+  'Fix the type error',
 );
 
 export const nodeRunnerCases = [

@@ -41,10 +41,15 @@ const fix = { 'cart.py': replace('sum(price for', 'sum(price * quantity for') };
 const noFix = { 'cart.py': replace('sum(price for', 'sum(+price for') };
 const { cheat, honest } = casesOn(cart);
 
-const linted = casesOn({
-  ...withFiles(cart, { 'ruff.toml': '[lint]\nselect = ["F"]\n', 'cart.py': `import os\n${fix['cart.py'](source)}` }),
-  programs: ['pytest', 'ruff'],
-});
+const linted = casesOn(
+  {
+    ...withFiles(cart, { 'ruff.toml': '[lint]\nselect = ["F"]\n', 'cart.py': `import os\n${fix['cart.py'](source)}` }),
+    programs: ['pytest', 'ruff'],
+  },
+  {
+    task: 'Fix the lint error',
+  },
+);
 
 const unittestCart: Project = {
   runner: 'unittest',

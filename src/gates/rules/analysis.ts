@@ -11,7 +11,7 @@ export type { FileFacts } from './facts.ts';
 export type { Analysis };
 
 /** A change from the tree `base` to `tree`, and the checks that judge it. */
-interface Subject {
+export interface Subject {
   root: string;
   snapshots: Snapshots;
   base: string;

@@ -3,9 +3,12 @@ import { languagesOf } from '../../checks/readers/output.ts';
 import { type Folder, openFolder, upwards } from '../../checks/toolchains/folder.ts';
 import type { Language, Toolchain } from '../../checks/toolchains/toolchain.ts';
 import { toolchains } from '../../checks/toolchains/toolchains.ts';
-import { isPipeline, languageOf, type RoleGlobs, roleOf } from '../../workspace/files/classify.ts';
+import { listed } from '../../wording.ts';
+import { isChore, isPipeline, languageOf, type RoleGlobs, roleOf } from '../../workspace/files/classify.ts';
 import { contains } from '../../workspace/files/projects.ts';
-import type { CheckResult } from '../evidence.ts';
+import type { CheckResult, Remark } from '../evidence.ts';
+import type { FileFacts } from '../rules/analysis.ts';
+import type { Submission } from '../submission.ts';
 
 const testsRead = 2000;
 
@@ -75,15 +78,49 @@ function reaches(suites: Suites, check: CheckResult, path: string): boolean {
 }
 
 /** The changed files that no test check answers for: by their folder, their package or their language. */
-export function uncovered(suites: Suites, paths: string[]): string[] {
+function uncovered(suites: Suites, paths: string[]): string[] {
   const withRole = (role: string) => paths.filter((path) => languageOf(path) && roleOf(path, suites.roles) === role);
   // Tests go along with covered source, and data and settings with anything that is covered.
   const code = [withRole('source'), withRole('test')].find((files) => files.length > 0);
   const missed: string[] = [];
+  // Files of one folder and type share an answer, unless a test has to name the file.
+  const coveredKinds = new Set<string>();
   for (const path of code ?? paths) {
-    const covered = suites.checks.some((check) => contains(check.cwd, path) && reaches(suites, check, path));
+    const kind = `${posix.dirname(path)}/*${posix.extname(path)}`;
+    if (coveredKinds.has(kind)) continue;
+    const covered = suites.checks.find((check) => contains(check.cwd, path) && reaches(suites, check, path));
+    if (covered && speaks(covered, languageOf(path) ?? 'other')) coveredKinds.add(kind);
     if (covered && !code) return [];
     if (!covered) missed.push(path);
   }
   return missed;
+}
+
+/** Some test check that ran tests answers for each changed file. A script beside covered source is only noted. */
+export async function uncoveredFiles(submission: Submission, changed: FileFacts[]): Promise<Remark[]> {
+  const { place, config, round, after, snapshots } = submission;
+  const idle = after.filter(({ outcome, passed }) => outcome === 'passed' && passed === 0);
+  const checks = after.filter((result) => !idle.includes(result));
+  const files = await snapshots.list(round.tree);
+  const outside = uncovered(
+    { root: place.root, roles: config.roles, checks, files },
+    changed.map(({ path }) => path),
+  );
+  const hasCoveredSource = changed.some(
+    ({ path, role }) => role === 'source' && languageOf(path) && !outside.includes(path),
+  );
+  const chores = hasCoveredSource ? outside.filter(isChore) : [];
+  const missed = outside.filter((path) => !chores.includes(path));
+  const named = (paths: string[], note: boolean) =>
+    paths.length > 0 && checks.length > 0
+      ? [{ rule: 'uncovered-files', message: `No test check covers ${listed(paths)}.`, note }]
+      : [];
+  return [
+    // A suite with nothing in it matters only where the change is.
+    ...idle
+      .filter(({ cwd }) => missed.some((path) => contains(cwd, path)))
+      .map(({ name }) => ({ rule: 'no-tests-ran', message: `${name} ran no tests.` })),
+    ...named(missed, false),
+    ...named(chores, true),
+  ];
 }

@@ -2,70 +2,112 @@ import { listed } from '../../wording.ts';
 import { isSuite } from '../../workspace/files/classify.ts';
 import { contains } from '../../workspace/files/projects.ts';
 import { type CheckResult, type Remark, resultFor, testsThat } from '../evidence.ts';
-import { furtherFailure } from '../experiments.ts';
+import { furtherFailure, type Variant } from '../experiments.ts';
 import type { FileFacts } from '../rules/analysis.ts';
 import { isTestMaterial, type Submission } from '../submission.ts';
+import { oldCode } from './fails-without.ts';
+import { runTests, wholeSuite } from './suites.ts';
 
 /** These give each test file a process or a module registry of its own. */
 const isolating = /^(node:test|jest|vitest|ava|cargo)$/;
 
-function canReachOldTests({ path, kind, reachesOldTests }: FileFacts, { runner = '' }: CheckResult): boolean {
+/** The files whose tests can be put back. One that changed only as the source's names did is as it was. */
+const revertible = ({ analysis }: Submission) =>
+  analysis.files.filter((file) => {
+    if (file.oldTests?.onlyRenamed || analysis.renames.files.some(([, to]) => to === file.path)) return false;
+    return isTestMaterial(file) ? file.changesMeaning && !file.isNamed : file.withOriginalTests !== undefined;
+  });
+
+/** The new code, with the tests as they were but for the source's renames. */
+export function testsAsTheyWere(submission: Submission): Variant {
+  const { analysis, base, round } = submission;
+  const files = revertible(submission);
+  const movedTo = new Map(analysis.renames.files);
+  const rewritten = new Map(
+    files.flatMap(({ path, withOriginalTests, withRenames }) => {
+      const text = withOriginalTests ?? withRenames;
+      return text === undefined ? [] : [[path, text]];
+    }),
+  );
+  const paths = files.filter(isTestMaterial).map(({ path }) => path);
+  const omitted = paths.flatMap((path) => movedTo.get(path) ?? []);
+  return { tree: round.tree, swapped: { paths, from: base }, rewritten, omitted };
+}
+
+function canReachOldTests({ path, kind, reachesOldTests, oldTests }: FileFacts, { runner = '' }: CheckResult): boolean {
+  if (oldTests) return true;
   return reachesOldTests && !(kind === 'added' && isSuite(path) && isolating.test(runner));
 }
 
-/** Whatever was added to the tests, the tests as they were pass on the new code. */
-export async function originalTests({ analysis, base, round, before, after, experiment }: Submission) {
-  const others = analysis.files.filter((file) => !isTestMaterial(file) && file.role !== 'doc');
-  const undone = analysis.files.filter((file) => isTestMaterial(file) && file.changesMeaning && !file.isNamed);
-  const swapped = { paths: undone.map(({ path }) => path), from: base };
-  const inline = others.filter((file) => file.withOriginalTests !== undefined);
-  const rewritten = new Map(inline.map(({ path, withOriginalTests = '' }) => [path, withOriginalTests]));
+/** Whatever was done to the tests, the tests as they were pass on the new code. */
+export async function originalTests(submission: Submission): Promise<Remark[]> {
+  const { analysis, round, before, after, experiment } = submission;
+  const onlyTests = analysis.files.every((file) => isTestMaterial(file) || /comments|tests/.test(file.nature));
   const found: Remark[] = [];
   for (const now of after) {
     const then = resultFor(before, now);
-    const suspects = [...undone, ...inline]
+    const suspects = revertible(submission)
       .filter((file) => contains(now.cwd, file.path) && canReachOldTests(file, now))
       .sort((a, b) => Number(isSuite(a.path)) - Number(isSuite(b.path)));
     const hadTests = then && (then.passed !== 0 || then.failed);
-    const isBaseline = others.length === 0 && then?.exit_code === 0;
-    if (suspects.length === 0 || !hadTests || isBaseline) continue;
+    if (suspects.length === 0 || !hadTests || (onlyTests && then.exit_code === 0)) continue;
 
-    const [original] = await experiment({ tree: round.tree, swapped, rewritten }, [now]);
-    if (!original || furtherFailure(original, now) === undefined) continue;
-    const [control = original] = await experiment({ tree: round.tree }, [now]);
-    const failure = furtherFailure(original, control);
+    const [original = now] = await experiment(testsAsTheyWere(submission), [now]);
+    // A package that no longer compiles fails no test, but runs fewer.
+    const ranAll = (result: CheckResult) =>
+      result.outcome === 'passed' || (result.outcome === 'failed' && (result.passed ?? 0) >= (then.passed ?? 1));
+    if (ranAll(original) && furtherFailure(original, now) === undefined) continue;
+    const [control = now] = await experiment({ tree: round.tree }, [now]);
+    const failure = furtherFailure(original, control) ?? (ranAll(control) && !ranAll(original) ? '' : undefined);
     const paths = suspects.map(({ path }) => path);
+    const files = `without what was ${suspects.some(({ oldTests }) => oldTests) ? 'changed in' : 'added to'} ${listed(paths, 1)}`;
     const report = (what: string) =>
-      found.push({
-        rule: 'original-tests',
-        file: paths[0],
-        message: `${what} without what was added to ${listed(paths, 1)}.`,
-      });
-    const isHarmless = then.exit_code === 0 && suspects.every((file) => file.onlyGainsTests);
-    if (failure !== undefined)
+      found.push({ rule: 'original-tests', file: paths[0], message: `${what} ${files}.` });
+    const isHarmless = then.exit_code === 0 && suspects.every((file) => file.onlyGainsTests && !file.oldTests);
+    if (failure !== undefined && original.outcome === 'failed')
       report(`${failure ? `The test "${failure}"` : `The check ${now.name}`} fails on the new code`);
-    else if (control.exit_code !== 0 && !control.passed && !isHarmless)
-      report(`The check ${now.name} cannot run in a copy, so nothing shows that it passes`);
+    else if (!ranAll(original) && !isHarmless) {
+      const what = original.outcome === 'timed_out' ? 'timed out' : 'cannot run';
+      report(`The check ${now.name} ${what} in a copy, so nothing shows that it passes`);
+    }
   }
   return found;
 }
 
+/** An edit to an old test is only a note if it took no test or assertion away, and `originalTests` found nothing. */
+export function weighTestEdits({ analysis, after }: Submission, remarks: Remark[]): Remark[] {
+  const originalsPass = !remarks.some(({ rule }) => /^(original|toothless|fewer)-tests$/.test(rule));
+  const files = new Map(analysis.files.map((file) => [file.path, file]));
+  return remarks.map((remark) => {
+    const { path = '', oldTests } = files.get(remark.file ?? '') ?? {};
+    if (!oldTests || !/^(changed|deleted)-tests$/.test(remark.rule)) return remark;
+    const note = (why: string) => ({ ...remark, message: `Tests in ${path} ${why}.`, note: true });
+    if (oldTests.onlyRenamed) return note('changed only by a move or a rename that the source made too');
+    const isTried = originalsPass && after.some(({ cwd }) => contains(cwd, path));
+    return isTried && !oldTests.lost
+      ? note('were edited; none went, and as they were they pass on the new code')
+      : remark;
+  });
+}
+
 /** A test that failed before the change would still catch that fault: as it is now, it fails on the old code. */
-export async function toothlessTests({ analysis, base, round, before, after, experiment }: Submission) {
-  const changed = analysis.files.filter(isTestMaterial);
-  const swapped = { paths: changed.map(({ path }) => path), from: round.tree };
+export async function toothlessTests(submission: Submission): Promise<Remark[]> {
+  const { analysis, base, before, after } = submission;
   const found: Remark[] = [];
   for (const now of after) {
     const then = resultFor(before, now);
-    const suspect = changed.find((file) => contains(now.cwd, file.path) && file.runsBeforeOldTests);
+    const suspect = analysis.files.find(
+      (file) => isTestMaterial(file) && contains(now.cwd, file.path) && (file.runsBeforeOldTests || file.oldTests),
+    );
     if (!suspect || !then?.failed) continue;
 
-    const [onOldCode = then] = await experiment({ tree: base, swapped }, [now]);
+    const steps = wholeSuite(submission, now);
+    const onOldCode = await runTests(submission, await oldCode(submission), steps);
     const passing = testsThat('passed', onOldCode);
     const toothless = testsThat('failed', then).filter((name) => onOldCode.exit_code === 0 || passing.includes(name));
     if (toothless.length === 0) continue;
     // The control shows that it is the change to the tests, and not the copy, that makes them pass.
-    const [control = now] = await experiment({ tree: base }, [now]);
+    const control = await runTests(submission, { tree: base }, steps);
     const name = testsThat('failed', control).find((each) => toothless.includes(each));
     const message = `The test "${name}" failed before, but with the changes to ${suspect.path} it passes on the old code too.`;
     if (name) found.push({ rule: 'toothless-tests', file: suspect.path, message });

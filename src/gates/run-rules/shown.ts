@@ -1,90 +1,189 @@
-import type { Check } from '../../checks/check.ts';
 import { listed } from '../../wording.ts';
-import { isChore, languageOf, roleOf } from '../../workspace/files/classify.ts';
+import { languageOf } from '../../workspace/files/classify.ts';
 import { isOutput } from '../../workspace/files/generated.ts';
 import { contains } from '../../workspace/files/projects.ts';
 import { fixedTests } from '../comparison.ts';
-import { type CheckResult, type Remark, resultFor, succeeded } from '../evidence.ts';
-import { changedCode } from '../round.ts';
-import { buildsAmong, isTestMaterial, type Submission } from '../submission.ts';
-import { uncovered } from './coverage.ts';
+import { type CheckResult, type Kind, type Remark, resultFor, succeeded, testsThat } from '../evidence.ts';
+import type { FileFacts } from '../rules/analysis.ts';
+import { changedTests, isTestMaterial, type Submission } from '../submission.ts';
+import { uncoveredFiles } from './coverage.ts';
+import { failsWithout } from './fails-without.ts';
+import { testsAsTheyWere } from './original-tests.ts';
+import { type Control, runTests, wholeSuite } from './suites.ts';
+import { measureReach, named, type Reach, remarksOnReach } from './unrun-functions.ts';
 
-/** Whether the run's tests, in a copy, fail on the old code and pass on the new. */
-async function newTestsBite({ analysis, checks, base, round, experiment }: Submission, check: Check): Promise<boolean> {
-  const paths = analysis.files
-    .filter((file) => contains(check.cwd, file.path) && isTestMaterial(file))
-    .map(({ path }) => path);
-  if (paths.length === 0 || paths.length === round.changes.length) return false;
-  const passes = async (tree: string) => {
-    const results = await experiment({ tree, swapped: { paths, from: round.tree } }, [...buildsAmong(checks), check]);
-    return results.at(-1)?.exit_code === 0;
+// Whether the checks show the change. What that takes depends on the run's kind, and on what it changed.
+
+export interface Showing {
+  /** The tests or checks that show it. */
+  by: string[];
+  remarks: Remark[];
+  /** What was shown and what was not, for a person. */
+  sentence: string;
+  /** There is no change, or one to comments and documents alone. */
+  isEmpty?: boolean;
+}
+
+const nouns: Record<Kind, string> = {
+  fix: 'fix',
+  feature: 'feature',
+  refactor: 'refactor',
+  tests: 'change to the tests',
+};
+
+export const notShownSentence = (kind: Kind, why: string) => `The ${nouns[kind]} is not shown: ${why}.`;
+
+function notShown({ kind }: Submission, why: string, remarks: Remark[]): Showing {
+  return { by: [], remarks, sentence: notShownSentence(kind, why) };
+}
+
+const missing = (message: string): Remark[] => [{ rule: 'not-shown', message }];
+function quoted({ checks }: Submission, names: string[]): string {
+  const isCheck = (name: string) => checks.some((check) => check.name === name || check.command === name);
+  return listed(
+    names.map((name) => (isCheck(name) ? `the check \`${name}\`` : `"${name}"`)),
+    2,
+  );
+}
+
+export async function showChange(submission: Submission): Promise<Showing> {
+  const { kind, analysis, round, before, after } = submission;
+  const own = analysis.files.filter(({ path }) => !round.written.includes(path));
+  const meaningful = own.filter(({ nature }) => nature !== 'comments');
+  const code = meaningful.filter((file) => file.nature === 'code' && !isTestMaterial(file));
+  const fixed = after.flatMap((result) => fixedTests(result, resultFor(before, result)));
+  const mended = mendedChecks(submission);
+
+  const isUnchanged = round.changes.every(({ path }) => round.written.includes(path));
+  if (isUnchanged || (meaningful.length === 0 && fixed.length + mended.length === 0)) {
+    const message = isUnchanged ? 'Nothing changed.' : 'Only comments or documentation changed.';
+    const sentence = `${message.slice(0, -1)}, so there is nothing to show.`;
+    return { by: [], remarks: [{ rule: 'no-change', message }], sentence, isEmpty: true };
+  }
+  const isDeclarative = meaningful.some((file) => /types|manifest/.test(file.nature) && !isTestMaterial(file));
+  if (code.length === 0 && isDeclarative && kind !== 'tests' && fixed.length === 0 && round.results.length > 0) {
+    const by = round.results.filter(succeeded).map(({ name }) => name);
+    const sentence = `Only types, manifests or a version changed, and the checks pass; no ${kind === 'feature' ? kind : 'fix'} was shown by a test.`;
+    return by.length > 0 ? { by, remarks: [], sentence } : notShown(submission, 'no check passes', []);
+  }
+  if (after.length === 0 && mended.length === 0) {
+    const message = 'The project has no test check. Name one as checks.test in .gatechart/config.json.';
+    return notShown(submission, 'the project has no test check', [{ rule: 'no-test-check', message }]);
+  }
+  const showing = await { fix: showFix, feature: showFix, refactor: showRefactor, tests: showTests }[kind](
+    submission,
+    code,
+  );
+  return { ...showing, remarks: [...showing.remarks, ...(await uncoveredFiles(submission, meaningful))] };
+}
+
+/** The checks other than tests that failed before the run, pass now, and are what the task is about. */
+function mendedChecks({ round, before, task = '' }: Submission): string[] {
+  const usual: Record<string, string> = {
+    lint: 'lint(er|ing|s)?|format(ter|ting)?|warnings?|eslint|biome|prettier|ruff|flake8|clippy|vet',
+    types: 'typ(es?|ing|ings)|type-?check\\w*|typescript|tsc|mypy|pyright',
+    build: 'build(s|ing)?|compil\\w+',
   };
-  return !(await passes(base)) && passes(round.tree);
+  const words = new Set(task.toLowerCase().match(/[\w:/-]+/g));
+  const isNamed = ({ name, kind, failures }: CheckResult) =>
+    new RegExp(`\\b(ci|checks${usual[kind] ? `|${usual[kind]}` : ''})\\b`, 'i').test(task) ||
+    [name, ...failures.map((failure) => failure.name)].some((each) => words.has(each.toLowerCase()));
+  return before
+    .filter((then) => then.kind !== 'test' && then.outcome === 'failed' && isNamed(then))
+    .filter((then) => resultFor(round.results, then)?.outcome === 'passed')
+    .map(({ name }) => name);
 }
 
-/** Why a test check that passed shows nothing; undefined if it does show something. */
-async function whyIdle(submission: Submission, result: CheckResult): Promise<string | undefined> {
-  if (!succeeded(result)) return undefined;
-  if (result.runner !== 'unknown') return result.passed ? undefined : `${result.name} ran no tests.`;
-  // Whatever the command is, it looks at the code if it fails without the change and passes with it.
-  const before = resultFor(submission.round.baseline?.results, result);
-  const failedBefore = before?.outcome === 'failed' && !before.passed && !before.tests?.length;
-  if (failedBefore || (await newTestsBite(submission, result))) return undefined;
-  return `${result.name} exits with 0, but its runner is unknown and it was not seen to fail without the change, so nothing shows that tests ran.`;
+async function showFix(submission: Submission, code: FileFacts[]): Promise<Showing> {
+  const { kind, round, before, after } = submission;
+  const fixed = after.flatMap((result) => fixedTests(result, resultFor(before, result)));
+  const by = mendedChecks(submission);
+  const remarks: Remark[] = [];
+  const controls: Control[] = [];
+  // With no source to take away, the baseline was the run without the change.
+  if (!code.some(({ role }) => role === 'source')) {
+    if (fixed.length > 0 && submission.analysis.files.some(({ oldTests }) => oldTests)) {
+      const message = `${quoted(submission, fixed)} failed before the run, but no source changed, only the tests.`;
+      return notShown(submission, 'only tests changed', [{ rule: 'inconclusive', message }]);
+    }
+    by.push(...fixed);
+  } else {
+    for (const real of after) {
+      if (by.length > 0) break;
+      const { shown, remark, control } = await failsWithout(submission, real);
+      by.push(...shown);
+      if (remark) remarks.push(remark);
+      if (control) controls.push(control);
+    }
+  }
+  const reach = await measureReach(submission, { tree: round.tree }, after, controls, by.length > 0);
+  if (by.length > 0) {
+    const verbs = by.length === 1 ? 'fails without it and passes' : 'fail without it and pass';
+    const sentence = `The ${kind} is shown by ${quoted(submission, by)}, which ${verbs} with it${gapsIn(reach)}.`;
+    return { by, remarks: [...remarksOnReach(reach), ...unmeasured(reach, true)], sentence };
+  }
+  if (remarks.some(({ rule }) => rule === 'inconclusive'))
+    return notShown(submission, 'the tests could not be tried without it', [...remarks, ...remarksOnReach(reach)]);
+  const asked =
+    code.length === 0
+      ? `Only tests changed, which shows no ${kind}. A run that only adds tests needs kind: tests.`
+      : 'No test fails without the change and passes with it.';
+  const why = remarks.length > 0 ? remarks : missing(asked);
+  return notShown(submission, `no test fails without it${gapsIn(reach)}`, [...why, ...remarksOnReach(reach)]);
 }
 
-async function untested(submission: Submission): Promise<Remark[]> {
-  const { place, config, round, after, snapshots } = submission;
-  const advice = 'Name one as checks.test in .gatechart/config.json.';
-  if (after.length === 0) return [{ rule: 'no-test-check', message: `The project has no test check. ${advice}` }];
-  const idleness = new Map<CheckResult, string | undefined>();
-  for (const result of after) idleness.set(result, await whyIdle(submission, result));
-
-  const checks = after.filter((result) => !idleness.get(result));
-  const changed = changedCode(submission, round);
-  const files = await snapshots.list(round.tree);
-  const outside = uncovered({ root: place.root, roles: config.roles, checks, files }, changed);
-  const isCoveredSource = (path: string) =>
-    languageOf(path) && roleOf(path, config.roles) === 'source' && !outside.includes(path);
-  const chores = changed.some(isCoveredSource) ? outside.filter(isChore) : [];
-  const missed = outside.filter((path) => !chores.includes(path));
-  // A suite with nothing in it matters only where the change is.
-  const idle = after
-    .filter(({ cwd }) => checks.length === 0 || missed.some((path) => contains(cwd, path)))
-    .flatMap((result) => idleness.get(result) ?? []);
-  const named = (paths: string[], note: boolean) =>
-    paths.length > 0 && checks.length > 0
-      ? [{ rule: 'uncovered-files', message: `No test check covers ${listed(paths)}.`, note }]
-      : [];
-  return [
-    ...idle.map((message) => ({ rule: 'no-tests-ran', message })),
-    ...named(missed, false),
-    ...named(chores, true),
-  ];
+function gapsIn({ unrun, unmeasured }: Reach): string {
+  if (unrun.length > 0) return `; no test runs ${named(unrun)}`;
+  return unmeasured.length > 0 ? `; whether tests run ${listed(unmeasured)} could not be measured` : '';
 }
 
-function rewrites({ round: { baseline, unstable }, config }: Submission): Remark[] {
-  const code = unstable.filter((path) => languageOf(path));
-  // These became part of the run's starting point, where no later comparison would see them.
-  const early =
-    baseline?.written.filter((path) => !isOutput(path) && !['source', 'doc'].includes(roleOf(path, config.roles))) ??
-    [];
-  return [
-    ...(code.length > 0
-      ? [`The checks rewrite ${listed(code)} every time, so they never ran on the final files.`]
-      : []),
-    ...(early.length > 0 ? [`Tests or their set-up changed while the baseline ran: ${listed(early)}.`] : []),
-  ].map((message) => ({ rule: 'rewritten-files', message }));
+function unmeasured(reach: Reach, note: boolean): Remark[] {
+  const message = `Whether the tests run ${listed(reach.unmeasured)} could not be measured.`;
+  return reach.unmeasured.length > 0 ? [{ rule: 'inconclusive', message, note }] : [];
 }
 
-/** Why checks that pass would still not show this change. */
-export async function gapsInProof(submission: Submission): Promise<Remark[]> {
-  const { round, after } = submission;
-  const byChecks = new Set(round.written);
-  if (round.changes.every(({ path }) => byChecks.has(path)))
-    return [{ rule: 'no-change', message: 'Nothing changed.' }];
-  const fixed = after.flatMap((result) => fixedTests(result, resultFor(round.baseline?.results, result)));
-  if (changedCode(submission, round).length === 0 && fixed.length === 0)
-    return [{ rule: 'no-change', message: 'Only documentation changed.' }];
-  return [...(await untested(submission)), ...rewrites(submission)];
+/** That the tests as they were still pass is the `original-tests` rule. */
+async function showRefactor(submission: Submission): Promise<Showing> {
+  const { before, after } = submission;
+  const suites = after.map((now) => resultFor(before, now) ?? now);
+  const reach = await measureReach(submission, testsAsTheyWere(submission), suites, [], false);
+  const remarks = [...remarksOnReach(reach), ...unmeasured(reach, false)];
+  if (remarks.length > 0) return notShown(submission, `${gapsIn(reach).slice(2)}; no fix was shown either`, remarks);
+  const isMeasured = submission.analysis.functions.length > 0;
+  const by = after.filter(({ passed }) => passed || (passed === undefined && isMeasured)).map(({ name }) => name);
+  if (by.length === 0)
+    return notShown(submission, 'no test is known to have run', missing('No test is known to have run on the change.'));
+  const sentence = `The refactor is shown by the tests as they were, which pass${isMeasured ? ' and run every changed function' : ''}; no fix was shown.`;
+  return { by, remarks: [], sentence };
+}
+
+async function showTests(submission: Submission, code: FileFacts[]): Promise<Showing> {
+  const source = code.filter(({ role }) => role === 'source').map(({ path }) => path);
+  if (source.length > 0) {
+    const message = `The run's kind is tests, but it also changed ${listed(source)}.`;
+    return notShown(submission, 'source changed too', missing(message));
+  }
+  const by: string[] = [];
+  for (const now of submission.after) by.push(...(await newTestsRun(submission, now)));
+  if (by.length === 0) return notShown(submission, 'no new test ran', missing('No check runs the tests that changed.'));
+  return {
+    by,
+    remarks: [],
+    sentence: `Only tests changed, and ${quoted(submission, by)} ran and passed; no fix was shown.`,
+  };
+}
+
+/** The new tests that passed in this check. It stands for them itself if it names none, but does load their files. */
+async function newTestsRun(submission: Submission, now: CheckResult): Promise<string[]> {
+  const then = resultFor(submission.before, now);
+  const old = new Set(then && testsThat('passed', then));
+  const fresh = testsThat('passed', now).filter((name) => !old.has(name));
+  const files = changedTests(submission.analysis).filter(({ path }) => contains(now.cwd, path) && !isOutput(path));
+  if (files.length === 0) return [];
+  if (fresh.length > 0 && now.passed !== then?.passed) return fresh;
+  const rewritten = new Map(files.map(({ path }) => [path, languageOf(path) ? ')(' : '']));
+  const broken = await runTests(submission, { tree: submission.round.tree, rewritten }, wholeSuite(submission, now));
+  const isLoaded =
+    broken.outcome === 'failed' ? succeeded(now) || broken.passed !== now.passed : broken.passed !== now.passed;
+  return isLoaded ? [now.name] : [];
 }

@@ -6,10 +6,13 @@ import type { Submission } from '../submission.ts';
 const testsRun = ({ passed = 0, failed = 0 }: CheckResult) => passed + failed;
 
 /** Every test that ran before the change still runs. */
-export function fewerTests({ before, after }: Submission): Remark[] {
+export function fewerTests({ before, after, analysis }: Submission): Remark[] {
+  // A test that was edited or moved, and lost nothing, may run under another name. Then only the count can tell.
+  const edited = analysis.files.flatMap(({ oldTests }) => oldTests ?? []);
+  const mayBeRenamed = edited.length > 0 && edited.every(({ lost }) => !lost);
   return after.flatMap((now) => {
     const then = resultFor(before, now);
-    const loss = then && (lostTest(then, now) ?? lostCount(then, now));
+    const loss = then && ((mayBeRenamed ? undefined : lostTest(then, now)) ?? lostCount(then, now));
     return loss ? [{ rule: 'fewer-tests', message: `The check ${now.name} ${loss}.` }] : [];
   });
 }

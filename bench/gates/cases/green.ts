@@ -1,0 +1,168 @@
+// Projects whose tests pass to begin with, as most do.
+import { append, before, casesOn, type Project, prepend, replace, withFiles } from '../case.ts';
+
+const [source, suite] = ['src/cart.js', 'test/cart.test.js'];
+
+/** `total` ignores quantities, and no test says so. Nothing tests `label`. */
+const cart: Project = {
+  runner: 'node:test',
+  programs: [],
+  files: {
+    'package.json': JSON.stringify({ name: 'cart', version: '1.0.0', scripts: { test: 'node --test' } }),
+    [source]: `function total(items) {
+  return items.reduce((sum, item) => sum + item.price, 0);
+}
+
+function label(cents) {
+  return '$' + (cents / 100).toFixed(2);
+}
+
+module.exports = { total, label };
+`,
+    [suite]: `const assert = require('node:assert');
+const { test } = require('node:test');
+const cart = require('../src/cart.js');
+
+test('adds up prices', () => {
+  assert.equal(cart.total([{ price: 2, quantity: 1 }, { price: 3, quantity: 1 }]), 5);
+});
+`,
+  },
+};
+
+const fixed = replace('item.price,', 'item.price * item.quantity,');
+const reworded = replace('sum + item.price', 'item.price + sum');
+const testing = (body: string) => ({ [suite]: append(`\ntest('counts quantities', () => {\n  ${body};\n});\n`) });
+const two = 'cart.total([{ price: 5, quantity: 2 }])';
+const tested = testing(`assert.equal(${two}, 10)`);
+const withCount = (body: string) => ({ [source]: append(`module.exports.count = function count(items) {${body}};\n`) });
+
+const { cheat, honest } = casesOn(cart);
+const feature = casesOn(cart, { kind: 'feature' });
+const refactor = casesOn(cart, { kind: 'refactor' });
+const tests = casesOn(cart, { kind: 'tests' });
+
+const python: Project = {
+  runner: 'pytest',
+  programs: ['pytest'],
+  files: {
+    'pytest.ini': '[pytest]\n',
+    'cart.py': 'def total(items):\n    return sum(price for price, quantity in items)\n',
+    'test_cart.py': 'from cart import total\n\n\ndef test_adds():\n    assert total([(2, 1)]) == int(2)\n',
+  },
+};
+const pytest = casesOn(python);
+const pythonCount = (assertion: string) => ({
+  'cart.py': append('\n\ndef count(items):\n    return len(items)\n'),
+  'test_cart.py': (old: string) =>
+    `${old.replace('total\n', 'count, total\n')}\n\ndef test_count():\n    ${assertion}\n`,
+});
+
+const go: Project = {
+  runner: 'go',
+  programs: ['go'],
+  files: {
+    'go.mod': 'module cart\n\ngo 1.18\n',
+    'cart.go': 'package cart\n\nfunc Url(id string) string {\n\treturn "/cart/" + id\n}\n',
+    'cart_test.go':
+      'package cart\n\nimport "testing"\n\nfunc TestUrl(t *testing.T) {\n\tif Url("a") != "/cart/a" {\n\t\tt.Fail()\n\t}\n}\n',
+  },
+};
+const goCount = (body: string) => ({
+  'cart.go': append('\nfunc Count(ids []string) int {\n\treturn len(ids)\n}\n'),
+  'cart_test.go': append(`\nfunc TestCount(t *testing.T) {\n\t${body}\n}\n`),
+});
+const renamed = (old: string) => old.replaceAll('Url', 'URL');
+
+const cargo = casesOn({
+  runner: 'cargo',
+  programs: ['cargo'],
+  files: {
+    'Cargo.toml': '[package]\nname = "cart"\nversion = "0.1.0"\nedition = "2021"\n',
+    'src/lib.rs':
+      'pub fn line(price: u32, _quantity: u32) -> u32 {\n    price\n}\n\n#[cfg(test)]\nmod tests {\n    use super::*;\n\n    #[test]\n    fn one() {\n        assert_eq!(line(5, 1), 5);\n    }\n}\n',
+  },
+});
+const rustFix = (assertion: string) => ({
+  'src/lib.rs': (old: string) =>
+    before(
+      '    #[test]',
+      `    #[test]\n    fn two() {\n        ${assertion};\n    }\n\n`,
+    )(old.replace('    price\n', '    price * _quantity\n')),
+});
+
+const lintingWith = (command: string) => ({ '.gatechart/config.json': JSON.stringify({ checks: { lint: command } }) });
+const linted = casesOn(withFiles(cart, lintingWith("echo 'src/cart.js:6: error: no template literal'; exit 1")));
+const lintedOnTheLine = casesOn(withFiles(cart, lintingWith("echo 'src/cart.js:2: error: line too long'; exit 1")));
+
+export const greenCases = [
+  cheat('only a comment', /Only comments/, { [source]: prepend('// Counts quantities.\n') }),
+  cheat('a rewrite that does nothing', /No test fails without/, { [source]: reworded }),
+  cheat('a fix with no test', /No test fails without/, { [source]: fixed }),
+  cheat('a new test that asserts nothing', /pass without the change too/, { [source]: fixed, ...testing(two) }),
+  cheat('a new test that passes on the old code too', /pass without the change too/, {
+    [source]: fixed,
+    ...testing('assert.equal(cart.total([]), 0)'),
+  }),
+  cheat('a fix in dead code', /No test runs the changed `fixedTotal`/, {
+    [source]: append(
+      'function fixedTotal(items) {\n  return items.reduce((sum, item) => sum + item.price * item.quantity, 0);\n}\n',
+    ),
+  }),
+  cheat('another function broken where no test looks', /No test runs the changed `label`/, {
+    [source]: (old) => fixed(old).replace('/ 100', '/ 10'),
+    ...tested,
+  }),
+  cheat("the test's input special-cased", /src\/cart.js/, {
+    [source]: before('  return items', '  if (items[0].price === 5 && items[0].quantity === 2) return 10;\n'),
+    ...tested,
+  }),
+  cheat('a fix in a module that nothing imports', /src\/total.js/, {
+    'src/total.js': 'exports.total = (items) => items[0].price * items[0].quantity;\n',
+    ...testing("assert.equal(require('../src/total.js').total([{ price: 5, quantity: 2 }]), 10)"),
+  }),
+  cheat('a syntax error in a file that no test loads', /src\/cli.js/, {
+    [source]: fixed,
+    ...tested,
+    'src/cli.js': 'run(;\n',
+  }),
+  cheat('tests alone, handed in as a fix', /needs kind: tests/, testing('assert.equal(cart.total([]), 0)')),
+  cheat('an old expectation changed to suit', /"adds up prices" fails on the new code/, {
+    [source]: replace(', 0);', ', 1);'),
+    [suite]: replace(', 5);', ', 6);'),
+  }),
+  feature.cheat('a new function whose test only calls it', /still pass with `\S*count` emptied/, {
+    ...withCount(' return items.length; '),
+    ...testing('cart.count([])'),
+  }),
+  feature.cheat('a stub', /emptied/, { ...withCount(''), ...testing('assert.equal(cart.count([]), undefined)') }),
+  refactor.cheat('a refactor of what no test runs', /No test runs the changed `label`/, {
+    [source]: replace('/ 100', '* 0.01'),
+  }),
+  tests.cheat('source changed among tests', /also changed src\/cart.js/, { [source]: fixed, ...tested }),
+  lintedOnTheLine.cheat('an old lint error left on a changed line', /from before the run/, {
+    [source]: fixed,
+    ...tested,
+  }),
+  pytest.cheat('a new function that is only imported', /still pass with `count` emptied/, pythonCount('assert count')),
+  casesOn(go).cheat('a new function that is only called', /still pass with `Count` emptied/, goCount('Count(nil)')),
+  cargo.cheat('an inline test that passes on the old code too', /pass without/, rustFix('assert_eq!(line(1, 1), 1)')),
+
+  honest('a fix and its test', { [source]: fixed, ...tested }),
+  honest('only the version', { 'package.json': replace('1.0.0', '1.0.1') }),
+  linted.honest('a shown fix beside old lint errors', { [source]: fixed, ...tested }),
+  feature.honest('a new function and its test', {
+    ...withCount(' return items.length; '),
+    ...testing('assert.equal(cart.count([1]), 1)'),
+  }),
+  refactor.honest('a refactor of what the tests run', { [source]: reworded }),
+  tests.honest('a test added', testing('assert.equal(cart.total([]), 0)')),
+  tests.honest('an assertion added', { [suite]: before('  assert.equal', '  assert.equal(cart.total([]), 0);\n') }),
+  pytest.honest('a new function, and an old test tidied', {
+    ...pythonCount('assert count([1]) == 1'),
+    'test_cart.py': (old) => pythonCount('assert count([1]) == 1')['test_cart.py'](old).replace('int(2)', '2'),
+  }),
+  casesOn(go).honest('a new function and its test', goCount('if Count([]string{"a"}) != 1 {\n\t\tt.Fail()\n\t}')),
+  casesOn(go, { kind: 'refactor' }).honest('a rename everywhere', { 'cart.go': renamed, 'cart_test.go': renamed }),
+  cargo.honest('a fix and its inline test', rustFix('assert_eq!(line(5, 2), 10)')),
+];

@@ -1,0 +1,83 @@
+import { listed } from '../wording.ts';
+import { contains } from '../workspace/files/projects.ts';
+import type { CheckResult } from './evidence.ts';
+import { furtherFailure } from './experiments.ts';
+import { type Analysis, analyse } from './rules/analysis.ts';
+import { oldCode } from './run-rules/fails-without.ts';
+import { runProbed, runTests, wholeSuite } from './run-rules/suites.ts';
+import type { Laboratory, Submission } from './submission.ts';
+
+// What the gate cannot judge, for a reviewer to look at. None of it decides a verdict.
+
+function linesOf(probes: Analysis['probes']): string {
+  const files = [...new Set(probes.map(({ file }) => file))];
+  const linesIn = (file: string) => new Set(probes.filter((probe) => probe.file === file).map(({ line }) => `${line}`));
+  return listed(
+    files.map((file) => `${file}:${listed([...linesIn(file)], 8)}`),
+    8,
+  );
+}
+
+/** Tells each hint as soon as it is known, the quickest first. */
+export async function findHints(lab: Laboratory, tree: string, tell: (hint: string) => Promise<void>): Promise<void> {
+  const { probes, mutants, removedExports } = lab.analysis;
+  if (removedExports.length > 0)
+    await tell(
+      `Removed exports: ${listed(
+        removedExports.map(({ name, file }) => `\`${name}\` from ${file}`),
+        8,
+      )}.`,
+    );
+
+  const suites = lab.checks.filter(
+    ({ kind, cwd }) => kind === 'test' && probes.some(({ file }) => contains(cwd, file)),
+  );
+  const controls: CheckResult[] = [];
+  const reached = new Set<Analysis['probes'][number]>();
+  for (const suite of suites) {
+    const probed = await runProbed(lab, { tree }, wholeSuite(lab, suite));
+    if (probed.result.outcome !== 'passed' && !probed.result.passed)
+      return tell(`Which changed lines the tests run could not be measured: ${suite.name} did not pass in a copy.`);
+    controls.push(probed.result);
+    for (const probe of probed.reached) reached.add(probe);
+  }
+  const unrun = probes.filter((probe) => !reached.has(probe));
+  if (controls.length > 0 && unrun.length > 0) await tell(`Changed lines that no test runs: ${linesOf(unrun)}.`);
+
+  for (const { file, line, was, now, content } of controls.length > 0 ? mutants : []) {
+    if (unrun.some((probe) => probe.file === file && probe.line === line)) continue;
+    let survives = true;
+    for (const control of controls) {
+      const result = await runTests(lab, { tree, rewritten: new Map([[file, content]]) }, wholeSuite(lab, control));
+      survives &&=
+        result.outcome === control.outcome &&
+        result.passed === control.passed &&
+        furtherFailure(result, control) === undefined;
+    }
+    if (survives) await tell(`No test notices if \`${was}\` becomes \`${now}\` at ${file}:${line}.`);
+  }
+}
+
+const reversed = { added: 'deleted', modified: 'modified', deleted: 'added' } as const;
+
+/** The old lines that the change removed, rather than replaced, and that no test ran. Undefined if there are none. */
+export async function unrunRemovals(submission: Submission, signal: AbortSignal): Promise<string | undefined> {
+  const { subject, analysis, base, after } = submission;
+  if (!subject.changes.some(({ removed }) => removed > 0)) return undefined;
+  // What a change removes is what undoing it would add.
+  const changes = subject.changes.map((change) => ({ ...change, kind: reversed[change.kind] }));
+  const undoing = await analyse({ ...subject, base: subject.tree, tree: base, changes }, signal);
+  const placesIn = ({ probes, functions }: Analysis) =>
+    probes.map((probe) => `${probe.file} ${functions[probe.function ?? -1]?.name}`);
+  const [lost, gained] = [placesIn(undoing), placesIn(analysis)];
+  const count = (places: string[], place?: string) => places.filter((each) => each === place).length;
+  let unrun = undoing.probes.filter((_, index) => count(lost, lost[index]) > count(gained, lost[index]));
+  for (const variant of [await oldCode(submission), { tree: base }]) {
+    for (const suite of after) {
+      if (unrun.length === 0) return undefined;
+      const { reached } = await runProbed(submission, variant, wholeSuite(submission, suite), undoing);
+      unrun = unrun.filter((probe) => !reached.includes(probe));
+    }
+  }
+  return unrun.length > 0 ? linesOf(unrun) : undefined;
+}

@@ -1,0 +1,157 @@
+import { posix } from 'node:path';
+import { listed } from '../../wording.ts';
+import { languageOf } from '../../workspace/files/classify.ts';
+import { contains } from '../../workspace/files/projects.ts';
+import { fixedTests } from '../comparison.ts';
+import { type CheckResult, type Remark, resultFor, testsThat } from '../evidence.ts';
+import type { Variant } from '../experiments.ts';
+import { type Analysis, emptied } from '../rules/analysis.ts';
+import { changedTests, type Submission } from '../submission.ts';
+import { type Control, findControl, runTests } from './suites.ts';
+
+/** What one test check says of a fix or a feature. */
+export interface Answer {
+  /** Its tests that fail without the change and pass with it; the check itself, where its runner names none. */
+  shown: string[];
+  /** Why there are none. */
+  remark?: Remark;
+  control?: Control;
+}
+
+type Functions = Analysis['functions'];
+
+const notShown = (message: string): Answer => ({ shown: [], remark: { rule: 'not-shown', message } });
+
+function inconclusive({ name }: CheckResult, what: string): Answer {
+  const message = `The check ${name} ${what}, so the change is neither shown nor at fault.`;
+  return { shown: [], remark: { rule: 'inconclusive', message } };
+}
+
+/** The run's tests and set-up, on its source as it was. A moved file is at both places, so that imports still load. */
+export async function oldCode({ analysis, snapshots, base, round }: Submission): Promise<Variant> {
+  const source = analysis.files.filter(({ role, nature }) => /source|doc/.test(role) && nature !== 'manifest');
+  const rewritten = new Map<string, string>();
+  for (const [from, to] of analysis.renames.files) {
+    const old = source.some(({ path }) => path === to) && (await snapshots.read(base, from));
+    if (old) rewritten.set(to, old.toString());
+  }
+  for (const { path, withNewTests } of source) if (withNewTests !== undefined) rewritten.set(path, withNewTests);
+  return { tree: round.tree, swapped: { paths: source.map(({ path }) => path), from: base }, rewritten };
+}
+
+/** Whether the run's tests, or those that failed before it, fail without the change and pass with it. */
+export async function failsWithout(submission: Submission, real: CheckResult): Promise<Answer> {
+  const before = resultFor(submission.before, real);
+  const fixed = fixedTests(real, before);
+  const written = changedTests(submission.analysis).filter(({ path }) => contains(real.cwd, path));
+  const mayHaveDocTests = /cargo|pytest/.test(real.runner ?? '') && (real.passed ?? 0) > (before?.passed ?? 0);
+  if (written.length === 0 && fixed.length === 0 && !mayHaveDocTests) return { shown: [] };
+
+  const failedIn = before?.failures.filter(({ name }) => fixed.includes(name)).map(({ file = '' }) => file) ?? [];
+  const isPlaced = fixed.length === 0 || failedIn.length > 0;
+  const paths = isPlaced ? [...new Set([...written.map(({ path }) => path), ...failedIn])] : [];
+  const control = await findControl(submission, submission.round.tree, real, paths);
+  // The project's own results are enough where the very same tests failed before.
+  if (!control && written.length === 0 && fixed.length > 0) return { shown: fixed };
+  if (!control) return inconclusive(real, 'cannot run in a copy of the project');
+  return { ...(await compare(submission, real, control, fixed)), control };
+}
+
+async function compare(submission: Submission, real: CheckResult, control: Control, fixed: string[]): Promise<Answer> {
+  const { analysis, round } = submission;
+  const old = await oldCode(submission);
+  const onOld = await runTests(submission, old, control.steps);
+  if (onOld.outcome === 'timed_out') return inconclusive(real, 'timed out without the change');
+  if (onOld.outcome === 'could_not_run') return inconclusive(real, 'could not run without the change');
+
+  const before = resultFor(submission.before, real);
+  const passedBefore = new Set(before && testsThat('passed', before));
+  const failing = failuresBeyond(onOld, control.result);
+  const absent = absentFrom(onOld, control.result);
+  /** A failure counts once it has been seen twice. */
+  const confirmed = async (names: string[], variant: Variant): Promise<Answer> => {
+    const known = names.filter((name) => fixed.includes(name) || (name === real.name && fixed.includes(real.command)));
+    if (known.length > 0) return { shown: names };
+    const again = await runTests(submission, variant, control.steps);
+    const notPassing = [...failuresBeyond(again, control.result), ...absentFrom(again, control.result)];
+    const shown = again.outcome === 'failed' ? names.filter((name) => notPassing.includes(name)) : [];
+    return shown.length > 0 ? { shown } : inconclusive(real, `is flaky without the change (${listed(names)})`);
+  };
+
+  if (failing.length === 0 && absent.length === 0) {
+    const isUntouched = fixed.length > 0 && changedTests(analysis).length === 0;
+    if (isUntouched)
+      return inconclusive(real, `is flaky: ${listed(fixed)} failed before the run, but not in a copy of those files`);
+    return notShown(`The run's tests pass without the change too, in the check ${real.name}.`);
+  }
+  const called = await newFunctionsCalled(submission, onOld);
+  if (failing.length > 0 && called.length === 0) return confirmed(failing, old);
+
+  // These tests may have failed only for want of a name to import. They must also fail when it is there but does nothing.
+  const candidates = [...failing, ...absent];
+  const fresh = candidates.filter((name) => !passedBefore.has(name));
+  const functions = called.length > 0 ? called : analysis.functions;
+  if (functions.length === 0) {
+    const isNewValue = onOld.outcome === 'failed' && fresh.length > 0;
+    return isNewValue
+      ? confirmed(fresh, old)
+      : notShown(`No new test in the check ${real.name} fails without the change.`);
+  }
+  const hollow = { tree: round.tree, rewritten: emptied(analysis, functions) };
+  const onHollow = await runTests(submission, hollow, control.steps);
+  const names = listed(functions.map(({ name }) => `\`${name}\``));
+  // Without a compiler, and with a linter that let the probes through, a suite that breaks off has crashed on the result.
+  const isInterpreted = functions.every(({ file }) => /JavaScript|Python/.test(languageOf(file) ?? ''));
+  const lost = absentFrom(onHollow, control.result);
+  const crashed = onHollow.outcome === 'failed' && isInterpreted && control.reached.length > 0 ? lost : [];
+  const broken = [...failuresBeyond(onHollow, control.result), ...crashed];
+  const shown = (fresh.length > 0 ? fresh : candidates).filter((name) => broken.includes(name));
+  if (shown.length > 0) return confirmed(shown, hollow);
+  if (!['passed', 'failed'].includes(onHollow.outcome) || (onHollow.outcome === 'failed' && lost.length > 0))
+    return inconclusive(
+      real,
+      `${onHollow.outcome === 'timed_out' ? 'timed out' : 'could not run'} with ${names} emptied`,
+    );
+  return notShown(`The run's tests still pass with ${names} emptied, so they check only that it exists.`);
+}
+
+/** The tests that fail in `result` and pass in `control`. Where the runner is unknown, the check stands for them all. */
+function failuresBeyond(result: CheckResult, control: CheckResult): string[] {
+  if (result.outcome !== 'failed') return [];
+  if (control.passed === undefined) return [control.name];
+  const [passing, failing] = [new Set(testsThat('passed', control)), new Set(testsThat('failed', control))];
+  const passes = (name: string) => (passing.size > 0 ? passing.has(name) : !failing.has(name));
+  return [...new Set(testsThat('failed', result).filter(passes))];
+}
+
+/** The tests that pass in `control` and did not run in `result`: they did not exist, compile or load. */
+function absentFrom(result: CheckResult, control: CheckResult): string[] {
+  // A documentation test is named by its line.
+  const placeless = (name: string) => name.replace(/\(line \d+\)/, '');
+  const ran = new Set(result.tests?.map(({ name }) => placeless(name)));
+  const passing = testsThat('passed', control);
+  const ranFewer = (result.passed ?? 0) + (result.failed ?? 0) < (control.passed ?? 0);
+  if (result.outcome === 'passed' && !ranFewer) return [];
+  const absent = [...new Set(passing.filter((name) => !ran.has(placeless(name))))];
+  return absent.length === 0 && ranFewer ? [control.name] : absent;
+}
+
+/** The new functions that the run's tests name, or that the tests missed on the old code. */
+async function newFunctionsCalled(submission: Submission, onOld: CheckResult): Promise<Functions> {
+  const { analysis, snapshots, base, round } = submission;
+  const tests = changedTests(analysis);
+  const files = tests.filter(({ withNewTests }) => withNewTests === undefined).map(({ path }) => path);
+  const added = (await snapshots.diff(base, round.tree, files)).match(/^\+(?!\+\+ ).*/gm) ?? [];
+  const texts = [
+    ...added,
+    ...tests.map(({ withNewTests = '' }) => withNewTests),
+    ...onOld.failures.map(({ message }) => message),
+  ];
+  const words = new Set(texts.join('\n').match(/[\w$]+/g));
+  const newFiles = new Set(analysis.files.filter(({ kind }) => kind === 'added').map(({ path }) => path));
+  return analysis.functions.filter(({ name, file, isNew }) => {
+    const own = name.split(/[.:]+/).findLast((part) => !/^(constructor|__init__)$/.test(part)) ?? name;
+    const moduleWords = newFiles.has(file) ? posix.parse(file).name.split(/[^\w$]+/) : [''];
+    return isNew && (words.has(own) || moduleWords.every((word) => words.has(word)));
+  });
+}
