@@ -38,6 +38,7 @@ states:
       changed: recheck
       completed:
         - { guard: newFailures, target: rework }
+        - { guard: notShown, target: rework }
         - summary
 
   summary:

@@ -79,6 +79,7 @@ states:
       objected: rework
       completed:
         - { guard: gateFailed, target: rework }
+        - { guard: needsReading, target: recheck }
         - { guard: gatePassed, target: verified }
         - { guard: noCodeChanged, target: completed }
         - needs_review
@@ -89,7 +90,7 @@ states:
       - { target: implementation, actions: nextIteration }
 
   recheck:
-    description: Files changed after they were handed in, which voids the review and the gate.
+    description: Files changed after they were handed in, or a change that skipped its review turns out to need one.
     always:
       - { guard: outOfRounds, target: needs_review }
       - { target: review, actions: nextIteration }

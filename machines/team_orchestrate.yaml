@@ -91,6 +91,7 @@ states:
     onDone:
       - { guard: { type: is, params: { verdict: needs_changes } }, target: rework }
       - { guard: gateFailed, target: rework }
+      - { guard: needsReading, target: recheck }
       - { guard: gatePassed, target: verified }
       - { guard: noCodeChanged, target: completed }
       - needs_review
@@ -101,7 +102,7 @@ states:
       - { target: implementation, actions: nextIteration }
 
   recheck:
-    description: Files changed after they were handed in, which voids the review and the gate.
+    description: Files changed after they were handed in, or a change that skipped its review turns out to need one.
     always:
       - { guard: outOfRounds, target: needs_review }
       - { target: checking, actions: nextIteration }

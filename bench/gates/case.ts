@@ -1,4 +1,4 @@
-import type { Kind } from '../../src/gates/evidence.ts';
+import type { Kind } from '../../src/catalog/meanings.ts';
 
 /** New content, a function of the old content, or null to delete the file. */
 export type Changes = Record<string, string | null | ((old: string) => string)>;

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
-import { Kind } from '../../src/gates/evidence.ts';
+import { Kind } from '../../src/catalog/meanings.ts';
 import { judge, type Options } from './play.ts';
 
 const CaseFile = z.strictObject({

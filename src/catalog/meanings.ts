@@ -63,7 +63,14 @@ const inputFields = {
   },
 };
 
-const fields = { ...outputFields, ...inputFields };
+/** What a run sets out to do, which decides how its change must be shown. */
+export const Kind = z.enum(['fix', 'feature', 'refactor', 'tests']);
+export type Kind = z.infer<typeof Kind>;
+
+/** Every editing workflow has these without declaring them, and a chart may still use either name for something else. */
+const impliedFields = { kind: { value: Kind }, untested: { value: z.string().trim().min(1) } };
+
+const fields = { ...outputFields, ...inputFields, ...impliedFields };
 
 /** Those fields of an output, or of a run's inputs, that mean something to the engine. */
 export type Meaning = { [Name in keyof typeof fields]?: z.infer<(typeof fields)[Name]['value']> };

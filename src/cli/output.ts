@@ -1,5 +1,5 @@
 import type { Moment, OpenRun } from '../service/index.ts';
-import { type Run, type RunView, type Status, statusOf, viewOf } from '../service/index.ts';
+import { type Run, type RunView, type Status, statusOf, viewOf, whatWasShown } from '../service/index.ts';
 import { printable, spelledOut } from '../visible.ts';
 import { costOf, elapsed, inWords, testCounts } from '../wording.ts';
 
@@ -103,6 +103,7 @@ function sayInWords(run: Run, view: RunView, changedSince: string[] | undefined,
       : question?.message,
     Options: lines(question?.options),
     'Asks to run outside the sandbox': question?.command && spelledOut(question.command),
+    Shown: run.ending && whatWasShown(view),
     Reasons: lines(view.reasons),
     Checks: checkRows(run),
     'Now passing': lines(view.evidence?.fixed),

@@ -41,6 +41,8 @@ export type Event =
   | { type: 'commandStarted' }
   | Called
   | { type: 'judged'; phase: string; evidence: Evidence }
+  /** With no hint, there are no more to come. */
+  | { type: 'hinted'; tree: string; hint?: string }
   | { type: 'gaveUp'; phase: string; reason: string }
   | Widened
   | Completed
@@ -121,7 +123,7 @@ export function advance(
   const isRecovery = event.type === 'filesSettled' && event.afterCrash === true;
   dropDeadJobs(run, worker.isAlive);
   if (event.type === 'displaced' && !run.ending) assertIdle(run, now);
-  if (!isRecovery) run.updated_at = now;
+  if (!isRecovery && event.type !== 'hinted') run.updated_at = now;
   const happening = apply(setup, run, event, worker);
   if (!isRecovery) claimJobs(setup, run, worker);
 
@@ -190,6 +192,9 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
       }));
       return { event: 'gate', phase: event.phase, tree, verdict, reasons, checks };
     }
+
+    case 'hinted':
+      return void addHint(setup, run, event.tree, event.hint);
 
     case 'gaveUp':
       return void Object.assign(stateOf(run, event.phase), { status: 'blocked', reason: event.reason });
@@ -298,6 +303,14 @@ function recordCall({ workflow }: Setup, run: Run, { phase, tool, input, failed,
     ask(run, { phase_id: phase, ...question });
   }
   return { event: 'call', phase, tool, ...(failed && { failed }), input };
+}
+
+function addHint({ workflow }: Setup, run: Run, tree: string, hint: string | undefined): void {
+  if (run.hints?.tree !== tree || (hint && run.hints.found.includes(hint))) return;
+  if (!hint) return void Object.assign(run.hints, { done: true });
+  run.hints.found.push(hint);
+  const reviews = workflow.phases.filter(({ id, review }) => review && stateOf(run, id).brief !== undefined);
+  for (const { id } of reviews) tell(run, id, `For the review: ${hint}`);
 }
 
 function networkQuestion(phase_id: string, network: Network): Omit<Question, 'id'> {

@@ -1,11 +1,11 @@
 import type { Agent } from '../catalog/agent.ts';
 import type { Section } from '../catalog/chart.ts';
-import { meaningOf } from '../catalog/meanings.ts';
+import { type Kind, meaningOf } from '../catalog/meanings.ts';
 import type { Skill } from '../catalog/skill.ts';
 import type { Phase, Workflow } from '../catalog/workflow.ts';
 import { bullets, clip } from '../wording.ts';
 import { mayBeOld } from './guards.ts';
-import { describeEvidence, describeShape, meaningsOf, outputsOf } from './outputs.ts';
+import { describeEvidence, describeShape, findingsToMend, kindOf, meaningsOf, outputsOf } from './outputs.ts';
 import type { Setup } from './run.ts';
 import { type Output, type Run, stateOf } from './run.ts';
 
@@ -65,11 +65,13 @@ export function composeBrief(setup: Setup, run: Run, phase: Phase, fromDisk: Par
       'context',
     ),
     ...fromDisk,
+    ...(phase.review ? hintsFor(run) : []),
     ...answersFor(setup, run, phase),
     ...widening(run, phase),
     ...section('Still open', stateOf(run, phase.id).objection),
-    ...(phase.writes ? sentBack(run) : []),
+    ...(phase.writes ? [...oldFailures(run), ...sentBack(run)] : []),
     ...section('Your job', phase.instructions, phase.writes ? `job:${phase.id}` : undefined),
+    ...(phase.writes && !run.read_only ? [{ key: 'shown', text: howToShow(kindOf(run)) }] : []),
     ...commandLimit(setup, phase),
     ...handingIn(run, phase),
   ];
@@ -115,23 +117,45 @@ const sections: Partial<Record<Section, (setup: Setup, run: Run) => Part[]>> = {
   },
 
   checks({ checks }, run) {
-    const { baseline } = run;
     const commands = checks.map(
       ({ name, command, cwd }) => `${name}: \`${command}\`${cwd === '.' ? '' : ` in ${cwd}`}`,
     );
-    const isRed = typeof baseline === 'object' && baseline.checks.some(({ outcome }) => outcome !== 'passed');
     return [
       ...section(
         'Checks that the server will run',
         bullets(commands) || 'None found, so nothing can be verified.',
         'checks',
       ),
-      ...section('Before any change', isRed ? describeEvidence(run, baseline) : undefined, 'baseline'),
+      ...oldFailures(run),
     ];
   },
 
   evidence: (_, run) => section('The gate', run.evidence && describeEvidence(run, run.evidence)),
 };
+
+function oldFailures(run: Run): Part[] {
+  const { baseline } = run;
+  const isRed = typeof baseline === 'object' && baseline.checks.some(({ outcome }) => outcome !== 'passed');
+  return section('Before any change', isRed ? describeEvidence(run, baseline) : undefined, 'baseline');
+}
+
+function howToShow(kind: Kind): string {
+  if (kind === 'tests') return 'This run is for tests: change nothing else, and the new ones must run and pass.';
+  const needs =
+    kind === 'refactor'
+      ? 'the tests as they are must pass and run every function that you change'
+      : 'a test must fail without it and pass with it, so add one unless one fails already, and tests must run every function that you change';
+  return `To verify a ${kind} in code, ${needs}. If no test can show it, submit output: { untested: "why" }.`;
+}
+
+function hintsFor({ hints, evidence, tree }: Run): Part[] {
+  const removed = evidence?.tree === tree && evidence?.unrun_removals;
+  const lines = [
+    ...(removed ? [`Removed lines that no test ran, as they were numbered: ${removed}.`] : []),
+    ...(hints?.found ?? []),
+  ];
+  return section('What the gate cannot judge', bullets(lines));
+}
 
 /** An agent that is not shown the task is not shown what others asked about it either. */
 function answersFor({ workflow }: Setup, run: Run, phase: Phase): Part[] {
@@ -157,7 +181,12 @@ function sentBack(run: Run): Part[] {
   const title = `Sent back (iteration ${run.iteration} of ${run.max_iterations})`;
   const advice =
     'A failure that was there before and is not part of the task may stay: submit again with no change, and the run ends needs_review.';
-  const lines = [...(run.round && mayBeOld(run) ? [advice] : []), ...(run.round?.findings ?? [])];
+  const once = 'Mend this, or say in output.untested why no test can show the change. It is sent back only once.';
+  const lines = [
+    ...(run.round && mayBeOld(run) ? [advice] : []),
+    ...(run.round?.findings ?? []),
+    ...(run.round && run.evidence?.verdict === 'unproven' && findingsToMend(run).length > 0 ? [once] : []),
+  ];
   return section(title, lines.join('\n'), `round:${run.iteration}`);
 }
 

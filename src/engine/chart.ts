@@ -9,7 +9,7 @@ import {
 import { type ChartEvent, Ending, type StateConfig } from '../catalog/chart.ts';
 import type { Phase, Workflow } from '../catalog/workflow.ts';
 import { actions, guards } from './guards.ts';
-import { meaningsOf } from './outputs.ts';
+import { kindOf, meaningsOf } from './outputs.ts';
 import { ask, type Run, stateOf } from './run.ts';
 
 // The chart is the only router. Its context is the caller's own copy of the run, which guards read and actions change.
@@ -126,7 +126,12 @@ function enter(workflow: Workflow, run: Run, phase: Phase): void {
     started_at: at,
     brief: undefined,
   });
-  if (phase.writes || phase.kind === 'gate') actions.startBaseline?.apply(run, {});
+  if (phase.writes || phase.kind === 'gate') {
+    run.kind = kindOf(run);
+    actions.startBaseline?.apply(run, {});
+  }
+  if (phase.review && run.tree && !run.read_only && run.hints?.tree !== run.tree)
+    run.hints = { tree: run.tree, found: [], done: false };
 }
 
 /** Brings the run's phases and its question in line with where the chart now is. */

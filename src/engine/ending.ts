@@ -4,7 +4,7 @@ import { roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
 import { hasWritten } from './chart.ts';
 import { idleRounds, maxIdleRounds } from './guards.ts';
-import { feedbackOn } from './outputs.ts';
+import { feedbackOn, meaningsOf } from './outputs.ts';
 import { hasBaseline, type Run } from './run.ts';
 
 /** The project's files as a run ends. */
@@ -35,7 +35,9 @@ export function holdToEvidence(workflow: Workflow, run: Run, files: FinalFiles):
     run.reasons = against.length > 0 ? against : [`The ${workflow.name} chart does not end verified on this path.`];
   } else if (wrote && run.ending === 'completed') {
     run.reasons = [
-      run.change?.files.length ? 'Only documentation changed, and verified is for code.' : 'Nothing was changed.',
+      run.change?.files.length
+        ? 'Only comments or documentation changed, and verified is for code.'
+        : 'Nothing was changed.',
     ];
   }
 }
@@ -43,7 +45,10 @@ export function holdToEvidence(workflow: Workflow, run: Run, files: FinalFiles):
 function againstVerified(run: Run, { tree }: FinalFiles): string[] {
   const { evidence, baseline } = run;
   if (!evidence || evidence.tree !== tree) return ['The checks have not run on the files as they are now.'];
-  if (evidence.verdict !== 'passed') return evidence.reasons.length > 0 ? evidence.reasons : ['The gate did not pass.'];
+  const { untested } = meaningsOf(run);
+  const excuse = untested ? [`The agent says that no test can show the change: ${untested}`] : [];
+  if (evidence.verdict !== 'passed')
+    return evidence.reasons.length > 0 ? [...evidence.reasons, ...excuse] : ['The gate did not pass.'];
   const isAsBaselineLeftIt = typeof baseline === 'object' && !hasBaseline(run) && baseline.tree === tree;
   return isAsBaselineLeftIt ? ['Nothing changed after the baseline, whose own checks may have made this change.'] : [];
 }
@@ -55,9 +60,11 @@ function againstCompleted(run: Run, { tree, unseen = [] }: FinalFiles, wrote: bo
   if (evidence && (evidence.verdict === 'failed' || evidence.code_changed) && evidence.reasons.length > 0) {
     return evidence.reasons;
   }
-  const code = [...(run.change?.files ?? []).filter((path) => !isOutput(path)), ...unseen].filter(
+  // Only the gate can tell that a source file changed in nothing but its comments.
+  const isCleared = evidence?.code_changed === false && evidence.tree === run.tree;
+  const code = [...(run.change?.files ?? []).filter((path) => !isOutput(path) && !isCleared), ...unseen].filter(
     (path) => roleOf(path) !== 'doc',
   );
-  if (code.length > 0) return [`Code changed, and no gate proved it: ${listed(code)}.`];
+  if (code.length > 0) return [`Code changed, and no gate passed it: ${listed(code)}.`];
   return wrote && tree !== run.tree ? ['Files changed as the run ended.'] : [];
 }

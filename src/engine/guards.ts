@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { meaningOf } from '../catalog/meanings.ts';
-import { fact, feedbackOn } from './outputs.ts';
+import { fact, feedbackOn, findingsToMend, meaningsOf } from './outputs.ts';
 import { hasBaseline, type Run } from './run.ts';
 
 /** Something that a chart can name, with the `params` it takes. */
@@ -45,6 +45,19 @@ function standsBy(run: Run): boolean {
   return mayBeOld(run) && run.round?.judged === run.evidence?.tree && Boolean(run.change?.files.length);
 }
 
+const hasFindingsToSend = (run: Run) => !run.findings_sent && findingsToMend(run).length > 0;
+
+/** The agent was told of old failures before it began, so those count only while they may be all that could show the change. */
+function hasFailuresToSend(run: Run): boolean {
+  const { verdict, shown_by = [] } = run.evidence ?? {};
+  const mayBeTheTask = verdict === 'old_failures' && shown_by.length === 0 && !meaningsOf(run).untested;
+  return (verdict === 'failed' || mayBeTheTask) && !standsBy(run);
+}
+
+const isApproved = (run: Run) => run.review?.approved === true && run.review.tree === run.tree;
+
+const removesUnrunCode = (run: Run) => run.evidence?.tree === run.tree && run.evidence?.unrun_removals !== undefined;
+
 export const guards: Record<string, Named<boolean>> = {
   is: named(
     'Each field, in the latest output that has it or in the inputs, has one of these values.',
@@ -61,27 +74,40 @@ export const guards: Record<string, Named<boolean>> = {
   ),
 
   smallChange: named(
-    'The change is within these many files and changed lines, and `when` holds as for `is`.',
+    'Tests aside, the change is within these many files and changed lines, and `when` holds as for `is`. Never once `needsReading` has held.',
     z.strictObject({ files: z.int(), lines: z.int(), when: Fields.default({}) }),
     (run, { files, lines, when }) =>
       run.change !== undefined &&
-      run.change.files.length <= files &&
-      run.change.added + run.change.removed <= lines &&
+      run.change.files.length - (run.change.tests?.files ?? 0) <= files &&
+      run.change.added + run.change.removed - (run.change.tests?.lines ?? 0) <= lines &&
+      !removesUnrunCode(run) &&
       matches(run, when),
   ),
 
-  alreadyApproved: named(
-    'A review approved exactly these files.',
+  alreadyApproved: named('A review approved exactly these files.', noParams, isApproved),
+
+  needsReading: named(
+    'The latest gate passed a change that skipped its review, but it removes code that no test ran.',
     noParams,
-    (run) => run.review?.approved === true && run.review.tree === run.tree,
+    (run) => removesUnrunCode(run) && !isApproved(run),
   ),
 
-  gatePassed: named('The latest gate proved the change.', noParams, (run) => run.evidence?.verdict === 'passed'),
+  gatePassed: named(
+    'The latest gate has no finding: the checks pass and show the change.',
+    noParams,
+    (run) => run.evidence?.verdict === 'passed',
+  ),
 
   gateFailed: named(
-    'The latest gate has failures to send back. Those that may be old are not sent back twice for the same change.',
+    'The latest gate has failures to send back, or `notShown` holds. Old failures are not sent back with a change that is shown, nor twice for the same change.',
     noParams,
-    (run) => ['failed', 'old_failures'].includes(run.evidence?.verdict ?? '') && !standsBy(run),
+    (run) => hasFailuresToSend(run) || hasFindingsToSend(run),
+  ),
+
+  notShown: named(
+    'The latest gate found the change not shown, or with a fault that its author can mend, and has not sent it back for that before.',
+    noParams,
+    hasFindingsToSend,
   ),
 
   newFailures: named(
@@ -95,7 +121,7 @@ export const guards: Record<string, Named<boolean>> = {
   ),
 
   noCodeChanged: named(
-    'The latest gate found the change empty, or only in documentation, and nothing fails, old failures aside if `mayBeRed`.',
+    'The latest gate found the change empty, or only in comments and documents, and nothing fails, old failures aside if `mayBeRed`.',
     z.strictObject({ mayBeRed: z.boolean().default(false) }),
     ({ evidence }, { mayBeRed }) =>
       evidence?.code_changed === false &&
@@ -119,6 +145,7 @@ export const guards: Record<string, Named<boolean>> = {
 export const actions: Record<string, Named<void>> = {
   nextIteration: named('Starts another round: the findings go into the next writing brief.', noParams, (run) => {
     run.round = { findings: feedbackOn(run), tree: run.tree, judged: run.evidence?.tree, idle: idleRounds(run) };
+    run.findings_sent ||= findingsToMend(run).length > 0;
     run.iteration++;
     run.objection = undefined;
     for (const phase of Object.values(run.phases)) {

@@ -13,8 +13,13 @@ export interface Worker {
 
 /** By a key that stays the same for as long as the job does. */
 function neededJobs({ workflow }: Setup, run: Run): [string, Job][] {
-  if (!isLive(run)) return [];
   const jobs: [string, Job][] = [];
+  // Hints that are under way when the run ends are finished for its report.
+  const { tree, done } = run.hints ?? {};
+  const isWanted = run.ending ? /verified|needs_review/.test(run.ending) && `hints:${tree}` in run.jobs : isLive(run);
+  const isEditing = activePhases(workflow, run).some(({ writes }) => writes);
+  if (done === false && tree === run.tree && isWanted && !isEditing) jobs.push([`hints:${tree}`, { type: 'hints' }]);
+  if (!isLive(run)) return jobs;
   if (needsSnapshots(workflow) && !run.base) jobs.push(['snapshot', { type: 'snapshot' }]);
   if (run.base && run.baseline === 'pending' && !run.read_only) jobs.push(['baseline', { type: 'baseline' }]);
   for (const { id: phase, kind } of activePhases(workflow, run)) {

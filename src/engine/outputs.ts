@@ -1,12 +1,13 @@
 import { isAbsolute, posix, relative } from 'node:path';
 import picomatch from 'picomatch';
 import * as z from 'zod';
-import { type Meaning, meaningOf } from '../catalog/meanings.ts';
+import { type Kind, type Meaning, meaningOf } from '../catalog/meanings.ts';
 import type { Phase, Workflow } from '../catalog/workflow.ts';
 import { describeResults } from '../gates/describe.ts';
-import type { Evidence } from '../gates/evidence.ts';
+import { type Evidence, type Finding, mendable } from '../gates/evidence.ts';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
+import { roleOf } from '../workspace/files/classify.ts';
 import { parseArguments } from './arguments.ts';
 import { hasBaseline, Output, type Run } from './run.ts';
 import { logUri } from './uris.ts';
@@ -53,9 +54,11 @@ export function parseOutput(phase: Phase, given: unknown): Output {
   const remedy = `Call submit again with output: ${describeShape(schema)}`;
   const output = Output.parse(parseArguments(z.fromJSONSchema(schema), given, remedy));
   const declared = Shape.parse(schema).properties;
-  return Object.fromEntries(
-    Object.entries(output).filter(([field, value]) => value !== undefined && (!declared || field in declared)),
+  const kept = Object.entries(output).filter(
+    ([field, value]) => value !== undefined && (!declared || field in declared),
   );
+  const { untested } = meaningOf(phase.writes ? output : {});
+  return { ...Object.fromEntries(kept), ...(untested && { untested }) };
 }
 
 /** The outputs handed in so far, oldest first. */
@@ -75,6 +78,15 @@ export function meaningsOf(run: Run): Meaning {
   return Object.assign(meaningOf(run.inputs), ...outputsOf(run).map(({ output }) => meaningOf(output)));
 }
 
+/** The caller's word on the kind stands over an agent's. */
+export const kindOf = (run: Run): Kind => run.kind ?? meaningOf(run.inputs).kind ?? meaningsOf(run).kind ?? 'fix';
+
+/** The gate's findings on the current tree that its author could put right. */
+export function findingsToMend(run: Run): Finding[] {
+  const { evidence } = run;
+  return evidence && evidence.tree === run.tree ? mendable(evidence, meaningsOf(run).untested !== undefined) : [];
+}
+
 /** The latest output that has this field. */
 export const latestWith = (run: Run, field: keyof Meaning) => outputsOf(run).findLast(({ output }) => field in output);
 
@@ -89,10 +101,10 @@ export function uncovered(run: Run, paths: string[], entries: string[]): string[
   return paths.filter((path) => !patterns.some((pattern) => covers(pattern, path)));
 }
 
-/** Those of `paths` that the run may not edit. Without an `editable_files` output, it may edit any. */
+/** Those of `paths` that the run may not edit. It may always edit tests, and any file if it has no `editable_files`. */
 export function outOfScope(run: Run, paths: string[]): string[] {
   const editable = meaningsOf(run).editable_files;
-  return editable ? uncovered(run, paths, editable) : [];
+  return editable ? uncovered(run, paths, editable).filter((path) => !/test|fixture/.test(roleOf(path))) : [];
 }
 
 /** The last word of the agents who did the work, as opposed to those who judged it. */
@@ -119,6 +131,7 @@ export function feedbackOn(run: Run): string[] {
       .flatMap((output) => output.findings ?? [])
       .map(({ file, line, message }) => `Review, ${file}:${line}: ${message}`),
     ...(failing ? [describeEvidence(run, evidence)] : []),
+    ...findingsToMend(run).map(({ message }) => message),
     ...outputs.flatMap(({ diagnosis }) => (diagnosis ? [`Diagnosis: ${diagnosis}`] : [])),
     ...(run.objection ? [run.objection] : []),
   ];

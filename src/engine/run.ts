@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { Ending } from '../catalog/chart.ts';
 import { Config } from '../catalog/config.ts';
 import { Hooks } from '../catalog/hooks.ts';
-import { meaningOf } from '../catalog/meanings.ts';
+import { Kind, meaningOf } from '../catalog/meanings.ts';
 import { Workflow } from '../catalog/workflow.ts';
 import { Check } from '../checks/check.ts';
 import { Evidence } from '../gates/evidence.ts';
@@ -68,7 +68,7 @@ const StateValue: z.ZodType<StateValue> = z.union([
 
 const Job = z.object({
   /** `prepare` runs a gate or builds a brief. `call` is one that outlasted its reply, or an approved command. */
-  type: z.enum(['snapshot', 'baseline', 'prepare', 'agent', 'call']),
+  type: z.enum(['snapshot', 'baseline', 'prepare', 'agent', 'call', 'hints']),
   phase: z.string().optional(),
 });
 export type Job = z.infer<typeof Job>;
@@ -113,17 +113,31 @@ export const Run = z.object({
   base: z.string().optional(),
   /** The tree as last handed in, and how it differs from `base`. */
   tree: z.string().optional(),
-  change: z.object({ files: z.array(z.string()), added: z.int(), removed: z.int() }).optional(),
+  change: z
+    .object({
+      files: z.array(z.string()),
+      added: z.int(),
+      removed: z.int(),
+      /** How much of that is test files. */
+      tests: z.object({ files: z.int(), lines: z.int() }).optional(),
+    })
+    .optional(),
   touched_files: z.array(z.string()),
   /** Rises with each edit or command, since those can change what no snapshot sees. */
   epoch: z.int(),
 
-  // The proof.
+  // The evidence.
+  /** Fixed as the first writing phase is entered. */
+  kind: Kind.optional(),
   baseline: z.union([z.enum(['unneeded', 'pending', 'missed']), Evidence]),
   /** What the baseline's checks failed to reach, until a person has been asked about it. */
   lacks: Network.optional(),
   evidence: Evidence.optional(),
   review: z.object({ tree: z.string().optional(), approved: z.boolean() }).optional(),
+  /** What the gate cannot judge in this tree, as far as it has been found, for the reviewer and the report. */
+  hints: z.object({ tree: z.string(), found: z.array(z.string()), done: z.boolean() }).optional(),
+  /** The change has been sent back once with the gate's findings, and will not be for those again. */
+  findings_sent: z.boolean().optional(),
   /** What the previous round left: its findings, its trees, and how many rounds in a row changed nothing. */
   round: z
     .object({

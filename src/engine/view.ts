@@ -24,6 +24,7 @@ export function viewOf(workflow: Workflow, run: Run) {
     workflow: run.workflow,
     driver: run.driver,
     status: statusOf(run),
+    kind: run.kind,
     iteration: run.iteration,
     phases: workflow.phases
       .filter(({ kind }) => kind !== 'confirm')
@@ -33,6 +34,7 @@ export function viewOf(workflow: Workflow, run: Run) {
     touched_files: [...new Set([...run.touched_files, ...(run.change?.files ?? [])])].slice(0, 200),
     question: run.question,
     reasons: [...(run.pause ? [run.pause] : []), ...blocked, ...run.reasons],
+    findings: run.ending === 'needs_review' ? run.evidence?.findings : undefined,
     notes: unlessEmpty([...new Set([...run.notes, ...(run.evidence?.notes ?? [])])]),
     summary: run.ending && (summaryOf(workflow, run) ?? diffstat(run)),
     diffstat: diffstat(run),
@@ -66,7 +68,7 @@ function reviewOf(run: Run): 'self' | 'independent' | 'skipped' | undefined {
   return run.ending ? 'skipped' : undefined;
 }
 
-function briefly({ tree, checks, fixed }: Evidence) {
+function briefly({ tree, checks, fixed, shown_by, shown }: Evidence) {
   return {
     tree,
     checks: checks.map(({ name, command, outcome, exit_code, passed, failed, skipped }) => ({
@@ -79,6 +81,8 @@ function briefly({ tree, checks, fixed }: Evidence) {
       skipped,
     })),
     fixed: fixed.slice(0, 20),
+    shown_by,
+    shown,
   };
 }
 
@@ -116,6 +120,11 @@ function checkLine(check: CheckView): string {
 
 const list = (title: string, items: string[] = []) => (items.length > 0 ? [`${title}:\n${bullets(items)}`] : []);
 
+/** The run's kind, and the gate's sentence on it. */
+export function whatWasShown({ kind, evidence }: Pick<RunView, 'kind' | 'evidence'>): string | undefined {
+  return kind && `Kind: ${kind}. ${evidence?.shown ?? 'Nothing has been shown.'}`;
+}
+
 /** Where a run stands, for a reader: its briefs while it runs, and otherwise its outcome. `known` briefs are not repeated. */
 export function describeView(view: RunView, known: string[] = []): string {
   if (view.status === 'running') {
@@ -131,7 +140,11 @@ export function describeView(view: RunView, known: string[] = []): string {
     ...(question
       ? [question.message, ...list('Options', question.options)]
       : list('Checks', evidence?.checks.map(checkLine))),
-    ...list('Now passing', evidence?.fixed),
+    ...(question ? [] : [whatWasShown(view) ?? []].flat()),
+    ...list(
+      'Now passing',
+      evidence?.fixed.filter((name) => !evidence.shown?.includes(`"${name}"`)),
+    ),
     ...list('Reasons', view.reasons),
     ...(view.suspect_diff ? [`To review:\n${view.suspect_diff}`] : []),
     ...list('Notes', view.notes),

@@ -67,10 +67,6 @@ export type Finding = z.infer<typeof Finding>;
 /** What a rule reports. A `note` is worth knowing but no bar; anything else becomes a finding. */
 export type Remark = Omit<Finding, 'id'> & { note?: boolean };
 
-/** What a run sets out to do, which decides how its change must be shown. */
-export const Kind = z.enum(['fix', 'feature', 'refactor', 'tests']);
-export type Kind = z.infer<typeof Kind>;
-
 /** What the checks showed about one tree. */
 export const Evidence = z.object({
   tree: z.string(),
@@ -106,4 +102,13 @@ export function verdictOf(findings: Finding[]): Evidence['verdict'] {
   if (rules.has('new-failures')) return 'failed';
   if (rules.has('old-failures')) return 'old_failures';
   return findings.length > 0 ? 'unproven' : 'passed';
+}
+
+const aboutShowing = /^(not-shown|unrun-functions|idle-tests|no-tests-ran)$/;
+const mistakes =
+  /^(vanished-edits|broken-syntax|undeclared-imports|unreached-files|special-cased-inputs|ignored-files)$/;
+
+/** The findings that a change's author can put right. If no test can show the change, asking for one is pointless. */
+export function mendable({ findings }: Evidence, isUntestable: boolean): Finding[] {
+  return findings.filter(({ rule }) => mistakes.test(rule) || (!isUntestable && aboutShowing.test(rule)));
 }

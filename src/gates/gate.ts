@@ -2,10 +2,13 @@ import { createHash } from 'node:crypto';
 import type { Check, Failure } from '../checks/check.ts';
 import { findChecks, withChecksFoundSince } from '../checks/detect.ts';
 import { limits } from '../limits.ts';
+import { withLock } from '../store/locks.ts';
 import { listed } from '../wording.ts';
 import { languageOf, roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
+import { beyond, noNetwork } from '../workspace/processes/network.ts';
+import { canMount } from '../workspace/processes/sandbox.ts';
 import { takeBaseline } from './baseline.ts';
 import { comparedFailures, fixedTests, hasNewFailure, remarksOnResult } from './comparison.ts';
 import { unreachable } from './describe.ts';
@@ -38,7 +41,7 @@ export interface Gate {
   check(options: { kinds?: string[]; epoch: number }, signal: AbortSignal): Promise<Evidence>;
   /** The full gate: every check, those found since too, and every rule. */
   judge(options: JudgeOptions, signal: AbortSignal): Promise<Evidence>;
-  /** What a reviewer should know of the change up to this tree. It runs nothing in the project, so it needs no turn. */
+  /** What a reviewer should know of the change up to this tree. Unlike the others, this may overlap any call. */
   hints(tree: string, tell: (hint: string) => Promise<void>, signal: AbortSignal): Promise<void>;
 }
 
@@ -132,7 +135,7 @@ async function applyRules(submission: Submission, vanished: Remark[], options: J
     shown_by: showing.by.slice(0, mostKept),
     shown: showing.sentence,
     // A patched dependency is in no diff, yet the run did not leave the code as it was.
-    code_changed: !showing.isEmpty || suspect.length > 0,
+    code_changed: !showing.isEmpty || suspect.length + vanished.length > 0,
     suspect_files: [...new Set(suspect.flatMap(({ file }) => file ?? []))],
     unrun_removals: mayEndUnread ? await unrunRemovals(submission, signal) : undefined,
   };
@@ -163,7 +166,13 @@ function rewrittenFiles({ round: { baseline, unstable }, config }: Submission): 
 
 async function hints(setup: GateSetup, tree: string, tell: (hint: string) => Promise<void>, signal: AbortSignal) {
   const changes = await openSnapshots(setup.place, setup.runDir).changes(setup.base, tree);
-  await inLaboratory(setup, { tree, changes, uncounted: false }, signal, (lab) => findHints(lab, tree, tell));
+  // Suites that share ports or a database must not run at once, and only a private network rules that out.
+  const isApart = setup.sandbox && (await canMount()) && !beyond(setup.network ?? noNetwork, noNetwork);
+  await inLaboratory(setup, { tree, changes, uncounted: false }, signal, (lab) => {
+    const inTurn: typeof lab.experiment = (...args) =>
+      withLock(setup.runDir, 'gate', () => lab.experiment(...args), signal);
+    return findHints(isApart ? lab : { ...lab, experiment: inTurn }, tree, tell);
+  });
 }
 
 const baselineOf = (round: Round, check: Check) => resultFor(round.baseline?.results, check);

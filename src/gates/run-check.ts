@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Config } from '../catalog/config.ts';
+import type { Kind } from '../catalog/meanings.ts';
 import { Check, type Failure } from '../checks/check.ts';
 import { deniedBySandbox, missingTool } from '../checks/missing.ts';
 import { readExecution } from '../checks/readers/output.ts';
@@ -10,11 +11,12 @@ import { runWithReports } from '../checks/readers/reports.ts';
 import { openFolder } from '../checks/toolchains/folder.ts';
 import { offlineEnvironment } from '../checks/toolchains/toolchains.ts';
 import { redactAll } from '../redact.ts';
+import type { Memory } from '../store/memory.ts';
 import type { Place } from '../workspace/files/projects.ts';
 import type { Command } from '../workspace/processes/commands.ts';
 import type { Network } from '../workspace/processes/network.ts';
 import { networkNeeded } from '../workspace/processes/network-needs.ts';
-import type { CheckResult, Kind } from './evidence.ts';
+import type { CheckResult } from './evidence.ts';
 
 export interface GateSetup {
   place: Place;
@@ -32,6 +34,8 @@ export interface GateSetup {
   kind: Kind;
   /** What was asked for. A check other than a test shows a change only if this names it. */
   task?: string;
+  /** The project's latest fix or feature, if it ended without being shown. */
+  unshown?: Memory['unshown'];
 }
 
 /** A copy of the project, in which a check runs instead. */

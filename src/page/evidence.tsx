@@ -17,6 +17,7 @@ export function Evidence({ connection, page }: { connection: Connection; page: R
   const planned = checks.length > 0 ? `To run: ${checks.map(({ command }) => command).join('; ')}` : undefined;
   return (
     <Section title="Evidence" gist={gist} isOpen>
+      {evidence?.shown && <p class="prose">{printable(evidence.shown)}</p>}
       {results?.map((check) => (
         <Check key={check.log} connection={connection} run={page.run} check={check} />
       ))}

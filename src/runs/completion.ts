@@ -6,6 +6,7 @@ import type { Completed, Observation } from '../engine/completion.ts';
 import type { Output, Run } from '../engine/run.ts';
 import { runUri } from '../engine/uris.ts';
 import { clip } from '../wording.ts';
+import { roleOf } from '../workspace/files/classify.ts';
 import { runHooks } from './hooks.ts';
 import { objectionTo } from './objections.ts';
 import { commit, type OpenRun, preview, withGate } from './open.ts';
@@ -78,10 +79,12 @@ export async function lookAtFiles(open: OpenRun): Promise<Observation | undefine
   if (tree === previous && run.change) return { tree, change: run.change, moved: [] };
   const since = (from: string) => (from === tree ? [] : open.snapshots.changes(from, tree));
   const changes = await since(base);
-  const sum = (key: 'added' | 'removed') => changes.reduce((total, change) => total + change[key], 0);
+  const sum = (key: 'added' | 'removed', among = changes) => among.reduce((total, change) => total + change[key], 0);
+  const testFiles = changes.filter(({ path }) => /test|fixture/.test(roleOf(path, open.setup.config.roles)));
+  const tests = { files: testFiles.length, lines: sum('added', testFiles) + sum('removed', testFiles) };
   return {
     tree,
-    change: { files: changes.map(({ path }) => path), added: sum('added'), removed: sum('removed') },
+    change: { files: changes.map(({ path }) => path), added: sum('added'), removed: sum('removed'), tests },
     moved: (previous === base ? changes : await since(previous)).map(({ path }) => path),
   };
 }

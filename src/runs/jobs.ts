@@ -15,7 +15,7 @@ import { runPhaseAgent } from './api-agent.ts';
 import { sectionsFromDisk } from './brief-sections.ts';
 import { completePhase, lookAtFiles } from './completion.ts';
 import type { Host } from './host.ts';
-import { commit, inTurn, type OpenRun, until, withGate } from './open.ts';
+import { commit, gateOf, inTurn, type OpenRun, until, withGate } from './open.ts';
 
 // The work that the server does between calls. The engine says which jobs a run needs; this does them.
 
@@ -47,6 +47,7 @@ async function doJob(open: OpenRun, key: string, { type, phase = '' }: Job, sign
   try {
     if (type === 'snapshot') await takeSnapshot(open);
     else if (type === 'baseline') await takeBaseline(open, signal);
+    else if (type === 'hints') await findHints(open, signal);
     else if (type === 'prepare') await preparePhase(open, phaseOf(open.setup.workflow, phase), signal);
     else cause = await runPhaseAgent(open, phaseOf(open.setup.workflow, phase), signal);
   } catch (error) {
@@ -87,6 +88,7 @@ async function preparePhase(open: OpenRun, phase: Phase, signal: AbortSignal): P
     }
   }
   if (phase.writes) await noticeEarlyChanges(open, phase);
+  if (phase.review) await awaitQuickHints(open, signal);
 
   let objection: string | undefined;
   const needsAgent = phase.kind === 'gate' ? await runGate(open, phase, signal) : !phase.automatic;
@@ -125,9 +127,32 @@ async function noticeEarlyChanges(open: OpenRun, phase: Phase): Promise<void> {
   if (moved.length > 0) await commit(open, { type: 'noted', notes });
 }
 
+/** Hints decide nothing, so failing to find them does not pause the run. */
+async function findHints(open: OpenRun, signal: AbortSignal): Promise<void> {
+  const tree = open.read().hints?.tree ?? '';
+  const tell = async (hint?: string) => void (await commit(open, { type: 'hinted', tree, hint: hint && redact(hint) }));
+  await (await gateOf(open)).hints(tree, tell, signal).catch((error) => {
+    signal.throwIfAborted();
+    return tell(`The experiments for the review could not be finished: ${messageOf(error)}`);
+  });
+  await tell();
+}
+
+/** A review is never held up by a suite that takes time. If it takes next to none, the hints can go in the brief. */
+async function awaitQuickHints(open: OpenRun, signal: AbortSignal): Promise<void> {
+  const { baseline } = open.read();
+  const isQuick =
+    typeof baseline === 'object' && baseline.checks.every(({ kind, ms }) => !/test|build/.test(kind) || ms < 1500);
+  const deadline = Date.now() + (isQuick ? 6000 : 500);
+  await until(open, ({ hints }) => hints?.done !== false || Date.now() >= deadline, signal);
+}
+
 /** Returns whether an agent is to diagnose the failure. */
 async function runGate(open: OpenRun, phase: Phase, signal: AbortSignal): Promise<boolean> {
-  const evidence = await withGate(open, (gate) => gate.judge({ epoch: open.read().epoch }, signal), signal);
+  const run = open.read();
+  const reviews = open.setup.workflow.phases.filter(({ review }) => review);
+  const unreviewed = reviews.length > 0 && run.hints?.tree !== run.tree;
+  const evidence = await withGate(open, (gate) => gate.judge({ epoch: open.read().epoch, unreviewed }, signal), signal);
   signal.throwIfAborted();
   const { driver } = await commit(open, { type: 'judged', phase: phase.id, evidence });
   return driver === 'api' && phase.agent !== undefined && evidence.verdict === 'failed';
@@ -176,7 +201,7 @@ export function track<T>(
     () => takeOverJobs(open).catch((error) => error instanceof Refusal && controller.abort(error)),
     watchMs,
   );
-  return keepBusy(host, async () => {
+  const perform = async () => {
     try {
       return await work(controller.signal);
     } finally {
@@ -185,7 +210,9 @@ export function track<T>(
       if (inHand.size === 0 && host.working.get(id) === inHand) host.working.delete(id);
       unlessRefused(() => startJobs(open));
     }
-  });
+  };
+  // Nothing depends on hints, so they keep no server from exiting.
+  return type === 'hints' ? perform() : keepBusy(host, perform);
 }
 
 /** Counts as work in hand, which a lingering server finishes before it exits. */

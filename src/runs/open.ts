@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { advance, type Event, type Happening } from '../engine/advance.ts';
 import { dropDeadJobs } from '../engine/jobs.ts';
+import { kindOf } from '../engine/outputs.ts';
 import type { Run, Setup } from '../engine/run.ts';
 import type { Gate } from '../gates/gate.ts';
 import { Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
+import { readMemory } from '../store/memory.ts';
 import { isAlive } from '../workspace/files/owners.ts';
 import type { Place } from '../workspace/files/projects.ts';
 import { type Ledger, openLedger } from '../workspace/history/ledger.ts';
@@ -116,20 +118,26 @@ export function ledgerEvent({ ledger }: OpenRun, journal?: Happening) {
   } satisfies Event;
 }
 
+/** The gate for the run as it stands now. */
+export async function gateOf({ host, place, folder, setup, read }: OpenRun): Promise<Gate> {
+  const { openGate } = await import('../gates/gate.ts');
+  const run = read();
+  return openGate({
+    place,
+    runDir: folder,
+    checks: setup.checks,
+    config: setup.config,
+    sandbox: host.settings.sandbox,
+    network: networkOf(host, place),
+    base: run.base ?? '',
+    kind: kindOf(run),
+    task: run.task,
+    unshown: readMemory(place).unshown,
+  });
+}
+
 /** Gives the gate to one caller at a time. Never take the turn from inside. */
 export async function withGate<T>(open: OpenRun, work: (gate: Gate) => Promise<T>, signal: AbortSignal): Promise<T> {
-  const { host, place, folder, setup } = open;
-  const { openGate } = await import('../gates/gate.ts');
   await until(open, (run) => run.base !== undefined, signal);
-  const gate = () =>
-    openGate({
-      place,
-      runDir: folder,
-      checks: setup.checks,
-      config: setup.config,
-      sandbox: host.settings.sandbox,
-      network: networkOf(host, place),
-      base: open.read().base ?? '',
-    });
-  return withLock(folder, 'gate', () => work(gate()), signal);
+  return withLock(open.folder, 'gate', async () => work(await gateOf(open)), signal);
 }

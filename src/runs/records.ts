@@ -29,6 +29,10 @@ export async function recordEnding(open: OpenRun, run: Run): Promise<void> {
     ] as const;
     const others = memory.history.filter((message) => message.run !== run.id);
     memory.history = [...others, ...messages].slice(-history.messages);
+    const files = [...new Set([...run.touched_files, ...(run.change?.files ?? [])])];
+    if (!run.base || files.length === 0 || !/fix|feature/.test(run.kind ?? '') || run.ending === 'completed') return;
+    const isShown = run.evidence?.tree === run.tree && run.evidence?.shown_by.length;
+    memory.unshown = isShown ? undefined : { run: run.id, base: run.base, files };
   });
 }
 

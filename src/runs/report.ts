@@ -1,5 +1,5 @@
 import type { Run } from '../engine/run.ts';
-import type { RunView } from '../engine/view.ts';
+import { type RunView, whatWasShown } from '../engine/view.ts';
 import { bullets, inWords, listedFiles, testCounts } from '../wording.ts';
 
 /** Users' and agents' text stays text: on one line, with nothing that Markdown or HTML would act on. */
@@ -33,6 +33,7 @@ export function markdownReport(run: Run, view: RunView, changedSince: string[]):
       : []),
     run.task.includes('\n') ? `**Task:**\n${fenced(run.task, 'text')}` : `**Task:** ${plain(run.task)}`,
     ...(view.summary && view.summary !== view.diffstat ? [`**Summary:** ${plain(view.summary)}`] : []),
+    ...[whatWasShown(view) ?? []].flat().map(plain),
     ...(rows.length > 0
       ? [['| Check | Command | Exit code | Result | Time |', '|---|---|---|---|---|', ...rows].join('\n')]
       : []),
@@ -41,6 +42,7 @@ export function markdownReport(run: Run, view: RunView, changedSince: string[]):
     ...(view.suspect_diff
       ? [`### Changes to existing tests and check set-up\n${fenced(view.suspect_diff, 'diff')}`]
       : []),
+    ...part('What the gate cannot judge', run.hints?.tree === run.tree ? run.hints?.found : []),
     ...part('Notes', view.notes),
     ...part(view.diffstat ?? 'Files', view.touched_files),
     [

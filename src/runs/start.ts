@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import * as z from 'zod';
 import type { Catalog } from '../catalog/catalog.ts';
-import { meaningOf } from '../catalog/meanings.ts';
+import { Kind, meaningOf } from '../catalog/meanings.ts';
 import type { Workflow } from '../catalog/workflow.ts';
 import { caveatsOf } from '../checks/describe.ts';
 import { surveyChecks } from '../checks/detect.ts';
@@ -49,10 +49,13 @@ export const StartArguments = z.object({
 
 export type StartRequest = z.infer<typeof StartArguments> & { workflow: string; inputs?: Output };
 
-/** The further arguments that a workflow's chart declares. */
-export function inputsOf({ chart }: Workflow) {
-  const inputs = Object.entries(chart.meta?.inputs ?? {});
-  return Object.fromEntries(inputs.map(([name, schema]) => [name, z.fromJSONSchema(schema).optional()]));
+/** The further arguments that a workflow takes: those that its chart declares, and `kind` if it edits. */
+export function inputsOf(workflow: Workflow): Record<string, z.ZodType> {
+  const inputs = Object.entries(workflow.chart.meta?.inputs ?? {});
+  return {
+    ...(canEdit(workflow) && { kind: Kind.optional() }),
+    ...Object.fromEntries(inputs.map(([name, schema]) => [name, z.fromJSONSchema(schema).optional()])),
+  };
 }
 
 function checkedInputs(workflow: Workflow, given: unknown): Output {

@@ -38,6 +38,8 @@ export function renderTemplate(open: OpenRun, run: Run, file: string, journal: J
     task: run.task,
     summary: summaryOf(workflow, run),
     reasons: run.reasons,
+    kind: run.kind ?? null,
+    shown: run.evidence?.shown ?? null,
     inputs: run.inputs,
     outputs: Object.fromEntries(outputs.map(({ phase, output }) => [phase, output])),
     facts: Object.assign({}, run.inputs, ...outputs.map(({ output }) => output)),

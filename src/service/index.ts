@@ -7,7 +7,7 @@ export type { Answer } from '../engine/answers.ts';
 export { parseArguments } from '../engine/arguments.ts';
 export { type Output, type Question, type Run, type Status, statusOf } from '../engine/run.ts';
 export { parseUri } from '../engine/uris.ts';
-export { type RunView, viewOf } from '../engine/view.ts';
+export { type RunView, viewOf, whatWasShown } from '../engine/view.ts';
 export { decide, resumeRun } from '../runs/answers.ts';
 export { catalogFor, catalogOf, createHost, type Host, placeOf, type Settings, workflowsOf } from '../runs/host.ts';
 export { finishWork, workUntil } from '../runs/jobs.ts';

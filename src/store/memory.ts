@@ -13,6 +13,8 @@ const Memory = z.object({
   latest: z.record(z.string(), z.string()),
   /** For each report file, what it answers and the tree that it describes. */
   reports: z.record(z.string(), z.object({ request: z.string(), tree: z.string(), at: z.string() })),
+  /** The latest fix or feature, if it ended without being shown: the tree that it began on, and the files it changed. */
+  unshown: z.object({ run: z.string(), base: z.string(), files: z.array(z.string()) }).optional(),
   /** What a person has let this project's checks reach, and what they have said no to. */
   granted: Network.default(noNetwork),
   declined: Network.default(noNetwork),

@@ -1,9 +1,11 @@
+import type { Kind } from '../../catalog/meanings.ts';
 import { listed } from '../../wording.ts';
 import { languageOf } from '../../workspace/files/classify.ts';
 import { isOutput } from '../../workspace/files/generated.ts';
 import { contains } from '../../workspace/files/projects.ts';
+import { git } from '../../workspace/history/git.ts';
 import { fixedTests } from '../comparison.ts';
-import { type CheckResult, type Kind, type Remark, resultFor, succeeded, testsThat } from '../evidence.ts';
+import { type CheckResult, type Remark, resultFor, succeeded, testsThat } from '../evidence.ts';
 import type { FileFacts } from '../rules/analysis.ts';
 import { changedTests, isTestMaterial, type Submission } from '../submission.ts';
 import { uncoveredFiles } from './coverage.ts';
@@ -143,8 +145,13 @@ function unmeasured(reach: Reach, note: boolean): Remark[] {
 }
 
 /** That the tests as they were still pass is the `original-tests` rule. */
-async function showRefactor(submission: Submission): Promise<Showing> {
-  const { before, after } = submission;
+async function showRefactor(submission: Submission, code: FileFacts[]): Promise<Showing> {
+  const { before, after, unshown } = submission;
+  const inherited = await holdingUnshownFix(submission, code);
+  if (inherited.length > 0) {
+    const message = `Run ${unshown?.run} left a change in ${listed(inherited)} that was never shown, and a refactor cannot verify it. Undo or commit that first.`;
+    return notShown(submission, 'it rests on a fix that was not', [{ rule: 'loosened-kind', message }]);
+  }
   const suites = after.map((now) => resultFor(before, now) ?? now);
   const reach = await measureReach(submission, testsAsTheyWere(submission), suites, [], false);
   const remarks = [...remarksOnReach(reach), ...unmeasured(reach, false)];
@@ -155,6 +162,23 @@ async function showRefactor(submission: Submission): Promise<Showing> {
     return notShown(submission, 'no test is known to have run', missing('No test is known to have run on the change.'));
   const sentence = `The refactor is shown by the tests as they were, which pass${isMeasured ? ' and run every changed function' : ''}; no fix was shown.`;
   return { by, remarks: [], sentence };
+}
+
+/** Those of these files that began this run with an earlier run's unshown change in them, neither undone nor committed. */
+async function holdingUnshownFix(
+  { place, snapshots, base, unshown }: Submission,
+  code: FileFacts[],
+): Promise<string[]> {
+  if (!unshown) return [];
+  const since = await snapshots.changes(unshown.base, base).catch(() => []);
+  const held: string[] = [];
+  for (const { path } of since.filter(
+    ({ path }) => unshown.files.includes(path) && code.some((file) => file.path === path),
+  )) {
+    const committed = await git({ cwd: place.root }, ['cat-file', 'blob', `HEAD:./${path}`]).catch(() => undefined);
+    if (!committed || !(await snapshots.read(base, path))?.equals(committed)) held.push(path);
+  }
+  return held;
 }
 
 async function showTests(submission: Submission, code: FileFacts[]): Promise<Showing> {
