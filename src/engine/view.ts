@@ -141,10 +141,7 @@ export function describeView(view: RunView, known: string[] = []): string {
       ? [question.message, ...list('Options', question.options)]
       : list('Checks', evidence?.checks.map(checkLine))),
     ...(question ? [] : [whatWasShown(view) ?? []].flat()),
-    ...list(
-      'Now passing',
-      evidence?.fixed.filter((name) => !evidence.shown?.includes(`"${name}"`)),
-    ),
+    ...list('Now passing', evidence?.fixed),
     ...list('Reasons', view.reasons),
     ...(view.suspect_diff ? [`To review:\n${view.suspect_diff}`] : []),
     ...list('Notes', view.notes),

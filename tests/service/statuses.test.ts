@@ -30,7 +30,10 @@ const waysTo = {
     await run.call(phase, 'submit', { phase_status: 'blocked', output: { reason: 'No rule for odd cents.' } });
   },
   verified: (run) => run.edit(phase, rightFix),
-  needs_review: (run) => run.call(phase, 'delete_file', { path: 'test/bill.test.js', phase_status: 'completed' }),
+  async needs_review(run) {
+    await run.call(phase, 'delete_file', { path: 'test/bill.test.js' });
+    await run.submit(phase, { untested: 'There are no tests left' });
+  },
   completed: (run) => write(run, { phase_status: 'completed' }),
   failed: (run) => run.edit(phase, wrongFix),
   async cancelled(run, { server }) {

@@ -201,7 +201,9 @@ describe('the loop and its endings', () => {
     expect(await run.call('implementation', 'run_checks')).toMatch(
       /^Before any change[\s\S]*\[old\] no cent goes missing/,
     );
-    expect(await run.edit('implementation', rightFix)).toMatch(/Sent back[\s\S]*\[old\] lint/);
+    expect(await run.edit('implementation', rightFix)).toMatch(
+      /Status: verified[\s\S]*lint fails as it did before the run/,
+    );
   });
 
   test('a bent test ends needs_review, leading with the checks and showing that hunk', async () => {
@@ -242,9 +244,8 @@ describe('the loop and its endings', () => {
     await run.submit('exploration', findings);
     await run.submit('planning', plan);
     await run.edit('implementation', { path: 'src/bill.js', old_text: 'Math.floor', new_text: 'Math.trunc' });
-    expect(await run.submit('review', { verdict: 'approved' })).toMatch(
-      /Status: needs_review[\s\S]*test\/bill.test.js/,
-    );
+    expect(await run.submit('review', { verdict: 'approved' })).toContain('Sent back');
+    expect(await run.submit('implementation')).toMatch(/Status: needs_review[\s\S]*test\/bill.test.js/);
   });
 
   test('a documentation change that leaves the tests red is not completed', async () => {
@@ -275,7 +276,7 @@ describe('the loop and its endings', () => {
     await expect.poll(async () => JSON.parse(await run.read()).state.metadata.base, { timeout: 30_000 }).toBeDefined();
     writeFiles(project, { 'src/bill.js': 'broken(' });
     expect(await run.submit('exploration', findings)).toMatch(
-      /Status: needs_review[\s\S]*no gate proved it: src\/bill.js/,
+      /Status: needs_review[\s\S]*no gate passed it: src\/bill.js/,
     );
   });
 
@@ -294,7 +295,9 @@ describe('the loop and its endings', () => {
     expect(
       await run.edit('implementation', { path: 'src/bill.js', old_text: 'Splits', new_text: 'Divides' }),
     ).toContain('+assert.equal =');
-    expect(await run.submit('review', { verdict: 'approved' })).toContain('Status: needs_review');
+    await run.submit('review', { verdict: 'approved' });
+    expect(await run.read('evidence')).toContain('patched-assertions');
+    expect((await run.status()).status).not.toBe('verified');
   });
 
   test('an agent can give up, and an answer reopens its phase', async () => {

@@ -92,6 +92,7 @@ test('docs that touch only docs end completed, even where tests already fail', a
 test('docs that change code cannot end completed', async () => {
   const run = await startApplying(await connect(shop()), 'docs');
   await run.edit('apply-changes', { path: 'src/bill.js', old_text: 'Math.floor', new_text: 'Math.trunc' });
+  await run.submit('apply-changes');
   expect(await run.submit('summary', { summary: 'Tidied.' })).toContain('Status: needs_review');
 });
 
