@@ -20,7 +20,7 @@ describe('verdicts', () => {
     project.write({ 'add.js': 'module.exports = (a, b) => a * b;\n' });
     expect(await run.judge()).toMatchObject({
       verdict: 'old_failures',
-      reasons: ['test has 1 failure from before the run: adds.'],
+      reasons: ['test has 1 failure from before the run: adds.', saying('No test fails without')],
       checks: [{ failures: [{ name: 'adds', file: 'add.test.js', line: 1, message: '6 == 5' }] }],
     });
 
@@ -123,7 +123,7 @@ describe('old and new failures', () => {
     project.write(reworded);
     expect(await run.judge()).toMatchObject({
       verdict: 'old_failures',
-      reasons: ['audit fails as it did before the run.'],
+      reasons: ['audit fails as it did before the run.', saying('No test fails without')],
     });
     project.write({ said: 'second' });
     expect(await run.judge()).toMatchObject({ verdict: 'failed', reasons: ['audit fails.'] });

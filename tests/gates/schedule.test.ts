@@ -66,15 +66,15 @@ test('a test rewritten during the baseline does not slip into the starting point
   );
   expect(evidence).toMatchObject({
     verdict: 'unproven',
-    reasons: [expect.stringMatching(/Existing test code was changed.*add.test.js/)],
+    notes: expect.arrayContaining([expect.stringContaining('Tests in add.test.js were edited')]),
   });
 });
 
 test('a report that the tests write each time does not make them run again in a copy', async () => {
   const project = projectWith({ ...suite, ...broken });
   const evidence = await project.judged(mended, {
-    checks: { test: 'echo 1 > result.json; echo x >> "$OUTSIDE/marks"; node --test' },
+    checks: { test: '[ -e result.json ] || echo x >> "$OUTSIDE/marks"; echo 1 > result.json; node --test' },
   });
   expect(evidence.verdict).toBe('passed');
-  expect(project.marks()).toHaveLength(2);
+  expect(project.marks()).toHaveLength(1);
 });

@@ -5,7 +5,7 @@ import { isOutput } from '../../workspace/files/generated.ts';
 import { contains } from '../../workspace/files/projects.ts';
 import { git } from '../../workspace/history/git.ts';
 import { fixedTests } from '../comparison.ts';
-import { type CheckResult, type Remark, resultFor, succeeded, testsThat } from '../evidence.ts';
+import { type CheckResult, isUnreliable, type Remark, resultFor, succeeded, testsThat } from '../evidence.ts';
 import type { FileFacts } from '../rules/analysis.ts';
 import { changedTests, isTestMaterial, type Submission } from '../submission.ts';
 import { uncoveredFiles } from './coverage.ts';
@@ -68,6 +68,9 @@ export async function showChange(submission: Submission): Promise<Showing> {
     const sentence = `Only types, manifests or a version changed, and the checks pass; no ${kind === 'feature' ? kind : 'fix'} was shown by a test.`;
     return by.length > 0 ? { by, remarks: [], sentence } : notShown(submission, 'no check passes', []);
   }
+  const isBroken = (result: CheckResult) => isUnreliable(result) || /timed_out|could_not_run/.test(result.outcome);
+  // That is a finding of its own, and experiments with such a check could only mislead.
+  if (after.some(isBroken)) return notShown(submission, 'a test check is flaky, or could not run to its end', []);
   if (after.length === 0 && mended.length === 0) {
     const message = 'The project has no test check. Name one as checks.test in .gatechart/config.json.';
     return notShown(submission, 'the project has no test check', [{ rule: 'no-test-check', message }]);

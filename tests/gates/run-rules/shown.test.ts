@@ -133,9 +133,7 @@ describe('coverage', () => {
       'run.sh': '',
     });
     expect(await project.judged({ ...mended, 'tool.py': 'x = 1' })).toMatchObject(uncovered('tool.py'));
-    expect(await project.judged({ 'run.sh': 'true' }, refactor)).toMatchObject(
-      unproven('Whether the tests run run.sh could not be measured.'),
-    );
+    expect(await project.judged({ 'run.sh': 'true' }, refactor)).toMatchObject(passed);
   });
 
   test('a script goes along with covered source, with a note, but is not covered by itself', async () => {
