@@ -1,3 +1,5 @@
+import { Refusal } from './refusal.ts';
+
 // The one redactor. The process learns secrets' values as it meets the files and variables that hold them, and blanks
 // them in whatever it logs, stores or shows.
 
@@ -7,6 +9,7 @@ export const shortestSecret = 6;
 const shortestPart = 12;
 
 const known = new Set<string>();
+const names = new Set<string>();
 /** By the hash of a piece: the secrets that have it, and where. */
 const pieces = new Map<number, { name: string; value: string; offset: number }[]>();
 const mayMatch = new Uint8Array(2 ** 24);
@@ -19,21 +22,40 @@ const slotOf = (hash: number) => Math.imul(hash, 0x9e3779b1) >>> 8;
 export function learnSecret(name: string, secret: string): void {
   if (secret.length < shortestSecret || known.has(secret)) return;
   known.add(secret);
-  const bytes = Buffer.from(secret);
-  const encoded = [JSON.stringify(secret).slice(1, -1), encodeURIComponent(bytes.toString()), bytes.toString('base64')];
-  for (const value of new Set([secret, ...encoded])) {
+  const [bytes, label] = [Buffer.from(secret), name.replace(/[^\w.-]/g, '')];
+  names.add(label);
+  // Within a longer text, such as `user:password`, base64 depends on where the value starts.
+  const inBase64 = [1, 2, 3].map((shift) =>
+    Buffer.concat([Buffer.alloc(shift), bytes])
+      .toString('base64')
+      .slice(4, -4),
+  );
+  const escaped = [
+    JSON.stringify(secret).slice(1, -1),
+    secret.replace(/[\\#']/g, '\\$&'),
+    secret.replace(/[\\#]/g, '\\$&'),
+  ];
+  const encoded = [encodeURIComponent(bytes.toString()), bytes.toString('base64'), ...inBase64];
+  for (const value of new Set([secret, ...escaped, ...encoded])) {
     for (let offset = 0; offset + shortestSecret <= value.length; offset += shortestSecret) {
       let hash = 0;
       for (let at = offset; at < offset + shortestSecret; at++) hash = roll(hash, value.charCodeAt(at));
       mayMatch[slotOf(hash)] = 1;
-      const piece = { name: name.replace(/[^\w.-]/g, ''), value, offset };
+      const piece = { name: label, value, offset };
       pieces.get(hash)?.push(piece) ?? pieces.set(hash, [piece]);
     }
   }
 }
 
-/** What stands in a text for a secret. */
-export const placeholder = /\[redacted:[\w.-]*\]/g;
+/** An agent sees a secret only as its placeholder, and writing that anywhere would put it in place of the secret. */
+export function refusePlaceholders(text: string, old = ''): void {
+  for (const [placeholder, name = ''] of text.matchAll(/\[redacted:([\w.-]*)\]/g)) {
+    if (!names.has(name) || old.includes(placeholder)) continue;
+    throw new Refusal(
+      `${placeholder} stands for a secret, and is not its value. Edit the text around it, or read the value from the environment.`,
+    );
+  }
+}
 
 /** Takes time in step with the text's length, however many secrets there are. */
 export function redact(text: string): string {

@@ -56,7 +56,11 @@ export function missingTool(output: string): string | undefined {
 export function deniedBySandbox(output: string): string | undefined {
   const lines = output.slice(-200_000).split('\n');
   return lines
-    .find((line) => /read-only file system|\bEROFS\b|\blisten EPERM\b/i.test(line) && /[\\/]/.test(line))
+    .find(
+      (line) =>
+        (/read-only file system|\bEROFS\b|\blisten EPERM\b/i.test(line) && /[\\/]/.test(line)) ||
+        line.includes('read-only in the sandbox'),
+    )
     ?.trim()
     .slice(0, 200);
 }

@@ -50,6 +50,7 @@ command('show <run>', 'show where a run stands, and its evidence')
   .action(async (run, options) => (await runs()).show(run, options));
 command('undo <run>', 'revert what a run changed, all or nothing')
   .option('--dry-run', 'only list the files')
+  .option('--also <paths...>', "revert others' changes to these, too")
   .option('--all', "revert others' changes since it began, too")
   .option('--redo', 'reverse the undo')
   .option(...jsonOption)

@@ -40,11 +40,15 @@ export async function show(id: string, options: Options & { diff?: true; timelin
   for (const moment of timeline) sayMoment(stdout, open, run.started_at, moment);
 }
 
-export async function undo(id: string, options: Options & { all?: true; dryRun?: true; redo?: true }): Promise<void> {
-  const { all, dryRun, redo } = options;
+export async function undo(
+  id: string,
+  options: Options & { all?: true; also?: string[]; dryRun?: true; redo?: true },
+): Promise<void> {
+  const { all, also, dryRun, redo } = options;
   const host = hostWithoutKey(id, options);
   const { restored, others, lost, left } = await service.undo(service.openRun(host, id), {
     all,
+    also,
     dry_run: dryRun,
     redo,
   });
@@ -57,7 +61,8 @@ export async function undo(id: string, options: Options & { all?: true; dryRun?:
     });
   const list = (title: string, paths: string[]) => say(stdout, [title, ...paths.map(indented)].join('\n'));
   list(`${dryRun ? 'Would restore' : 'Restored'} ${counted(restored.length, 'file')}.`, restored);
-  if (others.length > 0) list('Changed by others, and left alone unless you pass --all:', others);
+  if (others.length > 0)
+    list('Changed by others, or perhaps so, and left alone unless you pass --also PATH or --all:', others);
   if (lost) list('Cannot be restored, since build output, dependencies and large data are not kept:', lost);
   if (left) list('Made during the run, and left in place, since undo could not bring them back:', left);
   if (!dryRun && !redo && restored.length > 0) say(stdout, `gatechart undo ${id} --redo reverses this.`, 'quiet');

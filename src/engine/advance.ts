@@ -317,7 +317,7 @@ function networkQuestion(phase_id: string, network: Network): Omit<Question, 'id
   const why = network.all
     ? ' The sandbox here cannot give them less; on Linux, slirp4netns lets it keep the two apart.'
     : '';
-  const message = `Before any change, this project's checks failed trying to reach the network. Let them reach ${describeNetwork(network)}, in this run and later ones?${why} They run code that an agent writes, which could then send or change data there.`;
+  const message = `Before any change, this project's checks tried to reach the network. Let them reach ${describeNetwork(network)}, in this run and later ones?${why} They run code that an agent writes, which could then send or change data there.`;
   return { phase_id, type: 'approval', message, network };
 }
 

@@ -78,7 +78,7 @@ async function execute(setup: GateSetup, check: Check, logFile: string, signal: 
     logFile,
   };
   const exit = await runWithReports(check, root, command);
-  return { ...exit, needs: exit.exitCode === 0 ? undefined : await networkNeeded(command, exit) };
+  return { ...exit, needs: () => networkNeeded(command, exit) };
 }
 
 /** Runs one check, in the project or in a copy of it, and reads what it printed. */
@@ -87,7 +87,7 @@ export async function runCheck(setup: GateSetup, check: Check, signal: AbortSign
   const log = `${check.name.replace(/[^\w-]+/g, '-').slice(0, 60)}-${randomBytes(3).toString('hex')}.log`;
   const startedAt = Date.now();
   const exit = await execute(setup, check, join(logsOf(setup.runDir), log), signal, copy);
-  const { exitCode, timedOut, ms, confined, needs } = exit;
+  const { exitCode, timedOut, ms, confined } = exit;
   // A mounted copy prints the project's paths, but its files and reports are in its own folder.
   const relocated = (text: string) => (copy?.mounts ? text.replaceAll(`${setup.place.root}/`, `${root}/`) : text);
   const output = relocated(exit.output);
@@ -95,6 +95,7 @@ export async function runCheck(setup: GateSetup, check: Check, signal: AbortSign
   const { findings, ...read } = redactAll(
     await readExecution({ check, root, output, exitCode, startedAt, reports }, signal),
   );
+  const needs = exitCode !== 0 || read.skipped ? await exit.needs?.() : undefined;
   const denied = confined && exitCode !== 0 ? deniedBySandbox(output) : undefined;
   const result = { ...Check.parse(check), ...read, startedAt, exit_code: exitCode, ms, log, confined, needs, denied };
   const ended = (outcome: CheckResult['outcome'], message?: string): CheckResult => {

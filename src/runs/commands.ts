@@ -7,6 +7,7 @@ import { hasWritten } from '../engine/chart.ts';
 import { describeEvidence } from '../engine/outputs.ts';
 import { logUri } from '../engine/uris.ts';
 import { limits } from '../limits.ts';
+import { refusePlaceholders } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import type { ToolResult } from '../tools/tool.ts';
 import { clip } from '../wording.ts';
@@ -31,6 +32,7 @@ export async function runAgentCommand(
   request: Request,
   signal: AbortSignal,
 ): Promise<ToolResult> {
+  refusePlaceholders(request.command);
   // A command that this agent may not run is refused before anyone is asked to approve it.
   const command = limitedTo(open, phase, request.command);
   const isConfined = open.host.settings.sandbox && !request.approved;
@@ -39,7 +41,7 @@ export async function runAgentCommand(
   }
   const problem = isConfined && (await sandboxProblem());
   if (problem || (isConfined && request.unsandboxed)) {
-    const message = `Run this command once, outside the sandbox?${problem ? ` ${problem}` : ''}\n${request.command}`;
+    const message = `Run this command once, outside the sandbox? Undo cannot bring back large files, or any outside the project.${problem ? ` ${problem}` : ''}\n${request.command}`;
     return { text: 'The command has not run yet.', question: { type: 'approval', message, command: request.command } };
   }
 
@@ -60,10 +62,23 @@ export async function runAgentCommand(
     });
   const mayWrite = phase.writes || (!isConfined && !open.read().read_only);
   if (mayWrite) await commit(open, { type: 'commandStarted' });
-  const exit = await (mayWrite ? open.ledger.during(request.command, execute) : execute());
+  const exit = await (mayWrite ? open.ledger.during(filesWrittenBy(request.command), execute) : execute());
   const outcome = exit.timedOut ? `Stopped after ${config.check_timeout} s.` : `Exit code ${exit.exitCode}.`;
   const output = clip(exit.output, limits.replyCharacters / 2, `whole log: ${logUri(open.id, log)}`);
   return { text: `${outcome}\n${output}`.trimEnd(), failed: exit.exitCode !== 0 };
+}
+
+const writingProgram = /^(cp|mv|ln|touch|tee|chmod|truncate|patch)$/;
+const writingFlag = /^(-i|-w|-o|--write|--fix|--in-place|--output)\b/;
+
+/** The words of a command that plainly name a file to write: after `>`, or beside `cp`, `sed -i`, `--write` and the like. */
+function filesWrittenBy(command: string): string[] {
+  const redirected = [...command.matchAll(/>\s*["']?([^\s"';&|)]+)/g)].map(([, path = '']) => path);
+  const steps = command.split(/[;&|\n]/).map((step) => step.match(/[^\s"'=]+/g) ?? []);
+  const writing = steps.filter(
+    ([program = '', ...rest]) => writingProgram.test(program) || rest.some((word) => writingFlag.test(word)),
+  );
+  return [...redirected, ...writing.flat()];
 }
 
 /** The flags and subcommands with which AST tools write files or run a project's code. */

@@ -171,7 +171,7 @@ async function runCommands(
         return verdictOf(exit, `${call.event} hook \`${command}\``, call.event);
       }),
     );
-  const verdicts = hooks.length > 0 ? await open.ledger.during(call.mayWrite?.join(' ') ?? null, runAll) : [];
+  const verdicts = hooks.length > 0 ? await open.ledger.during(call.mayWrite ?? null, runAll) : [];
   return {
     objection: verdicts.flatMap(({ objection }) => objection ?? []).join('\n') || undefined,
     context: verdicts.flatMap(({ context }) => context),

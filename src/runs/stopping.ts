@@ -26,18 +26,19 @@ function whenQuiet<T>(open: OpenRun, work: () => Promise<T>): Promise<T> {
 
 interface UndoOptions {
   all?: boolean;
+  also?: string[];
   dry_run?: boolean;
   redo?: boolean;
 }
 
 /** Reverts a run's changes, all or nothing, and cancels it; with `redo`, reverses that. */
-export async function undo(open: OpenRun, { all, dry_run, redo }: UndoOptions): Promise<UndoResult> {
+export async function undo(open: OpenRun, { all, also, dry_run, redo }: UndoOptions): Promise<UndoResult> {
   const { place, folder } = open;
   const revert = async (dryRun: boolean): Promise<UndoResult> => {
     const { base, read_only, undone } = open.read();
     if (redo && !undone) throw new Refusal(`Run ${open.id} has not been undone, so there is nothing to redo.`);
     if (redo) return redoRun(place, folder, { dryRun });
-    return base && !read_only ? undoRun(place, folder, { base, all, dryRun }) : { restored: [], others: [] };
+    return base && !read_only ? undoRun(place, folder, { base, all, also, dryRun }) : { restored: [], others: [] };
   };
 
   // A conflict must leave every run as it was, so it is looked for before any is stopped.

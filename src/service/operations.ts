@@ -117,10 +117,11 @@ const fixed = [
   operation({
     name: 'undo',
     description:
-      "Revert what a run changed, all or nothing. `all`: others' changes since it began too. `redo`: reverse the undo.",
+      "Revert what a run changed, all or nothing. `also`: others' changes to these paths too; `all`: to any. `redo`: reverse the undo.",
     group: 'control',
     input: z.strictObject({
       run,
+      also: z.array(z.string()).optional(),
       all: z.boolean().optional(),
       dry_run: z.boolean().optional(),
       redo: z.boolean().optional(),
@@ -131,7 +132,11 @@ const fixed = [
       const { restored, others, lost, left } = await undo(open, options);
       const files = options.dry_run ? { would_restore: restored } : { restored };
       const data = { ...files, changed_by_others: others, cannot_restore: lost, left_in_place: left };
-      return { view: viewOf(open.setup.workflow, open.read()), data };
+      const offer = `Ask the user whether changed_by_others are theirs; undo {run: "${run}", also: [paths]} reverts those that are not.`;
+      return {
+        view: viewOf(open.setup.workflow, open.read()),
+        data: others.length > 0 ? { ...data, next: offer } : data,
+      };
     },
   }),
   operation({

@@ -12,11 +12,14 @@ export async function showFiles(
 ): Promise<string> {
   await learnSecrets(place);
   const shown: string[] = [];
-  try {
-    const text = readFiles(place, specs, budget, (path) => shown.push(path));
-    learnFiles(place.root, shown);
-    return redact(text);
-  } finally {
-    saw(shown);
-  }
+  const read = () => {
+    try {
+      return readFiles(place, specs, budget, (path) => shown.push(path));
+    } finally {
+      saw(shown);
+    }
+  };
+  const text = read();
+  await learnFiles(place.root, shown);
+  return redact(text);
 }

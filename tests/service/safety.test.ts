@@ -51,23 +51,24 @@ describe('nothing is lost', () => {
     expect([text('backend/dev.db'), text('backend/node_modules/x/a.js')]).toEqual(['rows', 'x']);
   });
 
-  it('the ending names what git clean took, and undo brings back all but the build output', async () => {
+  it('the ending names what git clean took, and undo brings back all but the dependencies', async () => {
     const { run, shell, undo, text } = await editing({
       'data/a.csv': 'rows',
       'dist/a.js': 'built',
+      'node_modules/x/a.js': '',
       'NOTES.md': 'mine',
     });
     await shell('git clean -fdx');
     await run.edit(phase, rightFix);
     const { notes } = await run.submit('review', { verdict: 'approved' }).then(() => run.status());
-    expect(notes.join('\n')).toMatch(/put back by undo: data\/a\.csv[\s\S]*beyond undo.*: dist\./);
-    expect(await undo()).toMatchObject({ cannot_restore: ['dist'] });
-    expect([text('data/a.csv'), text('NOTES.md')]).toEqual(['rows', 'mine']);
+    expect(notes.join('\n')).toMatch(/put back by undo: data\/a\.csv[\s\S]*beyond undo.*: node_modules\./);
+    expect(await undo()).toMatchObject({ cannot_restore: ['node_modules'] });
+    expect([text('data/a.csv'), text('dist/a.js'), text('NOTES.md')]).toEqual(['rows', 'built', 'mine']);
   });
 
   for (const meddling of [
     'echo A=1 > .env; node --test; code=$?; rm .env; exit $code',
-    'echo A=1 > .env; node --test',
+    'printf "PORT=2\\nHOST=b" > .env; node --test',
   ]) {
     it(`the user's .env outlasts the check \`${meddling}\``, async () => {
       const { run, text } = await editing({ '.env': 'PORT=1\nHOST=a\n' }, { check: meddling });
@@ -96,15 +97,15 @@ describe('nothing is lost', () => {
   ]) {
     it(`undo keeps and names the user's work when, during a command, the user ${name}`, async () => {
       const { project, shell, undo, text, has } = await editing({ 'data/a': 'old' });
-      const command = shell('touch started; sleep 1; until [ -e g? ]; do sleep 0.05; done');
+      const command = shell('touch started; cat src/bill.js; sleep 1; until [ -e g? ]; do sleep 0.05; done');
       await eventually(() => has('started')).toBe(true);
       move(project);
       writeFiles(project, { 'src/bill.js': 'mine', 'data/a': 'mine too', go: '' });
       await command;
       expect((await undo()).changed_by_others).toEqual(expect.arrayContaining(['data/a', 'go', 'src/bill.js']));
       expect([text('src/bill.js'), text('data/a'), has('go')]).toEqual(['mine', 'mine too', true]);
-      await undo({ all: true });
-      expect([text('data/a'), has('go')]).toEqual(['old', false]);
+      await undo({ also: ['data', 'go'] });
+      expect([text('src/bill.js'), text('data/a'), has('go')]).toEqual(['mine', 'old', false]);
     });
   }
 
@@ -152,6 +153,7 @@ describe('nothing leaks', () => {
     '.mcp.json': JSON.stringify({
       mcpServers: { a: { args: ['--token', canary('flag')], headers: { Authorization: `Bearer ${canary('mcp')}` } } },
     }),
+    'compose.override.yml': `POSTGRES_PASSWORD: ${canary('compose')}\n`,
     'deploy.key': `-----BEGIN PRIVATE KEY-----\n${canary('pem').replaceAll('-', '')}AAAA\n-----END PRIVATE KEY-----\n`,
     'src/client.js': `export const fallback = '${canary('env')}';\n`,
   };
@@ -216,9 +218,24 @@ describe('nothing leaks', () => {
   it('a placeholder is never written over the secret that it stands for', async () => {
     const { run, text } = await editing({ '.env': secrets['.env'], 'src/client.js': secrets['src/client.js'] });
     const [, content] = (await run.call(phase, 'read_files', { paths: ['src/client.js'] })).split('\t');
-    expect(await run.refusal(phase, 'write_file', { path: 'src/client.js', content })).toContain('stands for a secret');
+    for (const path of ['src/client.js', 'src/new.js'])
+      expect(await run.refusal(phase, 'write_file', { path, content })).toContain('stands for a secret');
+    expect(await run.refusal(phase, 'run_command', { command: `echo "${content}" > a` })).toContain(
+      'stands for a secret',
+    );
     expect(text('src/client.js')).toBe(secrets['src/client.js']);
   });
+});
+
+it('a word that is in .env and in the committed source too is not blanked', async () => {
+  const prepare = (project) => git(project, 'add', 'src');
+  const { run } = await editing(
+    { '.env': 'QUEUE=order-events\nOTHER=made-up-words\n', 'src/q.js': '// order-events', 'a.txt': 'made-up-words' },
+    { prepare },
+  );
+  expect(await run.call(phase, 'read_files', { paths: ['src/q.js', 'a.txt'] })).toMatch(
+    /order-events[\s\S]*\[redacted:OTHER\]/,
+  );
 });
 
 describe('the network', () => {

@@ -131,7 +131,7 @@ async function holds(names, actions, stage) {
     if (by === 'user') save(path, false);
     else if (command) {
       const signal = new AbortController().signal;
-      await ledger.during(by === 'agent' ? command : null, async (readOnly) => {
+      await ledger.during(by === 'agent' ? [] : null, async (readOnly) => {
         const confinement = by === 'agent' ? 'write' : 'check';
         assert.ok((await runCommand({ place, command, confinement, readOnly, timeoutMs: 60_000, signal })).confined);
         if (meanwhile) save(meanwhile, true);

@@ -24,7 +24,7 @@ for (const name of ['writeFileSync', 'renameSync', 'rmSync']) {
 syncBuiltinESMExports();
 
 if (asCommand) {
-  await ledger.during('', async () => {
+  await ledger.during([], async () => {
     for (const { path, content } of writes) fs.writeFileSync(join(place.root, path), content);
     die();
   });

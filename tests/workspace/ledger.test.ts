@@ -58,13 +58,13 @@ test('when one write fails, those before it are taken back', async () => {
 test("a command's changes are the run's, even if it throws", async () => {
   const { ledger, put } = projectWith({ a: '' });
   put({ earlier: '' });
-  const failing = ledger.during('', async () => {
+  const failing = ledger.during([], async () => {
     put({ a: 'changed', b: '' });
     throw new Error('Failed');
   });
   await expect(failing).rejects.toThrow('Failed');
   put({ later: '' });
-  expect(await ledger.during('', async () => 7)).toBe(7);
+  expect(await ledger.during([], async () => 7)).toBe(7);
   expect(ledger.touched()).toEqual(['a', 'b']);
 });
 

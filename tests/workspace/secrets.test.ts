@@ -13,6 +13,11 @@ test.each([
   ['a webhook', 'HOOK=https://example.com/services/T0/a1b2c3d4e5f6g7h8i9', 'a1b2c3d4e5f6g7h8i9'],
   ['a short password, beside its name', 'REDIS_PASSWORD=abc', 'REDIS_PASSWORD=abc'],
   ['a nested JSON value', '{"a":{"clientSecret":"made-up-value"}}', 'made-up-value'],
+  ['base64 that starts like a path', 'JWT_SECRET=/Ma6deUp/def9', '/Ma6deUp/def9'],
+  ['a dotted token', 'STRIPE=rk.Made5up.abc', 'rk.Made5up.abc'],
+  ['a webhook of letters', 'URL=https://hooks.example.com/services/T0/MadeUpHookAbcd', 'MadeUpHookAbcd'],
+  ['a YAML block', 'signing: |\n  made-up-block-value\n', 'made-up-block-value'],
+  ['a connection string', '{"Db": "Server=a;Password=made-up1;"}', 'made-up1'],
   ['a login in .netrc', 'machine example.com login me password made-up-value', 'made-up-value'],
   ['a login in .pgpass', 'localhost:5432:app:me:made-up-value', 'made-up-value'],
 ])('%s is secret', (_, text, secret) => {
@@ -39,5 +44,8 @@ test('a secret is blanked whole, encoded or cut short, and text that only resemb
     secret.slice(0, 18),
   ];
   expect(redact(forms.join(' '))).toBe(forms.map(() => '[redacted:KEY]').join(' '));
+  learnSecret('PASS', 'Made#up$pw-long');
+  for (const text of ['Made\\#up$pw-long', btoa('user:Made#up$pw-long')])
+    expect(redact(text)).toContain('[redacted:PASS]');
   expect(redact('development-server Zx81')).toBe('development-server Zx81');
 });

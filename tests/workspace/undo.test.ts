@@ -18,7 +18,7 @@ async function runOn(files, prepare = (_project) => {}) {
     ...project,
     original: everythingIn(root),
     now: () => everythingIn(root),
-    command: (change) => ledger.during('', async () => change()),
+    command: (change) => ledger.during([], async () => change()),
     remove: (path) => ledger.apply([planDelete(place, path)]),
     undo: (options = {}) => undoRun(place, runDir, { base, ...options }),
     redo: (options = {}) => redoRun(place, runDir, options),

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { structuredPatch } from 'diff';
 import { limits } from '../../limits.ts';
-import { placeholder, redact } from '../../redact.ts';
+import { refusePlaceholders } from '../../redact.ts';
 import { Refusal } from '../../refusal.ts';
 import { clip } from '../../wording.ts';
 import { entryAt } from './lookup.ts';
@@ -35,7 +35,7 @@ export function planEdits(place: Place, edits: Edit[]): { writes: FileWrite[]; h
       const earlier = files.get(file.relative);
       const before = earlier?.before ?? textFileBytes(place, file);
       refuseMixedEncodings(file.relative, before, edit.new_text);
-      refusePlaceholders(file.relative, before, edit.new_text);
+      refusePlaceholders(edit.new_text, before.toString());
       files.set(file.relative, { before, after: replace(earlier?.after ?? before, edit) });
     } catch (error) {
       if (edits.length === 1 || !(error instanceof Refusal)) throw error;
@@ -70,7 +70,7 @@ export function planWrite(place: Place, path: string, content: string): FileWrit
     );
   }
   refuseMixedEncodings(path, old, content);
-  refusePlaceholders(path, old, content);
+  refusePlaceholders(content, old.toString());
   const oldText = old.toString();
   const crlf = oldText.includes('\r\n') && !/(?<!\r)\n/.test(oldText);
   const mark = oldText.startsWith('\ufeff') && !content.startsWith('\ufeff') ? '\ufeff' : '';
@@ -95,12 +95,6 @@ function refuseMixedEncodings(path: string, old: Buffer, text: string): void {
   throw new Refusal(
     `${path} is not UTF-8, so only ASCII can be written to it: anything else would mix two encodings, or lose the bytes shown as \ufffd. Use edit_file around them, or an escape such as \\u00e9.`,
   );
-}
-
-/** An agent sees a secret only as its placeholder, and writing that back would destroy the secret. */
-function refusePlaceholders(path: string, old: Buffer, text: string): void {
-  const blanked = text.match(placeholder)?.find((each) => !old.includes(each) && redact(old.toString()).includes(each));
-  if (blanked) throw new Refusal(`${blanked} stands for a secret in ${path}. Use edit_file on the text around it.`);
 }
 
 function hunksOf(before: Buffer, after: Buffer): string {

@@ -60,3 +60,14 @@ export function isLinkedProgram(file: string): boolean {
     return false;
   }
 }
+
+const buildFile =
+  /^(package\.json|deno\.jsonc?|pyproject\.toml|setup\.py|Cargo\.toml|go\.mod|pom\.xml|build\.\w+(\.kts)?|CMakeLists\.txt|meson\.build|(GNU)?[Mm]akefile|mix\.exs|Gemfile|composer\.json|.+\.[cf]sproj)$/;
+
+/** Whether an ignored folder is a build's: it has the name for that, and lies beside something that builds. */
+export function isBuildFolder(path: string, siblings: string[]): boolean {
+  const name = posix.basename(path);
+  return (
+    (isOutput(`${name}/`) || /^(bin|obj)$/.test(name)) && siblings.some((each) => buildFile.test(posix.basename(each)))
+  );
+}

@@ -75,8 +75,9 @@ const ordinaryName =
 const defaultValue =
   /^(true|false|null|none|undefined|localhost|postgres|password|secret|changeme|example|testing|development|production|default|required|optional|string)$/i;
 /** A reference to a variable, or a path or an address: what is secret in a URL is looked for separately. */
-const reference = /^(\$\{.*\}|\$[A-Z_]+|<.*>|\{\{.*\}\}|[.~]*\/[\w./-]*|[\w+.-]+:\/\/.*)$/;
-const dottedOrWords = /^([\w+-]+[.@][\w.@:-]+|.*\s.*|[\d.,:]+|[a-z]{1,15}|\w+\/\w+)$/i;
+const reference =
+  /^(\$\{.*\}|\$[A-Z_]+|<.*>|\{\{.*\}\}|[.~]+\/[\w./-]*|\/[a-z\d_./-]*|\/[\w./ -]*\.[a-z]{2,5}|\/Users\/.*|[\w+.-]+:\/\/.*)$/;
+const dottedOrWords = /^([a-z\d_+-]+[.@][a-z\d_.@:-]+|.*\s.*|[\d.,:]+|[A-Z]?[a-z]{1,15}|[A-Za-z_]+\/[A-Za-z_]+)$/;
 
 const assignment =
   /([\w.-]{1,100})["']?[ \t]*[:=][ \t]*(?:"((?:[^"\\]|\\.){0,9000})"|'([^']{0,9000})'|([^\s"'{[][^\r\n]{0,9000}))/g;
@@ -84,6 +85,7 @@ const assignment =
 const otherForms = [
   /:\/\/([^/\s:@"']{0,200}):([^/\s"']{1,500})@/g,
   /:\/\/()([^/\s:@"']{20,500})@/g,
+  /:\/\/[^\s"']{0,100}(hook)[^\s"']{0,200}\/([\w-]{12,200})/gi,
   /(?<=[?&;:])(\w{0,30}(?:token|secret|password|key|pwd|sig|_auth))=([^&;\s"']{1,2000})/gi,
   /\b(password|bearer|basic)[ \t]+([^\s"'=:]{8,2000})(?=["'=]|[ \t]*$)/gim,
   /["'](-{0,2}[\w-]{0,30}(?:token|secret|password|key))["'],\s*["']([^"']{1,2000})["']/gi,
@@ -131,7 +133,11 @@ export function secretsIn(text: string, strict: boolean): [name: string, value: 
     /\\.|\n/.test(value) ? value.split(/\\n|\r?\n/).map((line) => [name, line.replace(/\\(.)/g, '$1')]) : [],
   );
   // Lines of a key, a file that is nothing but a token, and tokens within addresses and arguments.
-  const lines = body.match(/^[\w+/-]{12,}=*(?=\r?$)/gm)?.filter((line) => !/^[A-Z_]+=$/.test(line)) ?? [];
+  const lines =
+    body
+      .match(/^[ \t]*[\w+/-]{12,}=*(?=\r?$)/gm)
+      ?.map((line) => line.trim())
+      .filter((line) => !/^[A-Z_]+=$/.test(line)) ?? [];
   const tokens = body.match(/[A-Za-z\d]{16,}/g)?.filter(looksRandom) ?? [];
   return [
     ...secretsAmong([...values, ...unescaped], strict),
@@ -141,3 +147,9 @@ export function secretsIn(text: string, strict: boolean): [name: string, value: 
     ...(strict ? [...lines, ...tokens] : []).map((value): [string, string] => ['secret', value]),
   ];
 }
+
+/** Such as `order-events`. If the project's own source has such a value too, it is a name and not a secret. */
+export const isWordLike = (value: string) => /^[a-z]+([-_. ][a-z]+)*$/i.test(value);
+
+/** Any settings file that git ignores may hold a password or a token. */
+export const isSettingsFile = (path: string) => new RegExp(`(\\.(${settings.join('|')}|jsonc)|config)$`).test(path);

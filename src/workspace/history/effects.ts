@@ -40,7 +40,7 @@ export async function effectsOf(place: Place, runDir: string, began: Began, ms: 
   const after = await readableState(place, runDir, began.before, recorded);
   // Without a record of the ignored files, none of them is taken to have changed.
   const before = { snapshot: began.before, inventory: recorded ?? after.inventory };
-  const unkept = compareUnkept(place, before.inventory, after.inventory);
+  const unkept = compareUnkept(place, began, before.inventory, after.inventory);
   const movedTo = new Set(unkept.moved.flat());
   const isNews = ({ path, after }: Step) =>
     !isUnder(path, movedTo) && (after === null || (entryAt(join(place.root, path))?.ctimeMs ?? 0) <= deadline);
@@ -114,23 +114,23 @@ function modeChanges(before: Snapshot, after: Snapshot, seen: Set<string>, read:
 
 /**
  * No system says which process wrote a file. Putting back what went loses nothing, so that is always the run's. Any
- * other change is the run's only if the command names the file, moved it there or was over in an instant. Once the
+ * other change is the run's only if the command was meant to write the file, moved it there or was over in an instant. Once the
  * user's git has moved, nothing is certain.
  */
-function attribute(runDir: string, { id, command }: Began, found: Difference[], ms: number, hasGitMoved: boolean) {
+function attribute(runDir: string, { id, writes }: Began, found: Difference[], ms: number, hasGitMoved: boolean) {
   const { histories, commands } = readAccount(runDir);
   const start = commands.get(id)?.position ?? 0;
   const gone = new Set(found.flatMap(({ before, after }) => (before && !after ? before.id : [])));
-  const words = new Set(command?.split(/[\s'"`<>|;&()=,]+/).map((word) => posix.basename(word)));
+  const meant = new Set(writes?.map((path) => posix.basename(path)));
   const steps: Pick<Effects, 'steps' | 'incidental' | 'uncertain'> = { steps: [], incidental: [], uncertain: [] };
   for (const { ignored, ...step } of found) {
     const { path, before, after } = step;
-    if (command === null) {
+    if (writes === null) {
       const wasEdited = (histories.get(path)?.at(-1)?.position ?? -1) > start;
       if (before && !wasEdited) steps[after || hasGitMoved ? 'uncertain' : 'incidental'].push(step);
       continue;
     }
-    const isCertain = !after || ms < instantMs || words.has(posix.basename(path)) || (!before && gone.has(after.id));
+    const isCertain = !after || ms < instantMs || meant.has(posix.basename(path)) || (!before && gone.has(after.id));
     steps[!isCertain || hasGitMoved ? 'uncertain' : ignored ? 'incidental' : 'steps'].push(step);
   }
   return steps;
@@ -154,7 +154,7 @@ async function putSecretsBack(place: Place, runDir: string, began: Began, found:
   const notes: string[] = [];
   const read = diskReader(place.root);
   const rest = new Set(found);
-  for (const step of began.command === null ? found.filter(({ path }) => isPrivate(path)) : []) {
+  for (const step of began.writes === null ? found.filter(({ path }) => isPrivate(path)) : []) {
     const { path, before, after } = step;
     const copy = kept.get(path);
     if (!before || isUnkept(after) || (!copy && began.head !== headOf(place.root))) continue;
@@ -175,20 +175,26 @@ async function putSecretsBack(place: Place, runDir: string, began: Began, found:
 }
 
 function isEditOf(old: Buffer, now: Buffer): boolean {
-  const names = (bytes: Buffer) => bytes.toString().match(/^\s*[^\s=:#][^=:\n]*/gm) ?? [];
-  const remaining = new Set(names(now));
-  const stays = names(old).filter((name) => remaining.has(name));
-  return stays.length * 2 > names(old).length;
+  const linesIn = (bytes: Buffer) => bytes.toString().match(/\S.*/g) ?? [];
+  const remaining = new Set(linesIn(now));
+  const stays = linesIn(old).filter((line) => remaining.has(line));
+  return stays.length * 2 > linesIn(old).length;
 }
 
-function compareUnkept({ root }: Place, before: Inventory, after: Inventory): Pick<Effects, 'moved' | 'made' | 'lost'> {
+function compareUnkept(
+  { root }: Place,
+  { writes }: Began,
+  before: Inventory,
+  after: Inventory,
+): Pick<Effects, 'moved' | 'made' | 'lost'> {
   const whereIs = new Map([...after.folders, ...after.unkept].map(([path, { id }]) => [id, path]));
   const moved: Effects['moved'] = [];
   const lost: string[] = [];
   for (const [path, { id, why, packages }] of before.unkept) {
     const [whereNow, now] = [whereIs.get(id), after.unkept.get(path)];
     const isThere = entryAt(join(root, path)) !== undefined;
-    const hasChanged = why === 'generated' ? now?.packages !== packages || after.folders.has(path) : now && !whereNow;
+    const isMeant = writes?.some((each) => each.split('/').includes(posix.basename(path)));
+    const hasChanged = why === 'generated' ? now?.packages !== packages || isMeant : now && !whereNow;
     if (whereNow !== undefined && whereNow !== path && !isThere) moved.push([path, whereNow]);
     else if (!isThere || hasChanged) lost.push(path);
   }
@@ -197,7 +203,7 @@ function compareUnkept({ root }: Place, before: Inventory, after: Inventory): Pi
   return { moved, made, lost };
 }
 
-function compareFolders({ root }: Place, { command }: Began, before: Inventory, after: Inventory) {
+function compareFolders({ root }: Place, { writes }: Began, before: Inventory, after: Inventory) {
   const modes = [...before.folders].flatMap(([path, { mode }]): Effects['modes'] => {
     const now = after.folders.get(path)?.mode ?? entryAt(join(root, path))?.mode;
     return now !== undefined && (now & 0o7777) === mode && entryAt(join(root, path))?.isDirectory()
@@ -205,5 +211,5 @@ function compareFolders({ root }: Place, { command }: Began, before: Inventory, 
       : [[path, mode]];
   });
   const isNew = (path: string) => !before.folders.has(path) && !isUnder(path, before.unkept);
-  return { modes, folders: command === null ? [] : [...after.folders.keys()].filter(isNew) };
+  return { modes, folders: writes === null ? [] : [...after.folders.keys()].filter(isNew) };
 }

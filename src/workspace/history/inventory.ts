@@ -5,7 +5,7 @@ import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import { limits } from '../../limits.ts';
 import { readEntry, writeDurably } from '../files/durable.ts';
-import { dependencyFolders, isGenerated, isOutput, repositoryFolders } from '../files/generated.ts';
+import { dependencyFolders, isBuildFolder, isGenerated, repositoryFolders } from '../files/generated.ts';
 import { appendBytes, readBytes } from '../files/log.ts';
 import { entryAt, namesIn, readJson } from '../files/lookup.ts';
 import { foldersAbove, isStateFile } from '../files/paths.ts';
@@ -73,23 +73,27 @@ interface Item extends Omit<Inventory, 'kept'> {
   entry: Stats;
   files: Map<string, Stats>;
   weight: number;
+  /** A build can make it again, so if it is too large to keep it stays writable. */
+  isOutput: boolean;
 }
 
 /** What each file weighs besides its bytes, so that the one limit also bounds how many are looked at. */
 const fileWeight = 4096;
+const limitFor = ({ isOutput }: Item) => limits.keptBytes / (isOutput ? 10 : 1);
 /** A file that changed this recently could change again within the same tick of its clock. */
 const clockSlackMs = 50;
 
 /** Lists what `inSnapshot` lacks, and copies the files that `last` does not already have. */
 export async function takeInventory(root: string, runDir: string, inSnapshot: string[], last?: Inventory) {
   const inventory: Inventory = { kept: new Map(), unkept: new Map(), folders: new Map() };
-  const items = await findItems(root, inSnapshot, inventory);
+  const items = await findItems(root, inSnapshot, inventory, last);
   const files = new Map<string, Stats>();
   let room = limits.keptBytes;
-  for (const item of items.sort((a, b) => a.weight - b.weight)) {
-    room -= item.weight;
-    if (room < 0) inventory.unkept.set(item.path, { id: unkeptId(item.entry), why: 'large' });
-    else {
+  for (const item of items.sort((a, b) => Number(a.isOutput) - Number(b.isOutput) || a.weight - b.weight)) {
+    room -= item.weight > limitFor(item) ? 0 : item.weight;
+    if (room < 0 || item.weight > limitFor(item)) {
+      inventory.unkept.set(item.path, { id: unkeptId(item.entry), why: item.isOutput ? 'generated' : 'large' });
+    } else {
       for (const [path, entry] of item.files) files.set(path, entry);
       for (const [path, unkept] of item.unkept) inventory.unkept.set(path, unkept);
       for (const [path, folder] of item.folders) inventory.folders.set(path, folder);
@@ -132,7 +136,12 @@ function packagesIn(root: string, children: string[]): string {
 
 const folderOf = (entry: Stats) => ({ id: unkeptId(entry), mode: entry.mode & 0o7777 });
 
-async function findItems(root: string, inSnapshot: string[], { folders }: Inventory): Promise<Item[]> {
+async function findItems(
+  root: string,
+  inSnapshot: string[],
+  { folders }: Inventory,
+  last?: Inventory,
+): Promise<Item[]> {
   const pace = pacer();
   const known = new Set(inSnapshot);
   const knownFolders = new Set(
@@ -148,17 +157,15 @@ async function findItems(root: string, inSnapshot: string[], { folders }: Invent
     if (entry.isDirectory()) {
       const children = childrenOf(root, path);
       if (!children) return leave('unreadable');
-      // An everyday name such as `out` means build output only where it is the very thing that is ignored.
-      const isBuildOutput = path === item.path && isOutput(`${posix.basename(path)}/`) && children.length > 0;
       if (dependencyFolders.includes(posix.basename(path))) return leave('generated', packagesIn(root, children));
-      if (isBuildOutput || isGenerated(path, children)) return leave('generated');
+      if (isGenerated(path, children)) return leave('generated');
       item.folders.set(path, folderOf(entry));
       for (const child of children) {
-        const inner = item.weight <= limits.keptBytes && entryAt(join(root, child));
+        const inner = item.weight <= limitFor(item) && entryAt(join(root, child));
         if (inner) await add(item, child, inner);
       }
     } else if (isGenerated(path, [])) leave('generated');
-    else if (entry.isFile() && entry.size > limits.fileBytes) leave('large');
+    else if (entry.isFile() && entry.size > limits.fileBytes) leave(item.isOutput ? 'generated' : 'large');
     else if (entry.isFile() && !isReadable(join(root, path))) leave('unreadable');
     else if (entry.isFile() || entry.isSymbolicLink()) {
       item.files.set(path, entry);
@@ -168,7 +175,8 @@ async function findItems(root: string, inSnapshot: string[], { folders }: Invent
 
   for (const folder of ['.', ...knownFolders]) {
     await pace();
-    for (const path of childrenOf(root, folder) ?? []) {
+    const siblings = childrenOf(root, folder) ?? [];
+    for (const path of siblings) {
       const isSkipped = known.has(path) || repositoryFolders.includes(path) || isStateFile(path);
       const entry = isSkipped ? undefined : entryAt(join(root, path));
       if (!entry) continue;
@@ -176,8 +184,13 @@ async function findItems(root: string, inSnapshot: string[], { folders }: Invent
         folders.set(path, folderOf(entry));
         continue;
       }
-      const item = { path, entry, files: new Map(), unkept: new Map(), folders: new Map(), weight: 0 };
-      await add(item, path, entry);
+      const isOutput = entry.isDirectory() && isBuildFolder(path, siblings);
+      const item = { path, entry, files: new Map(), unkept: new Map(), folders: new Map(), weight: 0, isOutput };
+      // Finding that a folder is too large takes the longest, so that is done once in a run.
+      const before = last?.unkept.get(path);
+      if (before?.id === unkeptId(entry) && entry.isDirectory() && (isOutput || before.why === 'large'))
+        item.weight = Number.POSITIVE_INFINITY;
+      else await add(item, path, entry);
       items.push(item);
     }
   }

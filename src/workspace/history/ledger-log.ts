@@ -31,8 +31,8 @@ const Began = z.object({
   pid: z.number(),
   at: z.number(),
   before: Snapshot,
-  /** The agent's command. Checks have none: what they write is not the run's change. */
-  command: z.string().nullable().default(''),
+  /** The files that a command is plainly meant to write. Null for checks: what they write is not the run's change. */
+  writes: list(z.string()).nullable(),
   /** Where the user's git stood. */
   head: z.string().optional(),
 });
@@ -90,6 +90,8 @@ export interface Account {
   notes: Set<string>;
   found?: z.infer<typeof Found>;
   touched: Set<string>;
+  /** For each file that the run ever changed, whether it was there before. */
+  existed: Map<string, boolean>;
   /** The content of each file as the run last read or wrote it. */
   seen: Map<string, string | undefined>;
   saved: Map<string, Saved>;
@@ -145,7 +147,7 @@ function emptyAccount(): Account {
   return {
     ...{ histories: new Map(), uncertain: new Map(), folders: new Set(), modes: new Map(), moved: new Map() },
     ...{ made: new Set(), lost: new Set(), notes: new Set(), touched: new Set(), seen: new Map(), saved: new Map() },
-    ...{ undos: [], commands: new Map(), entries: 0, bytesRead: 0 },
+    ...{ existed: new Map(), undos: [], commands: new Map(), entries: 0, bytesRead: 0 },
   };
 }
 
@@ -200,6 +202,7 @@ function addStep(account: Account, step: Step, position: number, incidental?: bo
   while ((history.at(-1)?.position ?? -1) > position) history.pop();
   history.push({ ...step, position, incidental });
   account.histories.set(step.path, history);
+  if (!account.existed.has(step.path)) account.existed.set(step.path, step.before !== null);
   if (!incidental) account.touched.add(step.path);
   // An edit to a file that someone else had changed does not show the run their lines.
   const seen = account.seen.get(step.path);

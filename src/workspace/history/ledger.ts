@@ -24,10 +24,10 @@ export interface Ledger {
   /** Makes every write or none, even across a crash or a full disk. The caller holds the run's turn. */
   apply(writes: FileWrite[]): Promise<void>;
   /**
-   * Records what changes while `work` runs, even if it throws or this process dies. `command` is the agent's, or null
-   * for checks. `work` is given the paths that could not be copied, and must keep them from being changed.
+   * Records what changes while `work` runs, even if it throws or this process dies. `writes` are the files that a
+   * command is plainly meant to write, or null for checks. `work` is given the paths that could not be copied, and must keep them from being changed.
    */
-  during<T>(command: string | null, work: (readOnly: string[]) => Promise<T>): Promise<T>;
+  during<T>(writes: string[] | null, work: (readOnly: string[]) => Promise<T>): Promise<T>;
   /** Notes that the run has read these files as they are now. */
   saw(paths: string[]): void;
   /** Completes or rolls back what a crash cut short. Cheap when there is nothing to do. The caller holds the turn. */
@@ -86,7 +86,7 @@ export function openLedger(place: Place, runDir: string): Ledger {
     await endAbandoned();
   }
 
-  async function begin(id: string, command: string | null) {
+  async function begin(id: string, writes: string[] | null) {
     const { snapshot, inventory } = await takeState(place, runDir);
     saveInventory(runDir, id, inventory);
     if (!readAccount(runDir).found) {
@@ -99,11 +99,11 @@ export function openLedger(place: Place, runDir: string): Ledger {
       pid: process.pid,
       at: Date.now(),
       before: snapshot,
-      command,
+      writes,
       head: headOf(place.root),
     };
     record(runDir, began);
-    return { began, readOnly: readOnlyPaths(place, inventory, readAccount(runDir), command === null) };
+    return { began, readOnly: readOnlyPaths(place, inventory, readAccount(runDir), writes === null) };
   }
 
   return {
@@ -143,16 +143,16 @@ export function openLedger(place: Place, runDir: string): Ledger {
       if (changes.length > 0) transact(place, runDir, 'edit', changes);
     },
 
-    async during(command, work) {
+    async during(writes, work) {
       // Checks run outside the turn, while another process may be in the middle of an edit.
-      await (command === null ? endAbandoned() : recover());
+      await (writes === null ? endAbandoned() : recover());
       const id = randomUUID();
       mkdirSync(ledgerFolder(runDir), { recursive: true, mode: 0o700 });
       const descriptor = openSync(heartbeatFile(id), 'w');
       const heartbeat = setInterval(() => futimes(descriptor, new Date(), new Date(), () => {}), heartbeatMs).unref();
       running.add(id);
       try {
-        const { began, readOnly } = await begin(id, command);
+        const { began, readOnly } = await begin(id, writes);
         return await work(readOnly).finally(() => end(began, Date.now() - began.at, Number.POSITIVE_INFINITY));
       } finally {
         clearInterval(heartbeat);
@@ -218,7 +218,7 @@ function notesOn({ root }: Place, { histories, uncertain, lost, notes }: Account
     ...say(changed, 'Deleted or changed by a command or a check, and put back by undo'),
     ...say(
       unsure.map(([path]) => path),
-      'Changed while a command or a check ran, perhaps by you, so put back only by undo with all',
+      'Changed while a command or a check ran, perhaps by you, so undo puts them back only if asked',
     ),
     ...say(
       gone.sort((a, b) => Number(isCache(a)) - Number(isCache(b))),

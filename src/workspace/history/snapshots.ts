@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { redact } from '../../redact.ts';
+import { learnSecret, redact } from '../../redact.ts';
 import { Refusal } from '../../refusal.ts';
 import { entryAt, textIn } from '../files/lookup.ts';
 import { temporaryIn } from '../files/owners.ts';
 import type { Place } from '../files/projects.ts';
-import { isPrivate, mayHoldSecrets } from '../files/secrets.ts';
-import { learnSecrets, learnText } from '../search/secrets.ts';
+import { isPrivate, mayHoldSecrets, secretsIn } from '../files/secrets.ts';
+import { learnSecrets } from '../search/secrets.ts';
 import { capture, gitDirIn, lastRunFile, latestSnapshot, privateGit, treesFile } from './capture.ts';
 import { findGit, type GitPlace, git, gitList, readBlobs } from './git.ts';
 import { setAside, snapshotFolder } from './scope.ts';
@@ -177,7 +177,8 @@ async function diff(at: GitPlace, from: string, to: string, paths?: string[]): P
     if (!wanted(name)) return '';
     if (isPrivate(name)) return `diff --git a/${name} b/${name}\n[May hold secrets, so the change is not shown.]\n`;
     // The old lines may hold a secret that is no longer on disk.
-    if (mayHoldSecrets(name)) learnText(patches[index]?.replace(/^[-+ ]/gm, '') ?? '', false);
+    const old = mayHoldSecrets(name) ? (patches[index]?.match(/(?<=^-).*/gm)?.join('\n') ?? '') : '';
+    for (const secret of secretsIn(old, false)) learnSecret(...secret);
     return patches[index]?.replace(/\nindex [^\n]*(?=\n--- )/, '');
   });
   return shown.join('');

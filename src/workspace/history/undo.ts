@@ -32,13 +32,13 @@ interface Target {
 }
 
 /**
- * Puts back what the run's tools, commands and checks changed, or with `all` whatever differs from `base`.
+ * Puts back what the run's tools, commands and checks changed, and whatever differs from `base` in the paths of `also`, or with `all` anywhere.
  * On a conflict it changes nothing and names the files. What it replaces is kept for `redoRun`.
  */
 export async function undoRun(
   place: Place,
   runDir: string,
-  options: { base: string; all?: boolean; dryRun?: boolean },
+  options: { base: string; all?: boolean; also?: string[]; dryRun?: boolean },
 ): Promise<UndoResult> {
   await openLedger(place, runDir).recover();
   const at = privateGit(place);
@@ -54,18 +54,19 @@ export async function undoRun(
   }
   const spareFolders = [...account.folders];
   const read = diskReader(place.root);
-  if (options.all) {
+  const isWanted = (path: string) => options.all || isUnder(path, new Set(options.also));
+  if (options.all || options.also) {
     const inBase = new Set(await gitList(at, ['ls-tree', '-r', '-t', '-z', '--name-only', options.base]));
-    targets = everythingSinceBase(place, account, targets, {
-      changes,
-      inBase,
-      atBase: versionsIn(firstSnapshot(runDir) ?? now),
-    });
+    const base = { changes, inBase, atBase: versionsIn(firstSnapshot(runDir) ?? now) };
+    const further = [...everythingSinceBase(place, account, targets, base)].filter(([path]) => isWanted(path));
+    targets = new Map([...[...targets].filter(([path]) => !isWanted(path)), ...further]);
     const oldFolders = new Set([...inBase, ...(account.found?.folders ?? [])]);
-    spareFolders.push(...changes.flatMap(({ path }) => foldersAbove(path)).filter((folder) => !oldFolders.has(folder)));
+    spareFolders.push(...further.flatMap(([path]) => foldersAbove(path)).filter((folder) => !oldFolders.has(folder)));
   }
 
-  const remedy = options.all ? 'Move what is in the way' : 'Undo with all: true to discard those changes too';
+  const remedy = options.all
+    ? 'Move what is in the way'
+    : 'To discard those changes too, undo with those paths as also, or with all: true';
   const { replacements, skipped } = await plan(
     place,
     runDir,
@@ -84,7 +85,7 @@ export async function undoRun(
     ...[...account.uncertain]
       .filter(
         ([path, was]) =>
-          !options.all && !same(was, targets.has(path) ? (targets.get(path)?.version ?? null) : read(path)),
+          !isWanted(path) && !same(was, targets.has(path) ? (targets.get(path)?.version ?? null) : read(path)),
       )
       .map(([path]) => path),
     ...skipped,
@@ -122,7 +123,8 @@ function everythingSinceBase(
   const ignored = account.found?.ignored ?? [];
   const wasIgnored = new Set(ignored.map(({ path }) => path));
   for (const { path, before } of changes) {
-    if (before || !(wasIgnored.has(path) || versions.get(path))) versions.set(path, atBase(path, before));
+    if (before || !(wasIgnored.has(path) || account.existed.get(path) || versions.get(path)))
+      versions.set(path, atBase(path, before));
   }
   // A file that seems new may be an ignored one that somebody moved.
   const added = new Set(changes.flatMap(({ before, after }) => (after && !before ? after.id : [])));

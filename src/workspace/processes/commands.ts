@@ -123,9 +123,9 @@ function shell(env: Record<string, string>): string {
   return git ? resolve(dirname(git).replace(/\\(cmd|bin|mingw64\\bin)$/i, ''), 'bin', 'bash.exe') : bash;
 }
 
-function explainReadOnly({ readOnly = [] }: Command, { exitCode, output }: Ending): string {
-  const wasRefused = /read-?only|resource busy|EROFS|EBUSY|not permitted/i.test(output.slice(-20_000));
-  if (readOnly.length === 0 || (exitCode === 0 && !wasRefused)) return '';
+function explainReadOnly({ readOnly = [], command }: Command, { output }: Ending): string {
+  const wasRefused = /read-?only (file|database)|resource busy|EROFS|EBUSY|not permitted/i.test(output.slice(-20_000));
+  if (readOnly.length === 0 || !(wasRefused || readOnly.some((path) => String(command).includes(path)))) return '';
   return `\n[Too large or unreadable to keep for undo, so read-only in the sandbox: ${listedFiles(readOnly)}]\n`;
 }
 

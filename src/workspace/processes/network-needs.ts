@@ -4,7 +4,15 @@ import { dependencyFolders, repositoryFolders } from '../files/generated.ts';
 import { ripgrep } from '../search/ripgrep.ts';
 import type { Command, Exit } from './commands.ts';
 import { childEnvironment } from './environment.ts';
-import { beyond, canSeparateInternet, controlSocket, listeningServices, type Network, noNetwork } from './network.ts';
+import {
+  beyond,
+  canSeparateInternet,
+  controlSocket,
+  listeningServices,
+  type Network,
+  noNetwork,
+  type Service,
+} from './network.ts';
 
 // Works out what a check that failed in the sandbox was trying to reach, without ever letting it try.
 
@@ -13,21 +21,41 @@ const lookupFailed =
 const connectionFailed = /ECONN|connect|fetch failed|failed to fetch|socket|unreachable|unavailable|URLError|dial tcp/i;
 const namedPort = /(?:localhost|127\.0\.0\.1|::1\]?|0\.0\.0\.0)[:/](\d{2,5})\b|\bport[ =:]+(\d{2,5})\b/gi;
 
-/** Drivers use these when a project names no port: PostgreSQL, MySQL, Redis, MongoDB, memcached and so on. */
-const defaultPorts = [5432, 3306, 6379, 27017, 11211, 9200, 5672, 9092, 1433, 1521, 9042, 8123, 7687];
+/** The ports that drivers use when a project names none, and how such a driver shows in a failure. */
+const defaultPorts: [number, RegExp][] = [
+  [5432, /postgres|psycopg|asyncpg|\bpg\b/i],
+  [3306, /mysql|mariadb/i],
+  [6379, /redis|valkey/i],
+  [27017, /mongo/i],
+  [11211, /memcache/i],
+  [9200, /elastic|opensearch/i],
+  [5672, /amqp|rabbit|pika/i],
+  [9092, /kafka/i],
+  [1433, /mssql|sqlserver/i],
+];
 
 /** What the command would have to be granted, beyond what it had. Undefined if it did not fail for want of a network. */
 export async function networkNeeded(command: Command, exit: Exit): Promise<Network | undefined> {
   const { network = noNetwork } = command;
   const output = exit.output.slice(-1_000_000);
-  if (!exit.confined || network.all || !(connectionFailed.test(output) || lookupFailed.test(output))) return undefined;
+  if (!exit.confined || network.all) return undefined;
+  if (exit.exitCode === 0) return exit.attempts?.local ? databaseSkipped(command) : undefined;
+  if (!connectionFailed.test(output) && !lookupFailed.test(output)) return undefined;
   // Seatbelt counts nothing, but its refusals have a code of their own.
   const { local, outside } = exit.attempts ?? { local: /EPERM|not permitted/i.test(output), outside: false };
 
-  const listening = (await listeningServices()).filter((service) => !controlSocket.test(String(service)));
+  const listening = await reachable();
   const sockets = listening.filter((path) => typeof path === 'string' && output.includes(`/${basename(path)}`));
-  const ports = listening.filter((port) => typeof port === 'number');
-  const services = [...sockets, ...(local ? await portsWanted(command, output, ports) : [])];
+  const named = [...output.matchAll(namedPort)].map(([, afterHost, afterWord]) => Number(afterHost ?? afterWord));
+  const usual = defaultPorts.flatMap(([port, driver]) => (driver.test(output) ? port : []));
+  const among = (ports: number[]) => listening.filter((service) => local && ports.includes(Number(service)));
+  let services = [...sockets, ...among(named)];
+  // The failure may not say where it was trying to go.
+  if (services.length === 0 && named.length === 0 && !lookupFailed.test(output)) {
+    const candidates = listening.filter((service) => local === (typeof service === 'number'));
+    const inProject = await namedByProject(command, candidates);
+    services = inProject.length > 0 ? inProject : among(usual);
+  }
   const internet = lookupFailed.test(output) ? (exit.attempts?.outside ?? true) : outside && services.length === 0;
 
   const ownAddresses = Object.values(networkInterfaces()).flatMap((each = []) =>
@@ -38,16 +66,38 @@ export async function networkNeeded(command: Command, exit: Exit): Promise<Netwo
   return beyond({ services, internet, all }, all ? noNetwork : network);
 }
 
-/** The listening ports that the failure names. If it names none: those that the project names, or else the usual ones. */
-async function portsWanted({ place, env = {} }: Command, output: string, listening: number[]): Promise<number[]> {
-  const named = [...output.matchAll(namedPort)].map(([, afterHost, afterWord]) => Number(afterHost ?? afterWord));
-  if (named.length > 0 || listening.length === 0) return listening.filter((port) => named.includes(port));
-  const pattern = `(?i)(?:(?:localhost|127\\.0\\.0\\.1)[\\]:'", ]+|port\\w*\\W{1,4})(${listening.join('|')})\\b`;
+const reachable = async () => (await listeningServices()).filter((service) => !controlSocket.test(String(service)));
+
+/** Suites skip their tests when they find no database, and then show less than they do for the user. */
+async function databaseSkipped(command: Command): Promise<Network | undefined> {
+  const databases = (await reachable()).filter((service) => defaultPorts.some(([port]) => port === service));
+  return beyond({ ...noNetwork, services: await namedByProject(command, databases) }, command.network ?? noNetwork);
+}
+
+/** Those of the services that the project's files or variables name. */
+async function namedByProject({ place, env = {} }: Command, services: Service[]): Promise<Service[]> {
+  if (services.length === 0) return [];
+  const patternFor = (service: Service) =>
+    typeof service === 'number'
+      ? `((localhost|127\\.0\\.0\\.1)[\\]:'", ]+|port\\w*\\W{1,4})${service}\\b`
+      : basename(service).replace(/[^\w-]/g, '.');
   const skipped = [...dependencyFolders, ...repositoryFolders].map((name) => `--glob=!${name}`);
-  const search = ['--no-ignore', '--max-filesize=200K', '--no-filename', '--only-matching', '--replace=$1'];
-  const { output: inFiles } = await ripgrep(place.root, [...search, ...skipped, `--regexp=${pattern}`, '.']);
+  const search = [
+    '--no-ignore',
+    '--ignore-case',
+    '--max-filesize=200K',
+    '--no-filename',
+    '--only-matching',
+    ...skipped,
+  ];
+  const distinct = services.filter((service) => typeof service === 'number' || /sock|\.s\./.test(basename(service)));
+  if (distinct.length === 0) return [];
+  const { output } = await ripgrep(place.root, [
+    ...search,
+    ...distinct.map((each) => `--regexp=${patternFor(each)}`),
+    '.',
+  ]);
   const settings = Object.entries({ ...process.env, ...env }).filter(([name]) => /URL|URI|PORT|DSN|ADDR/i.test(name));
-  const mentioned = new Set(`${inFiles} ${settings.flat().join(' ')}`.match(/\d+/g)?.map(Number));
-  const inProject = listening.filter((port) => mentioned.has(port));
-  return inProject.length > 0 ? inProject : listening.filter((port) => defaultPorts.includes(port));
+  const text = [output, ...settings.map((setting) => setting.join('='))].join('\n');
+  return distinct.filter((service) => new RegExp(patternFor(service), 'i').test(text));
 }

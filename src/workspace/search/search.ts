@@ -45,7 +45,7 @@ export async function search(place: Place, query: Query, signal: AbortSignal): P
   const found = (pattern ? parseMatches(output) : parseFiles(output))
     .filter(({ path }) => accepts(path) && !isSecret(path))
     .sort((a, b) => (a.path < b.path ? -1 : 1));
-  learnFiles(place.root, pattern ? found.map(({ path }) => path) : []);
+  await learnFiles(place.root, pattern ? found.map(({ path }) => path) : []);
   if (found.length === 0 && complete) {
     return `No ${pattern ? 'matches' : 'files'}. Ignored files are searched only when glob names their folder.`;
   }

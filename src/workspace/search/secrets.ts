@@ -3,12 +3,21 @@ import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { limits } from '../../limits.ts';
 import { learnSecret } from '../../redact.ts';
-import { cacheNames, dependencyFolders } from '../files/generated.ts';
-import { entryAt } from '../files/lookup.ts';
+import { cacheNames, dependencyFolders, isOutput } from '../files/generated.ts';
+import { entryAt, namesIn } from '../files/lookup.ts';
 import type { Place } from '../files/projects.ts';
-import { isPrivate, mayHoldSecrets, secretGlobs, secretsAmong, secretsIn } from '../files/secrets.ts';
-import { git } from '../history/git.ts';
+import {
+  isPrivate,
+  isSettingsFile,
+  isWordLike,
+  mayHoldSecrets,
+  secretGlobs,
+  secretsAmong,
+  secretsIn,
+} from '../files/secrets.ts';
+import { git, gitList } from '../history/git.ts';
 import { repositoryOf } from '../history/repository.ts';
+import { isReadable } from '../history/versions.ts';
 import { ripgrep } from './ripgrep.ts';
 
 // Finds the secrets that a command or an agent could come across, and teaches them to the redactor.
@@ -17,6 +26,7 @@ import { ripgrep } from './ripgrep.ts';
 export interface Sensitive {
   files: string[];
   repositories: string[];
+  settings: string[];
 }
 
 /** Logins in the home folder. The sandbox hides most, but there may be no sandbox. */
@@ -42,11 +52,16 @@ export async function learnSecrets(
   const stands = last && !fresh && Date.now() - last.at < listingMs && (entryAt(root)?.mtimeMs ?? 0) < last.at;
   const listing = stands ? last : { at: Date.now(), found: await findSensitive(root) };
   listings.set(root, listing);
-  learnFiles(root, listing.found.files);
-  const remotes = [root, ...listing.found.repositories.map((path) => join(root, dirname(path)))].flatMap(
-    (folder) => repositoryOf(folder)?.configFile ?? [],
+  const { files, repositories, settings } = listing.found;
+  const remotes = ['.git', ...repositories].flatMap(
+    (path) => repositoryOf(join(root, dirname(path)))?.configFile ?? [],
   );
-  for (const file of [...remotes, ...logins.split(/\s+/).map((name) => join(homedir(), name))]) learnFile(file, false);
+  const others = [
+    ...settings.map((path) => join(root, path)),
+    ...remotes,
+    ...logins.split(/\s+/).map((name) => join(homedir(), name)),
+  ];
+  await learnFiles(root, files, others);
   return listing.found;
 }
 
@@ -55,36 +70,68 @@ export function learnVariables(env: Record<string, string | undefined>): void {
   for (const [name, value] of secretsAmong(variables, false)) learnSecret(name, value);
 }
 
-/** Learns from those of these files whose names say that they may hold secrets. */
-export function learnFiles(root: string, paths: string[]): void {
-  for (const path of paths.filter(mayHoldSecrets)) learnFile(join(root, path), isPrivate(path));
+/** Learns from those of `paths` whose names say that they may hold secrets, and from `others` whatever their names. */
+export async function learnFiles(root: string, paths: string[], others: string[] = []): Promise<void> {
+  const stamps = new Map<string, string>();
+  const files = [...paths.filter(mayHoldSecrets).map((path) => join(root, path)), ...others];
+  const secrets = files.flatMap((file) => {
+    try {
+      const entry = statSync(file, { throwIfNoEntry: false });
+      const stamp = `${entry?.ctimeMs} ${entry?.size}`;
+      if (!entry?.isFile() || entry.size > limits.secretFileBytes || learnt.get(file) === stamp) return [];
+      stamps.set(file, stamp);
+      // The thousands of ids in Terraform's state are not secrets.
+      return secretsIn(
+        readFileSync(file, 'utf8'),
+        !others.includes(file) && isPrivate(file) && !file.includes('.tfstate'),
+      );
+    } catch {
+      // What the user cannot read, no command of theirs can print.
+      return [];
+    }
+  });
+  await learnUnlessInSource(root, secrets);
+  for (const [file, stamp] of stamps) learnt.set(file, stamp);
 }
 
-export function learnText(text: string, strict: boolean): void {
-  for (const [name, value] of secretsIn(text, strict)) learnSecret(name, value);
+/** Blanking a word that the project's committed code uses would only keep agents from reading that code. */
+async function learnUnlessInSource(root: string, secrets: [string, string][]): Promise<void> {
+  const words = [...new Set(secrets.map(([, value]) => value).filter(isWordLike))].slice(0, 200);
+  const grep = ['grep', '--cached', '-IFhow', ...words.map((word) => `-e${word}`), '--'];
+  const elsewhere = secretGlobs.map((glob) => `:(glob,icase,exclude)${glob}`);
+  // git fails where it finds nothing, and in a plain folder.
+  const found = words.length > 0 && (await git({ cwd: root }, [...grep, ...elsewhere]).catch(() => ''));
+  const inSource = new Set(String(found || '').split('\n'));
+  for (const [name, value] of secrets) if (!inSource.has(value)) learnSecret(name, value);
 }
 
-function learnFile(file: string, strict: boolean): void {
-  try {
-    const entry = statSync(file, { throwIfNoEntry: false });
-    const stamp = `${entry?.ctimeMs} ${entry?.size}`;
-    if (!entry?.isFile() || entry.size > limits.secretFileBytes || learnt.get(file) === stamp) return;
-    // The thousands of ids in Terraform's state are not secrets.
-    learnText(readFileSync(file, 'utf8'), strict && !file.includes('.tfstate'));
-    learnt.set(file, stamp);
-  } catch {
-    // What the user cannot read, no command of theirs can print.
-  }
+/** The settings files that git ignores, by themselves or at the top of an ignored folder. */
+async function ignoredSettings(root: string): Promise<string[]> {
+  const options = ['-z', '--others', '--ignored', '--exclude-standard', '--directory'];
+  const ignored = repositoryOf(root) ? await gitList({ cwd: root }, ['ls-files', ...options]).catch(() => []) : [];
+  return ignored
+    .filter((path) => !isOutput(path) && !unsearched.includes(basename(path)))
+    .flatMap((path) =>
+      path.endsWith('/') && isReadable(join(root, path))
+        ? namesIn(join(root, path))
+            .slice(0, 50)
+            .map((name) => path + name)
+        : path,
+    )
+    .filter((path) => isSettingsFile(path) && !mayHoldSecrets(path) && (entryAt(join(root, path))?.size ?? 0) < 100_000)
+    .slice(0, 500);
 }
 
 async function findSensitive(root: string): Promise<Sensitive> {
   const globs = [...secretGlobs, '.git', '**/.git/HEAD', '!**/.git/*/', ...unsearched.map((name) => `!${name}/`)];
-  const { output } = await ripgrep(root, ['--files', '--no-ignore', ...globs.map((glob) => `--iglob=${glob}`)]);
+  const search = ['--files', '--no-ignore', ...globs.map((glob) => `--iglob=${glob}`)];
+  const [{ output }, settings] = await Promise.all([ripgrep(root, search), ignoredSettings(root)]);
   // ripgrep lists no links, and a top-level .env often is one.
   const links = readdirSync(root, { withFileTypes: true }).filter((entry) => entry.isSymbolicLink());
   const found = [...output.split('\0').filter(Boolean), ...links.map((link) => link.name)];
   const repositories = found.map((path) => (basename(path) === 'HEAD' ? dirname(path) : path));
   return {
+    settings,
     files: found.filter(mayHoldSecrets),
     repositories: repositories.filter((path) => basename(path) === '.git'),
   };
@@ -109,9 +156,13 @@ async function readHistory(top: string): Promise<void> {
   const options = ['--all', '--reflog', '--patch', '--unified=0', '--format=', '--no-ext-diff', '--no-textconv'];
   // A repository with no commit has no history.
   const log = await git({ cwd: top }, ['log', ...options, '--no-renames', '--', ...paths]).catch(() => '');
-  for (const patch of log.toString().split(/^diff --git /m)) {
-    const path = /^\+\+\+ b\/(.*?)\t?$/m.exec(patch)?.[1] ?? '';
-    const added = patch.match(/(?<=^\+)(?!\+\+ ).*/gm)?.join('\n') ?? '';
-    if (mayHoldSecrets(path) && added.length <= limits.secretFileBytes) learnText(added, isPrivate(path));
-  }
+  const secrets = log
+    .toString()
+    .split(/^diff --git /m)
+    .flatMap((patch) => {
+      const path = /^\+\+\+ b\/(.*?)\t?$/m.exec(patch)?.[1] ?? '';
+      const added = patch.match(/(?<=^\+)(?!\+\+ ).*/gm)?.join('\n') ?? '';
+      return mayHoldSecrets(path) && added.length <= limits.secretFileBytes ? secretsIn(added, isPrivate(path)) : [];
+    });
+  await learnUnlessInSource(top, secrets);
 }
