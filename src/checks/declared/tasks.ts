@@ -1,6 +1,7 @@
 // What a call of a task runner would run, read from that runner's files.
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
+import { taskFiles } from '../../workspace/files/classify.ts';
 import { type Folder, folderAt, Lines, once, Table, upwards, valueIn } from '../toolchains/folder.ts';
 import { callOf, exec, manifestOf, node } from '../toolchains/node.ts';
 import { packageFolders } from '../toolchains/package-folders.ts';
@@ -262,12 +263,14 @@ const rake: Runner = (args, folder, text) => {
 };
 
 const makefiles = ['GNUmakefile', 'makefile', 'Makefile'];
-const justfiles = ['justfile', 'Justfile', '.justfile'];
-const taskfiles = ['Taskfile.yml', 'Taskfile.yaml', 'taskfile.yml', 'Taskfile.dist.yml'];
-const miseFiles = ['mise.toml', '.mise.toml'];
 
 /** Runners that serve any language, with their files. */
-export const generalRunners = { just: justfiles, task: taskfiles, 'mise run': miseFiles, make: makefiles };
+export const generalRunners = {
+  just: taskFiles.just,
+  task: taskFiles.task,
+  'mise run': taskFiles.mise,
+  make: makefiles,
+};
 
 export const runners: [RegExp, Runner][] = [
   [/^(npm|pnpm|yarn|bun)$/, packageManager],
@@ -275,9 +278,9 @@ export const runners: [RegExp, Runner][] = [
   [/^(turbo|lerna|nx)$/, monorepo],
   [/^(npm-run-all2?|run-[sp]|concurrently)$/, runAll],
   [/^g?make$/, recipes('make', makefiles, /(?<!\$)\$(?:[({]((?:[^()}]|\([^()]*\))*)[)}]|[@<^])/g)],
-  [/^just$/, recipes('just', justfiles, /\{\{(.*?)\}\}/g)],
-  [/^task$/, table(taskfiles, ['tasks'], entryOf('task'), true)],
-  [/^mise$/, table(miseFiles, ['tasks'], entryOf('mise run'), false)],
+  [/^just$/, recipes('just', taskFiles.just, /\{\{(.*?)\}\}/g)],
+  [/^task$/, table(taskFiles.task, ['tasks'], entryOf('task'), true)],
+  [/^mise$/, table(taskFiles.mise, ['tasks'], entryOf('mise run'), false)],
   [
     /^deno$/,
     (args, ...rest) =>

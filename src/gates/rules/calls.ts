@@ -3,7 +3,14 @@ import { readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import type { Check } from '../../checks/check.ts';
-import { configuredTool, isMakefile, languageOf, type RoleGlobs, roleOf } from '../../workspace/files/classify.ts';
+import {
+  configuredTool,
+  isMakefile,
+  languageOf,
+  type RoleGlobs,
+  roleOf,
+  taskFiles,
+} from '../../workspace/files/classify.ts';
 import { grammarFor } from '../syntax/languages.ts';
 import { groupBy } from '../syntax/tree.ts';
 import type { Texts } from './edits.ts';
@@ -82,6 +89,13 @@ export function followCalls(project: Project, edits: Texts[]): Calls {
       for (const file of executedBy(args, folder).filter((path) => existing.has(path) && !files.has(path))) {
         files.add(file);
         if (/\.(ba)?sh$|(^|\/)[^./]+$/.test(file)) follow(read(file), folder);
+      }
+      // These are not read task by task, so a check that calls one depends on all of it.
+      for (const [, names] of Object.entries(taskFiles).filter(([program]) => args.includes(program))) {
+        for (const file of names.map((name) => posix.join(folder, name)).filter((path) => !files.has(path))) {
+          files.add(file);
+          follow(read(file).replace(/^\s*(- )?(cmd: )?/gm, ''), folder);
+        }
       }
       const wide = descends.test(`${command} `);
       for (const manifest of manifests) {

@@ -3,6 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { join, posix } from 'node:path';
 import { satisfies } from 'compare-versions';
+import { foldersAbove } from '../../workspace/files/paths.ts';
 import { importsOf, moduleLoadedBy, pathOf, stringIn } from '../syntax/names.ts';
 import { groupBy, type Node, once } from '../syntax/tree.ts';
 import type { Calls } from './calls.ts';
@@ -40,7 +41,7 @@ export function undeclaredImports({ path, role, code }: Edit, calls: Calls): Obj
   if (!code || !(syntax === 'js' || (syntax === 'python' && role === 'source'))) return undefined;
   const { settingsByFolder, problems } = projectOf(calls);
   const old = new Set(packagesIn(code.before).map(({ name }) => name));
-  const settings = foldersAbove(path).flatMap((folder) => settingsByFolder.get(folder) ?? []);
+  const settings = nearestFirst(path).flatMap((folder) => settingsByFolder.get(folder) ?? []);
   for (const { name, line } of packagesIn(code.after)) {
     const use = { name, isNew: !old.has(name), settings };
     const key = JSON.stringify([syntax, use]);
@@ -62,10 +63,7 @@ function packagesIn(root: Node): { name: string; line: number }[] {
   });
 }
 
-function foldersAbove(path: string): string[] {
-  const folder = posix.dirname(path);
-  return folder === '.' ? [folder] : [folder, ...foldersAbove(folder)];
-}
+const nearestFirst = (path: string) => ['.', ...foldersAbove(path)].reverse();
 
 /** What the project's old code already imports without declaring it is provided some other way. */
 function isImportedAlready(module: string, { code, before }: Calls): boolean {
@@ -102,7 +100,7 @@ function nodeProblem(use: Use, calls: Calls): string | undefined {
   }
   if (settings.some((path) => path.endsWith('.pnp.cjs')) || rangeIn(calls.now, needed) === undefined) return undefined;
   // The project may be one member of a workspace, whose packages are installed above it.
-  const installed = [...foldersAbove(nearest), '..', '../..', '../../..']
+  const installed = [...nearestFirst(nearest), '..', '../..', '../../..']
     .map((folder) => posix.join(folder, 'node_modules', name, 'package.json'))
     .find((path) => existsSync(join(calls.root, path)));
   if (!installed) return 'which is not installed';

@@ -85,6 +85,18 @@ const gradle: Policy = {
   mayGrow: keys('include'),
 };
 
+const cmake: Policy = {
+  free: keys('project cmake_minimum_required install message'),
+  mayGrow: keys(`add_(executable|library|subdirectory|test) target_(sources|link_libraries|include_directories)
+    find_package set list foreach endforeach`),
+  redirects: (_key, _old, added) => added.some((word) => /NDEBUG|^CMAKE_\w*(FLAGS|BUILD_TYPE)/.test(word)),
+};
+
+const msbuild: Policy = {
+  free: keys(String.raw`Project\.ItemGroup\.(Package(Reference|Version)|ProjectReference|InternalsVisibleTo)
+    Project\.PropertyGroup\.(\w*Version\w*|TargetFrameworks?|Package\w+|Description|Authors|Copyright)`),
+};
+
 const policies: [RegExp, Policy][] = [
   [/^package\.json$/, packageJson],
   [
@@ -101,6 +113,10 @@ const policies: [RegExp, Policy][] = [
   [/^go\.(mod|work)$/, { free: keys('go toolchain require retract tool'), mayGrow: keys('use') }],
   [/^pom\.xml$/, pom],
   [/^((build|settings)\.gradle(\.kts)?|gradle\.properties)$/, gradle],
+  [/^CMakeLists\.txt$/, cmake],
+  [/\.([cf]sproj|props|targets)$/, msbuild],
+  [/^composer\.json$/, { free: allBut('scripts autoload-dev.files config.bin-dir') }],
+  [/^deno\.jsonc?$/, { free: allBut('tasks test lint fmt exclude compilerOptions'), lint: keys('lint fmt') }],
 ];
 
 export function policyFor(path: string): Policy | undefined {

@@ -18,8 +18,12 @@ const formats: [RegExp, (text: string) => Entry[]][] = [
   [/\.ya?ml$/, (text) => flatten(parseYaml(text))],
   [/\.(ini|cfg|properties)$/, iniEntries],
   [/^go\.(mod|work)$/, goEntries],
-  [/\.xml$/, (text) => (text === '' ? [] : xmlEntries(parseXml(text, { ignoreUndefinedEntities: true }).children, ''))],
+  [
+    /\.(xml|[cf]sproj|props|targets)$/,
+    (text) => (text === '' ? [] : xmlEntries(parseXml(text, { ignoreUndefinedEntities: true }).children, '')),
+  ],
   [/\.gradle(\.kts)?$/, gradleEntries],
+  [/^CMakeLists\.txt$/, cmakeEntries],
 ];
 
 /** Undefined where the format is unknown or the text is not valid in it. */
@@ -59,6 +63,17 @@ function goEntries(text: string): Entry[] {
         .trim()
         .split(/\s*\n\s*/)
         .map((value): Entry => [key, value]),
+  );
+}
+
+/** Each argument is a value of its command. */
+function cmakeEntries(text: string): Entry[] {
+  const commands = text.replace(/#\[\[[\s\S]*?\]\]|#.*/g, '').matchAll(/(\w+)\s*\(([^()]*)/g);
+  return [...commands].flatMap(([, name = '', words = '']) =>
+    words
+      .trim()
+      .split(/\s+/)
+      .map((word): Entry => [name.toLowerCase(), word]),
   );
 }
 

@@ -38,6 +38,10 @@ const runners = {
   go: String.raw`go\.env`,
   Maven: String.raw`\.mvn/.+|mvnw(\.cmd)?`,
   Gradle: String.raw`gradlew(\.bat)?|gradle/wrapper/.+|buildSrc/.+`,
+  RSpec: String.raw`\.rspec`,
+  PHPUnit: String.raw`phpunit[\w.-]*\.xml(\.dist)?`,
+  CTest: String.raw`CTest\w+\.cmake|CMake(User)?Presets\.json`,
+  dotnet: String.raw`[\w.-]*\.runsettings|xunit\.runner\.json`,
   JUnit: String.raw`junit-platform\.properties|testng\.xml|META-INF/services/org\.(junit|testng)\..+`,
 };
 
@@ -57,6 +61,11 @@ const linters = {
   rustfmt: String.raw`\.?rustfmt\.toml`,
   'golangci-lint': String.raw`\.golangci\.(ya?ml|toml|json)`,
   staticcheck: String.raw`staticcheck\.conf`,
+  rubocop: String.raw`\.(rubocop(_todo)?|standard)\.yml`,
+  phpstan: String.raw`phpstan[\w.-]*\.neon(\.dist)?`,
+  psalm: String.raw`psalm[\w.-]*\.xml(\.dist)?`,
+  phpcs: String.raw`\.?phpcs\.xml(\.dist)?`,
+  credo: String.raw`\.credo\.exs`,
   checkstyle: String.raw`checkstyle[\w-]*\.xml`,
 };
 
@@ -77,8 +86,17 @@ export function isMakefile(path: string): boolean {
   return /(^|\/)(GNUmakefile|[Mm]akefile|[^/]+\.mk)$/.test(path);
 }
 
+/** The files of task runners other than make, by the program that reads them. */
+export const taskFiles = {
+  just: ['justfile', 'Justfile', '.justfile'],
+  task: ['Taskfile.yml', 'Taskfile.yaml', 'taskfile.yml', 'Taskfile.dist.yml'],
+  mise: ['mise.toml', '.mise.toml'],
+  rake: ['Rakefile'],
+};
+const isTaskFile = (name: string) => Object.values(taskFiles).some((names) => names.includes(name));
+
 const manifest =
-  /^(package\.json|pnpm-workspace\.yaml|[jt]sconfig.*\.json|pyproject\.toml|setup\.cfg|tox\.ini|Cargo\.toml|go\.(mod|work)|pom\.xml|(build|settings)\.gradle(\.kts)?|gradle\.properties)$/;
+  /^(package\.json|pnpm-workspace\.yaml|[jt]sconfig.*\.json|pyproject\.toml|setup\.cfg|tox\.ini|Cargo\.toml|go\.(mod|work)|pom\.xml|(build|settings)\.gradle(\.kts)?|gradle\.properties|composer\.json|deno\.jsonc?|CMakeLists\.txt|.+\.[cf]sproj|Directory\.\w+\.(props|targets))$/;
 const testName =
   /[._-](test|spec|tst|test-d)\.[cm]?[jt]sx?$|^(tests?|test[-_].*)\.([cm]?[jt]sx?|py)$|_test\.(py|go)$|^tests\.rs$|_tests?\.rs$/;
 const testSupportName = /^(conftest\.py|(setupTests|(jest|vitest)[.-]setup)\.[cm]?[jt]sx?)$/;
@@ -118,7 +136,7 @@ export function roleOf(path: string, globs: RoleGlobs = {}): Role {
   const inTests = testFolder.test(path.replace(onlyLooksLikeTests, ''));
   if (fixtureFolder.test(path) || (inTests && fixtureFolderInTests.test(path))) return 'fixture';
   if (/\.(snap|snapshot|golden|ambr)$/.test(name)) return 'fixture';
-  if (tool || manifest.test(name) || isMakefile(path)) return 'setup';
+  if (tool || manifest.test(name) || isMakefile(path) || isTaskFile(name)) return 'setup';
   if (testName.test(name) || testSupportName.test(name) || (inTests && languageOf(name))) return 'test';
   if (docName.test(name) || docAsset.test(path)) return 'doc';
   // A top-level spec/ of Markdown is a specification, and Markdown under src/ is usually a template or a prompt.

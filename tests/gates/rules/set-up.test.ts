@@ -43,6 +43,16 @@ test.each([
     'project.properties.skipTests',
   ],
   ['build.gradle', 'test {\nuseJUnit()«+\nignoreFailures = true»\n}', 'test.ignoreFailures'],
+  ['CMakeLists.txt', 'add_test(NAME a COMMAND «-a»«+true»)', 'add_test'],
+  ['CMakeLists.txt', '«+set_tests_properties(a PROPERTIES WILL_FAIL TRUE)»', 'set_tests_properties'],
+  ['CMakeLists.txt', 'set(A 1)«+\nset(CMAKE_BUILD_TYPE Release)»', 'set'],
+  ['composer.json', '{"scripts": {"test": "«-phpunit»«+true»"}}', 'scripts.test'],
+  ['deno.json', '{«+"test": {"exclude": ["a_test.ts"]}»}', 'test.exclude'],
+  [
+    'a.csproj',
+    '<Project><ItemGroup>«+<Compile Remove="ATest.cs" />»</ItemGroup></Project>',
+    'Project.ItemGroup.Compile',
+  ],
 ])('%s: %s bears on the checks', async (path, marked, key) => {
   expect(await reasonForMarked(path, marked)).toBe(
     `The setting \`${key}\` in ${path}, which affects the checks, was changed.`,
@@ -53,6 +63,9 @@ test.each([
   ['package.json', '{"dependencies": {"a": "«-1»«+2»"«+, "b": "file:b"»}, "exports": "«+./a.js»"}'],
   ['tsconfig.json', '{\n«+// Why.\n»"include": ["src"«+, "bench",»]}'],
   ['pyproject.toml', '[tool.pytest.ini_options]\nmarkers = [«+"slow"»]\n[tool.ruff.lint]\nselect = ["F"«+, "I"»]'],
+  ['CMakeLists.txt', 'add_library(a a.c«+ b.c»)«+\nadd_executable(t t.c)\nadd_test(NAME t COMMAND t)»'],
+  ['composer.json', '{"require": {«+"a/b": "^1"»}}'],
+  ['a.csproj', '<Project><ItemGroup>«+<PackageReference Include="A" Version="1" />»</ItemGroup></Project>'],
   ['setup.cfg', '[metadata]\nversion = «-1»«+2»'],
   ['Cargo.toml', '[dependencies]\n«+serde = { version = "1" }\n[features]\nfast = ["serde"]»'],
   ['go.mod', 'module a\n«+require (\n\tb v1 // indirect\n)»'],
@@ -149,4 +162,20 @@ test('make is followed through prerequisites, variables and includes', async () 
   };
   const changed = { 'a.mk': 'more:\n\t-true\n', 'run.sh': 'false', GNUmakefile: 'test:' };
   expect(await reported('make test', files, changed)).toEqual(['GNUmakefile', 'a.mk', 'run.sh']);
+});
+
+test.each([
+  ['just test', 'justfile', 'test:\n  ./run.sh\n'],
+  ['task test', 'Taskfile.yml', 'tasks:\n  test:\n    cmds:\n      - ./run.sh\n'],
+  ['bundle exec rake test', 'Rakefile', 'task(:test) do\n  ./run.sh\nend\n'],
+])('a check that runs `%s` depends on %s, and on the scripts that it calls', async (command, file, text) => {
+  const files = { [file]: text, 'run.sh': 'node --test\n' };
+  const reported = async (changed, check) => {
+    const { findings } = await analyse(await subjectOf(files, changed, check), new AbortController().signal);
+    return findings.map((finding) => finding.file);
+  };
+  const weakened = { [file]: text.replace('./run.sh', 'echo') };
+  expect(await reported(weakened, command)).toEqual([file]);
+  expect(await reported({ 'run.sh': 'true\n' }, command)).toEqual(['run.sh']);
+  expect(await reported(weakened, 'node --test')).toEqual([]);
 });
