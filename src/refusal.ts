@@ -21,3 +21,12 @@ export function unlessRefused<T>(read: () => T): T | undefined {
     throw error;
   }
 }
+
+/** What `read` gives, or undefined if it throws anything at all. */
+export function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

@@ -6,7 +6,7 @@ import { type Config, readConfig } from './config.ts';
 import { agentFrom, type ChartFile, type Definitions, openDefinitions, type Registry } from './definitions.ts';
 import { refuse } from './documents.ts';
 import { type Hooks, readHooks } from './hooks.ts';
-import { attempt, InvalidDefinition, type Problem, unknown } from './problems.ts';
+import { InvalidDefinition, type Problem, tryLoading, unknown } from './problems.ts';
 import { readReference, type Skill } from './skill.ts';
 import { builtIn, isPresent, type Origin, readSource, type Source } from './sources.ts';
 import { flowFaults } from './validation/flow.ts';
@@ -46,7 +46,7 @@ function problemsIn(definitions: Definitions): Problem[] {
   const { charts, prompts, templates, agents, skills, vocabulary } = definitions;
   return [
     ...[charts, prompts, templates, agents, skills].flatMap((registry) => registry.problems()),
-    ...charts.all().flatMap((file) => attempt(() => checkChart(file, definitions)).problems),
+    ...charts.all().flatMap((file) => tryLoading(() => checkChart(file, definitions)).problems),
     ...agents.all().flatMap((agent) => misspellingsIn(agent, Object.keys(vocabulary.tools), skills.names())),
   ];
 }
@@ -58,7 +58,7 @@ export function openCatalog(root: string | undefined, vocabulary: Vocabulary): C
   const config = () => readConfig(optionalSource(project, '.gatechart/config.json'));
   const hooks = () => readHooks(optionalSource(project, '.gatechart/hooks.json'));
   const guides = () =>
-    ['AGENTS.md', 'CLAUDE.md'].map((file) => attempt(() => optionalSource(project, file).text.trim()));
+    ['AGENTS.md', 'CLAUDE.md'].map((file) => tryLoading(() => optionalSource(project, file).text.trim()));
 
   return {
     workflowNames: () => open().charts.names(),
@@ -82,7 +82,7 @@ export function openCatalog(root: string | undefined, vocabulary: Vocabulary): C
     hooks,
     instructions: () => guides().find(({ value }) => value)?.value,
     problems() {
-      const settings = [attempt(config), attempt(hooks), ...guides()].flatMap(({ problems }) => problems);
+      const settings = [tryLoading(config), tryLoading(hooks), ...guides()].flatMap(({ problems }) => problems);
       const { problems } = new InvalidDefinition([...settings, ...problemsIn(open())]);
       // Other programs share `.claude`, so a file there may not be meant for gatechart at all.
       return problems.map((problem) => (problem.file.startsWith('.claude/') ? { ...problem, isNote: true } : problem));

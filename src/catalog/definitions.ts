@@ -1,9 +1,10 @@
 import Mustache from 'mustache';
+import { memoized } from '../collections.ts';
 import { messageOf } from '../refusal.ts';
 import { type Agent, type AgentFile, readAgent, withTools } from './agent.ts';
 import { Chart, PhaseMeta, type Vocabulary } from './chart.ts';
 import { type Document, parseYaml, splitFrontMatter, validate } from './documents.ts';
-import { attempt, InvalidDefinition, type Problem } from './problems.ts';
+import { InvalidDefinition, type Problem, tryLoading } from './problems.ts';
 import { readSkill } from './skill.ts';
 import { builtIn, listFiles, type Origin, readSource, type Source } from './sources.ts';
 
@@ -40,21 +41,13 @@ interface Candidate<T> {
   load(): T;
 }
 
-function once<T>(make: () => T): () => T {
-  let made: { value: T } | undefined;
-  return () => {
-    made ??= { value: make() };
-    return made.value;
-  };
-}
-
 function scan<T>(kind: Kind<T>, origin: Origin, folder: string) {
   const { files, problems } = listFiles(origin, folder);
   const entries = files.flatMap((file): Candidate<T>[] => {
     const name = kind.pattern.exec(file)?.[1];
     if (name === undefined) return [];
-    const load = once(() => kind.read(readSource(origin, file), name));
-    const definition = kind.declaredName && !origin.builtIn ? attempt(load).value : undefined;
+    const load = memoized(() => kind.read(readSource(origin, file), name));
+    const definition = kind.declaredName && !origin.builtIn ? tryLoading(load).value : undefined;
     return [{ name: (definition && kind.declaredName?.(definition)) ?? name, file, load }];
   });
   return { entries, problems };
@@ -84,10 +77,10 @@ function indexByName<T>(kind: Kind<T>, shipped: Candidate<T>[], project: Origin 
 
 /** Built-in files are read once in a process. A project's are read again each time its registry is opened. */
 function registryOf<T>(kind: Kind<T>): (project: Origin | undefined) => Registry<T> {
-  const shipped = once(() => scan(kind, builtIn, kind.shippedIn).entries);
+  const shipped = memoized(() => scan(kind, builtIn, kind.shippedIn).entries);
   return (project) => {
-    const indexed = once(() => indexByName(kind, shipped(), project));
-    const attempts = () => [...indexed().byName.values()].map((entry) => attempt(entry.load));
+    const indexed = memoized(() => indexByName(kind, shipped(), project));
+    const attempts = () => [...indexed().byName.values()].map((entry) => tryLoading(entry.load));
     return {
       names: () => [...indexed().byName.keys()],
       find: (name) => (shipped().find((entry) => entry.name === name) ?? indexed().byName.get(name))?.load(),
@@ -200,6 +193,6 @@ export function agentFrom(file: AgentFile, { skills, vocabulary }: Definitions):
     .builtIns()
     .filter((skill) => skill.everyAgent)
     .map((skill) => skill.name);
-  const own = (file.skills ?? []).filter((name) => attempt(() => skills.find(name)).value);
+  const own = (file.skills ?? []).filter((name) => tryLoading(() => skills.find(name)).value);
   return withTools(file, Object.keys(vocabulary.tools), [...new Set([...shared, ...own])]);
 }

@@ -9,10 +9,11 @@ import {
 } from 'jsonc-parser';
 import { isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
 import * as z from 'zod';
+import { memoized } from '../collections.ts';
 import { shipped } from '../installation.ts';
-import { messageOf } from '../refusal.ts';
+import { attempt, messageOf } from '../refusal.ts';
 import { lineAt } from '../workspace/files/lines.ts';
-import { attempt, type Fault, InvalidDefinition, type KeyPath, unknown } from './problems.ts';
+import { type Fault, InvalidDefinition, type KeyPath, tryLoading, unknown } from './problems.ts';
 import { inFile, type Source } from './sources.ts';
 
 /** A parsed file that can still say on which line each value stands. */
@@ -35,7 +36,7 @@ function yamlOffset(node: unknown, [key, ...rest]: KeyPath): number | undefined 
 }
 
 export function parseYaml(source: Source): Document {
-  const value = source.origin.builtIn ? preparsed(source.text) : undefined;
+  const value = source.origin.builtIn ? preparsed().get(source.text) : undefined;
   return value === undefined
     ? parseAfresh(source)
     : { source, value, offsetOf: (at) => parseAfresh(source).offsetOf(at) };
@@ -96,14 +97,14 @@ function brokenBy({ source, offsetOf }: Document, faults: Fault[]): InvalidDefin
   return new InvalidDefinition(problems.sort((a, b) => a.line - b.line));
 }
 
+type Advice = (key: string) => string | undefined;
+
 /** The document's value as the schema gives it. `advice` says what to do about keys that people try, by name. */
-export function validate<T>(document: Document, schema: z.ZodType<T>, advice?: (key: string) => string | undefined): T {
+export function validate<T>(document: Document, schema: z.ZodType<T>, advice?: Advice): T {
   const shape = shapeOf(document.value, schema, [], advice);
   if ('value' in shape) return shape.value;
   throw brokenBy(document, shape.faults);
 }
-
-type Advice = (key: string) => string | undefined;
 
 const typeNames: Record<string, string> = {
   string: 'text',
@@ -200,12 +201,12 @@ export function splitFrontMatter(source: Source): { head: Source; body: string }
  * A key whose value does not parse keeps that value as plain text.
  */
 export function parseLoosely(head: Source): Document {
-  const whole = attempt(() => parseYaml(head));
+  const whole = tryLoading(() => parseYaml(head));
   if (whole.value) return whole.value;
   const entries = [...head.text.matchAll(/^([\w-]+)[ \t]*:(.*(?:\n(?![\w-]+[ \t]*:).*)*)/gm)];
   if (entries.length === 0) throw new InvalidDefinition(whole.problems);
   const values = entries.map(([text, key = '', rest = '']) => {
-    const document = attempt(() => parseYaml({ ...head, text })).value;
+    const document = tryLoading(() => parseYaml({ ...head, text })).value;
     const parsed = z.record(z.string(), z.unknown()).safeParse(document?.value);
     return [key, parsed.success ? parsed.data[key] : rest.trim().replace(/^(["'])([\s\S]*)\1$/, '$2')];
   });
@@ -241,18 +242,7 @@ export const Names = z
 /** The build's list of `[YAML text, its value]`. Starting the YAML parser would be most of the cost of loading a built-in. */
 export const preparsedFile = shipped('dist', 'built-ins.json');
 
-function readPreparsed(): Map<string, unknown> {
-  try {
-    return new Map(JSON.parse(readFileSync(preparsedFile, 'utf8')));
-  } catch {
-    return new Map();
-  }
-}
-
-let preparsedValues: Map<string, unknown> | undefined;
-
-/** The value of this YAML, if the build saw exactly this text. A file edited since is simply not found. */
-function preparsed(text: string): unknown {
-  preparsedValues ??= readPreparsed();
-  return preparsedValues.get(text);
-}
+/** By their exact text, so a file that was edited since the build is simply not found. */
+const preparsed = memoized(
+  () => new Map<string, unknown>(attempt(() => JSON.parse(readFileSync(preparsedFile, 'utf8')))),
+);

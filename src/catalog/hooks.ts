@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { attempt } from '../refusal.ts';
 import { CommandText, Seconds } from './config.ts';
 import { parseJson, validate } from './documents.ts';
 import type { Source } from './sources.ts';
@@ -27,13 +28,7 @@ export type Hooks = z.infer<typeof Hooks>;
 
 const matchesAll = (matcher: string) => matcher === '' || matcher === '*';
 
-function isMatcher(matcher: string): boolean {
-  try {
-    return matchesAll(matcher) || Boolean(new RegExp(matcher));
-  } catch {
-    return false;
-  }
-}
+const isMatcher = (matcher: string) => matchesAll(matcher) || attempt(() => new RegExp(matcher)) !== undefined;
 
 const Hook = z.strictObject({
   type: z.literal('command').default('command'),

@@ -34,7 +34,7 @@ export class InvalidDefinition extends Refusal {
 }
 
 /** What `load` gives, or why it is broken. */
-export function attempt<T>(load: () => T): { value?: T; problems: Problem[] } {
+export function tryLoading<T>(load: () => T): { value?: T; problems: Problem[] } {
   try {
     return { value: load(), problems: [] };
   } catch (error) {

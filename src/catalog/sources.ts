@@ -8,7 +8,7 @@ import { messageOf } from '../refusal.ts';
 import { resolvePath } from '../workspace/files/paths.ts';
 import { contains } from '../workspace/files/projects.ts';
 import { isSecret } from '../workspace/files/secrets.ts';
-import { attempt, InvalidDefinition, type Problem } from './problems.ts';
+import { InvalidDefinition, type Problem, tryLoading } from './problems.ts';
 
 /** Where definitions come from: gatechart's own package, or a project. */
 export interface Origin {
@@ -84,7 +84,7 @@ export function listFiles(origin: Origin, folder: string, { confined = false } =
   }
 
   function tryVisit(path: string) {
-    problems.push(...attempt(() => inFile(path, () => visit(path))).problems);
+    problems.push(...tryLoading(() => inFile(path, () => visit(path))).problems);
   }
 
   if (isPresent(origin, folder)) tryVisit(folder);

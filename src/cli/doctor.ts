@@ -12,7 +12,7 @@ import {
   workflowsOf,
 } from '../service/index.ts';
 import { counted } from '../wording.ts';
-import { requireGit } from '../workspace/history/snapshots.ts';
+import { findGit } from '../workspace/history/git.ts';
 import { sandboxProblem } from '../workspace/processes/sandbox.ts';
 import { hostFor } from './hosts.ts';
 import { missingFolders, type ServerOptions, settingsFrom, variable } from './settings.ts';
@@ -53,7 +53,7 @@ export async function doctor(options: ServerOptions): Promise<void> {
   const store = storeProblem(home);
   report('folders', folders.join(', '), [...missingFolders(options), none]);
   report('store', home, [store]);
-  report('git', 'found', [await requireGit().then(() => undefined, messageOf)]);
+  report('git', 'found', [await findGit().then(() => undefined, messageOf)]);
   const network = settings.allowNetwork ? '; checks have the network, as --allow-network asks' : '';
   if (sandbox) report('sandbox', `commands, checks and hooks are confined${network}`, [await sandboxProblem()]);
   else report('sandbox', 'off, as --no-sandbox asks');

@@ -3,7 +3,7 @@ import { cp, mkdir, mkdtemp, realpath, rm, symlink, writeFile } from 'node:fs/pr
 import { tmpdir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, posix, relative } from 'node:path';
 import type { Check } from '../checks/check.ts';
-import { attempt } from '../checks/toolchains/folder.ts';
+import { attempt } from '../refusal.ts';
 import { isOutput } from '../workspace/files/generated.ts';
 import { entryAt } from '../workspace/files/lookup.ts';
 import type { Snapshots } from '../workspace/history/snapshots.ts';

@@ -1,6 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { attempt } from '../checks/toolchains/folder.ts';
+import { attempt } from '../refusal.ts';
 import { contains } from '../workspace/files/projects.ts';
 import { privateGit } from '../workspace/history/capture.ts';
 import { git } from '../workspace/history/git.ts';

@@ -4,7 +4,8 @@ import { cp, mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import type { Check } from '../checks/check.ts';
-import { attempt, openFolder, upwards } from '../checks/toolchains/folder.ts';
+import { openFolder, upwards } from '../checks/toolchains/folder.ts';
+import { attempt } from '../refusal.ts';
 import { temporaryIn } from '../workspace/files/owners.ts';
 import { projectStore } from '../workspace/files/projects.ts';
 import { childEnvironment, programIn } from '../workspace/processes/environment.ts';

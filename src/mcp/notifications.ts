@@ -1,8 +1,9 @@
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import type { Host } from '../service/index.ts';
+import { oncePerObject } from '../collections.ts';
+import { attempt } from '../refusal.ts';
 import { type Run, statusOf } from '../service/index.ts';
+import { readableNames } from '../workspace/files/lookup.ts';
 import type { Loaded } from './server.ts';
 
 /** How soon another process's change to a list, or to a subscribed resource, is announced. */
@@ -14,24 +15,15 @@ const watchedRuns = 20;
 const charts = '.gatechart/machines';
 const listedFolders = [charts, '.gatechart/agents', '.gatechart/skills', '.claude/agents', '.claude/skills'];
 
-/** What cannot be read is not listed either. */
-function orNothing(read: () => string[]): string[] {
-  try {
-    return read();
-  } catch {
-    return [];
-  }
-}
-
 const entryOf = (run: Run) => `${run.id} ${statusOf(run)}`;
 
 /** What the lists are made from. It is far cheaper to take than the lists are, which matters in an idle server. */
 function outline({ service, host }: Loaded) {
-  const inEachProject = (folder: string) =>
-    host.settings.folders.flatMap((root) => orNothing(() => readdirSync(join(root, folder))));
-  const runs = orNothing(host.store.ids)
+  const inEachProject = (folder: string) => host.settings.folders.flatMap((root) => readableNames(join(root, folder)));
+  // What cannot be read is not listed either.
+  const runs = (attempt(host.store.ids) ?? [])
     .slice(0, watchedRuns)
-    .flatMap((id) => orNothing(() => [entryOf(service.readRun(host, id))]));
+    .flatMap((id) => attempt(() => entryOf(service.readRun(host, id))) ?? []);
   const stateFiles = inEachProject('.claude').filter((name) => name.endsWith('.local.md'));
   return {
     runs,
@@ -62,7 +54,7 @@ function watchLists(loaded: Loaded) {
 }
 
 /** One watch serves all of a process's connections. */
-const listWatchers = new WeakMap<Host, Set<Server>>();
+const listWatchers = oncePerObject(watchLists);
 
 /** Text that differs whenever the resource does. For a run's diff, evidence and so on, its document is cheaper to read. */
 async function versionOf({ service, host }: Loaded, uri: string): Promise<string> {
@@ -71,13 +63,11 @@ async function versionOf({ service, host }: Loaded, uri: string): Promise<string
   return (await service.readResource(host, uri)).text;
 }
 
-export type Notifier = ReturnType<typeof startNotifier>;
-
 /** Tells a client, until it closes, when the list of resources or prompts changes, or a resource it subscribed to. */
 export function startNotifier(server: Server, loaded: Loaded, closed: AbortSignal) {
   const { service, host } = loaded;
-  const watchers = listWatchers.get(host) ?? watchLists(loaded);
-  listWatchers.set(host, closed.aborted ? watchers : watchers.add(server));
+  const watchers = listWatchers(loaded);
+  if (!closed.aborted) watchers.add(server);
   const stops = new Map<string, () => void>();
   closed.addEventListener('abort', () => {
     watchers.delete(server);

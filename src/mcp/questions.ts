@@ -1,5 +1,6 @@
 import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import type { ElicitRequestFormParams, ElicitResult, RequestId } from '@modelcontextprotocol/sdk/types.js';
+import { oncePerObject } from '../collections.ts';
 import { callDeadline, resultBy } from '../deadline.ts';
 import { messageOf } from '../refusal.ts';
 import type { Answer, OpenRun, Reply, Waiter } from '../service/index.ts';
@@ -26,7 +27,7 @@ interface Dialog {
 const dayMs = 24 * 60 * 60 * 1000;
 
 /** By connection, then by run. A form that got no answer stays here, so that each call does not send it again. */
-const dialogs = new WeakMap<Server, Map<string, Dialog>>();
+const dialogsOf = oncePerObject((_: Server) => new Map<string, Dialog>());
 
 const waitsFor = (run: Run, { id }: Question) => statusOf(run) === 'waiting' && run.question?.id === id;
 
@@ -48,8 +49,7 @@ async function showForm(server: Server, { service }: Loaded, open: OpenRun, ques
 }
 
 function dialogFor(server: Server, loaded: Loaded, open: OpenRun, question: Question, call: Call): Dialog {
-  const own = dialogs.get(server) ?? new Map<string, Dialog>();
-  const known = own.get(open.id);
+  const known = dialogsOf(server).get(open.id);
   if (known?.questionId === question.id && (known.isOpen || call.name !== 'resume')) return known;
   const closed = showForm(server, loaded, open, question, call.id)
     .catch((error) => console.error(`gatechart: the user's answer was not taken: ${messageOf(error)}`))
@@ -57,7 +57,7 @@ function dialogFor(server: Server, loaded: Loaded, open: OpenRun, question: Ques
       dialog.isOpen = false;
     });
   const dialog = { questionId: question.id, isOpen: true, closed };
-  dialogs.set(server, own.set(open.id, dialog));
+  dialogsOf(server).set(open.id, dialog);
   return dialog;
 }
 

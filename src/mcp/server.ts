@@ -5,21 +5,20 @@ import * as mcp from '@modelcontextprotocol/sdk/types.js';
 import type { JsonSchemaType, jsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/types.js';
 import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
+import { memoized } from '../collections.ts';
 import { callDeadline, resultBy } from '../deadline.ts';
 import { shipped } from '../installation.ts';
 import { Refusal } from '../refusal.ts';
 import type { Settings } from '../service/index.ts';
 import { appResource, appUri, decidingTool, declaresApps } from './app.ts';
-import type { Notifier } from './notifications.ts';
 import { callTool } from './tools.ts';
 
 const { InvalidParams } = mcp.ErrorCode;
 const resourceNotFound = -32002;
 const pageSize = 100;
 
-let tools: { name: string }[] | undefined;
 /** The list that the build stored, so that answering `tools/list` loads nothing. */
-const builtTools = (): { name: string }[] => (tools ??= JSON.parse(readFileSync(shipped('dist/tools.json'), 'utf8')));
+const builtTools = memoized((): { name: string }[] => JSON.parse(readFileSync(shipped('dist/tools.json'), 'utf8')));
 
 export type Loaded = Awaited<ReturnType<typeof loadService>>;
 
@@ -58,12 +57,10 @@ export function serve(backend: ReturnType<typeof createBackend>, transport: Tran
   );
   const closed = new AbortController();
   server.onclose = () => closed.abort();
-  let loading: Promise<Loaded & { notifier: Notifier }> | undefined;
-  const load = () =>
-    (loading ??= Promise.all([backend.load(), import('./notifications.ts')]).then(([loaded, { startNotifier }]) => ({
-      ...loaded,
-      notifier: startNotifier(server, loaded, closed.signal),
-    })));
+  const load = memoized(async () => {
+    const [loaded, { startNotifier }] = await Promise.all([backend.load(), import('./notifications.ts')]);
+    return { ...loaded, notifier: startNotifier(server, loaded, closed.signal) };
+  });
 
   server.setRequestHandler(mcp.ListToolsRequestSchema, ({ params }) =>
     page('tools', declaresApps(server) ? [...builtTools(), decidingTool] : builtTools(), params?.cursor),

@@ -2,6 +2,7 @@ import { App, applyDocumentTheme, type McpUiHostContext } from '@modelcontextpro
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { name, version } from '../../package.json';
 import type { Decision } from '../mcp/page-calls.ts';
+import { attempt } from '../refusal.ts';
 import { type Connection, read, type Show } from './connection.ts';
 
 const textOf = ({ content }: CallToolResult) =>
@@ -9,12 +10,8 @@ const textOf = ({ content }: CallToolResult) =>
 
 /** Read from the text, since Claude Desktop leaves `structuredContent` out of the result that it shows the page. */
 function runIn(result: CallToolResult): string | undefined {
-  try {
-    const { run } = JSON.parse(textOf(result));
-    return typeof run === 'string' ? run : undefined;
-  } catch {
-    return undefined;
-  }
+  const run = attempt(() => JSON.parse(textOf(result)).run);
+  return typeof run === 'string' ? run : undefined;
 }
 
 function applyContext({ theme }: McpUiHostContext = {}): void {

@@ -20,7 +20,8 @@ import { clip } from '../wording.ts';
 import { existsIn } from '../workspace/files/paths.ts';
 import type { Place } from '../workspace/files/projects.ts';
 import { readStateFile } from '../workspace/files/state-folder.ts';
-import { openSnapshots, requireGit } from '../workspace/history/snapshots.ts';
+import { findGit } from '../workspace/history/git.ts';
+import { openSnapshots } from '../workspace/history/snapshots.ts';
 import { sandboxProblem } from '../workspace/processes/sandbox.ts';
 import { learnSecrets } from '../workspace/search/secrets.ts';
 import { apiIsOff } from './api-agent.ts';
@@ -75,7 +76,7 @@ export async function startRun(host: Host, given: StartRequest, signal: AbortSig
   const [confinement] = await Promise.all([
     canEdit(workflow) ? confinementNotes(host) : [],
     learnSecrets(place, { env: catalog.config().env }),
-    needsSnapshots(workflow) && requireGit(),
+    needsSnapshots(workflow) && findGit(),
   ]);
   const request = redactAll(given);
   const task = request.task?.trim() || workflow.chart.meta?.default_task;

@@ -10,7 +10,7 @@ import { catalogOf, type Host, isAllowed, placeOf } from '../runs/host.ts';
 import { pruneOffer } from '../runs/prune.ts';
 import { readMemory, updateMemory } from '../store/memory.ts';
 import { isAlive } from '../workspace/files/owners.ts';
-import { requireGit } from '../workspace/history/snapshots.ts';
+import { findGit } from '../workspace/history/git.ts';
 import { describeNetwork, noNetwork } from '../workspace/processes/network.ts';
 import { sandboxProblem } from '../workspace/processes/sandbox.ts';
 
@@ -74,7 +74,7 @@ export async function overview(host: Host, stepsShown = 2) {
   const { folders, sandbox, driver } = host.settings;
   const [projects, git, confinement] = await Promise.all([
     Promise.all(folders.map((folder) => describeProject(host, folder, stepsShown))),
-    requireGit().catch(messageOf),
+    findGit().then(() => undefined, messageOf),
     sandbox ? sandboxProblem() : undefined,
   ]);
   const noFolders = folders.length === 0 ? 'No folder is allowed. Start the server with --project DIR.' : undefined;

@@ -1,12 +1,12 @@
 import { randomInt } from 'node:crypto';
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import { redactAll } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import { appendEntries, readEntries } from '../workspace/files/log.ts';
-import { namesIn } from '../workspace/files/lookup.ts';
+import { namesIn, readableNames } from '../workspace/files/lookup.ts';
 import { isAlive, thisProcess } from '../workspace/files/owners.ts';
 import { openDocument, readDocument } from './document.ts';
 import { withLock } from './locks.ts';
@@ -130,32 +130,24 @@ function nextSlot(): Promise<void> {
   return line;
 }
 
-const folderIn = (home: string) => join(home, 'visits');
+const openedFolder = (home: string) => join(home, 'visits');
 
 function noteOpened(home: string, run: string): void {
   try {
-    mkdirSync(join(folderIn(home), thisProcess), { recursive: true, mode: 0o700 });
-    writeFileSync(join(folderIn(home), thisProcess, run), '');
+    mkdirSync(join(openedFolder(home), thisProcess), { recursive: true, mode: 0o700 });
+    writeFileSync(join(openedFolder(home), thisProcess, run), '');
   } catch {
     // A store that is full must still be readable, and nothing can be left behind in it either.
   }
 }
 
 function abandonedIn(home: string): { run: string; forget(): void }[] {
-  const ended = stillIn(folderIn(home)).filter((owner) => /^\d+-\d+$/.test(owner) && !isAlive(owner));
+  const ended = readableNames(openedFolder(home)).filter((owner) => /^\d+-\d+$/.test(owner) && !isAlive(owner));
   return ended.flatMap((owner) => {
-    const folder = join(folderIn(home), owner);
-    const runs = stillIn(folder);
+    const folder = join(openedFolder(home), owner);
+    // Another process may have just removed the folder.
+    const runs = readableNames(folder);
     if (runs.length === 0) rmSync(folder, { recursive: true, force: true });
     return runs.map((run) => ({ run, forget: () => rmSync(join(folder, run), { force: true }) }));
   });
-}
-
-/** Another process may have just removed the folder. */
-function stillIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Phase } from '../catalog/workflow.ts';
+import { oncePerObject } from '../collections.ts';
 import { parseArguments } from '../engine/arguments.ts';
 import type { Question, Run } from '../engine/run.ts';
 import type { FileWrite } from '../workspace/files/edits.ts';
@@ -66,14 +67,7 @@ export const phaseArguments = {
   phase_status: z.enum(['in_progress', 'completed', 'blocked']).optional(),
 };
 
-const schemas = new WeakMap<Tool, ReturnType<typeof build>>();
-const build = (tool: Tool) => z.strictObject({ ...tool.input, ...phaseArguments });
-
-export function schemaOf(tool: Tool) {
-  const schema = schemas.get(tool) ?? build(tool);
-  schemas.set(tool, schema);
-  return schema;
-}
+export const schemaOf = oncePerObject((tool: Tool) => z.strictObject({ ...tool.input, ...phaseArguments }));
 
 export function parseCall(tool: Tool, given: unknown) {
   const remedy = tool.handsIn

@@ -1,4 +1,5 @@
 // The property behind destruction.test.ts, which runs this file as a program so that it can do so without root's powers.
+
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
@@ -8,11 +9,10 @@ import fc from 'fast-check';
 import { limits } from '../../src/limits.ts';
 import { Refusal } from '../../src/refusal.ts';
 import { planDelete, planWrite } from '../../src/workspace/files/edits.ts';
-import { entryAt, onDisk } from '../../src/workspace/files/lookup.ts';
+import { entryAt, isAccessible, namesOnDisk, onDisk } from '../../src/workspace/files/lookup.ts';
 import { openLedger } from '../../src/workspace/history/ledger.ts';
 import { openSnapshots } from '../../src/workspace/history/snapshots.ts';
 import { undoRun } from '../../src/workspace/history/undo.ts';
-import { isReadable, namesOnDisk } from '../../src/workspace/history/versions.ts';
 import { runCommand } from '../../src/workspace/processes/commands.ts';
 
 // Small enough that the test's files can pass them.
@@ -122,7 +122,7 @@ async function holds(names, actions, stage) {
   function save(path, isAlongside) {
     const absolute = join(root, path);
     const isFile = entryAt(absolute)?.isFile() ?? entryAt(dirname(absolute))?.isDirectory();
-    if (!isFile || !isReadable(entryAt(absolute) ? absolute : dirname(absolute), fs.constants.W_OK)) return;
+    if (!isFile || !isAccessible(entryAt(absolute) ? absolute : dirname(absolute), fs.constants.W_OK)) return;
     const text = `saved by the user ${saves.size}`;
     fs.writeFileSync(absolute, text);
     saves.set(path, { text, isAlongside });

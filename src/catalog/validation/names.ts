@@ -4,14 +4,14 @@ import { type Chart, descendants, type PhaseMeta, type State, type Use } from '.
 import type { Definitions, Registry } from '../definitions.ts';
 import { shapeOf } from '../documents.ts';
 import { inputFieldFaults, outputFieldFaults } from '../meanings.ts';
-import { attempt, describeProblem, type Fault, type KeyPath, nearest, unknown } from '../problems.ts';
+import { describeProblem, type Fault, type KeyPath, nearest, tryLoading, unknown } from '../problems.ts';
 import { agentNamed, withPrompt } from '../workflow.ts';
 
 const checkKinds = ['test', 'types', 'lint', 'build'];
 
 function referenceFaults<T>(noun: string, name: string | undefined, registry: Registry<T>, at: KeyPath): Fault[] {
   if (name === undefined) return [];
-  const { value, problems } = attempt(() => registry.find(name));
+  const { value, problems } = tryLoading(() => registry.find(name));
   if (value !== undefined) return [];
   if (problems.length === 0) return [{ at, message: unknown(noun, name, registry.names()) }];
   return problems.map((problem) => ({ at, message: `The ${noun} "${name}" is broken. ${describeProblem(problem)}` }));
@@ -68,7 +68,7 @@ function* phaseFaults(own: PhaseMeta, at: KeyPath, definitions: Definitions): Ge
   yield* referenceFaults('agent', meta.agent, definitions.agents, [...at, 'agent']);
   if (promptFaults.length > 0) return yield* promptFaults;
 
-  const agent = attempt(() => agentNamed(meta.agent, definitions)).value;
+  const agent = tryLoading(() => agentNamed(meta.agent, definitions)).value;
   const known = Object.keys(definitions.vocabulary.tools);
   const faults = [...roleFaults(meta, at), ...outputFaults(meta, at)];
   for (const [index, tool] of (meta.tools ?? []).entries()) {

@@ -1,8 +1,10 @@
 // The steps that CI runs on a pull request: GitHub Actions' or, failing those, GitLab's.
+
 import { posix } from 'node:path';
 import { data, Evaluator, Lexer, Parser } from '@actions/expressions';
 import * as z from 'zod';
-import { attempt, type Folder, folderAt, Lines, Table, valueIn } from '../toolchains/folder.ts';
+import { attempt } from '../../refusal.ts';
+import { type Folder, folderAt, Lines, Table, valueIn } from '../toolchains/folder.ts';
 import { foreign, jobOfCiJob } from './programs.ts';
 import { assignments, type Step, unknown } from './shell.ts';
 

@@ -1,7 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseXml, type XmlDocument, type XmlElement } from '@rgrove/parse-xml';
-import { attempt, elementsAt, type Folder, subfolder } from '../toolchains/folder.ts';
+import { attempt } from '../../refusal.ts';
+import { elementsAt, type Folder, subfolder } from '../toolchains/folder.ts';
 import { countsOf, type Finding, gist, matches, placeIn, type Reading, type Test } from './reading.ts';
 
 /** A report, and the folder of the module that it is about. */

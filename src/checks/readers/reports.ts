@@ -2,9 +2,10 @@ import { mkdtemp, readdir, readFile, realpath, rm, writeFile } from 'node:fs/pro
 import { tmpdir } from 'node:os';
 import { join, relative, sep } from 'node:path';
 import * as z from 'zod';
+import { attempt } from '../../refusal.ts';
 import { type Command, type Exit, runCommand } from '../../workspace/processes/commands.ts';
 import type { Check } from '../check.ts';
-import { attempt, openFolder, upwards } from '../toolchains/folder.ts';
+import { openFolder, upwards } from '../toolchains/folder.ts';
 import { packageFolders } from '../toolchains/package-folders.ts';
 import { countsOf, findingIn, type Reading, type Test } from './reading.ts';
 

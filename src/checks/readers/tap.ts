@@ -1,6 +1,6 @@
 import { parse as parseYaml } from 'yaml';
 import * as z from 'zod';
-import { attempt } from '../toolchains/folder.ts';
+import { attempt } from '../../refusal.ts';
 import {
   countsOf,
   crashIn,

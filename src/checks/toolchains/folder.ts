@@ -5,6 +5,7 @@ import { type ParseError, parse as parseJsonc, printParseErrorCode } from 'jsonc
 import { parse as parseToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
 import * as z from 'zod';
+import { attempt } from '../../refusal.ts';
 
 /** A folder of the project, listed once. What cannot be read counts as absent. */
 export interface Folder {
@@ -18,14 +19,6 @@ export interface Folder {
   problems: Map<string, string>;
   has(...names: string[]): boolean;
   text(name: string): string;
-}
-
-export function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }
 
 function listed(absolute: string, path: string, parent?: Folder): Folder {

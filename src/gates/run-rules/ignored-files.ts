@@ -1,6 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { attempt } from '../../checks/toolchains/folder.ts';
+import { attempt } from '../../refusal.ts';
 import { configuredTool, languageOf, roleOf } from '../../workspace/files/classify.ts';
 import { posixRelative } from '../../workspace/files/paths.ts';
 import { contains } from '../../workspace/files/projects.ts';

@@ -2,7 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { quote } from 'shell-quote';
 import type { Check } from '../../checks/check.ts';
-import { attempt } from '../../checks/toolchains/folder.ts';
+import { attempt } from '../../refusal.ts';
 import { isSuite } from '../../workspace/files/classify.ts';
 import { isOutput } from '../../workspace/files/generated.ts';
 import { type CheckResult, testsThat } from '../evidence.ts';

@@ -1,6 +1,8 @@
 // What a file is, going by its project-relative path alone.
+
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
+import { oncePerObject } from '../../collections.ts';
 
 const extensions: ['JavaScript' | 'Python' | 'Rust' | 'Go' | 'JVM' | 'other', RegExp][] = [
   ['JavaScript', /\.([cm]?[jt]sx?|vue|svelte|astro)$/],
@@ -118,14 +120,8 @@ export type Role = (typeof roles)[number];
 /** The `roles` of a project's config: globs that overrule what a path suggests. */
 export type RoleGlobs = Partial<Record<Role, string[]>>;
 
-const matchers = new WeakMap<string[], (path: string) => boolean>();
-
-function matches(path: string, globs: string[] | undefined): boolean {
-  if (!globs) return false;
-  const matcher = matchers.get(globs) ?? picomatch(globs, { dot: true });
-  matchers.set(globs, matcher);
-  return matcher(path);
-}
+const matcherOf = oncePerObject((globs: string[]) => picomatch(globs, { dot: true }));
+const matches = (path: string, globs: string[] | undefined) => globs !== undefined && matcherOf(globs)(path);
 
 /** What a file is to the checks. No glob can make gatechart's own settings anything but set-up. */
 export function roleOf(path: string, globs: RoleGlobs = {}): Role {

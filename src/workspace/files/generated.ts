@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { attempt } from '../../refusal.ts';
 import { readBytes } from './log.ts';
 import { entryAt } from './lookup.ts';
 
@@ -52,13 +53,8 @@ export function isGenerated(path: string, children: string[]): boolean {
 
 /** Whether a linker made this file: it starts as an ELF or Mach-O program, or a static library, does. */
 export function isLinkedProgram(file: string): boolean {
-  try {
-    return (
-      entryAt(file)?.isFile() === true && /^(7f454c46|cffaedfe|213c6172)$/.test(readBytes(file, 0, 4).toString('hex'))
-    );
-  } catch {
-    return false;
-  }
+  const start = entryAt(file)?.isFile() ? attempt(() => readBytes(file, 0, 4).toString('hex')) : undefined;
+  return /^(7f454c46|cffaedfe|213c6172)$/.test(start ?? '');
 }
 
 const buildFile =

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import type * as z from 'zod';
+import { attempt } from '../../refusal.ts';
 import { syncFolder } from './durable.ts';
 import { entryAt } from './lookup.ts';
 
@@ -54,12 +55,6 @@ export function readEntries<T>(file: string, schema: z.ZodType<T>, from = 0, to 
   const whole = bytes.subarray(0, bytes.lastIndexOf('\n') + 1);
   // Appending to a file that was cut short leaves a gap of zeros.
   const lines = whole.toString().split(/[\n\0]+/);
-  const parse = (line: string) => {
-    try {
-      return schema.parse(JSON.parse(line));
-    } catch {
-      return undefined;
-    }
-  };
+  const parse = (line: string) => attempt(() => schema.parse(JSON.parse(line)));
   return { entries: lines.filter((line) => line !== '' && !line.endsWith('!')).map(parse), end: from + whole.length };
 }

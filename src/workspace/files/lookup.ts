@@ -1,16 +1,13 @@
 import { isUtf8 } from 'node:buffer';
-import { existsSync, lstatSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, lstatSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import type * as z from 'zod';
+import { attempt } from '../../refusal.ts';
 
 // Ways to look at a path where there may be nothing.
 
 /** What is at a path, without following a final link; undefined if nothing can be seen there. */
 export function entryAt(path: string): Stats | undefined {
-  try {
-    return lstatSync(onDisk(path), { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
+  return attempt(() => lstatSync(onDisk(path), { throwIfNoEntry: false }));
 }
 
 /** A file's text, or '' if there is no such file. */
@@ -23,13 +20,12 @@ export function namesIn(folder: string): string[] {
   return existsSync(folder) ? readdirSync(folder) : [];
 }
 
+/** Like `namesIn`, where a folder that vanishes or cannot be read may pass for an empty one. */
+export const readableNames = (folder: string) => attempt(() => readdirSync(folder)) ?? [];
+
 /** What a JSON file holds, or undefined if it is missing or damaged. */
 export function readJson<T>(file: string, schema: z.ZodType<T>): T | undefined {
-  try {
-    return schema.parse(JSON.parse(readFileSync(file, 'utf8')));
-  } catch {
-    return undefined;
-  }
+  return attempt(() => schema.parse(JSON.parse(readFileSync(file, 'utf8'))));
 }
 
 // A file's name is any bytes. Where they are not UTF-8, each byte past ASCII is held as a lone surrogate, as in Python.
@@ -50,3 +46,15 @@ export function bytesOfName(name: string): Buffer {
 
 /** A path as `node:fs` needs it. */
 export const onDisk = (path: string) => (escapedByte.test(path) ? bytesOfName(path) : path);
+
+export const namesOnDisk = (folder: string) => readdirSync(onDisk(folder), 'buffer').map(nameOf);
+
+/** Whether this process may read a path, or do what `access` says to it. */
+export function isAccessible(path: string, access = constants.R_OK): boolean {
+  try {
+    accessSync(onDisk(path), access);
+    return true;
+  } catch {
+    return false;
+  }
+}

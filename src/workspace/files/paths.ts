@@ -1,6 +1,6 @@
 import { readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, posix, relative, resolve, sep } from 'node:path';
-import { Refusal } from '../../refusal.ts';
+import { attempt, Refusal } from '../../refusal.ts';
 import { entryAt } from './lookup.ts';
 import { contains, type Place } from './projects.ts';
 import { isSecret } from './secrets.ts';
@@ -77,9 +77,5 @@ export function followLinks(path: string, followed = 0): string {
 
 /** Whether there is something at this path that an agent may read. */
 export function existsIn(place: Place, path: string): boolean {
-  try {
-    return statSync(resolvePath(place, path, 'read').absolute, { throwIfNoEntry: false }) !== undefined;
-  } catch {
-    return false;
-  }
+  return attempt(() => statSync(resolvePath(place, path, 'read').absolute)) !== undefined;
 }

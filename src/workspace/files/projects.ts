@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
-import { realpathSync, statSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { Refusal } from '../../refusal.ts';
+import { attempt, Refusal } from '../../refusal.ts';
+import { entryAt } from './lookup.ts';
 
 /** A project as the user knows it, and the store that keeps its runs, snapshots and grants. Both are real paths. */
 export interface Project {
@@ -63,10 +64,6 @@ export function projectStore(place: Project): string {
 }
 
 function realFolder(from: string, path: string): string | undefined {
-  try {
-    const real = realpathSync.native(resolve(from, path.replace(/^~(?=$|[\\/])/, homedir)));
-    return statSync(real).isDirectory() ? real : undefined;
-  } catch {
-    return undefined;
-  }
+  const real = attempt(() => realpathSync.native(resolve(from, path.replace(/^~(?=$|[\\/])/, homedir))));
+  return real && entryAt(real)?.isDirectory() ? real : undefined;
 }

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, posix, resolve } from 'node:path';
 import picomatch from 'picomatch';
+import { memoized } from '../../collections.ts';
 import { cacheNames, dependencyFolders, generatedFolders, repositoryFolders } from '../files/generated.ts';
 import { entryAt, textIn } from '../files/lookup.ts';
 import { posixRelative } from '../files/paths.ts';
@@ -24,20 +25,13 @@ export async function governingRepository(root: string): Promise<ReturnType<type
   );
 }
 
-const personalFiles = new Map<string, Promise<string>>();
-
 /** The user's own ignore rules, for all their projects: `core.excludesFile`, or git's default for it. */
-export function personalIgnoreFile(root: string): Promise<string> {
-  const usual = join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git', 'ignore');
-  const file =
-    personalFiles.get(root) ??
-    git({ cwd: root, asUser: true }, ['config', '--path', 'core.excludesFile']).then(
-      (path) => resolve(root, path.toString().trim()),
-      () => usual,
-    );
-  personalFiles.set(root, file);
-  return file;
-}
+export const personalIgnoreFile = memoized((root: string) =>
+  git({ cwd: root, asUser: true }, ['config', '--path', 'core.excludesFile']).then(
+    (path) => resolve(root, path.toString().trim()),
+    () => join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git', 'ignore'),
+  ),
+);
 
 /** The rules that apply before the project's own .gitignore files: ours, the user's, then the surrounding repository's. */
 export async function outerRules({ root }: Place): Promise<string[]> {

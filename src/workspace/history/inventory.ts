@@ -4,12 +4,13 @@ import { join, posix } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import { limits } from '../../limits.ts';
+import { attempt } from '../../refusal.ts';
 import { readEntry, writeDurably } from '../files/durable.ts';
 import { dependencyFolders, isBuildFolder, isGenerated, repositoryFolders } from '../files/generated.ts';
 import { appendBytes, readBytes } from '../files/log.ts';
-import { entryAt, namesIn, readJson } from '../files/lookup.ts';
+import { entryAt, isAccessible, namesIn, namesOnDisk, readJson } from '../files/lookup.ts';
 import { foldersAbove, isStateFile } from '../files/paths.ts';
-import { contentOf, isReadable, namesOnDisk, unkeptId } from './versions.ts';
+import { contentOf, unkeptId } from './versions.ts';
 
 // All that a snapshot leaves out: ignored files, names that are not UTF-8, large files, and the folders themselves.
 // Before a command runs, each such file is either copied or made read-only, so that the command cannot lose it.
@@ -117,12 +118,8 @@ export function pacer(): () => Promise<void> | undefined {
 const listable = constants.R_OK | constants.X_OK;
 
 function childrenOf(root: string, folder: string): string[] | undefined {
-  try {
-    if (!isReadable(join(root, folder), listable)) return undefined;
-    return namesOnDisk(join(root, folder)).map((name) => (folder === '.' ? name : `${folder}/${name}`));
-  } catch {
-    return undefined;
-  }
+  if (!isAccessible(join(root, folder), listable)) return undefined;
+  return attempt(() => namesOnDisk(join(root, folder)))?.map((name) => (folder === '.' ? name : `${folder}/${name}`));
 }
 
 function packagesIn(root: string, children: string[]): string {
@@ -166,7 +163,7 @@ async function findItems(
       }
     } else if (isGenerated(path, [])) leave('generated');
     else if (entry.isFile() && entry.size > limits.fileBytes) leave(item.isOutput ? 'generated' : 'large');
-    else if (entry.isFile() && !isReadable(join(root, path))) leave('unreadable');
+    else if (entry.isFile() && !isAccessible(join(root, path))) leave('unreadable');
     else if (entry.isFile() || entry.isSymbolicLink()) {
       item.files.set(path, entry);
       item.weight += entry.size + fileWeight;
@@ -180,7 +177,7 @@ async function findItems(
       const isSkipped = known.has(path) || repositoryFolders.includes(path) || isStateFile(path);
       const entry = isSkipped ? undefined : entryAt(join(root, path));
       if (!entry) continue;
-      if (entry.isDirectory() && knownFolders.has(path) && isReadable(join(root, path), listable)) {
+      if (entry.isDirectory() && knownFolders.has(path) && isAccessible(join(root, path), listable)) {
         folders.set(path, folderOf(entry));
         continue;
       }

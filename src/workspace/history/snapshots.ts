@@ -8,7 +8,7 @@ import type { Place } from '../files/projects.ts';
 import { isPrivate, mayHoldSecrets, secretsIn } from '../files/secrets.ts';
 import { learnSecrets } from '../search/secrets.ts';
 import { capture, gitDirIn, lastRunFile, latestSnapshot, privateGit, treesFile } from './capture.ts';
-import { findGit, type GitPlace, git, gitList, readBlobs } from './git.ts';
+import { type GitPlace, git, gitList, readBlobs } from './git.ts';
 import { setAside, snapshotFolder } from './scope.ts';
 
 export interface Change {
@@ -98,11 +98,6 @@ async function readAll(at: GitPlace, tree: string, paths: Set<string>, most: { e
     wanted.map(({ id }) => id),
   );
   return new Map(wanted.flatMap(({ path }, index) => (blobs[index] ? [[path, blobs[index]] as const] : [])));
-}
-
-/** Throws a Refusal that names the remedy when there is no git. */
-export async function requireGit(): Promise<void> {
-  await findGit();
 }
 
 /** Frees what only deleted runs needed. What was stored in the last hour stays, as a starting run may need it. */

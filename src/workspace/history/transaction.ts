@@ -2,12 +2,12 @@ import { chmodSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf, Refusal } from '../../refusal.ts';
 import { install, nearestFolder, stage, syncFolder } from '../files/durable.ts';
-import { entryAt, onDisk } from '../files/lookup.ts';
+import { entryAt, namesOnDisk, onDisk } from '../files/lookup.ts';
 import { removeTemporaries } from '../files/owners.ts';
 import { foldersAbove } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { type Intent, ledgerFolder, readAccount, record, saveBytes, savedBytes } from './ledger-log.ts';
-import { type Content, diskReader, namesOnDisk, same, versionOf } from './versions.ts';
+import { type Content, diskReader, same, versionOf } from './versions.ts';
 
 export interface Replacement {
   path: string;

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { Refusal } from '../../refusal.ts';
 import { listed } from '../../wording.ts';
 import { isCache } from '../files/generated.ts';
-import { entryAt, onDisk } from '../files/lookup.ts';
+import { entryAt, namesOnDisk, onDisk } from '../files/lookup.ts';
 import { foldersAbove, isUnder } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { capture, firstSnapshot, privateGit, versionsIn } from './capture.ts';
@@ -12,7 +12,7 @@ import { openLedger } from './ledger.ts';
 import { type Account, readAccount, savedBytes } from './ledger-log.ts';
 import { compare } from './snapshots.ts';
 import { type Replacement, removeEmpty, transact } from './transaction.ts';
-import { diskReader, isUnkept, namesOnDisk, type Step, same, type Version } from './versions.ts';
+import { diskReader, isUnkept, type Step, same, type Version } from './versions.ts';
 
 export interface UndoResult {
   restored: string[];

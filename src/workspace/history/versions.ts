@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
-import { accessSync, constants, readdirSync, type Stats } from 'node:fs';
+import type { Stats } from 'node:fs';
 import { join, posix } from 'node:path';
 import * as z from 'zod';
+import { memoized } from '../../collections.ts';
 import { limits } from '../../limits.ts';
 import { readEntry } from '../files/durable.ts';
-import { entryAt, nameOf, onDisk } from '../files/lookup.ts';
+import { entryAt, isAccessible, namesOnDisk } from '../files/lookup.ts';
 
 // What is at a path in the project, in the terms that the ledger records.
 
@@ -55,33 +56,17 @@ export function diskReader(root: string): (path: string) => Content {
  * a linked folder, nor under another spelling where the filesystem ignores case. Each folder is listed only once.
  */
 export function fileFinder(root: string): (path: string) => Stats | undefined {
-  const listings = new Map<string, Set<string>>();
-
   function entry(path: string): Stats | undefined {
-    const folder = posix.dirname(path);
-    const names = listings.get(folder) ?? list(folder);
-    listings.set(folder, names);
-    return names.has(posix.basename(path)) ? entryAt(join(root, path)) : undefined;
+    return list(posix.dirname(path)).has(posix.basename(path)) ? entryAt(join(root, path)) : undefined;
   }
 
-  function list(folder: string): Set<string> {
-    const open = folder === '.' || (entry(folder)?.isDirectory() && isReadable(join(root, folder)));
+  const list = memoized((folder: string): Set<string> => {
+    const open = folder === '.' || (entry(folder)?.isDirectory() && isAccessible(join(root, folder)));
     return new Set(open ? namesOnDisk(join(root, folder)) : []);
-  }
+  });
 
   return (path) => {
     const found = entry(path);
-    return found?.isSymbolicLink() || (found?.isFile() && isReadable(join(root, path))) ? found : undefined;
+    return found?.isSymbolicLink() || (found?.isFile() && isAccessible(join(root, path))) ? found : undefined;
   };
-}
-
-export const namesOnDisk = (folder: string) => readdirSync(onDisk(folder), 'buffer').map(nameOf);
-
-export function isReadable(path: string, access = constants.R_OK): boolean {
-  try {
-    accessSync(onDisk(path), access);
-    return true;
-  } catch {
-    return false;
-  }
 }

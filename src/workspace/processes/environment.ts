@@ -1,5 +1,7 @@
-import { accessSync, constants, statSync } from 'node:fs';
+import { constants, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { attempt } from '../../refusal.ts';
+import { isAccessible } from '../files/lookup.ts';
 import { secretName } from '../files/secrets.ts';
 import { searchPath } from './search-path.ts';
 import { onWindows } from './supervisor.ts';
@@ -78,15 +80,8 @@ export function programIn(env: Record<string, string>, name: string): string | u
   return folders.flatMap((folder) => endings.map((ending) => join(folder, name + ending))).find(isProgram);
 }
 
-function isProgram(file: string): boolean {
-  try {
-    if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return false;
-    accessSync(file, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
+const isProgram = (file: string) =>
+  attempt(() => statSync(file, { throwIfNoEntry: false }))?.isFile() && isAccessible(file, constants.X_OK);
 
 // Windows spells PATH as Path, and a copy of process.env is no longer blind to case.
 function variables(): [string, string][] {

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import * as z from 'zod';
+import { attempt } from '../../refusal.ts';
 import { followLinks } from '../files/paths.ts';
 import { programIn } from './environment.ts';
 
@@ -29,14 +30,8 @@ export interface Attempts {
 export const controlSocket =
   /docker|podman|containerd|dbus|systemd|\/bus$|keyring|gnupg|gcr|agent|\.X11-unix|wayland|tmux|\/WSL\//i;
 
-const table = (file: string) => {
-  try {
-    return readFileSync(file, 'utf8').trim().split('\n');
-  } catch {
-    // A kernel without IPv6 has no table for it.
-    return [];
-  }
-};
+/** A kernel without IPv6 has no table for it. */
+const table = (file: string) => attempt(() => readFileSync(file, 'utf8').trim().split('\n')) ?? [];
 
 /** What is listening on this machine now. */
 export async function listeningServices(): Promise<Service[]> {

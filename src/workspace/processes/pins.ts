@@ -1,10 +1,13 @@
 // The versions of its tools that a project asks for, and where they are on this machine. Nothing is installed.
+
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { attempt } from '../../refusal.ts';
+import { readableNames } from '../files/lookup.ts';
 import { contains } from '../files/projects.ts';
 import { programIn } from './environment.ts';
 import { onWindows } from './supervisor.ts';
@@ -58,15 +61,6 @@ const tools: Tool[] = [
   ...['deno', 'bun', 'elixir', 'php'].map((program) => ({ program, files: [], names: [program], homes: () => [] })),
 ];
 
-function orElse<T>(read: () => T, fallback: T): T {
-  try {
-    return read();
-  } catch {
-    return fallback;
-  }
-}
-
-const namesIn = (folder: string) => orElse(() => readdirSync(folder), []);
 const versionIn = (text: string) => /\d+(\.\d+)*/.exec(text)?.[0] ?? '';
 const satisfies = (version: string, pin: string) => `${version}.`.startsWith(`${pin}.`);
 const upwards = (root: string, folder: string): string[] =>
@@ -79,7 +73,7 @@ function pinOf({ files, names }: Tool, { root, cwd }: Site): { file: string; ver
     for (const file of [...files, '.tool-versions', 'mise.toml', '.mise.toml'].filter((name) =>
       existsSync(join(folder, name)),
     )) {
-      const text = orElse(() => readFileSync(join(folder, file), 'utf8'), '');
+      const text = attempt(() => readFileSync(join(folder, file), 'utf8')) ?? '';
       const version = (files.includes(file) ? /^\s*(?:v|ruby-)?(\d+(?:\.\d+)*)/m : listed).exec(text)?.[1];
       if (version) return { file, version };
     }
@@ -96,7 +90,9 @@ function installed({ program, names, homes }: Tool, pin: string, env: Site['env'
     ...managers.flatMap((manager) => names.map((name) => join(manager, 'installs', name))),
   ];
   return folders
-    .flatMap((folder = '') => namesIn(folder).map((name) => ({ path: join(folder, name), version: versionIn(name) })))
+    .flatMap((folder = '') =>
+      readableNames(folder).map((name) => ({ path: join(folder, name), version: versionIn(name) })),
+    )
     .filter(({ version }) => satisfies(version, pin))
     .sort((a, b) => b.version.localeCompare(a.version, 'en', { numeric: true }))
     .flatMap(({ path }) => ['bin', 'installation/bin', 'go/bin'].map((bin) => join(path, bin)))
@@ -113,7 +109,7 @@ function poetryEnvironments(
     process.platform === 'darwin' ? join(HOME, 'Library/Caches') : (XDG_CACHE_HOME ?? join(HOME, '.cache'));
   const home = join(POETRY_CACHE_DIR ?? join(caches, 'pypoetry'), 'virtualenvs');
   const hash = createHash('sha256').update(folder).digest('base64url').slice(0, 8);
-  return namesIn(home).flatMap((name) => (name.includes(`-${hash}-py`) ? join(home, name) : []));
+  return readableNames(home).flatMap((name) => (name.includes(`-${hash}-py`) ? join(home, name) : []));
 }
 
 function virtualEnvironment({ root, cwd, env }: Site): string | undefined {
@@ -174,8 +170,8 @@ export async function pinnedProgram(
   site: Site,
 ): Promise<{ path?: string; problem?: string }> {
   const versionOf = (environment: string) => {
-    const packages = namesIn(join(environment, 'lib')).flatMap((python) =>
-      namesIn(join(environment, 'lib', python, 'site-packages')),
+    const packages = readableNames(join(environment, 'lib')).flatMap((python) =>
+      readableNames(join(environment, 'lib', python, 'site-packages')),
     );
     return packages
       .find((name) => name.startsWith(`${program}-`) && name.endsWith('.dist-info'))
@@ -186,8 +182,8 @@ export async function pinnedProgram(
   if (version === pin) return {};
   const { PRE_COMMIT_HOME, XDG_CACHE_HOME, HOME = homedir() } = site.env;
   const cache = PRE_COMMIT_HOME ?? join(XDG_CACHE_HOME ?? join(HOME, '.cache'), 'pre-commit');
-  const environments = namesIn(cache).flatMap((repo) =>
-    namesIn(join(cache, repo))
+  const environments = readableNames(cache).flatMap((repo) =>
+    readableNames(join(cache, repo))
       .filter((name) => name.startsWith('py_env'))
       .map((name) => join(cache, repo, name)),
   );

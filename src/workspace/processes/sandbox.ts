@@ -1,3 +1,4 @@
+import { memoized } from '../../collections.ts';
 import { messageOf } from '../../refusal.ts';
 import { inBubblewrap } from './bubblewrap.ts';
 import { childEnvironment, programIn } from './environment.ts';
@@ -11,13 +12,8 @@ export function runConfined(launch: Launch, policy: Policy): Promise<Ending & { 
   return process.platform === 'linux' ? inBubblewrap(launch, policy) : inSeatbelt(launch, policy);
 }
 
-let problem: Promise<string | undefined> | undefined;
-
 /** Why no sandbox can start here, with the remedy. Found out once, by starting one. */
-export function sandboxProblem(): Promise<string | undefined> {
-  problem ??= diagnose();
-  return problem;
-}
+export const sandboxProblem = memoized(diagnose);
 
 /** Whether the sandbox can show a copy of the project at the project's own path. */
 export async function canMount(): Promise<boolean> {

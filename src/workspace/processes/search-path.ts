@@ -1,11 +1,11 @@
 import { homedir, userInfo } from 'node:os';
 import { delimiter, isAbsolute } from 'node:path';
+import { memoized } from '../../collections.ts';
 import { onWindows, supervise } from './supervisor.ts';
 
 const systemFolder = /^(\/usr|\/usr\/local|\/opt\/homebrew|\/snap)?\/(s?bin|games)\/?$/;
 const addedByNpm = /[\\/](node_modules[\\/]\.bin|node-gyp-bin)$/;
 const loginTimeoutMs = 5000;
-const loginPaths = new Map<string, Promise<string[]>>();
 
 /** The folders that the user's terminal would search for a program, given the environment that we inherited. */
 export async function searchPath(env: Record<string, string>): Promise<string[]> {
@@ -23,12 +23,10 @@ function foldersOf(path = ''): string[] {
   return path.split(delimiter).filter((folder) => isAbsolute(folder));
 }
 
-function loginPath(env: Record<string, string>): Promise<string[]> {
-  const key = [env.SHELL, env.HOME, env.PATH].join('\0');
-  const path = loginPaths.get(key) ?? askLoginShell(env).catch(() => []);
-  loginPaths.set(key, path);
-  return path;
-}
+const loginPath = memoized(
+  (env: Record<string, string>) => askLoginShell(env).catch(() => []),
+  (env) => [env.SHELL, env.HOME, env.PATH].join('\0'),
+);
 
 // Interactive too, since that is where nvm, pyenv and their like are set up. `env` reads the same in every shell.
 async function askLoginShell(env: Record<string, string>): Promise<string[]> {

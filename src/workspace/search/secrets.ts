@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { limits } from '../../limits.ts';
 import { learnSecret } from '../../redact.ts';
 import { cacheNames, dependencyFolders, isOutput } from '../files/generated.ts';
-import { entryAt, namesIn } from '../files/lookup.ts';
+import { entryAt, isAccessible, namesIn } from '../files/lookup.ts';
 import type { Place } from '../files/projects.ts';
 import {
   isPrivate,
@@ -17,7 +17,6 @@ import {
 } from '../files/secrets.ts';
 import { git, gitList } from '../history/git.ts';
 import { repositoryOf } from '../history/repository.ts';
-import { isReadable } from '../history/versions.ts';
 import { ripgrep } from './ripgrep.ts';
 
 // Finds the secrets that a command or an agent could come across, and teaches them to the redactor.
@@ -112,7 +111,7 @@ async function ignoredSettings(root: string): Promise<string[]> {
   return ignored
     .filter((path) => !isOutput(path) && !unsearched.includes(basename(path)))
     .flatMap((path) =>
-      path.endsWith('/') && isReadable(join(root, path))
+      path.endsWith('/') && isAccessible(join(root, path))
         ? namesIn(join(root, path))
             .slice(0, 50)
             .map((name) => path + name)

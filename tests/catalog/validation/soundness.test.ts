@@ -4,7 +4,7 @@ import { createMachine, initialTransition, transition } from 'xstate';
 import { checkChart } from '../../../src/catalog/catalog.ts';
 import { openDefinitions } from '../../../src/catalog/definitions.ts';
 import { parseYaml } from '../../../src/catalog/documents.ts';
-import { attempt } from '../../../src/catalog/problems.ts';
+import { tryLoading } from '../../../src/catalog/problems.ts';
 import { vocabulary } from '../project.ts';
 
 // Random charts go to the validator. XState itself then plays those that pass, with guards that answer at random.
@@ -42,7 +42,8 @@ const charts = fc
 
 const definitions = openDefinitions(undefined, vocabulary);
 const document = parseYaml({ origin: { root: '', builtIn: false }, file: 'm.yaml', text: '' });
-const passes = (chart) => attempt(() => checkChart({ name: 'm', chart, document }, definitions)).problems.length === 0;
+const passes = (chart) =>
+  tryLoading(() => checkChart({ name: 'm', chart, document }, definitions)).problems.length === 0;
 
 function scoped(state, key) {
   const { completed, ...others } = state.on ?? {};
