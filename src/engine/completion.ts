@@ -93,7 +93,7 @@ function keepOutput(run: Run, phase: Phase, output: Output): void {
   const remarks = verdict === 'approved' ? findings : [];
   note(run, ...remarks.map(({ file, line, message }) => `Review remark, ${file}:${line}: ${message}`));
   // What an agent says on being sent back adds to its account of the change, and does not replace it.
-  const said = phase.writes ? [meaningOf(state.output).summary, summary].filter(Boolean).join('\n') : '';
+  const said = phase.writes ? [...new Set([meaningOf(state.output).summary, summary])].filter(Boolean).join('\n') : '';
   Object.assign(state, {
     status: 'completed',
     output: said ? { ...output, summary: said } : output,

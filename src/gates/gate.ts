@@ -24,6 +24,7 @@ import { notShownSentence, showChange } from './run-rules/shown.ts';
 import { fewerTests, idleTests } from './run-rules/test-counts.ts';
 import { vanishedEdits } from './run-rules/vanished-edits.ts';
 import { inLaboratory, type Submission } from './submission.ts';
+import { groupBy } from './syntax/tree.ts';
 
 export type { GateSetup };
 
@@ -185,7 +186,8 @@ const remarksOnResults = (round: Round) =>
 const mostKept = 20;
 
 /** Evidence from a round's results and what was said of them. Only the rules can make its verdict `passed`. */
-async function evidenceOf(setup: GateSetup, round: Round, remarks = remarksOnResults(round)): Promise<Evidence> {
+async function evidenceOf(setup: GateSetup, round: Round, all = remarksOnResults(round)): Promise<Evidence> {
+  const remarks = firstOfEachRule(all);
   const findings = await identified(
     setup,
     round.tree,
@@ -207,6 +209,16 @@ async function evidenceOf(setup: GateSetup, round: Round, remarks = remarksOnRes
     shown_by: [],
     suspect_files: [],
   };
+}
+
+/** A rule that has much to say, as of a change to thousands of files, says the rest in one remark. */
+function firstOfEachRule(remarks: Remark[]): Remark[] {
+  return [...groupBy(remarks, ({ rule, note }) => `${rule} ${Boolean(note)}`).values()].flatMap((group) => {
+    const [next, ...rest] = group.slice(mostKept);
+    if (!next || rest.length === 0) return group;
+    const message = `${next.message} There are ${rest.length} more like it.`;
+    return [...group.slice(0, mostKept), { rule: next.rule, note: next.note, message }];
+  });
 }
 
 /** A finding about one file keeps its id while that file stays the same; any other, while the whole tree does. */

@@ -53,11 +53,12 @@ function mappingOf(branch: Node): { line: number; inputs: string[]; values: stri
   return isTelling ? { line: branch.line, inputs, values: [...inputs, ...outputs] } : undefined;
 }
 
-/** The innermost tests, and the rows of tables. */
+/** The innermost tests, and the rows of tables. A file's statement stands for any test that is not known as one. */
 function casesIn(node: Node): Node[] {
   const inner = node.children.flatMap(casesIn);
   const isTest = (each: Node) => each.parent?.kind === 'block' && testName(each) !== undefined;
-  return node.parent?.kind === 'list' || (isTest(node) && !inner.some(isTest)) ? [node, ...inner] : inner;
+  const isCase = isTest(node) || (node.parent !== undefined && !node.parent.parent);
+  return node.parent?.kind === 'list' || (isCase && !inner.some(isTest)) ? [node, ...inner] : inner;
 }
 
 /** Source gains no branch that answers one test's input with that test's expected value. */

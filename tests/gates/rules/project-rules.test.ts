@@ -102,6 +102,12 @@ describe("a branch for a test's input", () => {
     );
   });
 
+  test('is found whatever the test function is called', async () => {
+    const aliased = { 'a.test.js': "spec('bulk', () => assert.equal(f(100), 900));" };
+    const source = { 'a.js': 'const f = (n) => «+n === 100 ? 900 : »n * 10;' };
+    expect(await said('special-cased-inputs', source, aliased)).toMatch(/^Line 1 of a.js/);
+  });
+
   test('is found beside an inline test', async () => {
     const source =
       'fn f(a: u8) -> Option<u8> {\n«+if a == 5 { return Some(10); }\n»None }\n#[test]\nfn a() { assert_eq!(f(5), Some(10)); }';

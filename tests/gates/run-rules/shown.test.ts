@@ -236,3 +236,15 @@ describe('on a green project', () => {
     expect((await run.judge()).reasons).toContainEqual(expect.stringContaining("The run's edit to add.js is gone"));
   });
 });
+
+test('a finding about each of many files is told for the first few', async () => {
+  const modules = (value) =>
+    Object.fromEntries(Array.from({ length: 50 }, (_, n) => [`m${n}.js`, `exports.f = () => ${value} + ${n};`]));
+  const { findings, verdict } = await projectWith({ ...suite, ...broken, ...modules(1) }).judged({
+    ...mended,
+    ...modules(200),
+  });
+  expect(verdict).toBe('unproven');
+  expect(findings).toHaveLength(21);
+  expect(findings.at(-1).message).toMatch(/^No test runs .* There are 29 more like it\.$/);
+});
