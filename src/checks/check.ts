@@ -12,6 +12,8 @@ export const Check = z.object({
   toolchain: z.string(),
   /** The file that declares it, or `guess`. */
   source: z.string().optional(),
+  /** Why a declared check is a guess all the same: what had to be assumed to run it here. */
+  doubt: z.string().optional(),
 });
 export type Check = z.infer<typeof Check>;
 

@@ -17,6 +17,7 @@ export function leftOutLines(leftOut: LeftOut[], shown: number): string[] {
 /** What a reader of a run's ending must know about how far its checks go. */
 export function caveatsOf({ checks, leftOut, problems, mismatches }: Survey): string[] {
   const guessed = checks.filter(({ source }) => source === 'guess').map(({ name }) => name);
+  const doubts = checks.flatMap(({ name, doubt }) => (doubt ? `${name} (${doubt})` : []));
   const steps = excerpt(leftOutLines(leftOut, 3).join('; '), 1200);
   return [
     ...problems,
@@ -24,6 +25,7 @@ export function caveatsOf({ checks, leftOut, problems, mismatches }: Survey): st
     ...(guessed.length > 0
       ? [`Guessed, since the project declares no such check that can run here: ${listed(guessed, 6)}.`]
       : []),
+    ...(doubts.length > 0 ? [`Guessed from what the project declares: ${listed(doubts, 6)}.`] : []),
     ...(steps ? [`Not run (\`gatechart doctor\` lists all): ${steps}.`] : []),
   ];
 }

@@ -5,7 +5,7 @@ import { childEnvironment, programIn } from '../workspace/processes/environment.
 import { pinnedProgram, projectPath, unmetPins } from '../workspace/processes/pins.ts';
 import { Check, type LeftOut } from './check.ts';
 import { piecesOf, type Reader } from './declared/pieces.ts';
-import { type CiStep, ciSteps, elsewhere } from './declared/pipelines.ts';
+import { type CiStep, ciJobs, elsewhere } from './declared/pipelines.ts';
 import { type Found, type Selection, select, withFewVariants } from './declared/selection.ts';
 import { bare } from './declared/shell.ts';
 import { generalRunners, runners } from './declared/tasks.ts';
@@ -62,7 +62,10 @@ function usualCalls(folder: Folder, builds: boolean): string[] {
 }
 
 /** Gives a folder what CI has not: from its own scripts, then its task runners, and last from convention. */
-function fillIn(selection: Selection, folder: Folder, reader: Reader, ciDecides: boolean): void {
+function fillIn(selection: Selection, folder: Folder, reader: Reader, ci: CiStep[]): void {
+  const ciDecides =
+    selection.found.some(({ kind, inCi }) => inCi && kind === 'test') &&
+    !ci.some(({ obstacle }) => obstacle === elsewhere);
   const present = toolchains.filter((toolchain) => toolchain.isPackage(folder));
   const lacking = (toolchain: Toolchain) =>
     kinds.filter((kind) => !selection.found.some((check) => check.kind === kind && covers(check, folder, toolchain)));
@@ -73,8 +76,10 @@ function fillIn(selection: Selection, folder: Folder, reader: Reader, ciDecides:
       ? lacks.filter((kind) => hasTests && lacks.includes('test') && (kind === 'build' || kind === 'test'))
       : lacks;
   };
-  const take = (calls: (string | undefined)[], kinds: Check['kind'][]) => {
-    if (kinds.length > 0) select(selection, piecesOf({ text: calls.join('\n'), folder }, reader), { kinds });
+  const unlikeCi = ci.length > 0 ? 'CI is not seen to run it' : undefined;
+  const take = (calls: (string | undefined)[], kinds: Check['kind'][], doubt?: string) => {
+    for (const text of kinds.length > 0 ? calls : [])
+      if (text) select(selection, piecesOf({ text, folder }, reader), { kinds, doubt });
   };
 
   for (const toolchain of present) {
@@ -84,11 +89,12 @@ function fillIn(selection: Selection, folder: Folder, reader: Reader, ciDecides:
     take(
       [build, types, lint, test],
       [...wanted(toolchain, !!test), ...kinds.filter((kind) => lints && kind === 'lint')],
+      unlikeCi,
     );
   }
   // Beside a package's own scripts a Makefile mostly repeats them, and beside CMake it is a leftover or generated.
   if (lacking(make).includes('test') && !present.some(({ name }) => name === 'cmake'))
-    take(usualCalls(folder, present.length === 0), wanted(make));
+    take(usualCalls(folder, present.length === 0), wanted(make), unlikeCi);
   // pre-commit.ci runs these with no workflow to show for it.
   if (folder.has('.pre-commit-config.yaml'))
     take(
@@ -128,7 +134,7 @@ function inOrder(found: Found[]): Found[] {
 /** Each check, with the keys that mean it in the config: its kind, its folder's and toolchain's checks of that kind, and its name. */
 function named(found: Found[]): { check: Check; keys: string[] }[] {
   const taken = new Set<string>();
-  return found.map(({ folder, toolchain, kind, command, source, label }) => {
+  return found.map(({ folder, toolchain, kind, command, source, doubt, label }) => {
     const shared = found.some(
       (other) =>
         other.folder === folder &&
@@ -144,7 +150,7 @@ function named(found: Found[]): { check: Check; keys: string[] }[] {
       `${group}:${[...taken].filter((each) => `${each}:`.startsWith(`${group}:`)).length + 1}`;
     taken.add(name);
     return {
-      check: { name, kind, command, cwd: folder.path, toolchain, source },
+      check: { name, kind, command, cwd: folder.path, toolchain, source, doubt },
       keys: [kind, place, `${place}:${toolchain}`, name],
     };
   });
@@ -181,17 +187,20 @@ export async function surveyChecks(root: string, config: Config): Promise<Survey
       },
       program,
     ) !== undefined;
-  const selection: Selection = { found: [], leftOut: [], done: new Map() };
+  const empty = (): Selection => ({ found: [], leftOut: [], done: new Map() });
+  const selection = empty();
   const reader = (inCi: boolean) => ({ root: top, inCi, isInstalled, budget: 100 });
-  const takeFromCi = (step: CiStep) => select(selection, piecesOf(step, reader(true)), { source: step.source });
 
-  const steps = ciSteps(top);
-  steps.filter(({ obstacle }) => !obstacle).forEach(takeFromCi);
-  const ciDecides =
-    selection.found.some(({ kind }) => kind === 'test') && !steps.some(({ obstacle }) => obstacle === elsewhere);
-  for (const folder of packageFolders(top)) fillIn(selection, folder, reader(false), ciDecides);
+  const jobs = ciJobs(top).map((job) => job.map((step) => ({ ...step, pieces: piecesOf(step, reader(true)) })));
+  const steps = jobs.flat();
+  for (const job of jobs) {
+    let skipped: string | undefined;
+    for (const { pieces, source, obstacle } of job)
+      skipped = select(obstacle ? empty() : selection, pieces, { source, skipped });
+  }
+  for (const folder of packageFolders(top)) fillIn(selection, folder, reader(false), steps);
   // Last, so that a step is not named if some check does its work.
-  steps.filter(({ obstacle }) => obstacle).forEach(takeFromCi);
+  for (const { pieces, source, obstacle } of steps) if (obstacle) select(selection, pieces, { source });
 
   const found = named(inOrder(await atPinnedVersions({ ...selection, found: withFewVariants(selection) }, root, env)));
   const isOverridden = ({ keys }: { keys: string[] }) => keys.some((key) => key in config.checks);

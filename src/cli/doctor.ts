@@ -64,8 +64,8 @@ export async function doctor(options: ServerOptions): Promise<void> {
   if (prune_offer) line('note', 'store', prune_offer);
   for (const { project, checks, not_run = [], problems, notes = [] } of projects) {
     console.log(`\n${project}`);
-    for (const { name, command, cwd, source } of checks) {
-      const origin = source === 'guess' ? 'a guess' : `from ${source}`;
+    for (const { name, command, cwd, source, doubt } of checks) {
+      const origin = source === 'guess' ? 'a guess' : doubt ? `a guess from ${source}: ${doubt}` : `from ${source}`;
       report(name, `${command} (${cwd === '.' ? '' : `in ${cwd}; `}${origin})`);
     }
     for (const steps of not_run) line('note', 'not run', steps);

@@ -58,7 +58,7 @@ async function describeProject(host: Host, folder: string, stepsShown: number) {
     }
     return {
       project: folder,
-      checks: checks.map(({ name, command, cwd, source }) => ({ name, command, cwd, source })),
+      checks: checks.map(({ name, command, cwd, source, doubt }) => ({ name, command, cwd, source, doubt })),
       not_run: leftOut.length > 0 ? leftOutLines(leftOut, stepsShown) : undefined,
       problems,
       notes: mismatches.length > 0 ? [...noted, ...mismatches] : notes,

@@ -2,6 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
+import { caveatsOf } from '../../src/checks/describe.ts';
 import { surveyChecks } from '../../src/checks/detect.ts';
 import { configWith, manifest } from '../gates/projects.ts';
 import { folderWith } from '../support/folders.ts';
@@ -22,6 +23,7 @@ async function survey(files, programs = {}, checks = {}) {
     ...found,
     commands: Object.fromEntries(found.checks.map(({ name, command }) => [name, command])),
     sources: Object.fromEntries(found.checks.map(({ name, source }) => [name, source])),
+    doubts: Object.fromEntries(found.checks.flatMap(({ name, doubt }) => (doubt ? [[name, doubt]] : []))),
     reasons: Object.fromEntries(found.leftOut.map(({ step, reason }) => [step, reason])),
   };
 }
@@ -159,6 +161,67 @@ describe('GitHub Actions', () => {
     ]);
     expect(found.reasons['npm test']).toBe('is overridden in the config');
   });
+});
+
+describe('a declared check is called a guess', () => {
+  const project = (jobs, more = {}) =>
+    survey({ 'package.json': manifest({ ...scripts, ...more }), 'order_test.js': '', [ci]: workflow(jobs) });
+  const mayNeed = (step) => `it may need \`${step}\`, which is not run`;
+
+  test.each([
+    [['./generate', 'npm test'], mayNeed('./generate')],
+    [['cp ci.env .env\nnpm test'], mayNeed('cp ci.env .env')],
+    [['wget example.test/data', 'npm test'], mayNeed('wget example.test/data')],
+    [['echo A=1 >> $GITHUB_ENV', 'npm test'], mayNeed('echo A=1 >> ‹GITHUB_ENV›')],
+    [[{ uses: 'some/database@v1' }, 'npm test'], mayNeed('some/database')],
+    [['npm run test:packed'], mayNeed('npm i left-pad')],
+    [[{ run: 'npm test', env: { BASE: expression('github.sha') } }], 'CI also sets BASE'],
+    [['export BASE=$(git rev-parse HEAD)\nnpm test'], 'it is run without BASE'],
+    [[`npx jest --shard=${expression('github.run_id')}`], 'it is run without --shard'],
+    [[{ run: 'npm test', if: "steps.diff.outputs.any == 'true'" }], 'CI runs it only on a condition'],
+    [['npx jest -u'], 'CI runs `npx jest -u`'],
+    [['npx jest | annotate'], 'it needs annotate to read its output'],
+    [['node order_test.js'], 'only its name says that it is a check'],
+  ])('with its reason: %j', async (steps, doubt) => {
+    const found = await project({ a: job(...steps) }, { 'test:packed': 'npm i left-pad && jest' });
+    expect(found.doubts).toEqual({ test: doubt });
+    expect(caveatsOf(found)).toContain(`Guessed from what the project declares: test (${doubt}).`);
+  });
+
+  test("if it is the project's own and CI does not run it", async () => {
+    expect((await project({ a: job('npm run lint') })).doubts.test).toBe('CI is not seen to run it');
+  });
+
+  test('if it is a further suite that tox would set up', async () => {
+    const ini = '[tox]\nenvlist = py,books\n[testenv]\ncommands = pytest a\n[testenv:books]\ncommands = pytest b';
+    expect((await survey({ 'tox.ini': ini })).doubts).toEqual({
+      'test:pytest': 'it may need what tox.ini sets up for it',
+    });
+  });
+
+  test.each([
+    ['after installing and looking', { a: job('npm ci', 'node -v', 'npm audit', 'git diff', 'npm test') }],
+    ['for a later step', { a: job('npm test', './generate') }],
+    ["for another job's step", { a: job('./generate'), b: job('npm test') }],
+    ['if another job runs it plainly', { a: job('./generate', 'npm test'), b: job('npm test') }],
+    ['if it only lints', { a: job('npm test', './generate', 'npm run lint') }],
+  ])('but not %s', async (_, jobs) => {
+    const found = await project(jobs);
+    expect(found.commands.test).toBe('npm test');
+    expect(found.doubts).toEqual({});
+  });
+});
+
+test.each([
+  ['indented keys', '[tox]\n  envlist = py,lint\n[testenv:lint]\n  deps = flake8\n  commands =\n    flake8 app'],
+  ['a tab before the sign', '[tox]\nenv_list\t= py,lint\n[testenv:lint]\ncommands\t: flake8 app'],
+  ['comments', '[tox]\nenvlist =\n  py # not old\n# off\n  lint\n[testenv:lint] # a\ncommands = flake8 \\\n  app # b'],
+  ['no-break spaces', '[tox]\nenvlist\u00a0= py,lint\n[testenv:lint]\ncommands = flake8\u00a0app'],
+  ['quoted values', '[tox]\nenvlist = "py,lint"\n[testenv:lint]\ncommands = "flake8 app"'],
+  ['commands_pre', '[tox]\nenvlist = py,lint\n[testenv:lint]\ncommands_pre = flake8 app\ncommands = echo done'],
+])('tox.ini is read with %s', async (_, ini) => {
+  const found = await survey({ 'tox.ini': `${ini}\n[testenv]\ncommands = pytest` }, { flake8: 1 });
+  expect(found.commands).toEqual({ test: 'python3 -m pytest -rfEp', lint: 'flake8 app' });
 });
 
 test('GitLab CI', async () => {

@@ -54,10 +54,11 @@ test.each(['doctor', 'check'])(
 );
 
 test("each check's origin is shown, with what CI runs besides and what does not parse", () => {
-  const workflow = 'on: pull_request\njobs:\n  a:\n    steps:\n      - run: npm ci && npm test';
+  const workflow = 'on: pull_request\njobs:\n  a:\n    steps:\n      - run: npm ci && npm test && ./gen && npx tsd';
   const files = { '.github/workflows/ci.yml': workflow, 'api/go.mod': '', 'tool/pyproject.toml': '\nname =' };
   const { status, stdout } = doctor(shop({ ...byNpm, ...files }));
   expect(stdout).toMatch(/ok +test +npm test \(from \.github\/workflows\/ci\.yml\)/);
+  expect(stdout).toMatch(/ok +types +npx tsd \(a guess from \S+ci\.yml: it may need `\.\/gen`, which is not run\)/);
   expect(stdout).toMatch(/ok +test:api +go test .*\(in api; a guess\)/);
   expect(stdout).toMatch(/note +not run +`npm ci`: installs/);
   expect(stdout).toMatch(/PROBLEM .*tool\/pyproject\.toml does not parse.* line 2/);

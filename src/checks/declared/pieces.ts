@@ -18,6 +18,11 @@ export interface Piece {
   toolchain?: string;
   /** Why it is not run. */
   obstacle?: string;
+  /** What had to be assumed in reading it. */
+  doubt?: string;
+  rewrittenFrom?: string;
+  /** Its kind comes from a task's name, and from no known program. */
+  byName?: boolean;
   /** It cannot run as it is written, so neither can a task that reaches it. */
   unfit?: boolean;
   pin?: string;
@@ -92,7 +97,9 @@ function keepingPromise(parts: Piece[], kind: Piece['kind'], task: Task): Piece[
     ? undefined
     : own.findLast((part) => !part.obstacle && (!part.kind || compiles(part) || isUnreadFile(part)));
   return own.map((part) =>
-    kind && part === last ? { ...part, kind, parts: [], toolchain: part.toolchain ?? task.toolchain } : part,
+    kind && part === last
+      ? { ...part, kind, byName: !part.kind || !!part.task, parts: [], toolchain: part.toolchain ?? task.toolchain }
+      : part,
   );
 }
 
@@ -117,7 +124,7 @@ function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): 
     callers.includes(id) || callers.length > 6 || (callers.length > 0 && reader.budget-- <= 0) ? [] : task.steps;
   const settings = task.call ? '' : base.settings + settingsOf(base.text);
   const read = steps.flatMap((step) =>
-    piecesOf({ ...step, settings: settings + (step.settings ?? '') }, reader, [...callers, id]),
+    piecesOf({ ...step, settings: settings + (step.settings ?? ''), doubt: base.doubt }, reader, [...callers, id]),
   );
   const promised = promisedBy(task, read, callers.length > 0);
   const parts = keepingPromise(read, promised, task);
@@ -135,6 +142,7 @@ function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): 
     kind,
     toolchain: task.toolchain ?? (owner && !another ? owner : make.name),
     obstacle,
+    byName: parts.length === 0,
     unfit: base.unfit || !call || !!obstacle || parts.some((part) => part.unfit),
     task: { ...task, call },
     parts,
@@ -143,7 +151,8 @@ function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): 
 
 function commandPieces(written: Piece, reader: Reader, callers: string[]): Piece[] {
   const text = harmless(written.text, lineOf(written.text));
-  const base = { ...written, text, unfit: text !== written.text };
+  const unfit = text !== written.text;
+  const base = { ...written, text, unfit, rewrittenFrom: unfit && !written.pin ? written.text : undefined };
   const { folder } = base;
   const [program = '', ...args] = wordsOf(bare(text));
   const harm = harmOf(written.text);
@@ -164,7 +173,7 @@ function obstacleAt(folder: Folder | undefined, { inCi }: Reader): string | unde
 }
 
 export function piecesOf(step: Step, reader: Reader, callers: string[] = []): Piece[] {
-  let { folder, settings = '' } = step;
+  let { folder, settings = '', doubt } = step;
   return commandsIn(step.text).flatMap((written): Piece[] => {
     // Neither a program that restyles its output nor an option that only CI can fill in changes what is checked.
     const text = written.replace(
@@ -172,13 +181,17 @@ export function piecesOf(step: Step, reader: Reader, callers: string[] = []): Pi
       '',
     );
     const [, verb, argument = ''] = /^(cd|pushd|export) +(.+)$/.exec(text) ?? [];
-    if (verb === 'export') settings += /[$‹]/.test(argument) ? '' : `${argument} `;
+    if (verb === 'export' && /[$‹]/.test(argument)) doubt ??= `it is run without ${argument.replace(/=.*/s, '')}`;
+    else if (verb === 'export') settings += `${argument} `;
     else if (verb) folder = folderAt(folder, wordsOf(argument)[0] ?? '');
     if (verb || isTalk(bare(text))) return [];
     if (/^\(.*\)$/s.test(text))
-      return piecesOf({ ...step, folder, settings, text: text.slice(1, -1) }, reader, callers);
+      return piecesOf({ ...step, folder, settings, doubt, text: text.slice(1, -1) }, reader, callers);
 
-    const base = { text, folder: folder ?? reader.root, settings, pin: step.pin, parts: [] };
+    // Where a file goes is CI's own business.
+    const option = / ["']?(--?[\w.-]+)=\S*‹(?![^›]*(dir|te?mp))/i.exec(written)?.[1];
+    const lost = option && `it is run without ${option}`;
+    const base = { text, folder: folder ?? reader.root, settings, doubt: doubt ?? lost, pin: step.pin, parts: [] };
     const obstacle = step.obstacle ?? obstacleAt(folder, reader);
     return commandPieces(base, reader, callers).map((piece) =>
       obstacle ? { ...piece, obstacle: harmOf(text) ?? obstacle } : piece,

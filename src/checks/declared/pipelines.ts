@@ -49,6 +49,9 @@ function evaluate(expression: string, context: Context): data.ExpressionData | u
   });
 }
 
+/** A condition on something that only CI finds out. It is taken to hold. */
+const isOpen = (condition: string) => /\b(steps\.[\w-]+\.outputs|vars|secrets)\./.test(condition);
+
 function holds(condition: string, context: Context): boolean {
   const plain = condition
     .replace(/\$\{\{|\}\}/g, '')
@@ -117,13 +120,15 @@ const scaffolding =
 const optionalSecret = /secrets\.(GITHUB_TOKEN|\w*(CODECOV|COVERALLS|TURBO|NX_|GRADLE|DEVELOCITY|SONAR)\w*)/gi;
 /** Variables about CI's own machine, logs and tools. */
 const ciSetting =
-  /COLOR|VERSION|CACHE|BACKTRACE|INCREMENTAL|TELEMETRY|TOKEN|WRAPPER|TOOLCHAIN|NOLOGO|COVERAGE|DOWNLOAD|RETRY|ACTION|_(DIR|OPTS|ARGS)$|^(CI|SKIP|COLUMNS|CC|CXX|PATH|HOME|TERM|OS|PYTHON|NODE_OPTIONS|GOPATH|GOPROXY|\w+_HOME)$|^(PIP|UV|GH|GITHUB|HUSKY|RUSTUP|CARGO|BUNDLE|TURBO|NX|DOTNET)(_|$)/;
+  /COLOR|VERSION|CACHE|BACKTRACE|INCREMENTAL|TELEMETRY|TOKEN|WRAPPER|TOOLCHAIN|NOLOGO|COVERAGE|DOWNLOAD|RETRY|ACTION|_(DIR|OPTS|ARGS)$|^(CI|SKIP|COLUMNS|CC|CXX|PATH|HOME|TERM|OS|PYTHON|NODE_OPTIONS|GOPATH|GOPROXY|\w+_HOME)$|^(PIP|UV|GH|GIT|GITHUB|HUSKY|RUSTUP|CARGO|BUNDLE|TURBO|NX|DOTNET)(_|$)/;
 
 const isPutIn = (name: string, text: string) =>
   new RegExp(`(\\$\\{?|\\benv\\.)${name.replace(/\W/g, '.')}\\b`).test(text);
 
+const isOfOneRow = (name: string, written: unknown) => name !== 'TOXENV' && Text.parse(written).includes('${{');
+
 /** A step's text with its variables put in, and the settings that its programs may read. */
-function withVariables(script: string, variables: Values, settable: Values): Pick<Step, 'text' | 'settings'> {
+function withVariables(script: string, variables: Values, settable: Values): Omit<Step, 'folder'> {
   const text = script.replace(/\$\{([a-z_]\w*)\}|\$([a-z_]\w*)/gi, (whole, braced?: string, plain?: string) => {
     const name = braced ?? plain ?? '';
     if (/^(GITHUB_WORKSPACE|CI_PROJECT_DIR)$/.test(name)) return '.';
@@ -133,11 +138,13 @@ function withVariables(script: string, variables: Values, settable: Values): Pic
         ? whole
         : unknown(name);
   });
-  const kept = Object.keys(settable).filter(
-    (name) => /^\w+$/.test(name) && !ciSetting.test(name) && !isPutIn(name, script),
-  );
-  const pairs = kept.map((name): [string, string] => [name, Text.parse(variables[name])]);
-  return { text, settings: assignments(pairs.filter(([, value]) => /^[^‹$\n]+$/.test(value))) };
+  const pairs = Object.keys(settable)
+    .filter((name) => /^\w+$/.test(name) && !ciSetting.test(name) && !isPutIn(name, script))
+    .map((name): [string, string] => [name, Text.parse(variables[name])])
+    .filter(([, value]) => value !== '');
+  const kept = pairs.filter(([name, value]) => !/[‹$\n]/.test(value) && !isOfOneRow(name, settable[name]));
+  const [dropped] = pairs.find((pair) => !kept.includes(pair)) ?? [];
+  return { text, settings: assignments(kept), doubt: dropped && `CI also sets ${dropped}` };
 }
 
 interface Scope {
@@ -203,15 +210,13 @@ function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
       (action.run && defaults?.run['working-directory']) ||
       '.';
     const settable = Object.fromEntries(
-      Object.entries(written).filter(
-        ([name, value]) =>
-          name === 'TOXENV' || !(Text.parse(value).includes('${{') || isPutIn(name, root.text(source))),
-      ),
+      Object.entries(written).filter(([name]) => name === 'TOXENV' || !isPutIn(name, root.text(source))),
     );
     const step = {
       source,
       folder: folderAt(root, filled(path, context)),
       ...withVariables(filled(script, context), env, settable),
+      ...(isOpen(action.if) && { doubt: 'CI runs it only on a condition' }),
       obstacle: obstacle ?? (own || undefined),
     };
     if (/rustup default \S*nightly/.test(step.text)) obstacle ??= foreign;
@@ -220,11 +225,11 @@ function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
   });
 }
 
-function workflowSteps(root: Folder, source: string, given: Values = {}, depth = 0): CiStep[] {
+function workflowJobs(root: Folder, source: string, given: Values = {}, depth = 0): CiStep[][] {
   const workflow = Workflow.safeParse(valueIn(root, source)).data;
   const inputs = { ...defaultsOf(valueIn(root, source, 'on', 'workflow_call', 'inputs')), ...given };
   return Object.entries(workflow?.jobs ?? {}).flatMap(([id, job]) =>
-    combinations(job.strategy.matrix).flatMap((matrix): CiStep[] => {
+    combinations(job.strategy.matrix).flatMap((matrix): CiStep[][] => {
       const context = { matrix, inputs };
       if (
         !holds(job.if, context) &&
@@ -232,8 +237,8 @@ function workflowSteps(root: Folder, source: string, given: Values = {}, depth =
       )
         return [];
       if (job.uses.startsWith('./') && depth < 3)
-        return workflowSteps(root, posix.normalize(job.uses), filledTable(job.with, context), depth + 1);
-      if (job.uses) return [{ source, folder: root, text: job.uses.replace(/@.*/, ''), obstacle: elsewhere }];
+        return workflowJobs(root, posix.normalize(job.uses), filledTable(job.with, context), depth + 1);
+      if (job.uses) return [[{ source, folder: root, text: job.uses.replace(/@.*/, ''), obstacle: elsewhere }]];
       const system = /windows|macos/i.exec(filled(job['runs-on'].join(), context))?.[0];
       const obstacle =
         jobOfCiJob(posix.basename(source), id) ||
@@ -247,14 +252,14 @@ function workflowSteps(root: Folder, source: string, given: Values = {}, depth =
         env: { ...workflow?.env, ...job.env },
         defaults: job.defaults ?? workflow?.defaults,
       };
-      return actionSteps(job.steps, { ...scope, obstacle: obstacle || undefined, depth });
+      return [actionSteps(job.steps, { ...scope, obstacle: obstacle || undefined, depth })];
     }),
   );
 }
 
 export const elsewhere = 'is declared in another repository';
 
-function githubSteps(root: Folder): CiStep[] {
+function githubJobs(root: Folder): CiStep[][] {
   const files = (folderAt(root, '.github/workflows')?.files ?? []).filter((name) => /\.ya?ml$/.test(name));
   // Where several run the same suite, the main workflow's way of running it is kept.
   const rank = (name: string) =>
@@ -278,7 +283,7 @@ function githubSteps(root: Folder): CiStep[] {
   const chosen = sources.some(onChanges)
     ? sources.filter(onChanges)
     : sources.filter((source) => trigger(source, 'push')?.branches);
-  return chosen.flatMap((source) => workflowSteps(root, source));
+  return chosen.flatMap((source) => workflowJobs(root, source));
 }
 
 function gitlabSteps(root: Folder, source = '.gitlab-ci.yml'): CiStep[] {
@@ -323,12 +328,12 @@ function gitlabSteps(root: Folder, source = '.gitlab-ci.yml'): CiStep[] {
   return included.every(root.text) ? steps : [...steps, { source, folder: root, text: 'include', obstacle: elsewhere }];
 }
 
-export function ciSteps(root: Folder): CiStep[] {
-  const github = githubSteps(root);
-  const steps = github.some(({ obstacle }) => !obstacle) ? github : [...github, ...gitlabSteps(root)];
+/** Each job's steps, in order. */
+export function ciJobs(root: Folder): CiStep[][] {
+  const github = githubJobs(root);
+  const gitlab = github.flat().some(({ obstacle }) => !obstacle) ? [] : gitlabSteps(root);
+  const jobs = [...github, ...gitlab.map((step) => [step])];
   // Most of a matrix's rows run the same commands.
-  const keys = steps.map(({ text, folder, settings, obstacle }) =>
-    JSON.stringify([text, folder?.path, settings, obstacle]),
-  );
-  return steps.filter((_, index) => keys.indexOf(keys[index] ?? '') === index);
+  const keys = jobs.map((steps) => JSON.stringify(steps.map((step) => ({ ...step, folder: step.folder?.path }))));
+  return jobs.filter((_, index) => keys.indexOf(keys[index] ?? '') === index);
 }

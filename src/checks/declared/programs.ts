@@ -23,7 +23,7 @@ const harms: Meanings<string> = [
     anywhere(
       '(npm|pnpm|yarn|bun)( -\\S+)* (ci|i|(clean-)?install|add|up|update|upgrade|link|dlx)|^yarn( --\\S+)*$|(npx|npm exec) (-y|--yes)|corepack|playwright install\\S*',
       '(pip[\\d.]*|pipx|uv|uv (pip|tool|python)|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo|rustup|deno|mise|brew|apk|dnf|pre-commit)( -\\S+)* (install|sync|add|update|require|lock|fetch)',
-      'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (deps\\.get|local\\.\\w+)|sudo|apt(-get)?|wget|git clone|curl(?!.*(localhost|127\\.0\\.0\\.1))',
+      'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (do )?(deps|local)\\.\\w+|sudo|apt(-get)?|wget|git clone|curl(?!.*(localhost|127\\.0\\.0\\.1))',
     ),
     installs,
   ],
@@ -78,6 +78,16 @@ export const jobOfCiJob = (file: string, id: string) => {
 export const isSpecialSuite = (job: string) => /suite|benchmark|another/.test(job);
 export const jobOfCommand = (command: string) => meaningOf(errands, command);
 
+/** Whether a command that is left out for this reason may make something that later ones need. */
+export function mayPrepare(command: string, reason: string): boolean {
+  // A developer has the dependencies too, but not the files that CI fetches.
+  if (reason === installs) return /\b(wget|curl|git clone)\b(?!.*\| *(sudo )?(ba)?sh)|\.tgz\b/.test(command);
+  const onlyLooks = /^(coverage|git (diff|status|log)|go mod|chmod|sleep|\S+ (config|env|-v$))\b|check|lint/.test(
+    command,
+  );
+  return !onlyLooks && !/documentation|network|benchmark|publishes|pre-commit|variant/.test(reason);
+}
+
 const kindsByName: Meanings<Check['kind']> = [
   [/^(build|compile|all)($|[^a-z])/, 'build'],
   [word('types?', 'type-?check(ing)?', 'typings?', 'typescript', 'tsc?', 'tsd', 'mypy', 'pyright', 'phpstan'), 'types'],
@@ -104,7 +114,8 @@ export const kindByName = (name: string) => meaningOf(kindsByName, name);
 
 /** Commands that only print, or set the shell up. */
 export const isTalk = (command: string) =>
-  /^(echo|printf|set|unset|exit|true|ls|cat|pwd|which|env|source|\.|:)(\s[^|]*)?$|^\S+ (\S+ )?(-*version|--help|-V|env|list|freeze)$|^\w+=(\S*|"?\$\(.*\)"?)$/.test(
+  !/GITHUB_ENV|^(echo|printf|cat) .*> *['"]?[\w.]/.test(command) &&
+  /^(echo|printf|set|unset|exit|true|ls|cat|pwd|which|env|source|\.|:)(\s[^|]*)?$|^\S+ (\S+ )?(-*version|--help|-VV?|env|list|freeze)$|^\w+=(\S*|"?\$\(.*\)"?)$/.test(
     command,
   );
 

@@ -6,19 +6,29 @@ import { type Folder, folderAt, Lines, Strings, Table, valueIn } from '../toolch
 import { assignments, type Step, spelled, unknown } from './shell.ts';
 import { fileIn, parseArguments, type Runner, stepsIn, type Task } from './tasks.ts';
 
-/** An INI file's values, as lists of lines. */
+/** An INI file's values, as lists of lines. As in Python, a line that is indented more than a key continues its value. */
 function parseIni(text: string): Record<string, Record<string, string[]>> {
-  const sections = text.replace(/^\s*[#;].*\n|\\\n\s*/gm, '').matchAll(/^\[(.+)\].*((?:\n(?!\[).*)*)/gm);
-  const entries = (body: string) =>
-    [...body.matchAll(/^(\w+) *[=:](.*(?:\n(?:[ \t].*|$))*)/gm)].map(([, key = '', value = '']) => [
-      key.replace('_', '').toLowerCase(),
-      value
-        .split('\n')
-        .map((line) => line.trim())
-        .filter(Boolean),
-    ]);
-  return Object.fromEntries([...sections].map(([, name, body = '']) => [name, Object.fromEntries(entries(body))]));
+  const sections: ReturnType<typeof parseIni> = {};
+  let section: Record<string, string[]> = {};
+  let open: { indent: number; lines: string[] } | undefined;
+  const plain = text.replace(/[^\S\n]/g, ' ').replace(/^ *[#;].*\n?| +#.*/gm, '');
+  for (const line of plain.replace(/\\\n\s*/g, '').match(/^.*\S/gm) ?? []) {
+    const indent = line.search(/\S/);
+    const [, title, key, value = ''] = /^ *(?:\[(.+)\]|([^=:]+?) *[=:] *(.*))/.exec(line) ?? [];
+    if (open && indent > open.indent) open.lines.push(line.trim());
+    else if (title) {
+      section = sections[title] ??= {};
+      open = undefined;
+    } else if (key) {
+      open = { indent, lines: [value.replace(/^"([^"]*)"$/, '$1')].filter(Boolean) };
+      section[iniKey(key)] = open.lines;
+    }
+  }
+  return sections;
 }
+
+/** tox takes both `env_list` and `envlist`. */
+const iniKey = (key: string) => key.replaceAll('_', '').toLowerCase();
 
 /** `py{310,311}-a, lint` as the three names that it stands for. */
 function toxNames(list: string): string[] {
@@ -78,7 +88,7 @@ const tox: Runner = (args, folder, text) => {
       (own?.[key] ?? ini.testenv?.[key] ?? [])
         .flatMap((line) => {
           const [, section = '', other = ''] = /^\{\[(.+)\](\w+)\}$/.exec(line) ?? [];
-          return ini[section]?.[other.replace('_', '')] ?? line;
+          return ini[section]?.[iniKey(other)] ?? line;
         })
         .flatMap((line) => {
           const [, condition, rest = line] = /^([\w!{},.-]+): +(.*)/.exec(line) ?? [];
@@ -97,7 +107,7 @@ const tox: Runner = (args, folder, text) => {
         /^\w+ *=[^‹]*$/.test(line) ? [[line.replace(/ *=.*/, ''), line.replace(/.*?= */, '')]] : [],
       ),
     );
-    const commands = lines('commands').filter((line) => !line.startsWith('-'));
+    const commands = [...lines('commandspre'), ...lines('commands')].filter((line) => !line.startsWith('-'));
     const steps = stepsIn(folderAt(folder, lines('changedir')[0] ?? '.') ?? folder, commands).map((step) => ({
       ...step,
       settings,

@@ -4,6 +4,7 @@ import type { Check, LeftOut } from '../check.ts';
 import type { Folder } from '../toolchains/folder.ts';
 import { make, toolchains } from '../toolchains/toolchains.ts';
 import { leavesOf, type Piece } from './pieces.ts';
+import { installs, mayPrepare } from './programs.ts';
 import { bare, hasUnknown, settingsOf, wordsOf } from './shell.ts';
 import type { Task } from './tasks.ts';
 
@@ -16,6 +17,7 @@ export interface Found {
   /** Tells it from others of its kind: its task's name, or its program's. */
   label: string;
   inCi?: boolean;
+  doubt?: string;
   pin?: string;
   /** For a build, or a program that is run by itself: its arguments, without the options that select no work. */
   targets?: string[];
@@ -24,14 +26,18 @@ export interface Found {
 export interface Selection {
   found: Found[];
   leftOut: (LeftOut & Pick<Piece, 'folder' | 'kind'> & { work?: string })[];
-  /** The work that the checks do, with the command that does each piece of it. */
-  done: Map<string, string>;
+  /** The work that the checks do, with the command and the check that do each piece of it. */
+  done: Map<string, { text: string; check: Found }>;
 }
 
 /** Where steps come from, and which kinds of check are wanted of them. CI's are all wanted. */
 export interface Origin {
   source?: string;
   kinds?: Check['kind'][];
+  /** A doubt about all of them. */
+  doubt?: string;
+  /** An earlier step of their job that is not run, and that they may depend on. */
+  skipped?: string;
 }
 
 const selecting =
@@ -55,12 +61,44 @@ const plainly = (text: string) => settingsOf(text) + bare(text).replace(/ (-v+|-
 const isChore = ({ text }: Piece) => /^(mkdir|rm|cp|mv|chmod|touch|git config|sleep)\b/.test(text);
 const checksIn = (piece: Piece) => leavesOf(piece).filter(({ kind, obstacle }) => kind && !obstacle);
 
-export function select(selection: Selection, pieces: Piece[], origin: Origin): void {
+/** A script called `test:unit` says what it is. A file with `test` somewhere in its name may be anything. */
+function isOnlyNamed(piece: Piece): boolean {
+  const { kind, task } = piece;
+  const saysSo = task?.call && task.holds !== 'always' && /^(test|spec|lint|type|format|fmt|check)/.test(task.name);
+  return kind !== 'build' && !saysSo && leavesOf(piece).every((leaf) => leaf.kind !== kind || leaf.byName);
+}
+
+/** Adds a step's checks to the selection. Returns what the job's later steps may miss. */
+export function select(selection: Selection, pieces: Piece[], origin: Origin): Origin['skipped'] {
   const { found, done } = selection;
+  let { skipped } = origin;
   const isDone = (leaf: Piece) => done.has(workOf(leaf));
   const isWanted = ({ kind }: Piece) => !origin.kinds || (kind !== undefined && origin.kinds.includes(kind));
 
+  function skip({ text, kind = 'build' }: Piece, reason: string, caller?: Task) {
+    // What a script installs for itself is more than the project's dependencies.
+    const prepares = mayPrepare(bare(text), reason) || (caller?.call && reason === installs);
+    if (kind === 'build' && prepares) skipped ??= excerpt(text.replace(/\s+/g, ' '), 40);
+  }
+
+  /** What has to be assumed to take a piece for a check, if anything. */
+  function doubtAbout(piece: Piece, caller?: Task): string | undefined {
+    const { kind, folder, rewrittenFrom } = piece;
+    if (isOnlyNamed(piece)) return 'only its name says that it is a check';
+    if (rewrittenFrom && origin.source) return `CI runs \`${excerpt(rewrittenFrom, 50)}\``;
+    const reader = /(?<!\|)\|&? +(?!grep|xargs)([\w./-]+)[^|]*$/.exec(piece.text)?.[1];
+    if (reader) return `it needs ${reader} to read its output`;
+    // A linter reads only the source, whatever else its job sets up.
+    if (kind === 'lint') return origin.doubt;
+    if (skipped) return `it may need \`${skipped}\`, which is not run`;
+    // The first suite runs with the dependencies that a developer has. A further one may have its own.
+    const isFurther = kind === 'test' && found.some((check) => check.folder === folder && check.kind === kind);
+    if (isFurther && caller && !caller.call) return `it may need what ${caller.file} sets up for it`;
+    return piece.doubt ?? origin.doubt;
+  }
+
   function leave(piece: Piece, reason: string, caller?: Task) {
+    skip(piece, reason, caller);
     const step = excerpt(piece.text, 70) + (piece.folder.parent ? ` (in ${piece.folder.path})` : '');
     const source = origin.source ?? caller?.file ?? piece.task?.file ?? '';
     if (isWanted(piece) || (caller?.name === 'pre-commit' && origin.kinds?.includes('lint')))
@@ -105,9 +143,8 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
     if (hasUnknown(text)) return leave(main, 'needs a value that is only known when it runs', caller);
 
     if (!isWanted(main)) return;
-    for (const leaf of row.flatMap(checksIn)) done.set(workOf(leaf), plainly(leaf.text));
     const command = settings.replace(/TOXENV=\S+ /g, '') + (caller?.wrap?.(text, folder) ?? text);
-    found.push({
+    const check = {
       folder,
       toolchain,
       kind,
@@ -115,20 +152,28 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
       source: origin.source ?? caller?.file ?? task?.file ?? '',
       label,
       inCi: !!origin.source,
+      doubt: doubtAbout(main, caller),
       pin,
       targets: (task && kind !== 'build') || (!task && caller?.wrap) ? undefined : targetsOf(main.text),
-    });
+    };
+    found.push(check);
+    for (const leaf of row.flatMap(checksIn)) done.set(workOf(leaf), { text: plainly(leaf.text), check });
   }
 
-  const foldersFor = (check: Piece) =>
-    pieces.slice(0, pieces.indexOf(check)).filter(({ text }) => /^mkdir -p [^‹]*$/.test(text));
+  const isFolder = ({ text }: Piece) => /^mkdir -p [^‹]*$/.test(text) && pieces.some(({ kind }) => kind);
+  const foldersFor = (check: Piece) => pieces.slice(0, pieces.indexOf(check)).filter(isFolder);
 
   function take(piece: Piece, caller?: Task) {
     const checks = leavesOf(piece).filter(({ kind }) => kind);
     if (checks.length > 0 && checks.every(isDone)) {
-      if (checks.some((leaf) => done.get(workOf(leaf)) !== plainly(leaf.text))) leave(piece, variant, caller);
-    } else if (isChore(piece)) return;
-    else if (piece.obstacle) leave(piece, piece.obstacle, caller);
+      const same = checks.map((leaf) => done.get(workOf(leaf)));
+      if (checks.some((leaf, index) => same[index]?.text !== plainly(leaf.text))) leave(piece, variant, caller);
+      // One job that runs it plainly shows that it needs nothing more.
+      else if (origin.source && !piece.obstacle && !doubtAbout(piece))
+        for (const each of same) if (each?.check.inCi) each.check.doubt = undefined;
+    } else if (isChore(piece)) {
+      if (caller || !isFolder(piece)) skip(piece, '');
+    } else if (piece.obstacle) leave(piece, piece.obstacle, caller);
     else if (comesApart(piece) && (piece.kind || !piece.task?.call)) takeApart(piece);
     else if (piece.kind) add(piece, [...(caller ? [] : foldersFor(piece)), piece], caller);
     else leave(piece, 'is not known to be a check', caller);
@@ -148,10 +193,13 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
     );
     // What prepares for the task's own work, or follows it, stays with it.
     const main = row.some((part) => isPreparation(part, whole)) ? row.find(isOwn) : undefined;
+    const before = skipped;
     for (const part of parts) {
       if (part === main) add(main, row, task);
       else if (!main || !row.includes(part)) take(part, task);
     }
+    // What a check's task prepares is for that check.
+    if (kind && kind !== 'build') skipped = before;
   }
 
   // Of a step's lines that are no checks, one is enough to know it by.
@@ -159,7 +207,10 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): v
     piece.kind ||
     piece.task ||
     piece === pieces.find((other) => !other.kind && !isChore(other) && other.obstacle === piece.obstacle);
-  for (const piece of pieces.filter(isNamed)) take(piece);
+  for (const piece of pieces)
+    if (isNamed(piece) || isChore(piece)) take(piece);
+    else skip(piece, piece.obstacle ?? '');
+  return skipped;
 }
 
 /** CI can afford to run one program in many ways. The broadest is kept, with a few that do other work. */

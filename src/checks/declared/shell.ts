@@ -11,6 +11,8 @@ export interface Step {
   settings?: string;
   /** Why it cannot be run here, whatever it is. */
   obstacle?: string;
+  /** What had to be assumed in reading it. */
+  doubt?: string;
   /** The version of its program that the project pins. */
   pin?: string;
 }
