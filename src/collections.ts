@@ -21,3 +21,14 @@ export function oncePerObject<Key extends object, Value>(compute: (key: Key) => 
     return entry.value;
   };
 }
+
+/** A copy of JSON data, with each string in it replaced. */
+export function mapStrings<T>(data: T, map: (text: string) => string): T {
+  return JSON.parse(JSON.stringify(data, (_, value) => (typeof value === 'string' ? map(value) : value)));
+}
+
+/** Like `Promise.all`, but rejects only once all have settled, so that nothing still runs when the caller goes on. */
+export async function allFinished(work: Promise<void>[]): Promise<void> {
+  await Promise.allSettled(work);
+  await Promise.all(work);
+}

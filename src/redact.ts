@@ -1,3 +1,4 @@
+import { mapStrings } from './collections.ts';
 import { Refusal } from './refusal.ts';
 
 // The one redactor. The process learns secrets' values as it meets the files and variables that hold them, and blanks
@@ -91,6 +92,5 @@ const isWords = (part: string) => part.length < 2 * shortestPart && /^(?:[a-z_ .
 
 /** `redact` for every string in JSON data. */
 export function redactAll<T>(data: T): T {
-  if (known.size === 0 || data === undefined) return data;
-  return JSON.parse(JSON.stringify(data, (_, value) => (typeof value === 'string' ? redact(value) : value)));
+  return known.size === 0 || data === undefined ? data : mapStrings(data, redact);
 }

@@ -20,3 +20,6 @@ export function sizeOf(command: string): string {
   const lines = command.split('\n').length;
   return `${lines > 1 ? `${lines} lines, ` : ''}${[...command].length} characters`;
 }
+
+/** A character as JSON and YAML can spell it in ASCII. */
+export const jsonEscape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;

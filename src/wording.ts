@@ -61,15 +61,13 @@ export function costOf(usage: Usage[]): string {
   return `${known.length < usage.length ? 'over ' : ''}$${total.toFixed(total < 1 ? 3 : 2)}`;
 }
 
+type Counts = Partial<Record<'passed' | 'failed' | 'skipped', number>>;
+
 /** Empty for a check that counts no tests. */
-export function testCounts({
-  passed,
-  failed,
-  skipped,
-}: {
-  passed?: number;
-  failed?: number;
-  skipped?: number;
-}): string {
+export function testCounts({ passed, failed, skipped }: Counts): string {
   return passed === undefined ? '' : `${passed} passed, ${failed ?? 0} failed${skipped ? `, ${skipped} skipped` : ''}`;
 }
+
+/** Such as `3 passed` and `1 skipped`. */
+export const countsAboveZero = (counts: Counts) =>
+  (['passed', 'failed', 'skipped'] as const).flatMap((key) => (counts[key] ? `${counts[key]} ${key}` : []));

@@ -1,5 +1,6 @@
 import type { ContentBlockParam, MessageParam, ToolUseBlockParam } from '@anthropic-ai/sdk/resources/messages';
 import * as z from 'zod';
+import { mapStrings } from '../collections.ts';
 import { redact } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import { excerpt } from '../wording.ts';
@@ -37,7 +38,7 @@ export function openConversation(file: string): Conversation {
   return {
     entries,
     record(entry) {
-      const clean = ConversationEntry.parse(JSON.parse(JSON.stringify(entry, wellFormed)));
+      const clean = ConversationEntry.parse(mapStrings(entry, (text) => wellFormed(redact(text))));
       appendEntries(file, [clean]);
       entries.push(clean);
     },
@@ -51,9 +52,7 @@ function load(file: string): ConversationEntry[] {
 }
 
 /** The API refuses half a surrogate pair, which cutting a long text can leave. */
-function wellFormed(_name: string, value: unknown): unknown {
-  return typeof value === 'string' ? Buffer.from(redact(value)).toString() : value;
-}
+const wellFormed = (text: string) => Buffer.from(text).toString();
 
 /** The entries that the model still sees. */
 function sinceRestart(entries: readonly ConversationEntry[]): ConversationEntry[] {

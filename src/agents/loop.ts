@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
+import { allFinished } from '../collections.ts';
 import { learnSecret, redact } from '../redact.ts';
 import { type Allowance, type ApiSettings, type Assignment, defaultAllowance } from './assignment.ts';
 import {
@@ -124,6 +125,7 @@ async function answerCalls(conversation: Conversation, assignment: Assignment): 
     };
     const reads = leadingReads(open, assignment);
     if (reads.length > 0) {
+      // None may write to the log after its lock is released.
       await allFinished(reads.map(run));
     } else {
       conversation.record({ type: 'started', call: next.id });
@@ -138,12 +140,6 @@ function leadingReads(calls: Call[], { tools }: Assignment): Call[] {
     tools.some((tool) => tool.name === call.name && tool.readOnly) && !EndsPhase.safeParse(call.input).success;
   const other = calls.findIndex((call) => !onlyReads(call));
   return other < 0 ? calls : calls.slice(0, other);
-}
-
-/** Rejects only once all have settled, so that none writes to the log after its lock is released. */
-async function allFinished(work: Promise<void>[]): Promise<void> {
-  await Promise.allSettled(work);
-  await Promise.all(work);
 }
 
 /** Counts against an allowance. Each method that returns a string has found it used up: that is the cause and remedy. */

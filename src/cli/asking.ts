@@ -2,19 +2,9 @@ import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Refusal } from '../refusal.ts';
 import type { OpenRun } from '../service/index.ts';
-import {
-  decide,
-  finishWork,
-  openRun,
-  type Question,
-  type Run,
-  resumeRun,
-  statusOf,
-  until,
-  viewOf,
-} from '../service/index.ts';
+import { decide, finishWork, type Question, type Run, resumeRun, statusOf, until, viewOf } from '../service/index.ts';
 import { sizeOf, spelledOut } from '../visible.ts';
-import { hostWithoutKey } from './hosts.ts';
+import { openWithoutKey } from './hosts.ts';
 import { indented, say } from './output.ts';
 import type { ServerOptions } from './settings.ts';
 
@@ -98,8 +88,7 @@ export async function approve(id: string, options: ServerOptions): Promise<void>
   if (!isTerminal(process.stderr)) {
     throw new Refusal('Only a person can approve. Run this yourself, in an interactive terminal.');
   }
-  const host = hostWithoutKey(id, options);
-  const open = openRun(host, id);
+  const open = openWithoutKey(id, options);
   const run = open.read();
   const { question } = run;
   if (question?.type !== 'approval') throw new Refusal(`Run ${id} is ${statusOf(run)}, and has nothing to approve.`);
@@ -110,7 +99,7 @@ export async function approve(id: string, options: ServerOptions): Promise<void>
   const isCommand = question.command !== undefined;
   const work = isCommand ? 'Running it.' : 'Allowed. Any checks that waited for it run now.';
   if (isAllowed) say(process.stderr, `${work} Keep this terminal open until it is done.`, 'quiet');
-  await finishWork(host);
+  await finishWork(open.host);
 
   const after = open.read();
   const report = after.scratch.findLast((told) => told.phase_id === question.phase_id && told.id > question.id);

@@ -1,9 +1,7 @@
 import type { Moment, OpenRun } from '../service/index.ts';
 import { type Run, type RunView, type Status, statusOf, viewOf, whatWasShown } from '../service/index.ts';
-import { printable, spelledOut } from '../visible.ts';
+import { jsonEscape, printable, spelledOut } from '../visible.ts';
 import { costOf, elapsed, inWords, testCounts } from '../wording.ts';
-
-type Stream = NodeJS.WriteStream;
 
 const styles: Record<Moment['tone'], number | undefined> = {
   plain: undefined,
@@ -14,7 +12,7 @@ const styles: Record<Moment['tone'], number | undefined> = {
 };
 
 /** Writes a line. All that the terminal commands print comes through here, so no text acts as an escape sequence. */
-export function say(stream: Stream, text: string, tone: Moment['tone'] = 'plain'): void {
+export function say(stream: NodeJS.WriteStream, text: string, tone: Moment['tone'] = 'plain'): void {
   const style = stream.isTTY && stream.hasColors() ? styles[tone] : undefined;
   const shown = style ? `\x1b[${style}m${printable(text)}\x1b[0m` : printable(text);
   stream.write(shown.endsWith('\n') ? shown : `${shown}\n`);
@@ -22,8 +20,7 @@ export function say(stream: Stream, text: string, tone: Moment['tone'] = 'plain'
 
 /** JSON leaves some control characters as they are. Escaped, they parse to the same value. */
 export function sayJson(value: unknown): void {
-  const escaped = (character: string) =>
-    printable(character) === character ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const escaped = (character: string) => (printable(character) === character ? character : jsonEscape(character));
   say(process.stdout, JSON.stringify(value, null, 2).replace(/[^\n -~]/g, escaped));
 }
 

@@ -31,7 +31,7 @@ export async function run(name: string, args: string[], options: Options): Promi
   const isVerbatim = process.argv.includes('--') && !args.includes('--');
   const { task, inputs } = parseInputs(workflow, isVerbatim ? ['--', ...args] : args);
   const request = { workflow: name, task: task === '-' ? await text(process.stdin) : task, inputs };
-  await follow(host, await service.startRun(host, request, signal), 0, options);
+  await follow(await service.startRun(host, request, signal), 0, options);
 }
 
 export async function resume(id: string, answer: string | undefined, options: Options): Promise<void> {
@@ -42,11 +42,11 @@ export async function resume(id: string, answer: string | undefined, options: Op
   requireKey(host);
   const from = host.store.journal(id).length;
   if (answer !== undefined || statusOf(before) !== 'blocked') await service.resumeRun(open, { answer });
-  await follow(host, open, from, options);
+  await follow(open, from, options);
 }
 
 /** Works on a run and shows its progress, until it ends or needs something that cannot be had here. */
-async function follow(host: Host, open: OpenRun, from: number, options: Options): Promise<void> {
+async function follow(open: OpenRun, from: number, options: Options): Promise<void> {
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
     process.on(name, () => {
       say(process.stderr, `\nInterrupted. gatechart resume ${open.id} continues the run.`, 'attention');
@@ -54,7 +54,7 @@ async function follow(host: Host, open: OpenRun, from: number, options: Options)
     });
   }
   say(process.stderr, `${open.setup.workflow.name} ${open.id} in ${open.place.root}`);
-  const showProgress = progressFrom(host, open, from);
+  const showProgress = progressFrom(open, from);
   for (;;) {
     const stopped = await service.workUntil(
       open,
@@ -67,7 +67,7 @@ async function follow(host: Host, open: OpenRun, from: number, options: Options)
     const needsPerson = ['waiting', 'blocked'].includes(statusOf(stopped));
     if (needsPerson && isTerminal(process.stderr)) await askPerson(open, stopped);
     // Other regions may still be at work, and leaving now would pause the run.
-    if (!hasMovedOn(open.read(), stopped)) await service.finishWork(host);
+    if (!hasMovedOn(open.read(), stopped)) await service.finishWork(open.host);
     const last = open.read();
     if (hasMovedOn(last, stopped)) continue;
     showProgress(last);
@@ -78,12 +78,12 @@ async function follow(host: Host, open: OpenRun, from: number, options: Options)
   }
 }
 
-function progressFrom(host: Host, open: OpenRun, from: number) {
+function progressFrom(open: OpenRun, from: number) {
   let shown = { entries: from, version: '' };
   return (run: Run) => {
     const version = service.versionOf(run);
     if (version === shown.version) return;
-    const journal = host.store.journal(open.id);
+    const journal = open.host.store.journal(open.id);
     for (const moment of service.timelineOf(journal, shown.entries)) {
       sayMoment(process.stderr, open, run.started_at, moment);
     }

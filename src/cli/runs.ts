@@ -3,7 +3,7 @@ import * as service from '../service/index.ts';
 import { printable } from '../visible.ts';
 import { ago, counted } from '../wording.ts';
 import { isTerminal } from './asking.ts';
-import { hostFor, hostForReading, hostWithoutKey } from './hosts.ts';
+import { hostFor, hostForReading, openWithoutKey } from './hosts.ts';
 import { indented, say, sayJson, sayMoment, sayOutcome, table } from './output.ts';
 import { type ServerOptions, variable } from './settings.ts';
 
@@ -27,15 +27,14 @@ function tableOf(found: ReturnType<typeof service.recentRuns>): string {
 }
 
 export async function show(id: string, options: Options & { diff?: true; timeline?: true }): Promise<void> {
-  const host = hostWithoutKey(id, options);
-  const open = service.openRun(host, id);
+  const open = openWithoutKey(id, options);
   const run = open.read();
   if (options.diff) {
     const diff = await service.diffOf(open);
     return options.json ? sayJson({ diff }) : say(stdout, diff);
   }
   if (!options.timeline) return sayOutcome(open, run, options.json, (await service.evidenceOf(open)).changed_since);
-  const timeline = service.timelineOf(host.store.journal(id));
+  const timeline = service.timelineOf(open.host.store.journal(id));
   if (options.json) return sayJson(timeline);
   for (const moment of timeline) sayMoment(stdout, open, run.started_at, moment);
 }
@@ -45,20 +44,9 @@ export async function undo(
   options: Options & { all?: true; also?: string[]; dryRun?: true; redo?: true },
 ): Promise<void> {
   const { all, also, dryRun, redo } = options;
-  const host = hostWithoutKey(id, options);
-  const { restored, others, lost, left } = await service.undo(service.openRun(host, id), {
-    all,
-    also,
-    dry_run: dryRun,
-    redo,
-  });
-  if (options.json)
-    return sayJson({
-      [dryRun ? 'would_restore' : 'restored']: restored,
-      changed_by_others: others,
-      cannot_restore: lost,
-      left_in_place: left,
-    });
+  const result = await service.undo(openWithoutKey(id, options), { all, also, dry_run: dryRun, redo });
+  if (options.json) return sayJson(service.undoReply(result, dryRun));
+  const { restored, others, lost, left } = result;
   const list = (title: string, paths: string[]) => say(stdout, [title, ...paths.map(indented)].join('\n'));
   list(`${dryRun ? 'Would restore' : 'Restored'} ${counted(restored.length, 'file')}.`, restored);
   if (others.length > 0)
@@ -69,9 +57,7 @@ export async function undo(
 }
 
 export async function verify(run: string, options: ServerOptions): Promise<void> {
-  const { status, stale, changed_since, tree } = await service.evidenceOf(
-    service.openRun(hostWithoutKey(run, options), run),
-  );
+  const { status, stale, changed_since, tree } = await service.evidenceOf(openWithoutKey(run, options));
   if (status === 'verified' && !stale) {
     return console.log(`Run ${run} is verified, and the files are still tree ${tree}.`);
   }

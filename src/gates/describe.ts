@@ -1,19 +1,16 @@
 import type { Failure } from '../checks/check.ts';
+import { countsAboveZero, inWords } from '../wording.ts';
 import { describeNetwork } from '../workspace/processes/network.ts';
 import type { CheckResult, Evidence } from './evidence.ts';
 
 const characters = 3000;
 
 function headline(check: CheckResult): string {
-  const counts = (['passed', 'failed', 'skipped'] as const).flatMap((key) =>
-    check[key] ? `${check[key]} ${key}` : [],
-  );
   const ran = check.outcome !== 'could_not_run' && check.outcome !== 'timed_out';
-  const tests = check.runner === 'unknown' ? 'runner unknown' : counts.join(', ') || 'no tests ran';
+  const tests = check.runner === 'unknown' ? 'runner unknown' : countsAboveZero(check).join(', ') || 'no tests ran';
   const details = [...(check.exit_code ? [`exit ${check.exit_code}`] : []), ...(check.runner && ran ? [tests] : [])];
   const where = check.cwd === '.' ? '' : ` in ${check.cwd}`;
-  const outcome = check.outcome.replaceAll('_', ' ');
-  return `${check.name} (\`${check.command}\`${where}): ${outcome}${details.length > 0 ? ` (${details.join('; ')})` : ''}`;
+  return `${check.name} (\`${check.command}\`${where}): ${inWords(check.outcome)}${details.length > 0 ? ` (${details.join('; ')})` : ''}`;
 }
 
 function entry({ name, file, line, message, age }: Failure): string {

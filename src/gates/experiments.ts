@@ -7,6 +7,7 @@ import { attempt } from '../refusal.ts';
 import { isOutput } from '../workspace/files/generated.ts';
 import { entryAt } from '../workspace/files/lookup.ts';
 import type { Snapshots } from '../workspace/history/snapshots.ts';
+import { sitePackages } from '../workspace/processes/pins.ts';
 import { canMount } from '../workspace/processes/sandbox.ts';
 import { type CheckResult, testsThat } from './evidence.ts';
 import { type GateSetup, runCheck } from './run-check.ts';
@@ -188,16 +189,13 @@ async function relink(root: string, folder: string, borrowed: string[], { links 
 /** An editable install names the project's folders by their absolute paths. This puts the copy's ahead of them. */
 async function editableInstalls({ place: { root }, config }: GateSetup, folder: string, { dependencies }: Unversioned) {
   const folders: string[] = [];
-  for (const environment of dependencies.map((path) => join(root, path))) {
-    const versions = (await namesIn(join(environment, 'lib'))).map((python) => `lib/${python}`);
-    for (const site of [...versions, 'Lib'].map((lib) => join(environment, lib, 'site-packages'))) {
-      for (const name of (await namesIn(site)).filter((each) => /\.pth$|^_+editable.*\.py$/.test(each))) {
-        const paths = readFileSync(join(site, name), 'utf8')
-          .split(/['"\r\n]/)
-          .filter(isAbsolute);
-        // A .pth file lists folders to import from; a finder lists the packages themselves.
-        folders.push(...(name.endsWith('.pth') ? paths : paths.map(dirname)));
-      }
+  for (const site of dependencies.flatMap((path) => sitePackages(join(root, path)))) {
+    for (const name of (await namesIn(site)).filter((each) => /\.pth$|^_+editable.*\.py$/.test(each))) {
+      const paths = readFileSync(join(site, name), 'utf8')
+        .split(/['"\r\n]/)
+        .filter(isAbsolute);
+      // A .pth file lists folders to import from; a finder lists the packages themselves.
+      folders.push(...(name.endsWith('.pth') ? paths : paths.map(dirname)));
     }
   }
   const inherited = (config.env.PYTHONPATH ?? process.env.PYTHONPATH)?.split(delimiter) ?? [];

@@ -2,7 +2,7 @@ import { useState } from 'preact/hooks';
 import type { CheckResult } from '../gates/evidence.ts';
 import type { RunPage } from '../service/run-page.ts';
 import { printable } from '../visible.ts';
-import { inWords } from '../wording.ts';
+import { countsAboveZero, inWords } from '../wording.ts';
 import { type Connection, read } from './connection.ts';
 import { Problem, Section, Status } from './parts.tsx';
 import { useAction } from './requests.ts';
@@ -37,10 +37,7 @@ function Check({ connection, run, check }: { connection: Connection; run: string
   const [log, setLog] = useState<string>();
   const { problem, act } = useAction();
   const loadLog = async () => setLog((await read(connection, { part: 'log', run, log: check.log })).text);
-  const counts = (['passed', 'failed', 'skipped'] as const).flatMap((kind) =>
-    check[kind] ? `${check[kind]} ${kind}` : [],
-  );
-  const facts = [...counts, `exit ${check.exit_code ?? 'none'}`, `${(check.ms / 1000).toFixed(1)} s`];
+  const facts = [...countsAboveZero(check), `exit ${check.exit_code ?? 'none'}`, `${(check.ms / 1000).toFixed(1)} s`];
   return (
     <>
       <details onToggle={({ currentTarget }) => currentTarget.open && act(loadLog)}>

@@ -1,9 +1,8 @@
 import { useState } from 'preact/hooks';
 import { printable } from '../visible.ts';
 import { ago, counted } from '../wording.ts';
-import { Confirm } from './confirm.tsx';
 import { type Connection, read } from './connection.ts';
-import { Problem, Status } from './parts.tsx';
+import { Confirm, Problem, Status } from './parts.tsx';
 import { useAction, usePolled } from './requests.ts';
 
 export function RunList({ connection }: { connection: Connection }) {

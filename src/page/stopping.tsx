@@ -2,9 +2,8 @@ import type { ComponentChildren } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import type { RunPage } from '../service/run-page.ts';
 import { counted } from '../wording.ts';
-import { Confirm } from './confirm.tsx';
 import type { Connection } from './connection.ts';
-import { Lines, Problem } from './parts.tsx';
+import { Confirm, Lines, Problem } from './parts.tsx';
 import { useAction } from './requests.ts';
 
 /** Something to confirm, and the call that does it. */

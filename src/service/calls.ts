@@ -47,7 +47,7 @@ export function clientSchemaOf(tool: Tool) {
     : own;
 }
 
-const Address = z.looseObject({
+const RunAndPhase = z.looseObject({
   run: z.string().nullish(),
   phase_id: z.string().nullish(),
   project: z.string().nullish(),
@@ -56,7 +56,7 @@ const Address = z.looseObject({
 /** A client's call of an agent tool: its result, followed by what the client needs next if the phase changed. */
 export async function callTool(host: Host, tool: Tool, given: unknown, waiter: Waiter): Promise<Reply> {
   const deadline = callDeadline();
-  const { run: id, project, ...args } = parseArguments(Address, given, `Call ${tool.name} again.`);
+  const { run: id, project, ...args } = parseArguments(RunAndPhase, given, `Call ${tool.name} again.`);
   if (tool.effect === 'read' && !(id && args.phase_id) && (args.phase_status ?? 'in_progress') === 'in_progress') {
     const { phase_id: _, phase_status: __, ...rest } = args;
     const input = parseArguments(z.strictObject(tool.input), rest, `Call ${tool.name} again.`);
@@ -75,7 +75,7 @@ export async function callTool(host: Host, tool: Tool, given: unknown, waiter: W
   const phase = args.phase_id ?? '';
   const known = Object.entries(open.read().phases).flatMap(([other, { brief }]) => (other !== phase && brief) || []);
   waiter.progress?.(tool.name);
-  const result = await inTimeOrLater(open, { phase, lead: `${tool.name}:` }, deadline, waiter, (signal) =>
+  const result = await resultOrBackground(open, { phase, lead: `${tool.name}:` }, deadline, waiter, (signal) =>
     dispatch(open, { tool, args, caller: 'client', signal }),
   );
   if (!result) {
@@ -88,7 +88,7 @@ export async function callTool(host: Host, tool: Tool, given: unknown, waiter: W
 }
 
 /** The work's result if it comes while the client is waiting. If not, the work goes on, and `status` delivers it. */
-function inTimeOrLater<T extends { text: string }>(
+function resultOrBackground<T extends { text: string }>(
   open: OpenRun,
   call: { phase: string; lead: string },
   deadline: number,

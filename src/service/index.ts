@@ -19,7 +19,7 @@ export { startRun } from '../runs/start.ts';
 export { undo } from '../runs/stopping.ts';
 export { jsonSchemaOf } from '../tools/tool.ts';
 export { present, type Reply, viewWhenNeeded, type Waiter } from './calls.ts';
-export { allOperations, perform } from './operations.ts';
+export { allOperations, perform, undoReply } from './operations.ts';
 export { forgetGrants, grantsOf, overview, recentRuns } from './overview.ts';
 export { choicesFor, listPrompts, promptText } from './prompts.ts';
 export { listResources, readResource, resourceTemplates } from './resources.ts';

@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import type { Workflow } from '../catalog/workflow.ts';
+import { memoized } from '../collections.ts';
 import { callDeadline } from '../deadline.ts';
 import { parseArguments } from '../engine/arguments.ts';
 import { Output } from '../engine/run.ts';
 import { viewOf } from '../engine/view.ts';
-import { limits } from '../limits.ts';
+import { limits, tooLarge } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
 import { resumeRun } from '../runs/answers.ts';
 import { catalogOf, type Host, workflowsOf } from '../runs/host.ts';
@@ -15,6 +16,7 @@ import { inputsOf, StartArguments, type StartRequest, startRun, Text } from '../
 import { cancelRun, undo } from '../runs/stopping.ts';
 import { tools } from '../tools/all.ts';
 import type { Tool } from '../tools/tool.ts';
+import type { UndoResult } from '../workspace/history/undo.ts';
 import { answerInTime, callTool, clientSchemaOf, type Reply, viewWhenNeeded, type Waiter } from './calls.ts';
 import { overview } from './overview.ts';
 import { readResource } from './resources.ts';
@@ -65,6 +67,12 @@ function command(workflow: Workflow): Operation {
 const run = z.string();
 const OfRun = z.object({ run });
 const Answer = z.preprocess((value) => (['boolean', 'number'].includes(typeof value) ? String(value) : value), Text);
+
+/** What an undo did, or would do, under the names that clients and `--json` get. */
+export function undoReply({ restored, others, lost, left }: UndoResult, isDryRun = false) {
+  const files = isDryRun ? { would_restore: restored } : { restored };
+  return { ...files, changed_by_others: others, cannot_restore: lost, left_in_place: left };
+}
 
 /** The operations that are neither a built-in workflow nor an agent tool. */
 const fixed = [
@@ -129,13 +137,11 @@ const fixed = [
     impact: 'changes',
     async perform(host, { run, ...options }) {
       const open = openRun(host, run);
-      const { restored, others, lost, left } = await undo(open, options);
-      const files = options.dry_run ? { would_restore: restored } : { restored };
-      const data = { ...files, changed_by_others: others, cannot_restore: lost, left_in_place: left };
+      const data = undoReply(await undo(open, options), options.dry_run);
       const offer = `Ask the user whether changed_by_others are theirs; undo {run: "${run}", also: [paths]} reverts those that are not.`;
       return {
         view: viewOf(open.setup.workflow, open.read()),
-        data: others.length > 0 ? { ...data, next: offer } : data,
+        data: data.changed_by_others.length > 0 ? { ...data, next: offer } : data,
       };
     },
   }),
@@ -165,27 +171,15 @@ export function allOperations(): Operation[] {
   return [...workflowsOf(catalogOf()).map(command), ...fixed, ...tools.map(agentTool)];
 }
 
-const known = new Map(fixed.map((each) => [each.name, each]));
-
 /** Only the operation that is asked for is built, so that a first call does not pay to load every chart. */
-function operationNamed(name: string): Operation | undefined {
-  const tool = tools.find((candidate) => candidate.name === name);
-  if (tool) return agentTool(tool);
-  return catalogOf().workflowNames().includes(name) ? command(catalogOf().workflow(name)) : undefined;
-}
+const operationNamed = memoized((name: string): Operation => {
+  const tool = tools.find((each) => each.name === name);
+  return fixed.find((each) => each.name === name) ?? (tool ? agentTool(tool) : command(catalogOf().workflow(name)));
+});
 
 export async function perform(host: Host, name: string, args: unknown, waiter: Waiter): Promise<Reply> {
-  const found = known.get(name) ?? operationNamed(name);
-  if (!found) {
-    const names = allOperations().map((other) => other.name);
-    throw new Refusal(`There is no tool ${name}. The tools are: ${names.join(', ')}.`);
-  }
-  known.set(name, found);
-  if (JSON.stringify(args ?? {}).length > limits.requestBytes) {
-    throw new Refusal(
-      `The arguments are over ${limits.requestBytes / 1024 ** 2} MB. Split the work into smaller calls.`,
-    );
-  }
+  const found = operationNamed(name);
+  if (JSON.stringify(args ?? {}).length > limits.requestBytes) throw new Refusal(tooLarge);
   const call = { name, run: OfRun.safeParse(args).data?.run, readsOnly: found.impact === 'reads' };
   return answerInTime(host, call, waiter, async (patient) => {
     await recoverAbandoned(host);

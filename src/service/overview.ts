@@ -89,8 +89,8 @@ export async function overview(host: Host, stepsShown = 2) {
 }
 
 /** What a person has let the project's checks reach, and what they have declined, in words. */
-export function grantsOf(host: Host, project?: string) {
-  const { granted, declined } = readMemory(placeOf(host, project));
+export function grantsOf(host: Host) {
+  const { granted, declined } = readMemory(placeOf(host, undefined));
   return { granted: describeNetwork(granted), declined: describeNetwork(declined) };
 }
 

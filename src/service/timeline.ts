@@ -18,10 +18,11 @@ export interface Moment {
 
 type Wording = Pick<Moment, 'text' | 'detail' | 'tone'>;
 
-const words = z.string().optional();
-const list = z.array(z.string());
+const OptionalText = z.string().optional();
+const Texts = z.array(z.string());
 
-const of =
+/** Words an entry that has these fields, and passes over any other. */
+const wordingOf =
   <Shape extends z.ZodRawShape>(shape: Shape, say: (fields: z.infer<z.ZodObject<Shape>>) => Wording | undefined) =>
   (entry: JournalEntry) => {
     const fields = z.object(shape).safeParse(entry).data;
@@ -45,54 +46,56 @@ function subjectOf(input: Output): string {
 }
 
 const restoring = (verb: string) =>
-  of({ restored: list }, ({ restored }) => ({
+  wordingOf({ restored: Texts }, ({ restored }) => ({
     text: `${verb}: ${counted(restored.length, 'file')}`,
     detail: restored.join('\n'),
     tone: 'plain',
   }));
 
 const wordings: Record<string, (entry: JournalEntry) => Wording | undefined> = {
-  phase: of({ status: z.string(), reason: words }, ({ status, reason }) => {
+  phase: wordingOf({ status: z.string(), reason: OptionalText }, ({ status, reason }) => {
     if (status === 'blocked') return { text: 'gave up', detail: reason, tone: 'attention' };
     return status === 'in_progress' ? { text: 'started', tone: 'plain' } : undefined;
   }),
-  status: of({ status: z.string(), iteration: z.int(), reason: words }, ({ status, iteration, reason }) =>
-    status === 'running'
-      ? { text: `running, iteration ${iteration}`, tone: 'quiet' }
-      : { text: inWords(status), detail: reason, tone: tones[status] ?? 'attention' },
+  status: wordingOf(
+    { status: z.string(), iteration: z.int(), reason: OptionalText },
+    ({ status, iteration, reason }) =>
+      status === 'running'
+        ? { text: `running, iteration ${iteration}`, tone: 'quiet' }
+        : { text: inWords(status), detail: reason, tone: tones[status] ?? 'attention' },
   ),
-  call: of({ tool: z.string(), input: Output, failed: z.boolean().optional() }, ({ tool, input, failed }) => ({
+  call: wordingOf({ tool: z.string(), input: Output, failed: z.boolean().optional() }, ({ tool, input, failed }) => ({
     text: `${tool} ${subjectOf(input)}${failed ? ' (failed)' : ''}`,
     tone: 'quiet',
   })),
-  output: of({ output: Output }, ({ output }) => {
+  output: wordingOf({ output: Output }, ({ output }) => {
     const detail = describeOutput(output);
-    const verdict = words.safeParse(output.verdict).data;
+    const verdict = OptionalText.safeParse(output.verdict).data;
     return detail ? { text: verdict ? inWords(verdict) : 'handed in', detail, tone: 'plain' } : undefined;
   }),
-  gate: of({ verdict: z.string(), reasons: list }, ({ verdict, reasons }) => ({
+  gate: wordingOf({ verdict: z.string(), reasons: Texts }, ({ verdict, reasons }) => ({
     text: `gate: ${inWords(verdict)}`,
     detail: reasons.join('\n'),
     tone: tones[verdict] ?? 'attention',
   })),
   baseline: () => ({ text: 'baseline taken', tone: 'quiet' }),
-  resume: of(
-    { answer: words, confirmed: z.boolean().optional() },
+  resume: wordingOf(
+    { answer: OptionalText, confirmed: z.boolean().optional() },
     ({ confirmed, answer = confirmed === undefined ? undefined : confirmed ? 'yes' : 'no' }) => ({
       text: answer === undefined ? 'resumed' : `answered: ${answer}`,
       tone: 'plain',
     }),
   ),
-  approval: of({ command: z.string(), allowed: z.boolean() }, ({ command, allowed }) => ({
+  approval: wordingOf({ command: z.string(), allowed: z.boolean() }, ({ command, allowed }) => ({
     text: `${allowed ? 'allowed' : 'declined'}: ${command}`,
     tone: 'plain',
   })),
-  widen: of({ need_files: list, reason: words }, ({ need_files, reason }) => ({
+  widen: wordingOf({ need_files: Texts, reason: OptionalText }, ({ need_files, reason }) => ({
     text: `asked to edit ${need_files.join(', ')}`,
     detail: reason,
     tone: 'plain',
   })),
-  hook_failed: of({ failures: list }, ({ failures }) => ({
+  hook_failed: wordingOf({ failures: Texts }, ({ failures }) => ({
     text: 'a hook failed',
     detail: failures.join('\n'),
     tone: 'attention',

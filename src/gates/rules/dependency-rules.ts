@@ -1,9 +1,11 @@
 // What code imports is declared, and installed as declared. The compilers of Go, Rust and Java see to that themselves.
-import { existsSync, readdirSync } from 'node:fs';
+
+import { existsSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { join, posix } from 'node:path';
 import { satisfies } from 'compare-versions';
 import { foldersAbove } from '../../workspace/files/paths.ts';
+import { pythonPackages } from '../../workspace/processes/pins.ts';
 import { importsOf, moduleLoadedBy, pathOf, stringIn } from '../syntax/names.ts';
 import { groupBy, type Node, once } from '../syntax/tree.ts';
 import type { Calls } from './calls.ts';
@@ -123,13 +125,8 @@ const normalised = (distribution: string) => distribution.toLowerCase().replaceA
 
 /** By distribution, the versions in the project's virtual environment. */
 function installedInPython(root: string): Map<string, string | undefined> {
-  const namesIn = (...path: string[]) => (existsSync(join(root, ...path)) ? readdirSync(join(root, ...path)) : []);
-  const records = ['.venv', 'venv'].flatMap((environment) =>
-    ['Lib', ...namesIn(environment, 'lib').map((python) => `lib/${python}`)]
-      .flatMap((library) => namesIn(environment, library, 'site-packages'))
-      .map((name) => /^(.+)-(.+)\.dist-info$/.exec(name) ?? []),
-  );
-  return new Map(records.map(([, name = '', version]) => [normalised(name), version]));
+  const packages = ['.venv', 'venv'].flatMap((environment) => pythonPackages(join(root, environment)));
+  return new Map(packages.map(({ name, version }) => [normalised(name), version]));
 }
 
 /** Python has many manifests, and a package's name often only contains its module's, so any mention declares it. */

@@ -57,6 +57,11 @@ export function foldersAbove(path: string): string[] {
   return parent === '.' ? [] : [...foldersAbove(parent), parent];
 }
 
+/** Every folder that leads to one of these paths. */
+export function foldersAboveAll(paths: string[]): Set<string> {
+  return new Set([...new Set(paths.map(posix.dirname))].flatMap((parent) => foldersAbove(`${parent}/_`)));
+}
+
 /** Whether a relative path is one of these, or lies in one. */
 export function isUnder(path: string, places: { has(path: string): boolean }): boolean {
   return [...foldersAbove(path), path].some((each) => places.has(each));

@@ -9,7 +9,7 @@ import { readEntry, writeDurably } from '../files/durable.ts';
 import { dependencyFolders, isBuildFolder, isGenerated, repositoryFolders } from '../files/generated.ts';
 import { appendBytes, readBytes } from '../files/log.ts';
 import { entryAt, isAccessible, namesIn, namesOnDisk, readJson } from '../files/lookup.ts';
-import { foldersAbove, isStateFile } from '../files/paths.ts';
+import { foldersAboveAll, isStateFile } from '../files/paths.ts';
 import { contentOf, unkeptId } from './versions.ts';
 
 // All that a snapshot leaves out: ignored files, names that are not UTF-8, large files, and the folders themselves.
@@ -141,9 +141,7 @@ async function findItems(
 ): Promise<Item[]> {
   const pace = pacer();
   const known = new Set(inSnapshot);
-  const knownFolders = new Set(
-    [...new Set(inSnapshot.map(posix.dirname))].flatMap((each) => foldersAbove(`${each}/_`)),
-  );
+  const knownFolders = foldersAboveAll(inSnapshot);
   const items: Item[] = [];
   folders.set('.', folderOf(statSync(root)));
 

@@ -2,15 +2,23 @@ import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
-import { networkInterfaces, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
+import { memoized } from '../../collections.ts';
 import { shipped } from '../../installation.ts';
 import { bytesOfName, entryAt, namesIn, textIn } from '../files/lookup.ts';
 import { temporaryIn } from '../files/owners.ts';
 import { followLinks } from '../files/paths.ts';
 import { programIn } from './environment.ts';
-import { type Attempts, attemptsIn, canSeparateInternet, controlSocket, listeningServices } from './network.ts';
+import {
+  type Attempts,
+  attemptsIn,
+  canSeparateInternet,
+  listeningServices,
+  mayReach,
+  ownAddresses,
+} from './network.ts';
 import { inOrder, type Policy, type Rule, temporaryVariables } from './policy.ts';
 import { bash, type Ending, type Launch, supervise } from './supervisor.ts';
 
@@ -87,10 +95,9 @@ export async function inBubblewrap(
 
 async function mounts(launch: Launch, { rules, network, privateCache }: Policy): Promise<string[]> {
   const sockets = (await listeningServices()).filter((service) => typeof service === 'string');
-  const isOpen = (path: string) => !controlSocket.test(path) && (network.all || network.services.includes(path));
   const socketRules = sockets.flatMap((path): Rule[] => {
     if (!entryAt(path)?.isSocket()) return [];
-    if (isOpen(path)) return [{ path, access: 'read' }];
+    if (mayReach(network, path)) return [{ path, access: 'read' }];
     return path.startsWith('/run/') ? [] : [{ path, access: 'hide' }];
   });
   return [
@@ -127,17 +134,16 @@ function privateFolders({ argv, cwd, env }: Launch, rules: Rule[]): string[] {
   ];
 }
 
-const overlays = new Map<string, Promise<boolean>>();
+const overlayOn = (cache: string) => ['--overlay-src', cache, '--tmp-overlay', cache];
+
+const canOverlay = memoized((cache: string, bwrap: string) => {
+  const probe = ['--unshare-user', '--ro-bind', '/', '/', ...overlayOn(cache), 'true'];
+  return new Promise<boolean>((resolve) => execFile(bwrap, probe, (error) => resolve(!error)));
+});
 
 /** Browsers and package managers that were downloaded there stay in reach. What the command writes goes when it ends. */
 async function writableCache(cache: string, env: Record<string, string>): Promise<string[]> {
-  const overlay = ['--overlay-src', cache, '--tmp-overlay', cache];
-  const probe = ['--unshare-user', '--ro-bind', '/', '/', ...overlay, 'true'];
-  const works =
-    overlays.get(cache) ??
-    new Promise<boolean>((resolve) => execFile(programIn(env, 'bwrap') ?? 'bwrap', probe, (error) => resolve(!error)));
-  overlays.set(cache, works);
-  if (await works) return overlay;
+  if (await canOverlay(cache, programIn(env, 'bwrap') ?? 'bwrap')) return overlayOn(cache);
   const entries = readdirSync(cache).map((name) => join(cache, name));
   return ['--tmpfs', cache, ...entries.filter(existsSync).flatMap((entry) => ['--ro-bind', entry, entry])];
 }
@@ -157,8 +163,7 @@ function relayFiles(folder: string): string[] {
 }
 
 function internetFiles(folder: string): string[] {
-  const own = Object.values(networkInterfaces()).flatMap((addresses) => addresses ?? []);
-  const addresses = own.filter(({ family, internal }) => family === 'IPv4' && !internal).map(({ address }) => address);
+  const addresses = ownAddresses().flatMap(({ family, address }) => (family === 'IPv4' ? address : []));
   writeFileSync(join(folder, 'addresses'), addresses.join('\n'));
   // The address at which slirp4netns passes lookups on to this machine's resolver.
   writeFileSync(join(folder, 'resolv.conf'), 'nameserver 10.0.2.3\n');

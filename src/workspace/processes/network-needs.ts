@@ -1,4 +1,3 @@
-import { networkInterfaces } from 'node:os';
 import { basename } from 'node:path';
 import { dependencyFolders, repositoryFolders } from '../files/generated.ts';
 import { ripgrep } from '../search/ripgrep.ts';
@@ -11,6 +10,7 @@ import {
   listeningServices,
   type Network,
   noNetwork,
+  ownAddresses,
   type Service,
 } from './network.ts';
 
@@ -58,10 +58,7 @@ export async function networkNeeded(command: Command, exit: Exit): Promise<Netwo
   }
   const internet = lookupFailed.test(output) ? (exit.attempts?.outside ?? true) : outside && services.length === 0;
 
-  const ownAddresses = Object.values(networkInterfaces()).flatMap((each = []) =>
-    each.filter(({ internal }) => !internal),
-  );
-  const isOwnAddress = ownAddresses.some(({ address }) => output.includes(`${address}:`));
+  const isOwnAddress = ownAddresses().some(({ address }) => output.includes(`${address}:`));
   const all = internet && (isOwnAddress || !canSeparateInternet(await childEnvironment()));
   return beyond({ services, internet, all }, all ? noNetwork : network);
 }

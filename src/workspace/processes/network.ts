@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { networkInterfaces } from 'node:os';
 import { promisify } from 'node:util';
 import * as z from 'zod';
 import { attempt } from '../../refusal.ts';
@@ -86,3 +87,11 @@ export function describeNetwork({ services, internet, all }: Network): string {
   const named = services.map((service) => (typeof service === 'number' ? `port ${service}` : service)).join(', ');
   return [named && `${named} on this machine`, internet && 'the internet'].filter(Boolean).join(', and ') || 'nothing';
 }
+
+/** Whether a command with this grant may connect to one of this machine's services. */
+export const mayReach = ({ all, services }: Network, service: Service) =>
+  !controlSocket.test(String(service)) && (all || services.includes(service));
+
+/** This machine's addresses, other than loopback. */
+export const ownAddresses = () =>
+  Object.values(networkInterfaces()).flatMap((addresses = []) => addresses.filter(({ internal }) => !internal));

@@ -120,6 +120,22 @@ function virtualEnvironment({ root, cwd, env }: Site): string | undefined {
   return candidates.find((folder) => existsSync(join(folder, 'pyvenv.cfg')));
 }
 
+/** The folders into which a virtual environment installs packages. They may not exist. */
+export function sitePackages(environment: string): string[] {
+  const pythons = readableNames(join(environment, 'lib')).map((python) => `lib/${python}`);
+  return [...pythons, 'Lib'].map((library) => join(environment, library, 'site-packages'));
+}
+
+/** What is installed in a virtual environment. */
+export function pythonPackages(environment: string): { name: string; version?: string }[] {
+  return sitePackages(environment)
+    .flatMap(readableNames)
+    .flatMap((record) => {
+      const [, name, version] = /^(.+)-(.+)\.dist-info$/.exec(record) ?? [];
+      return name ? { name, version } : [];
+    });
+}
+
 /** The PATH of a developer who works in this folder: its virtual environment, Composer's programs and pinned versions first. */
 export function projectPath(site: Site, ownLast = false): string {
   const environment = virtualEnvironment(site);
@@ -169,14 +185,7 @@ export async function pinnedProgram(
   pin: string,
   site: Site,
 ): Promise<{ path?: string; problem?: string }> {
-  const versionOf = (environment: string) => {
-    const packages = readableNames(join(environment, 'lib')).flatMap((python) =>
-      readableNames(join(environment, 'lib', python, 'site-packages')),
-    );
-    return packages
-      .find((name) => name.startsWith(`${program}-`) && name.endsWith('.dist-info'))
-      ?.slice(program.length + 1, -'.dist-info'.length);
-  };
+  const versionOf = (environment: string) => pythonPackages(environment).find(({ name }) => name === program)?.version;
   const own = virtualEnvironment(site);
   const version = (own && versionOf(own)) ?? (await versionOnPath(program, site));
   if (version === pin) return {};

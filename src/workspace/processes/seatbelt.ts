@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { controlSocket, listeningServices, type Service } from './network.ts';
+import { listeningServices, mayReach, type Service } from './network.ts';
 import { inOrder, type Policy, type Rule, temporaryVariables } from './policy.ts';
 import { type Ending, type Launch, supervise } from './supervisor.ts';
 
@@ -28,8 +28,7 @@ const sharedTemporaries = ['/dev', '/private/tmp', '/private/var/folders'];
 
 /** In a profile, the last rule that matches decides. */
 export function seatbeltProfile({ rules, network }: Policy, listening: Service[]): string {
-  const isClosed = (service: Service) =>
-    controlSocket.test(String(service)) || !(network.all || network.services.includes(service));
+  const closed = listening.filter((service) => !mayReach(network, service));
   const address = (service: Service) =>
     typeof service === 'number'
       ? `(remote ip "localhost:${service}")`
@@ -49,7 +48,7 @@ export function seatbeltProfile({ rules, network }: Policy, listening: Service[]
     '(allow file-read-metadata (vnode-type DIRECTORY))',
     ...(hasInternet ? [] : ['(deny network-outbound (remote ip "*:*"))']),
     '(allow network-outbound (remote ip "localhost:*"))',
-    ...listening.filter(isClosed).map((service) => `(deny network-outbound ${address(service)})`),
+    ...closed.map((service) => `(deny network-outbound ${address(service)})`),
     `(${hasInternet ? 'allow' : 'deny'} network-outbound ${address(resolver)})`,
   ].join('\n');
 }
