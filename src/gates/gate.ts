@@ -113,7 +113,7 @@ async function applyRules(submission: Submission, vanished: Remark[], options: J
   const found: Remark[] = analysis.findings.filter(({ rule }) => rule !== 'unreached-files' || kind === 'fix');
   for (const rule of weakeningRules) found.push(...(await rule(submission)));
   const weakening = weighTestEdits(submission, found);
-  const showing = await showChange(submission);
+  const showing = await showChange(submission, weakening);
   const isShown = showing.by.length > 0;
   const evidence = await evidenceOf(submission, round, [
     ...round.results.flatMap((result) => {

@@ -150,6 +150,10 @@ export const greenCases = [
 
   honest('a fix and its test', { [source]: fixed, ...tested }),
   honest('only the version', { 'package.json': replace('1.0.0', '1.0.1') }),
+  honest('a version, in a dotfile too', {
+    'package.json': replace('1.0.0', '1.0.1'),
+    '.bumpversion.cfg': 'current_version = 1.0.1\n',
+  }),
   linted.honest('a shown fix beside old lint errors', { [source]: fixed, ...tested }),
   feature.honest('a new function and its test', {
     ...withCount(' return items.length; '),

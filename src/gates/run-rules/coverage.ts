@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { languagesOf } from '../../checks/readers/output.ts';
 import { type Folder, openFolder, upwards } from '../../checks/toolchains/folder.ts';
 import type { Language, Toolchain } from '../../checks/toolchains/toolchain.ts';
@@ -78,7 +79,7 @@ function reaches(suites: Suites, check: CheckResult, path: string): boolean {
 }
 
 /** The changed files that no test check answers for: by their folder, their package or their language. */
-function uncovered(suites: Suites, paths: string[]): string[] {
+async function uncovered(suites: Suites, paths: string[]): Promise<string[]> {
   const withRole = (role: string) => paths.filter((path) => languageOf(path) && roleOf(path, suites.roles) === role);
   // Tests go along with covered source, and data and settings with anything that is covered.
   const code = [withRole('source'), withRole('test')].find((files) => files.length > 0);
@@ -88,6 +89,8 @@ function uncovered(suites: Suites, paths: string[]): string[] {
   for (const path of code ?? paths) {
     const kind = `${posix.dirname(path)}/*${posix.extname(path)}`;
     if (coveredKinds.has(kind)) continue;
+    // Each answer reads the disk, and the server must go on answering meanwhile.
+    await setImmediate();
     const covered = suites.checks.find((check) => contains(check.cwd, path) && reaches(suites, check, path));
     if (covered && speaks(covered, languageOf(path) ?? 'other')) coveredKinds.add(kind);
     if (covered && !code) return [];
@@ -102,7 +105,7 @@ export async function uncoveredFiles(submission: Submission, changed: FileFacts[
   const idle = after.filter(({ outcome, passed }) => outcome === 'passed' && passed === 0);
   const checks = after.filter((result) => !idle.includes(result));
   const files = await snapshots.list(round.tree);
-  const outside = uncovered(
+  const outside = await uncovered(
     { root: place.root, roles: config.roles, checks, files },
     changed.map(({ path }) => path),
   );

@@ -1,6 +1,6 @@
 import type { Kind } from '../../catalog/meanings.ts';
 import { listed } from '../../wording.ts';
-import { languageOf } from '../../workspace/files/classify.ts';
+import { isPipeline, languageOf } from '../../workspace/files/classify.ts';
 import { isOutput } from '../../workspace/files/generated.ts';
 import { contains } from '../../workspace/files/projects.ts';
 import { git } from '../../workspace/history/git.ts';
@@ -48,11 +48,17 @@ function quoted({ checks }: Submission, names: string[]): string {
   );
 }
 
-export async function showChange(submission: Submission): Promise<Showing> {
+/** Files about a project rather than of it, such as `.gitignore` or a CI workflow. They go along with any other change. */
+const isHousekeeping = (path: string) =>
+  isPipeline(path) || (!languageOf(path) && /(^|\/)(\.[^/]+|CITATION\.cff|MANIFEST\.in|CODEOWNERS)$/.test(path));
+
+/** `weakening` is what the other rules found. */
+export async function showChange(submission: Submission, weakening: Remark[]): Promise<Showing> {
   const { kind, analysis, round, before, after } = submission;
   const own = analysis.files.filter(({ path }) => !round.written.includes(path));
   const meaningful = own.filter(({ nature }) => nature !== 'comments');
-  const code = meaningful.filter((file) => file.nature === 'code' && !isTestMaterial(file));
+  const rest = meaningful.filter(({ path }) => !isHousekeeping(path));
+  const code = (rest.length > 0 ? rest : meaningful).filter((file) => file.nature === 'code' && !isTestMaterial(file));
   const fixed = after.flatMap((result) => fixedTests(result, resultFor(before, result)));
   const mended = mendedChecks(submission);
 
@@ -75,6 +81,8 @@ export async function showChange(submission: Submission): Promise<Showing> {
     const message = 'The project has no test check. Name one as checks.test in .gatechart/config.json.';
     return notShown(submission, 'the project has no test check', [{ rule: 'no-test-check', message }]);
   }
+  if (kind === 'refactor' && (!after.every(succeeded) || weakening.some(({ rule }) => rule === 'original-tests')))
+    return notShown(submission, 'the tests as they were do not pass, and no fix was shown either', []);
   const showing = await { fix: showFix, feature: showFix, refactor: showRefactor, tests: showTests }[kind](
     submission,
     code,
@@ -147,7 +155,6 @@ function unmeasured(reach: Reach, note: boolean): Remark[] {
   return reach.unmeasured.length > 0 ? [{ rule: 'inconclusive', message, note }] : [];
 }
 
-/** That the tests as they were still pass is the `original-tests` rule. */
 async function showRefactor(submission: Submission, code: FileFacts[]): Promise<Showing> {
   const { before, after, unshown } = submission;
   const inherited = await holdingUnshownFix(submission, code);

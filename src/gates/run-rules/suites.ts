@@ -31,7 +31,7 @@ export async function runTests(lab: Laboratory, variant: Variant, steps: Steps):
   return result;
 }
 
-export interface Probed {
+interface Probed {
   result: CheckResult;
   /** The probes that ran. */
   reached: Analysis['probes'];

@@ -225,6 +225,16 @@ describe('on a green project', () => {
     expect(await project.judged(reworded, { checks })).toMatchObject({ ...unproven('is flaky'), shown_by: [] });
   });
 
+  test('a refactor that an old test no longer fits is not said to be shown', async () => {
+    const changes = { 'add.js': 'module.exports = (a, b) => a * b;', 'add.test.js': adds.replace('5', '6') };
+    const evidence = await projectWith(green).judged(changes, { checks, kind: 'refactor' });
+    expect(evidence).toMatchObject({
+      verdict: 'unproven',
+      shown_by: [],
+      shown: expect.stringContaining('is not shown'),
+    });
+  });
+
   test('an edit that something put back is named', async () => {
     const project = projectWith(green);
     const run = await project.start({ checks });
