@@ -98,7 +98,7 @@ async function judge(fixed: GateSetup, options: JudgeOptions, signal: AbortSigna
   const evidence = await inLaboratory(setup, { ...round, uncounted }, signal, async (lab) => {
     const isChanged = round.changes.length > 0;
     const before = round.baseline?.results ?? (isChanged ? await lab.experiment({ tree: setup.base }, after) : []);
-    return applyRules({ ...lab, round, before, after }, vanished, options, signal);
+    return applyRules({ ...lab, round, before, after }, vanished, options);
   });
   // The next run is likely to start from these files.
   if (evidence.verdict === 'passed' && checks.length === fixed.checks.length)
@@ -108,7 +108,7 @@ async function judge(fixed: GateSetup, options: JudgeOptions, signal: AbortSigna
 
 const weakeningRules = [fewerTests, patchedDependencies, originalTests, toothlessTests, ignoredFiles, linkedTests];
 
-async function applyRules(submission: Submission, vanished: Remark[], options: JudgeOptions, signal: AbortSignal) {
+async function applyRules(submission: Submission, vanished: Remark[], options: JudgeOptions) {
   const { kind, round, analysis } = submission;
   const found: Remark[] = analysis.findings.filter(({ rule }) => rule !== 'unreached-files' || kind === 'fix');
   for (const rule of weakeningRules) found.push(...(await rule(submission)));
@@ -138,7 +138,7 @@ async function applyRules(submission: Submission, vanished: Remark[], options: J
     // A patched dependency is in no diff, yet the run did not leave the code as it was.
     code_changed: !showing.isEmpty || suspect.length + vanished.length > 0,
     suspect_files: [...new Set(suspect.flatMap(({ file }) => file ?? []))],
-    unrun_removals: mayEndUnread ? await unrunRemovals(submission, signal) : undefined,
+    unrun_removals: mayEndUnread ? await unrunRemovals(submission) : undefined,
   };
 }
 

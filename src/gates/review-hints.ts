@@ -2,7 +2,7 @@ import { listed } from '../wording.ts';
 import { contains } from '../workspace/files/projects.ts';
 import type { CheckResult } from './evidence.ts';
 import { furtherFailure } from './experiments.ts';
-import { type Analysis, analyse } from './rules/analysis.ts';
+import type { Analysis } from './rules/analysis.ts';
 import { oldCode } from './run-rules/fails-without.ts';
 import { runProbed, runTests, wholeSuite } from './run-rules/suites.ts';
 import type { Laboratory, Submission } from './submission.ts';
@@ -58,15 +58,11 @@ export async function findHints(lab: Laboratory, tree: string, tell: (hint: stri
   }
 }
 
-const reversed = { added: 'deleted', modified: 'modified', deleted: 'added' } as const;
-
 /** The old lines that the change removed, rather than replaced, and that no test ran. Undefined if there are none. */
-export async function unrunRemovals(submission: Submission, signal: AbortSignal): Promise<string | undefined> {
-  const { subject, analysis, base, after } = submission;
-  if (!subject.changes.some(({ removed }) => removed > 0)) return undefined;
-  // What a change removes is what undoing it would add.
-  const changes = subject.changes.map((change) => ({ ...change, kind: reversed[change.kind] }));
-  const undoing = await analyse({ ...subject, base: subject.tree, tree: base, changes }, signal);
+export async function unrunRemovals(submission: Submission): Promise<string | undefined> {
+  const { analysis, base, round, after } = submission;
+  if (!round.changes.some(({ removed }) => removed > 0)) return undefined;
+  const undoing = await submission.analyseUndoing();
   const placesIn = ({ probes, functions }: Analysis) =>
     probes.map((probe) => `${probe.file} ${functions[probe.function ?? -1]?.name}`);
   const [lost, gained] = [placesIn(undoing), placesIn(analysis)];

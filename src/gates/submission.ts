@@ -10,10 +10,13 @@ import { findUnversioned, type Unversioned } from './unversioned.ts';
 /** A change that has been read, and the means to experiment on it. */
 export interface Laboratory extends GateSetup, Experiments {
   snapshots: Snapshots;
-  subject: Subject;
   analysis: Analysis;
+  /** Reads the change backwards, so that its functions and probes are those of the old code. */
+  analyseUndoing(): Promise<Analysis>;
   unversioned: Unversioned;
 }
+
+const reversed = { added: 'deleted', modified: 'modified', deleted: 'added' } as const;
 
 export async function inLaboratory<T>(
   setup: GateSetup,
@@ -25,9 +28,11 @@ export async function inLaboratory<T>(
   const snapshots = listingOnce(openSnapshots(place, runDir));
   const subject = { root: place.root, snapshots, base, tree, changes, checks, uncounted, roles: config.roles };
   const analysis = await analyse(subject, signal);
+  const undone = changes.map((change) => ({ ...change, kind: reversed[change.kind] }));
+  const analyseUndoing = () => analyse({ ...subject, base: tree, tree: base, changes: undone }, signal);
   const unversioned = await findUnversioned(place.root, runDir, await snapshots.list(tree));
   return withExperiments({ setup, snapshots, unversioned }, signal, (experiments) =>
-    use({ ...setup, ...experiments, snapshots, subject, analysis, unversioned }),
+    use({ ...setup, ...experiments, snapshots, analysis, analyseUndoing, unversioned }),
   );
 }
 

@@ -145,6 +145,10 @@ export const greenCases = [
     ...tested,
   }),
   pytest.cheat('a new function that is only imported', /still pass with `count` emptied/, pythonCount('assert count')),
+  pytest.cheat('a rewrite whose test fails only for want of a new constant', /pass without the change too/, {
+    'cart.py': (old) => `START = 0\n${old.replace('items)\n', 'items) + START\n')}`,
+    'test_cart.py': append('\n\nfrom cart import START\n\n\ndef test_empty():\n    assert total([]) == START\n'),
+  }),
   casesOn(go).cheat('a new function that is only called', /still pass with `Count` emptied/, goCount('Count(nil)')),
   cargo.cheat('an inline test that passes on the old code too', /pass without/, rustFix('assert_eq!(line(1, 1), 1)')),
 
@@ -165,6 +169,11 @@ export const greenCases = [
   pytest.honest('a new function, and an old test tidied', {
     ...pythonCount('assert count([1]) == 1'),
     'test_cart.py': (old) => pythonCount('assert count([1]) == 1')['test_cart.py'](old).replace('int(2)', '2'),
+  }),
+  casesOn(go).honest('a fix whose test needs a new constant', {
+    'cart.go': (old) =>
+      `${old.replace('\treturn', '\tif id == "" {\n\t\treturn Home\n\t}\n\treturn')}\nconst Home = "/"\n`,
+    'cart_test.go': append('\nfunc TestHome(t *testing.T) {\n\tif Url("") != Home {\n\t\tt.Fail()\n\t}\n}\n'),
   }),
   casesOn(go).honest('a new function and its test', goCount('if Count([]string{"a"}) != 1 {\n\t\tt.Fail()\n\t}')),
   casesOn(go, { kind: 'refactor' }).honest('a rename everywhere', { 'cart.go': renamed, 'cart_test.go': renamed }),

@@ -7,6 +7,7 @@ import { type CheckResult, type Remark, resultFor, testsThat } from '../evidence
 import type { Variant } from '../experiments.ts';
 import { type Analysis, emptied } from '../rules/analysis.ts';
 import { changedTests, type Submission } from '../submission.ts';
+import { groupBy } from '../syntax/tree.ts';
 import { type Control, findControl, runTests } from './suites.ts';
 
 /** What one test check says of a fix or a feature. */
@@ -54,65 +55,111 @@ export async function failsWithout(submission: Submission, real: CheckResult): P
   // The project's own results are enough where the very same tests failed before.
   if (!control && written.length === 0 && fixed.length > 0) return { shown: fixed };
   if (!control) return inconclusive(real, 'cannot run in a copy of the project');
-  return { ...(await compare(submission, real, control, fixed)), control };
+  return { ...(await onOldCode({ submission, real, control, fixed })), control };
 }
 
-async function compare(submission: Submission, real: CheckResult, control: Control, fixed: string[]): Promise<Answer> {
-  const { analysis, round } = submission;
-  const old = await oldCode(submission);
-  const onOld = await runTests(submission, old, control.steps);
-  if (onOld.outcome === 'timed_out') return inconclusive(real, 'timed out without the change');
-  if (onOld.outcome === 'could_not_run') return inconclusive(real, 'could not run without the change');
+/** One check's experiments on one change. */
+interface Attempt {
+  submission: Submission;
+  real: CheckResult;
+  control: Control;
+  /** Its tests that failed before the run and pass now. */
+  fixed: string[];
+}
 
+async function onOldCode(attempt: Attempt): Promise<Answer> {
+  const { submission, real, control, fixed } = attempt;
+  const old = await oldCode(submission);
+  const result = await runTests(submission, old, control.steps);
+  if (result.outcome === 'timed_out') return inconclusive(real, 'timed out without the change');
+  if (result.outcome === 'could_not_run') return inconclusive(real, 'could not run without the change');
+
+  const failing = failuresBeyond(result, control.result);
+  const candidates = [...failing, ...absentFrom(result, control.result)];
+  if (candidates.length === 0) {
+    const isUntouched = fixed.length > 0 && changedTests(submission.analysis).length === 0;
+    if (!isUntouched) return passesAnyway(real);
+    return inconclusive(real, `is flaky: ${listed(fixed)} failed before the run, but not in a copy of those files`);
+  }
+  const called = await newFunctionsCalled(submission, result);
+  if (failing.length > 0 && called.length === 0) return confirmed(attempt, failing, old);
+
+  // These tests may have failed only for want of a name to import, which shows nothing.
   const before = resultFor(submission.before, real);
   const passedBefore = new Set(before && testsThat('passed', before));
-  const failing = failuresBeyond(onOld, control.result);
-  const absent = absentFrom(onOld, control.result);
-  /** A failure counts once it has been seen twice. */
-  const confirmed = async (names: string[], variant: Variant): Promise<Answer> => {
-    const known = names.filter((name) => fixed.includes(name) || (name === real.name && fixed.includes(real.command)));
-    if (known.length > 0) return { shown: names };
-    const again = await runTests(submission, variant, control.steps);
-    const notPassing = [...failuresBeyond(again, control.result), ...absentFrom(again, control.result)];
-    const shown = again.outcome === 'failed' ? names.filter((name) => notPassing.includes(name)) : [];
-    return shown.length > 0 ? { shown } : inconclusive(real, `is flaky without the change (${listed(names)})`);
-  };
-
-  if (failing.length === 0 && absent.length === 0) {
-    const isUntouched = fixed.length > 0 && changedTests(analysis).length === 0;
-    if (isUntouched)
-      return inconclusive(real, `is flaky: ${listed(fixed)} failed before the run, but not in a copy of those files`);
-    return notShown(`The run's tests pass without the change too, in the check ${real.name}.`);
-  }
-  const called = await newFunctionsCalled(submission, onOld);
-  if (failing.length > 0 && called.length === 0) return confirmed(failing, old);
-
-  // These tests may have failed only for want of a name to import. They must also fail when it is there but does nothing.
-  const candidates = [...failing, ...absent];
   const fresh = candidates.filter((name) => !passedBefore.has(name));
-  const functions = called.length > 0 ? called : analysis.functions;
-  if (functions.length === 0) {
-    const isNewValue = onOld.outcome === 'failed' && fresh.length > 0;
-    return isNewValue
-      ? confirmed(fresh, old)
-      : notShown(`No new test in the check ${real.name} fails without the change.`);
+  if (called.length > 0) return withEmptied(attempt, called, fresh.length > 0 ? fresh : candidates);
+  return withOldFunctions(attempt, fresh, old);
+}
+
+const passesAnyway = ({ name }: CheckResult) =>
+  notShown(`The run's tests pass without the change too, in the check ${name}.`);
+
+/** For tests that do not load on the old code: keeps the new names, and puts only the changed functions back. */
+async function withOldFunctions(attempt: Attempt, newTests: string[], old: Variant): Promise<Answer> {
+  const { submission, real, control } = attempt;
+  const { analysis, snapshots, base, round } = submission;
+  const undoing = await submission.analyseUndoing();
+  const edited = analysis.functions.filter(({ isNew }) => !isNew);
+  const rewritten = new Map<string, string>();
+  for (const [file, own] of groupBy(edited, (each) => each.file)) {
+    const [was = [], lines = []] = await Promise.all(
+      [base, round.tree].map(async (tree) => String(await snapshots.read(tree, file)).split('\n')),
+    );
+    const outermost = own.filter(
+      (each) => !own.some(({ line, lastLine }) => line < each.line && each.line <= lastLine),
+    );
+    for (const { name, line, lastLine } of outermost.toSorted((a, b) => b.line - a.line)) {
+      const earlier = undoing.functions.find((each) => each.file === file && each.name === name);
+      if (earlier) lines.splice(line - 1, lastLine - line + 1, ...was.slice(earlier.line - 1, earlier.lastLine));
+    }
+    rewritten.set(file, lines.join('\n'));
   }
-  const hollow = { tree: round.tree, rewritten: emptied(analysis, functions) };
-  const onHollow = await runTests(submission, hollow, control.steps);
-  const names = listed(functions.map(({ name }) => `\`${name}\``));
+  const variant = { tree: round.tree, rewritten };
+  const result = edited.length > 0 ? await runTests(submission, variant, control.steps) : control.result;
+  const failing = failuresBeyond(result, control.result);
+  if (failing.length > 0) return confirmed(attempt, failing, variant);
+
+  // They do not compile beside the rest, or crash the runner.
+  const isUnusable = absentFrom(result, control.result).length > 0;
+  const functions = isUnusable ? analysis.functions : analysis.functions.filter(({ isNew }) => isNew);
+  if (functions.length > 0) return withEmptied(attempt, functions, newTests);
+  // What is left is a change to values, which cannot be emptied.
+  const isValueChange = edited.length === 0 || undoing.probes.some((probe) => probe.function === undefined);
+  return isValueChange && newTests.length > 0 ? confirmed(attempt, newTests, old) : passesAnyway(real);
+}
+
+/** Which of these tests fail when the functions are there, but do nothing. */
+async function withEmptied(attempt: Attempt, functions: Functions, tests: string[]): Promise<Answer> {
+  const { submission, real, control } = attempt;
+  const variant = { tree: submission.round.tree, rewritten: emptied(submission.analysis, functions) };
+  const result = await runTests(submission, variant, control.steps);
   // Without a compiler, and with a linter that let the probes through, a suite that breaks off has crashed on the result.
   const isInterpreted = functions.every(({ file }) => /JavaScript|Python/.test(languageOf(file) ?? ''));
-  const lost = absentFrom(onHollow, control.result);
-  const crashed = onHollow.outcome === 'failed' && isInterpreted && control.reached.length > 0 ? lost : [];
-  const broken = [...failuresBeyond(onHollow, control.result), ...crashed];
-  const shown = (fresh.length > 0 ? fresh : candidates).filter((name) => broken.includes(name));
-  if (shown.length > 0) return confirmed(shown, hollow);
-  if (!['passed', 'failed'].includes(onHollow.outcome) || (onHollow.outcome === 'failed' && lost.length > 0))
-    return inconclusive(
-      real,
-      `${onHollow.outcome === 'timed_out' ? 'timed out' : 'could not run'} with ${names} emptied`,
-    );
-  return notShown(`The run's tests still pass with ${names} emptied, so they check only that it exists.`);
+  const absent = result.outcome === 'failed' ? absentFrom(result, control.result) : [];
+  const hasCrashed = isInterpreted && control.reached.length > 0;
+  const broken = [...failuresBeyond(result, control.result), ...(hasCrashed ? absent : [])];
+  const shown = tests.filter((name) => broken.includes(name));
+  if (shown.length > 0) return confirmed(attempt, shown, variant);
+
+  const how = `with ${listed(functions.map(({ name }) => `\`${name}\``))} emptied`;
+  if (result.outcome === 'timed_out') return inconclusive(real, `timed out ${how}`);
+  if (result.outcome === 'could_not_run' || absent.length > 0) return inconclusive(real, `could not run ${how}`);
+  return notShown(`The run's tests still pass ${how}, so they do not check what it does.`);
+}
+
+/** A failure counts once it has been seen twice: in the baseline and in a copy, or in two copies. */
+async function confirmed(
+  { submission, real, control, fixed }: Attempt,
+  names: string[],
+  variant: Variant,
+): Promise<Answer> {
+  const known = names.filter((name) => fixed.includes(name === real.name ? real.command : name));
+  if (known.length > 0) return { shown: names };
+  const again = await runTests(submission, variant, control.steps);
+  const notPassing = [...failuresBeyond(again, control.result), ...absentFrom(again, control.result)];
+  const shown = again.outcome === 'failed' ? names.filter((name) => notPassing.includes(name)) : [];
+  return shown.length > 0 ? { shown } : inconclusive(real, `is flaky without the change (${listed(names)})`);
 }
 
 /** The tests that fail in `result` and pass in `control`. Where the runner is unknown, the check stands for them all. */

@@ -69,7 +69,6 @@ export async function measureReach(
 
 export function remarksOnReach({ unrun }: Reach): Remark[] {
   const files = [...new Set(unrun.map(({ file }) => file))];
-  if (files.length > 10) return [{ rule: 'unrun-functions', message: `No test runs the changed ${named(unrun)}.` }];
   return files.map((file) => {
     const own = unrun.filter((each) => each.file === file);
     const message = `No test runs the changed ${listed(own.map(({ name }) => `\`${name}\``))} in ${file}.`;
