@@ -378,6 +378,17 @@ test("each of Nx's targets is a check, over every project", async () => {
   });
 });
 
+test('a suite whose rule is in an included Makefile is not lost when its target is taken apart', async () => {
+  const Makefile = 'include shared.mk\ntest: tools shared-test\ntools:\n\tgo install x@v1';
+  const found = await survey({ Makefile, [ci]: workflow({ a: job('make test') }) });
+  expect(found.commands).toEqual({ test: 'make shared-test' });
+});
+
+test('steps that begin alike are each named', async () => {
+  const found = await survey({ [ci]: workflow({ a: job('make -C out html', 'make -C out distcheck') }) });
+  expect(Object.keys(found.reasons)).toEqual(['make -C out html', 'make -C out distcheck']);
+});
+
 test("make's pattern rules are followed", async () => {
   const files = {
     'Cargo.toml': '',

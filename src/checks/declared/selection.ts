@@ -57,6 +57,10 @@ function workOf({ folder, text, kind, toolchain = '', task }: Piece): string {
   return [folder.path, kind, ...(whole ? [toolchain] : targetsOf(text))].join(' ');
 }
 
+/** Installing is named once for each tool. Anything else that is left out may be a check, and is named in full. */
+const errandOf = ({ text }: Piece, reason: string) =>
+  reason === installs ? wordsOf(bare(text)).slice(0, 2).join(' ') : undefined;
+
 const plainly = (text: string) => settingsOf(text) + bare(text).replace(/ (-v+|--(verbose|locked|color\S*))\b/g, '');
 const isChore = ({ text }: Piece) => /^(mkdir|rm|cp|mv|chmod|touch|git config|sleep)\b/.test(text);
 const checksIn = (piece: Piece) => leavesOf(piece).filter(({ kind, obstacle }) => kind && !obstacle);
@@ -108,7 +112,7 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): O
         reason,
         folder: piece.folder,
         kind: piece.kind,
-        work: piece.kind ? workOf(piece) : wordsOf(bare(piece.text)).slice(0, 2).join(' '),
+        work: piece.kind ? workOf(piece) : errandOf(piece, reason),
       });
   }
 

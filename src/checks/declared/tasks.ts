@@ -6,6 +6,7 @@ import { type Folder, folderAt, Lines, once, Table, upwards, valueIn } from '../
 import { callOf, exec, manifestOf, node } from '../toolchains/node.ts';
 import { packageFolders } from '../toolchains/package-folders.ts';
 import { isMember } from '../toolchains/toolchain.ts';
+import { kindByName } from './programs.ts';
 import { type Step, spelled, unknown } from './shell.ts';
 
 export interface Task {
@@ -195,7 +196,8 @@ function recipes(program: 'make' | 'just', files: string[], reference: RegExp): 
       if (own.length === 0 && !includes) return [];
       const needs = own
         .flatMap(({ needs }) => expand(needs).match(/\S+/g)?.slice(0, 50) ?? [])
-        .filter((need) => rulesFor(need).length > 0);
+        // An included file may hold the rule for a need that is named as a check.
+        .filter((need) => rulesFor(need).length > 0 || (includes && /^[\w-]+$/.test(need) && kindByName(need)));
       const lines = own
         .flatMap(({ lines }) => lines)
         .map(
