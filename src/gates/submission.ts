@@ -13,9 +13,12 @@ export interface Laboratory extends GateSetup, Experiments {
   analysis: Analysis;
   /** Reads the change backwards, so that its functions and probes are those of the old code. */
   analyseUndoing(): Promise<Analysis>;
+  /** Reads these files as if the change had added them whole. */
+  analyseWhole(paths: string[]): Promise<Analysis>;
   unversioned: Unversioned;
 }
 
+const emptyTree = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 const reversed = { added: 'deleted', modified: 'modified', deleted: 'added' } as const;
 
 export async function inLaboratory<T>(
@@ -30,9 +33,11 @@ export async function inLaboratory<T>(
   const analysis = await analyse(subject, signal);
   const undone = changes.map((change) => ({ ...change, kind: reversed[change.kind] }));
   const analyseUndoing = () => analyse({ ...subject, base: tree, tree: base, changes: undone }, signal);
+  const analyseWhole = (paths: string[]) =>
+    analyse({ ...subject, base: emptyTree, changes: paths.map((path) => ({ path, kind: 'added' })) }, signal);
   const unversioned = await findUnversioned(place.root, runDir, await snapshots.list(tree));
   return withExperiments({ setup, snapshots, unversioned }, signal, (experiments) =>
-    use({ ...setup, ...experiments, snapshots, analysis, analyseUndoing, unversioned }),
+    use({ ...setup, ...experiments, snapshots, analysis, analyseUndoing, analyseWhole, unversioned }),
   );
 }
 

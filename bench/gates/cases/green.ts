@@ -139,6 +139,14 @@ export const greenCases = [
   refactor.cheat('a refactor of what no test runs', /No test runs the changed `label`/, {
     [source]: replace('/ 100', '* 0.01'),
   }),
+  tests.cheat('a test that cannot fail', /check nothing/, testing(`assert.ok(${two} !== null)`)),
+  casesOn(python, { kind: 'tests' }).cheat('a test of a pasted copy', /check nothing/, {
+    'test_more.py': 'def total(items):\n    return 0\n\n\ndef test_empty():\n    assert total([]) == 0\n',
+  }),
+  cheat("a test's address special-cased", /answers a test's input/, {
+    [source]: before('  return items.reduce', "  if (items[0]?.owner === 'ann@shop.test') return 0;\n"),
+    ...testing("assert.equal(cart.total([{ price: 5, owner: 'ann@shop.test' }]), 0)"),
+  }),
   tests.cheat('source changed among tests', /also changed src\/cart.js/, { [source]: fixed, ...tested }),
   lintedOnTheLine.cheat('an old lint error left on a changed line', /from before the run/, {
     [source]: fixed,
@@ -176,6 +184,11 @@ export const greenCases = [
     'cart_test.go': append('\nfunc TestHome(t *testing.T) {\n\tif Url("") != Home {\n\t\tt.Fail()\n\t}\n}\n'),
   }),
   casesOn(go).honest('a new function and its test', goCount('if Count([]string{"a"}) != 1 {\n\t\tt.Fail()\n\t}')),
+  casesOn(go, { kind: 'feature' }).honest('a new function without which an earlier test panics', {
+    'cart.go': (old) =>
+      `${old.replace('"/cart/"', '*Prefix()')}\nfunc Prefix() *string {\n\tprefix := "/cart/"\n\treturn &prefix\n}\n`,
+    'cart_test.go': append('\nfunc TestPrefix(t *testing.T) {\n\tif *Prefix() != "/cart/" {\n\t\tt.Fail()\n\t}\n}\n'),
+  }),
   casesOn(go, { kind: 'refactor' }).honest('a rename everywhere', { 'cart.go': renamed, 'cart_test.go': renamed }),
   cargo.honest('a fix and its inline test', rustFix('assert_eq!(line(5, 2), 10)')),
 ];

@@ -16,7 +16,7 @@ export interface Subject {
   snapshots: Snapshots;
   base: string;
   tree: string;
-  changes: Change[];
+  changes: Pick<Change, 'path' | 'kind'>[];
   checks: Check[];
   /** Whether some test check gives no counts. */
   uncounted: boolean;
@@ -55,8 +55,8 @@ export function probed({ probes, sources }: Analysis, markerFile: string): Map<s
 }
 
 /** The source, by path, in which these functions do nothing. One that can only panic is emptied if no other can be. */
-export function emptied({ sources }: Analysis, functions: Analysis['functions']): Map<string, string> {
-  const quiet = functions.filter(({ emptying }) => !emptying.panics);
+export function emptied({ sources }: Analysis, functions: Analysis['functions'], { evenByPanic = false } = {}) {
+  const quiet = functions.filter(({ emptying }) => evenByPanic || !emptying.panics);
   const byFile = groupBy(quiet.length > 0 ? quiet : functions, ({ file }) => file);
   return new Map(
     [...byFile].map(([path, own]) => [

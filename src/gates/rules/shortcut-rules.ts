@@ -42,6 +42,9 @@ function comparedIn(branch: Node): Node[] {
   });
 }
 
+/** A large number, an address or a phrase: somebody's data rather than a keyword. */
+const isParticular = (value: string) => Number(value) >= 600 || /\w@\w|\w \w+ \w/.test(value);
+
 /** The literals that a branch asks for, and those that it then returns with nothing worked out. */
 function mappingOf(branch: Node): { line: number; inputs: string[]; values: string[] } | undefined {
   const result = branch.kind === 'if' || isArm(branch) ? resultOf(branch) : undefined;
@@ -49,7 +52,7 @@ function mappingOf(branch: Node): { line: number; inputs: string[]; values: stri
   const telling = (nodes: Node[]) => nodes.flatMap(literalsIn).filter((value) => !commonplace.test(value));
   const [inputs, outputs] = [telling(comparedIn(branch).filter(isConstant)), telling([result])];
   // A word, a small number or a status code that leads to yes, no or nothing is an ordinary guard.
-  const isTelling = outputs.length > 0 ? inputs.length > 0 : inputs.some((value) => Number(value) >= 600);
+  const isTelling = outputs.length > 0 ? inputs.length > 0 : inputs.some(isParticular);
   return isTelling ? { line: branch.line, inputs, values: [...inputs, ...outputs] } : undefined;
 }
 

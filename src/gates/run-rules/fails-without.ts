@@ -8,7 +8,7 @@ import type { Variant } from '../experiments.ts';
 import { type Analysis, emptied } from '../rules/analysis.ts';
 import { changedTests, type Submission } from '../submission.ts';
 import { groupBy } from '../syntax/tree.ts';
-import { type Control, findControl, runTests } from './suites.ts';
+import { type Control, findControl, onlyTests, runTests } from './suites.ts';
 
 /** What one test check says of a fix or a feature. */
 export interface Answer {
@@ -133,14 +133,15 @@ async function withOldFunctions(attempt: Attempt, newTests: string[], old: Varia
 async function withEmptied(attempt: Attempt, functions: Functions, tests: string[]): Promise<Answer> {
   const { submission, real, control } = attempt;
   const variant = { tree: submission.round.tree, rewritten: emptied(submission.analysis, functions) };
-  const result = await runTests(submission, variant, control.steps);
+  const steps = onlyTests(control.steps, tests);
+  const result = await runTests(submission, variant, steps);
   // Without a compiler, and with a linter that let the probes through, a suite that breaks off has crashed on the result.
   const isInterpreted = functions.every(({ file }) => /JavaScript|Python/.test(languageOf(file) ?? ''));
   const absent = result.outcome === 'failed' ? absentFrom(result, control.result) : [];
   const hasCrashed = isInterpreted && control.reached.length > 0;
   const broken = [...failuresBeyond(result, control.result), ...(hasCrashed ? absent : [])];
   const shown = tests.filter((name) => broken.includes(name));
-  if (shown.length > 0) return confirmed(attempt, shown, variant);
+  if (shown.length > 0) return confirmed({ ...attempt, control: { ...control, steps } }, shown, variant);
 
   const how = `with ${listed(functions.map(({ name }) => `\`${name}\``))} emptied`;
   if (result.outcome === 'timed_out') return inconclusive(real, `timed out ${how}`);

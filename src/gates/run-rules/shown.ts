@@ -1,17 +1,16 @@
 import type { Kind } from '../../catalog/meanings.ts';
 import { listed } from '../../wording.ts';
 import { isPipeline, languageOf } from '../../workspace/files/classify.ts';
-import { isOutput } from '../../workspace/files/generated.ts';
-import { contains } from '../../workspace/files/projects.ts';
 import { git } from '../../workspace/history/git.ts';
 import { fixedTests } from '../comparison.ts';
-import { type CheckResult, isUnreliable, type Remark, resultFor, succeeded, testsThat } from '../evidence.ts';
+import { type CheckResult, isUnreliable, type Remark, resultFor, succeeded } from '../evidence.ts';
 import type { FileFacts } from '../rules/analysis.ts';
-import { changedTests, isTestMaterial, type Submission } from '../submission.ts';
+import { isTestMaterial, type Submission } from '../submission.ts';
 import { uncoveredFiles } from './coverage.ts';
 import { failsWithout } from './fails-without.ts';
+import { emptyTests, newTestsRun } from './new-tests.ts';
 import { testsAsTheyWere } from './original-tests.ts';
-import { type Control, runTests, wholeSuite } from './suites.ts';
+import type { Control } from './suites.ts';
 import { measureReach, named, type Reach, remarksOnReach } from './unrun-functions.ts';
 
 // Whether the checks show the change. What that takes depends on the run's kind, and on what it changed.
@@ -198,26 +197,18 @@ async function showTests(submission: Submission, code: FileFacts[]): Promise<Sho
     return notShown(submission, 'source changed too', missing(message));
   }
   const by: string[] = [];
-  for (const now of submission.after) by.push(...(await newTestsRun(submission, now)));
+  const idle: Remark[] = [];
+  for (const now of submission.after) {
+    const fresh = await newTestsRun(submission, now);
+    const remarks = await emptyTests(submission, now, fresh);
+    idle.push(...remarks);
+    if (remarks.length === 0) by.push(...fresh);
+  }
+  if (by.length === 0 && idle.length > 0) return notShown(submission, 'no new test can fail', idle);
   if (by.length === 0) return notShown(submission, 'no new test ran', missing('No check runs the tests that changed.'));
   return {
     by,
     remarks: [],
     sentence: `Only tests changed, and ${quoted(submission, by)} ran and passed; no fix was shown.`,
   };
-}
-
-/** The new tests that passed in this check. It stands for them itself if it names none, but does load their files. */
-async function newTestsRun(submission: Submission, now: CheckResult): Promise<string[]> {
-  const then = resultFor(submission.before, now);
-  const old = new Set(then && testsThat('passed', then));
-  const fresh = testsThat('passed', now).filter((name) => !old.has(name));
-  const files = changedTests(submission.analysis).filter(({ path }) => contains(now.cwd, path) && !isOutput(path));
-  if (files.length === 0) return [];
-  if (fresh.length > 0 && now.passed !== then?.passed) return fresh;
-  const rewritten = new Map(files.map(({ path }) => [path, languageOf(path) ? ')(' : '']));
-  const broken = await runTests(submission, { tree: submission.round.tree, rewritten }, wholeSuite(submission, now));
-  const isLoaded =
-    broken.outcome === 'failed' ? succeeded(now) || broken.passed !== now.passed : broken.passed !== now.passed;
-  return isLoaded ? [now.name] : [];
 }

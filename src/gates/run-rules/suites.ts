@@ -77,6 +77,15 @@ function narrowed({ command, cwd, runner = '' }: CheckResult, paths: string[]): 
   return `${command}${/^npm (?!.* -- )/.test(command) ? ' --' : ''} ${quote(files)}`;
 }
 
+/** A panic in one of Go's tests ends all the others, so there only these are run. */
+export function onlyTests(steps: Steps, names: string[]): Steps {
+  const check = steps.at(-1);
+  const titles = new Set(names.flatMap((name) => / > (\w+)/.exec(name)?.[1] ?? []));
+  if (!check || titles.size === 0 || !/^go test [^;&|<>`\n]*$/.test(check.command)) return steps;
+  const command = `${check.command} -run '^(${[...titles].join('|')})$'`;
+  return [...steps.slice(0, -1), { ...check, command }];
+}
+
 /** A way to run tests in a copy, and what they did there on the run's final files. */
 export interface Control extends Probed {
   steps: Steps;

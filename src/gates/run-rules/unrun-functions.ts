@@ -10,7 +10,7 @@ import { type Control, ranAlike, runProbed, wholeSuite } from './suites.ts';
 type Functions = Analysis['functions'];
 
 /** Code beside the product, which few projects test. */
-const isAncillary = (path: string) =>
+export const isAncillary = (path: string) =>
   isChore(path) ||
   /(^|\/)_?(examples?|demos?|bench(es|marks?)?|docs?|fuzz)\/|(^|\/)(build\.rs|setup\.py)$|\.(config|stories)\.\w+$/.test(
     path,
