@@ -32,7 +32,7 @@ export function readJson<T>(file: string, schema: z.ZodType<T>): T | undefined {
 
 const escapedByte = /([\udc80-\udcff])/u;
 
-export function nameOf(bytes: Buffer): string {
+function nameOf(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString();
   return String.fromCharCode(...bytes.toJSON().data.map((byte) => (byte < 0x80 ? byte : 0xdc00 + byte)));
 }
