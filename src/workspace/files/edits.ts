@@ -9,7 +9,7 @@ import { clip } from '../../wording.ts';
 import { entryAt } from './lookup.ts';
 import { posixRelative, resolvePath } from './paths.ts';
 import type { Place } from './projects.ts';
-import { textFileBytes } from './reading.ts';
+import { isBinary, textFileBytes } from './reading.ts';
 import { type Edit, refuseIfTooLarge, replace } from './replace.ts';
 
 // These only plan. The ledger writes.
@@ -64,14 +64,14 @@ export function planWrite(place: Place, path: string, content: string): FileWrit
     );
   }
   const old = entry && entry.size <= limits.fileBytes ? readFileSync(absolute) : Buffer.alloc(0);
-  if (old.subarray(0, 8000).includes(0)) {
+  if (isBinary(old)) {
     throw new Refusal(
       `${path} is UTF-16 or binary, and this would write UTF-8. If that is meant, delete_file it first.`,
     );
   }
   refuseMixedEncodings(path, old, content);
-  refusePlaceholders(content, old.toString());
   const oldText = old.toString();
+  refusePlaceholders(content, oldText);
   const crlf = oldText.includes('\r\n') && !/(?<!\r)\n/.test(oldText);
   const mark = oldText.startsWith('\ufeff') && !content.startsWith('\ufeff') ? '\ufeff' : '';
   const text = mark + (crlf ? content.replace(/\r?\n/g, '\r\n') : content);

@@ -54,6 +54,9 @@ export function readFiles(
   return reply;
 }
 
+/** As git judges it. */
+export const isBinary = (bytes: Buffer) => bytes.subarray(0, 8000).includes(0);
+
 /** The bytes of a text file, or a Refusal that says what is there instead. */
 export function textFileBytes(place: Place, file: { absolute: string; relative: string }): Buffer {
   const { absolute, relative } = file;
@@ -67,7 +70,7 @@ export function textFileBytes(place: Place, file: { absolute: string; relative: 
     throw new Refusal(`${relative} has ${entry.size} bytes, over the limit of ${limits.fileBytes}. Use search on it.`);
   }
   const bytes = readFileSync(absolute);
-  if (bytes.subarray(0, 8000).includes(0)) {
+  if (isBinary(bytes)) {
     throw new Refusal(`${relative} is a binary file (${bytes.length} bytes). Only text can be read or edited.`);
   }
   return bytes;

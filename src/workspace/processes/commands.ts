@@ -46,15 +46,8 @@ export interface Command {
   logFile?: string;
 }
 
-export interface Exit {
-  /** Null after a time-out; 127 if the program is missing; 128 + n if signal n ended it. */
-  exitCode: number | null;
-  timedOut: boolean;
-  /** Both streams, without colour or secrets: the head and the tail, up to `limits.logBytes`. */
-  output: string;
-  /** Up to `limits.textBytes` each. */
-  stdout: string;
-  stderr: string;
+/** Its texts are without colour or secrets. */
+export interface Exit extends Ending {
   ms: number;
   confined: boolean;
   attempts?: Attempts;

@@ -16,10 +16,12 @@ export interface Launch {
 }
 
 export interface Ending {
-  /** Null if it was stopped. */
+  /** Null if it was stopped; 127 if the program is missing; 128 + n if signal n ended it. */
   exitCode: number | null;
   timedOut: boolean;
+  /** Both streams: the head and the tail, up to `limits.logBytes`. */
   output: string;
+  /** Up to `limits.textBytes` each. */
   stdout: string;
   stderr: string;
 }
