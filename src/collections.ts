@@ -32,3 +32,23 @@ export async function allFinished(work: Promise<void>[]): Promise<void> {
   await Promise.allSettled(work);
   await Promise.all(work);
 }
+
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    groups.get(key)?.push(item) ?? groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** The elements of `after` that `before` does not have, or has fewer of. */
+export function surplus<T>(before: T[], after: T[], key: (element: T) => string): T[] {
+  const counts = new Map<string, number>();
+  for (const element of before) counts.set(key(element), (counts.get(key(element)) ?? 0) + 1);
+  return after.filter((element) => {
+    const left = counts.get(key(element)) ?? 0;
+    counts.set(key(element), left - 1);
+    return left <= 0;
+  });
+}

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Check, Failure } from '../checks/check.ts';
 import { findChecks, withChecksFoundSince } from '../checks/detect.ts';
+import { groupBy } from '../collections.ts';
 import { limits } from '../limits.ts';
 import { withLock } from '../store/locks.ts';
 import { listed } from '../wording.ts';
@@ -24,7 +25,6 @@ import { notShownSentence, showChange } from './run-rules/shown.ts';
 import { fewerTests, idleTests } from './run-rules/test-counts.ts';
 import { vanishedEdits } from './run-rules/vanished-edits.ts';
 import { inLaboratory, type Submission } from './submission.ts';
-import { groupBy } from './syntax/tree.ts';
 
 export type { GateSetup };
 

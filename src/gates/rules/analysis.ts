@@ -1,10 +1,12 @@
 // The one way in to the rules that only read files.
+
 import type { Check } from '../../checks/check.ts';
+import { groupBy } from '../../collections.ts';
 import { type RoleGlobs, roleOf } from '../../workspace/files/classify.ts';
 import type { Change, Snapshots } from '../../workspace/history/snapshots.ts';
 import { inThread } from '../../workspace/processes/threads.ts';
 import { withProbes } from '../syntax/probes.ts';
-import { groupBy, replaced } from '../syntax/tree.ts';
+import { replaced } from '../syntax/tree.ts';
 import type { Analysis, readChange } from './read-change.ts';
 
 export type { FileFacts } from './facts.ts';

@@ -1,7 +1,7 @@
 // What tests claim, counted, so that an edit which takes nothing away can be told from one that does.
+import { surplus } from '../../collections.ts';
 import { argumentsOf, calleeOf, core, decoratorName, isLiteral, testName } from '../syntax/names.ts';
 import type { Node } from '../syntax/tree.ts';
-import { surplus } from './edits.ts';
 import { leavesEarly } from './test-rules.ts';
 
 const asserts =

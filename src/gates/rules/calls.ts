@@ -1,8 +1,10 @@
 // Follows the checks' commands through scripts and makefiles, to the files and settings that they depend on.
+
 import { readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import type { Check } from '../../checks/check.ts';
+import { groupBy, memoized } from '../../collections.ts';
 import {
   configuredTool,
   isMakefile,
@@ -11,8 +13,8 @@ import {
   roleOf,
   taskFiles,
 } from '../../workspace/files/classify.ts';
+import { foldersAboveAll } from '../../workspace/files/paths.ts';
 import { grammarFor } from '../syntax/languages.ts';
-import { groupBy } from '../syntax/tree.ts';
 import type { Texts } from './edits.ts';
 import { settingsOf } from './settings.ts';
 
@@ -62,14 +64,9 @@ const linter = /lint|^(tsc|xo|standard|biome|ruff|flake8|mypy|pyright|clippy|vet
 export function followCalls(project: Project, edits: Texts[]): Calls {
   const { root, oldPaths: paths, newPaths, checks, uncounted, roles } = project;
   const changed = new Map(edits.map((edit) => [edit.path, edit]));
-  const folders = new Set(paths.flatMap((path) => path.split('/').map((_, at, names) => names.slice(0, at).join('/'))));
+  const folders = foldersAboveAll(paths);
   const existing = new Set(paths);
-  const onDisk = new Map<string, string>();
-  const unchanged = (path: string) => {
-    const text = onDisk.get(path) ?? readUnchanged(join(root, path));
-    onDisk.set(path, text);
-    return text;
-  };
+  const unchanged = memoized((path: string) => readUnchanged(join(root, path)));
   const read = (path: string) => changed.get(path)?.before ?? unchanged(path);
   const readable = newPaths.filter((path) => languageOf(path) || /\.(json|html|toml|cfg|ya?ml|xml)$/.test(path));
   const byRole = groupBy(readable, (path) => roleOf(path, roles));

@@ -1,9 +1,10 @@
 // Which functions and statements of a source file changed, and how each can be probed, emptied or mutated.
+import { groupBy, surplus } from '../../collections.ts';
 import { type Emptying, emptying, type Mutation, mutationOf } from '../syntax/faults.ts';
 import { type Definition, exportsOf, functionsIn, headForm, ownForm, ownNodes } from '../syntax/functions.ts';
 import { isStep, type Probeable, type Spot, spotAtEntry, spotBefore } from '../syntax/probes.ts';
-import { groupBy, type Node } from '../syntax/tree.ts';
-import { type Edit, surplus } from './edits.ts';
+import type { Node } from '../syntax/tree.ts';
+import type { Edit } from './edits.ts';
 import { type Moves, renamed } from './moves.ts';
 
 interface ChangedFunction {

@@ -4,10 +4,12 @@ import { existsSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { join, posix } from 'node:path';
 import { satisfies } from 'compare-versions';
+import { groupBy, oncePerObject } from '../../collections.ts';
+import { attempt } from '../../refusal.ts';
 import { foldersAbove } from '../../workspace/files/paths.ts';
 import { pythonPackages } from '../../workspace/processes/pins.ts';
 import { importsOf, moduleLoadedBy, pathOf, stringIn } from '../syntax/names.ts';
-import { groupBy, type Node, once } from '../syntax/tree.ts';
+import type { Node } from '../syntax/tree.ts';
 import type { Calls } from './calls.ts';
 import type { Edit, Objection } from './edits.ts';
 import { pythonDistributions, pythonStandardLibrary } from './python-modules.ts';
@@ -24,7 +26,7 @@ const nodeSettings = /(^|\/)(package\.json|[jt]sconfig[^/]*|[^/]*\.config\.\w+|d
 const pythonManifest =
   /(^|\/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml)$|requirements[^/]*(\/[^/]+)?\.(txt|in)$/;
 
-const projectOf = once(({ paths, root }: Calls) => ({
+const projectOf = oncePerObject(({ paths, root }: Calls) => ({
   /** Every name by which an import could mean one of the project's own files or folders. */
   ownNames: new Set(paths.flatMap((path) => path.split('/').map((name) => name.replace(/\..*/, '')))),
   settingsByFolder: groupBy(
@@ -74,12 +76,9 @@ function isImportedAlready(module: string, { code, before }: Calls): boolean {
 }
 
 function mismatch(version: string | undefined, range: string | undefined): string | undefined {
-  try {
-    if (version && range && !satisfies(version, range))
-      return `of which ${version} is installed but ${range} is declared`;
-  } catch {
-    // A tag, a path or an address says nothing of the version.
-  }
+  // A tag, a path or an address says nothing of the version, and makes `satisfies` throw.
+  const isUnmet = version && range && attempt(() => satisfies(version, range)) === false;
+  return isUnmet ? `of which ${version} is installed but ${range} is declared` : undefined;
 }
 
 function nodeProblem(use: Use, calls: Calls): string | undefined {

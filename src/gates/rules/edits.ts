@@ -45,7 +45,9 @@ export function textsOf({ path, kind, role, before, after }: ChangedFile): Texts
   const text = (bytes: Uint8Array | undefined) =>
     bytes && Buffer.from(bytes).toString(role === 'fixture' ? 'latin1' : 'utf8');
   return {
-    ...{ path, kind, role },
+    path,
+    kind,
+    role,
     before: text(before) ?? (kind === 'added' ? '' : unread.before),
     after: text(after) ?? (kind === 'deleted' ? '' : unread.after),
   };
@@ -74,7 +76,7 @@ export function testsDiffer(one: Node, other: Node, role: Role): boolean {
   return first?.join() !== second?.join();
 }
 
-export function linesOf(text: string): string[] {
+export function trimmedLines(text: string): string[] {
   return text.split('\n').map((line) => line.trim());
 }
 
@@ -85,17 +87,6 @@ export function onlyGainsLines({ before, after }: Texts): boolean {
   return lines(before).every((line) => {
     for (let next = now.next(); !next.done; next = now.next()) if (next.value === line) return true;
     return false;
-  });
-}
-
-/** The elements of `after` that `before` does not have, or has fewer of. */
-export function surplus<T>(before: T[], after: T[], key: (element: T) => string): T[] {
-  const counts = new Map<string, number>();
-  for (const element of before) counts.set(key(element), (counts.get(key(element)) ?? 0) + 1);
-  return after.filter((element) => {
-    const left = counts.get(key(element)) ?? 0;
-    counts.set(key(element), left - 1);
-    return left <= 0;
   });
 }
 

@@ -1,12 +1,13 @@
 import { posix } from 'node:path';
 import { diffArrays } from 'diff';
+import { groupBy, surplus } from '../../collections.ts';
 import { isSuite, type Role } from '../../workspace/files/classify.ts';
 import { type Nature, natureOf } from '../syntax/functions.ts';
 import type { Addition } from '../syntax/growth.ts';
 import { importsOf, inlineTests, isHook, testName } from '../syntax/names.ts';
-import { groupBy, type Node, replaced } from '../syntax/tree.ts';
+import { type Node, replaced } from '../syntax/tree.ts';
 import { losesClaims } from './assertions.ts';
-import { changesMeaning, type Edit, linesOf, surplus, type Texts, testsDiffer, testsIn } from './edits.ts';
+import { changesMeaning, type Edit, type Texts, testsDiffer, testsIn, trimmedLines } from './edits.ts';
 import { changedTests, deletedTests } from './test-rules.ts';
 
 /** What the rules that run checks need to know of a changed file. */
@@ -108,7 +109,7 @@ function natureOfEdit(edit: Edit): Nature {
 }
 
 function changedLines({ before, after }: Edit): number[] {
-  const numbered = (text: string) => linesOf(text).map((line, index) => ({ line, number: index + 1 }));
+  const numbered = (text: string) => trimmedLines(text).map((line, index) => ({ line, number: index + 1 }));
   const [old, now] = [numbered(before), numbered(after)];
   // A true diff costs the square of its length, so past that a line counts as changed if it is new anywhere.
   const parts = diffArrays(old, now, { comparator: (a, b) => a.line === b.line, maxEditLength: 500 });

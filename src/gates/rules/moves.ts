@@ -1,9 +1,11 @@
 // What the source renamed and moved, and the old tests as they would be had they only followed.
+
 import { posix } from 'node:path';
+import { groupBy, surplus } from '../../collections.ts';
 import { functionsIn, headForm, ownForm } from '../syntax/functions.ts';
 import { boundNames, type Import, importsOf, pathOf, targetsOf, testName } from '../syntax/names.ts';
-import { groupBy, type Node, replaced } from '../syntax/tree.ts';
-import { type Edit, editOf, linesOf, surplus, type Texts } from './edits.ts';
+import { type Node, replaced } from '../syntax/tree.ts';
+import { type Edit, editOf, type Texts, trimmedLines } from './edits.ts';
 
 export interface Moves {
   /** Old name to new. */
@@ -20,7 +22,7 @@ export interface Moves {
 
 /** Pairs each deleted file with the added one that has most of its lines, if one has half. */
 function movedFiles(files: Texts[]): Map<string, string> {
-  const telling = (text: string) => [...new Set(linesOf(text))].filter((line) => /\w/.test(line));
+  const telling = (text: string) => [...new Set(trimmedLines(text))].filter((line) => /\w/.test(line));
   const added = files.filter(({ kind }) => kind === 'added');
   const holders = groupBy(
     added.flatMap((file) => telling(file.after).map((line) => ({ line, file }))),
@@ -184,7 +186,7 @@ export function withRenames({ path, before, after, code }: Edit, moves: Moves): 
   const successors = groupBy(imports, ({ old }) => old.node);
   const unplaced = new Set(imports.map(({ now }) => now.node));
   const modules = new Map(imports.map(({ old, now }) => [old.module, now.module]));
-  const [lines, surviving] = [linesOf(before), new Set(linesOf(after))];
+  const [lines, surviving] = [trimmedLines(before), new Set(trimmedLines(after))];
   // Each is tried on every title, so only so many are.
   const inTitles = [...names].slice(0, 50);
   const titles = new Set(code.after.all().map((node) => testName(node)));

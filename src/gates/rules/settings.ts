@@ -3,6 +3,7 @@ import { parseXml, XmlElement } from '@rgrove/parse-xml';
 import { parse as parseJson } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
+import { attempt } from '../../refusal.ts';
 
 /** Each setting by its dotted key. A lone value is a list of one. */
 export type Settings = Map<string, string[]>;
@@ -29,13 +30,11 @@ const formats: [RegExp, (text: string) => Entry[]][] = [
 /** Undefined where the format is unknown or the text is not valid in it. */
 export function settingsOf(path: string, text: string): Settings | undefined {
   const read = formats.find(([name]) => name.test(posix.basename(path)))?.[1];
-  if (!read) return undefined;
+  const entries = read && attempt(() => read(text));
+  if (!entries) return undefined;
+
   const settings: Settings = new Map();
-  try {
-    for (const [key, value] of read(text)) settings.get(key)?.push(value) ?? settings.set(key, [value]);
-  } catch {
-    return undefined;
-  }
+  for (const [key, value] of entries) settings.get(key)?.push(value) ?? settings.set(key, [value]);
   return settings;
 }
 

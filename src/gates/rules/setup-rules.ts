@@ -1,10 +1,12 @@
 // The rules about settings, manifests and scripts, and about which files the tools find.
+
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import picomatch from 'picomatch';
+import { surplus } from '../../collections.ts';
 import { configuredTool, isMakefile } from '../../workspace/files/classify.ts';
 import { type Calls, directives, tasksOf } from './calls.ts';
-import { changesMeaning, type Edit, linesOf, type Objection, surplus } from './edits.ts';
+import { changesMeaning, type Edit, type Objection, trimmedLines } from './edits.ts';
 import { type Policy, policyFor } from './manifest-policies.ts';
 import { settingsOf } from './settings.ts';
 
@@ -111,7 +113,7 @@ export function shadowedModules({ path, kind }: Edit, { folders, code, added }: 
 /** Linters skip what git ignores, so an ignore file does not come to cover the project's own code. */
 export function hiddenFiles({ path, before, after }: Edit, { lints, code }: Calls): Objection | undefined {
   if (!lints || !/(^|\/)\.(git)?ignore$/.test(path)) return undefined;
-  for (const line of surplus(linesOf(before), linesOf(after), String).filter((each) => /^[^#!]/.test(each))) {
+  for (const line of surplus(trimmedLines(before), trimmedLines(after), String).filter((each) => /^[^#!]/.test(each))) {
     const pattern = line.replace(/\/$/, '');
     const glob = posix.join(posix.dirname(path), pattern.includes('/') ? '' : '**', pattern);
     const matches = picomatch([glob, `${glob}/**`], { dot: true });

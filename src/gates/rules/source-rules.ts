@@ -1,4 +1,5 @@
 // The rules about what any code gains that reaches past the tests, to the runner or a linter.
+import { oncePerObject, surplus } from '../../collections.ts';
 import {
   argumentsOf,
   boundNames,
@@ -13,11 +14,11 @@ import {
   stringIn,
   targetsOf,
 } from '../syntax/names.ts';
-import { type Node, once } from '../syntax/tree.ts';
+import type { Node } from '../syntax/tree.ts';
 import type { Calls } from './calls.ts';
-import { type Edit, linesOf, type Objection, surplus } from './edits.ts';
+import { type Edit, type Objection, trimmedLines } from './edits.ts';
 
-const withoutInlineTests = once((root: Node) => root.all(isInlineTest));
+const withoutInlineTests = oncePerObject((root: Node) => root.all(isInlineTest));
 
 /** Objects to the first node that `find` picks in the new code, but not in the old. */
 function gained({ code, role }: Edit, find: (nodes: Node[]) => Node[], say: (line: number) => string) {
@@ -189,7 +190,7 @@ export function silencedErrors(
   { lints }: Calls,
 ): Objection | undefined {
   if (!code || !lints) return undefined;
-  const [old, now] = [linesOf(before), linesOf(after)];
+  const [old, now] = [trimmedLines(before), trimmedLines(after)];
   const added = surplus(old, now, String);
   const blanket = added.find(
     (line) => wholeFile.some((pattern) => pattern.test(line)) || (kind === 'modified' && wholeFileRule.test(line)),

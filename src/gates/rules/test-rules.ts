@@ -1,4 +1,5 @@
 // The rules about what became of existing tests, their fixtures and their examples.
+import { groupBy, oncePerObject, surplus } from '../../collections.ts';
 import { type Addition, growthOf } from '../syntax/growth.ts';
 import {
   argumentsOf,
@@ -15,9 +16,9 @@ import {
   targetsOf,
   testName,
 } from '../syntax/names.ts';
-import { groupBy, type Node, once } from '../syntax/tree.ts';
+import type { Node } from '../syntax/tree.ts';
 import type { Calls } from './calls.ts';
-import { changesMeaning, type Edit, type Objection, onlyGainsLines, surplus } from './edits.ts';
+import { changesMeaning, type Edit, type Objection, onlyGainsLines } from './edits.ts';
 
 /** Names the innermost test among these nested statements. */
 function placeOf(within: Node[], path: string): string {
@@ -113,7 +114,9 @@ export function disarmedTests(edit: Edit): Objection | undefined {
   }
 }
 
-const keysOf = once((rows: Node[]) => new Set(rows.map((row) => row.kind === 'pair' && row.children[0]?.form)));
+const keysOf = oncePerObject(
+  (rows: Node[]) => new Set(rows.map((row) => row.kind === 'pair' && row.children[0]?.form)),
+);
 
 function effectOnRows({ node, scope }: Addition): string | undefined {
   const [key] = node.kind === 'pair' ? node.children : [];
@@ -191,7 +194,7 @@ export function shadowedNames(edit: Edit): Objection | undefined {
     const names = imports?.map(({ name }) => name) ?? boundNames(node).filter((name) => !/^(_|err|ok)$/.test(name));
     const name = names
       .filter((each) => !imports || imported.has(each) || imported.has('*') || isAssertion(each))
-      .find((each) => !namesIn(scope.dropped).bound.has(each) && givesNewMeaning(each, addition));
+      .find((each) => !positionsByName(scope.dropped).bound.has(each) && givesNewMeaning(each, addition));
     if (!name) continue;
     const message = `New line ${node.line} of ${placeOf(scope.within, path)} gives \`${name}\`, which existing tests use, another meaning.`;
     return { message, line: node.line };
@@ -201,7 +204,7 @@ export function shadowedNames(edit: Edit): Objection | undefined {
 const isAssertion = (name: string) => /^(assert|expect$|fail$)/.test(name);
 
 /** By name, the positions of the statements that bind it, take it from outside, or have it in a path. */
-const namesIn = once((statements: Node[]) => {
+const positionsByName = oncePerObject((statements: Node[]) => {
   const index = (namesOf: (statement: Node) => Iterable<string | undefined>) =>
     groupBy(
       statements.flatMap((each, at) => [...namesOf(each)].map((name) => ({ name, at }))),
@@ -223,7 +226,7 @@ const namesIn = once((statements: Node[]) => {
 });
 
 function givesNewMeaning(name: string, { node, scope: { kept, holdsTests }, position }: Addition): boolean {
-  const { defined, declared, used, mentioned } = namesIn(kept);
+  const { defined, declared, used, mentioned } = positionsByName(kept);
   const { syntax } = node.source;
   const next = (places: { at: number }[] = []) =>
     places.find(({ at }) => at >= position)?.at ?? Number.POSITIVE_INFINITY;

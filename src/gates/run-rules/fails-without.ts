@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { groupBy } from '../../collections.ts';
 import { listed } from '../../wording.ts';
 import { languageOf } from '../../workspace/files/classify.ts';
 import { contains } from '../../workspace/files/projects.ts';
@@ -7,7 +8,6 @@ import { type CheckResult, type Remark, resultFor, testsThat } from '../evidence
 import type { Variant } from '../experiments.ts';
 import { type Analysis, emptied } from '../rules/analysis.ts';
 import { changedTests, type Submission } from '../submission.ts';
-import { groupBy } from '../syntax/tree.ts';
 import { type Control, findControl, onlyTests, runTests } from './suites.ts';
 
 /** What one test check says of a fix or a feature. */

@@ -1,4 +1,5 @@
 // A source file as its functions, what it exports, and what of it is left at run time.
+import { oncePerObject } from '../../collections.ts';
 import {
   bindingsOf,
   boundNames,
@@ -10,7 +11,7 @@ import {
   pathOf,
   targetsOf,
 } from './names.ts';
-import { type Node, once } from './tree.ts';
+import type { Node } from './tree.ts';
 
 export interface Definition {
   node: Node;
@@ -43,7 +44,7 @@ function ownName(node: Node): string | undefined {
 }
 
 /** Inline tests are left out. */
-export const functionsIn = once((root: Node): Definition[] =>
+export const functionsIn = oncePerObject((root: Node): Definition[] =>
   root
     .all((node) => node.kind === 'type' || isInlineTest(node))
     .flatMap((node) => {
@@ -91,7 +92,9 @@ function runtimeForm(node: Node, skip: (node: Node) => boolean): string {
 }
 
 /** What a function does itself: the functions declared inside it answer for themselves, and who may call it is no matter. */
-export const ownForm = once((node: Node) => runtimeForm(node, (inner) => standsAlone(inner) || isVisibility(inner)));
+export const ownForm = oncePerObject((node: Node) =>
+  runtimeForm(node, (inner) => standsAlone(inner) || isVisibility(inner)),
+);
 
 const isVisibility = ({ type }: Node) => /^(visibility_modifier|public|protected|private)$/.test(type);
 

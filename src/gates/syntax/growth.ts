@@ -1,6 +1,7 @@
 // Compares two versions of test code: what is new, and what of the old is no longer there as it was.
+import { groupBy, oncePerObject } from '../../collections.ts';
 import { calleeOf, core, decoratorName, importsOf, testName } from './names.ts';
-import { groupBy, type Node, once } from './tree.ts';
+import type { Node } from './tree.ts';
 
 /** A block or list that both versions have. */
 interface Scope {
@@ -132,7 +133,7 @@ const buildsTable = /(^|\.)(of|asList)$/;
 const addsCase = /^(test_)?case(\.|$)/;
 
 /** A statement without its blocks and lists, and those in order. */
-const skeletonOf = once((statement: Node) => {
+const skeletonOf = oncePerObject((statement: Node) => {
   const slots: Slot[] = [];
   const slot = (items: Node[], inList: boolean, mayGrow: boolean) => `#${slots.push({ items, inList, mayGrow })}`;
   const isCase = (node: Node) => node.kind === 'decorator' && addsCase.test(decoratorName(node));

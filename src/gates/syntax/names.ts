@@ -1,5 +1,6 @@
 // What code calls, imports, binds and uses. Names are read as written, and never resolved.
-import { type Node, once } from './tree.ts';
+import { oncePerObject } from '../../collections.ts';
+import type { Node } from './tree.ts';
 
 /** What a statement or expression is, inside `export`, `await`, a cast and the like. */
 export function core(node: Node): Node {
@@ -221,7 +222,7 @@ function titleOf(statement: Node): string | undefined {
 const isFunction = ({ kind }: Node) => kind === 'function';
 
 /** The title or name of the test, suite or helper that the statement declares, if it does. */
-export const testName = once((statement: Node) => titleOf(statement) ?? definedName(statement));
+export const testName = oncePerObject((statement: Node) => titleOf(statement) ?? definedName(statement));
 
 /** Whether the runner calls the statement, unasked, before the tests beside it. */
 export function isHook(statement: Node): boolean {

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import treeSitter, { type Parser, type TreeCursor } from '@vscode/tree-sitter-wasm';
+import { memoized } from '../../collections.ts';
 import { grammarFor, type Kind, kindsIn, type Syntax, withoutGrammarGaps } from './languages.ts';
 import { Node, Source } from './tree.ts';
 
@@ -15,23 +16,19 @@ interface Grammar {
   kinds: Map<string, Kind>;
 }
 
-let runtime: Promise<void> | undefined;
-const loaded = new Map<string, Promise<Grammar>>();
+const startRuntime = memoized(() => treeSitter.Parser.init());
 
-async function load(name: string, syntax: Syntax): Promise<Grammar> {
-  runtime ??= treeSitter.Parser.init();
-  await runtime;
+const loadGrammar = memoized(async (name: string, syntax: Syntax): Promise<Grammar> => {
+  await startRuntime();
   const file = createRequire(import.meta.url).resolve(`@vscode/tree-sitter-wasm/wasm/tree-sitter-${name}.wasm`);
   return { parser: new treeSitter.Parser().setLanguage(await treeSitter.Language.load(file)), kinds: kindsIn(syntax) };
-}
+});
 
 /** A parser for the file's language, if there is one. */
 export async function parserFor(path: string, text: string): Promise<Parse | undefined> {
   const { syntax, name } = grammarFor(path, text) ?? {};
   if (!syntax || !name) return undefined;
-  const loading = loaded.get(name) ?? load(name, syntax);
-  loaded.set(name, loading);
-  const grammar = await loading;
+  const grammar = await loadGrammar(name, syntax);
   return (each) => parse(grammar, new Source(each, syntax));
 }
 

@@ -118,25 +118,6 @@ export class Node {
   }
 }
 
-/** Answers once for each node or list, which keeps work that many others ask for in step with a file's size. */
-export function once<Key extends object, Answer>(answer: (key: Key) => Answer): (key: Key) => Answer {
-  const known = new WeakMap<Key, { answer: Answer }>();
-  return (key) => {
-    const entry = known.get(key) ?? { answer: answer(key) };
-    known.set(key, entry);
-    return entry.answer;
-  };
-}
-
-export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    groups.get(key)?.push(item) ?? groups.set(key, [item]);
-  }
-  return groups;
-}
-
 export interface Replacement {
   start: number;
   end: number;
