@@ -52,3 +52,10 @@ export function surplus<T>(before: T[], after: T[], key: (element: T) => string)
     return left <= 0;
   });
 }
+
+export function mapValues<From, To>(
+  record: Record<string, From>,
+  map: (value: From, key: string) => To,
+): Record<string, To> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value, key)]));
+}

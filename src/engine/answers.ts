@@ -41,11 +41,11 @@ export function isConfirmed({ answer = '', confirmed }: Answer): boolean {
   );
 }
 
-const inWords = ({ answer, confirmed }: Answer) =>
+const answerText = ({ answer, confirmed }: Answer) =>
   [confirmed === undefined ? '' : confirmed ? 'yes' : 'no', answer].filter(Boolean).join('. ') || undefined;
 
 export function assertResumable(setup: Setup, run: Run, given: Answer): void {
-  const [answer, blocked] = [inWords(given), blockedPhase(run)];
+  const [answer, blocked] = [answerText(given), blockedPhase(run)];
   if (run.ending) {
     throw new Refusal(
       `Run ${run.id} has ended ${run.ending}, so it cannot be resumed. Start a new run; follows: "${run.id}" carries its findings over.`,
@@ -74,7 +74,7 @@ export function resume(setup: Setup, run: Run, event: Answered): void {
     throw new Refusal(`That question was just answered. Call status {run: "${run.id}"}.`);
   }
   run.pause = undefined;
-  const answer = inWords(event);
+  const answer = answerText(event);
   if (answer !== undefined) takeAnswer(setup, run, answer);
   if (run.driver === 'api') return;
   // The client may be a fresh chat, so it gets briefs that assume nothing.

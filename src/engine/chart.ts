@@ -8,13 +8,14 @@ import {
 } from 'xstate';
 import { type ChartEvent, Ending, type StateConfig } from '../catalog/chart.ts';
 import type { Phase, Workflow } from '../catalog/workflow.ts';
+import { mapValues, oncePerObject } from '../collections.ts';
 import { actions, guards } from './guards.ts';
 import { kindOf, meaningsOf } from './outputs.ts';
 import { ask, type Run, stateOf } from './run.ts';
 
 // The chart is the only router. Its context is the caller's own copy of the run, which guards read and actions change.
 
-const machines = new WeakMap<Workflow, AnyStateMachine>();
+const machineOf = oncePerObject(compile);
 
 /** Enters the chart's initial state. */
 export function begin(workflow: Workflow, run: Run): void {
@@ -63,12 +64,6 @@ function snapshotOf(workflow: Workflow, run: Run): AnyMachineSnapshot {
   return machineOf(workflow).resolveState({ value: run.state, context: { run } });
 }
 
-function machineOf(workflow: Workflow): AnyStateMachine {
-  const machine = machines.get(workflow) ?? compile(workflow);
-  machines.set(workflow, machine);
-  return machine;
-}
-
 function compile(workflow: Workflow): AnyStateMachine {
   type Context = { context: { run: Run } };
   // Only `assign` takes effect in the middle of a transition, where the next guard must see what an action did.
@@ -103,10 +98,6 @@ function compile(workflow: Workflow): AnyStateMachine {
       actions: mapValues(actions, (action) => effect(action.apply)),
     },
   );
-}
-
-function mapValues<From, To>(record: Record<string, From>, map: (value: From, key: string) => To): Record<string, To> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value, key)]));
 }
 
 /** Marks a phase as entered. Phases passed over on the way are skipped, and those after it are due again. */

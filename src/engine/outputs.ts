@@ -9,7 +9,7 @@ import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
 import { roleOf } from '../workspace/files/classify.ts';
 import { parseArguments } from './arguments.ts';
-import { hasBaseline, Output, type Run } from './run.ts';
+import { checkoutOf, hasBaseline, Output, type Run } from './run.ts';
 import { logUri } from './uris.ts';
 
 /** As much of JSON Schema as a brief shows. */
@@ -93,7 +93,7 @@ export const latestWith = (run: Run, field: keyof Meaning) => outputsOf(run).fin
 /** Those of `paths` that no entry covers. An entry is a file, a folder or a glob. */
 export function uncovered(run: Run, paths: string[], entries: string[]): string[] {
   const patterns = entries.map((entry) => {
-    const inProject = isAbsolute(entry) ? relative(run.checkout ?? run.project, entry) : entry;
+    const inProject = isAbsolute(entry) ? relative(checkoutOf(run), entry) : entry;
     return posix.join(inProject.replaceAll('\\', '/'), '.');
   });
   const covers = (pattern: string, path: string) =>

@@ -2,7 +2,7 @@ import type { Phase, Workflow } from '../catalog/workflow.ts';
 import { Refusal } from '../refusal.ts';
 import { activePhases, toolsOf } from './chart.ts';
 import { meaningsOf, outOfScope } from './outputs.ts';
-import { type Driver, isLive, type Run, stateOf, statusOf } from './run.ts';
+import { checkoutOf, type Driver, isLive, type Run, stateOf, statusOf } from './run.ts';
 import { nextCall } from './view.ts';
 
 /** The phase that a call names, if that phase is open to this caller and has this tool. */
@@ -46,6 +46,6 @@ const idleMs = 10 * 60_000;
 export function assertIdle(run: Run, now: string): void {
   if (Object.keys(run.jobs).length === 0 && Date.parse(now) - Date.parse(run.updated_at) >= idleMs) return;
   throw new Refusal(
-    `Run ${run.id} (${statusOf(run)}: ${JSON.stringify(run.task.slice(0, 80))}) is editing ${run.checkout ?? run.project}. Call resume or cancel with run: "${run.id}" first, or wait until it has been idle for ten minutes.`,
+    `Run ${run.id} (${statusOf(run)}: ${JSON.stringify(run.task.slice(0, 80))}) is editing ${checkoutOf(run)}. Call resume or cancel with run: "${run.id}" first, or wait until it has been idle for ten minutes.`,
   );
 }

@@ -5,6 +5,7 @@ import { Hooks } from '../catalog/hooks.ts';
 import { Kind, meaningOf } from '../catalog/meanings.ts';
 import { Workflow } from '../catalog/workflow.ts';
 import { Check } from '../checks/check.ts';
+import { mapValues } from '../collections.ts';
 import { Evidence } from '../gates/evidence.ts';
 import { Network } from '../workspace/processes/network.ts';
 
@@ -75,8 +76,10 @@ export type Job = z.infer<typeof Job>;
 
 /** In store format 1, a job's type was only the first part of its key. */
 function withJobTypes(jobs: unknown): unknown {
-  const entries = Object.entries(z.record(z.string(), z.looseObject({})).parse(jobs));
-  return Object.fromEntries(entries.map(([key, job]) => [key, { type: key.split(':')[0], ...job }]));
+  return mapValues(z.record(z.string(), z.looseObject({})).parse(jobs), (job, key) => ({
+    type: key.split(':')[0],
+    ...job,
+  }));
 }
 
 /** Everything about a run that changes. What is fixed at its start is in its `Setup`. */
@@ -186,6 +189,11 @@ export function statusOf(run: Run): Status {
 export function isLive(run: Run): boolean {
   return ['running', 'waiting'].includes(statusOf(run));
 }
+
+export const checkoutOf = (run: Run) => run.checkout ?? run.project;
+
+/** What the run wrote, and whatever else differs from its starting point. */
+export const changedFiles = (run: Run) => [...new Set([...run.touched_files, ...(run.change?.files ?? [])])];
 
 export function stateOf(run: Run, phaseId: string): PhaseState {
   const state = run.phases[phaseId];

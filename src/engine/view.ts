@@ -4,7 +4,7 @@ import { bullets, counted, inWords, testCounts } from '../wording.ts';
 import { activePhases, toolsOf } from './chart.ts';
 import { hasCallInHand } from './jobs.ts';
 import { summaryOf } from './outputs.ts';
-import { isLive, type Run, stateOf, statusOf } from './run.ts';
+import { changedFiles, isLive, type Run, stateOf, statusOf } from './run.ts';
 import { runUri } from './uris.ts';
 
 export type RunView = ReturnType<typeof viewOf>;
@@ -31,7 +31,7 @@ export function viewOf(workflow: Workflow, run: Run) {
       .map(({ id, agent }) => ({ id, agent, status: stateOf(run, id).status })),
     active,
     messages: unlessEmpty(news.map(({ text }) => text)),
-    touched_files: [...new Set([...run.touched_files, ...(run.change?.files ?? [])])].slice(0, 200),
+    touched_files: changedFiles(run).slice(0, 200),
     question: run.question,
     reasons: [...(run.pause ? [run.pause] : []), ...blocked, ...run.reasons],
     findings: run.ending === 'needs_review' ? run.evidence?.findings : undefined,
@@ -105,7 +105,7 @@ export function nextCall(workflow: Workflow, run: Run): string {
       return `Tell the user why; resume {${id}, answer} reopens the run, and cancel or undo ends it.`;
     default:
       if (run.undone) return `Nothing more to do; undo {${id}, redo: true} brings the changes back.`;
-      return !run.read_only && (run.touched_files.length > 0 || run.change?.files.length)
+      return !run.read_only && changedFiles(run).length > 0
         ? `Report this to the user; ${runUri(run.id)}/report has the details, and undo {${id}} reverts the change.`
         : 'Report this to the user.';
   }

@@ -1,16 +1,17 @@
 import type { Failure } from '../checks/check.ts';
+import { surplus } from '../collections.ts';
 import { counted, listed } from '../wording.ts';
 import { type CheckResult, isUnreliable, type Remark, succeeded, testsThat } from './evidence.ts';
 
 // A check's result now, beside its result in the baseline.
 
 /** A test is known by its name. Anything else by its file and words, since numbers move with every edit. */
-function identities({ tests = [], failures }: CheckResult): string[] {
+function identified({ tests = [], failures }: CheckResult) {
   const names = new Set(tests.map(({ name }) => name));
   const volatile = /\b(line |:)\d+|[\d.]+ ?m?s\b|0x[\da-f]+|\S*[\\/](tmp|temp|T)[\\/]\S*/gi;
-  return failures.map(({ name, file, message }) =>
-    names.has(name) ? name : JSON.stringify([name, file, message.replace(volatile, '')]),
-  );
+  const keyOf = ({ name, file, message }: Failure) =>
+    names.has(name) ? name : JSON.stringify([name, file, message.replace(volatile, '')]);
+  return failures.map((failure) => ({ failure, key: keyOf(failure) }));
 }
 
 /** A result's failures, new ones first. Each failure of the baseline excuses one now; with no baseline, none is old. */
@@ -18,17 +19,9 @@ export function comparedFailures(result: CheckResult, before: CheckResult | unde
   if (result.outcome !== 'failed') {
     return result.failures.map((failure) => ({ ...failure, age: before?.outcome === result.outcome ? 'old' : 'new' }));
   }
-  const excuses = new Map<string, number>();
-  for (const key of before?.outcome === 'failed' ? identities(before) : []) {
-    excuses.set(key, (excuses.get(key) ?? 0) + 1);
-  }
-  const keys = identities(result);
-  const failures = result.failures.map((failure, index): Failure => {
-    const key = keys[index] ?? '';
-    const left = excuses.get(key) ?? 0;
-    excuses.set(key, left - 1);
-    return { ...failure, age: left > 0 ? 'old' : 'new' };
-  });
+  const [old, now] = [before?.outcome === 'failed' ? identified(before) : [], identified(result)];
+  const fresh = new Set(surplus(old, now, ({ key }) => key));
+  const failures = now.map((each): Failure => ({ ...each.failure, age: fresh.has(each) ? 'new' : 'old' }));
   const more = (result.failed ?? 0) - (before?.failed ?? 0);
   if (more > 0 && failures.every(({ age }) => age === 'old')) {
     failures.push({ name: result.name, message: `${more} more failed than before the run.`, age: 'new' });

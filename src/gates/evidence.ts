@@ -45,6 +45,8 @@ export const StoredResult = withOldKeys(CheckResult, { findings: 'failures', cro
 export const resultFor = (results: CheckResult[] | undefined, { name }: Check) =>
   results?.find((each) => each.name === name);
 
+export const isBuild = ({ kind }: Check) => kind === 'build';
+
 export const succeeded = ({ outcome }: CheckResult) => outcome === 'passed' || outcome === 'flaky';
 
 /** It failed and passed on the same files, with nothing else to blame. */

@@ -13,7 +13,7 @@ import { type CheckResult, StoredResult } from './evidence.ts';
 import { outsideChanged } from './outside-inputs.ts';
 import { type GateSetup, logsOf } from './run-check.ts';
 
-// Results entriesKept between runs, for the next run that starts from the same files under the same conditions.
+// Results kept between runs, for the next run that starts from the same files under the same conditions.
 
 /** Files that package managers rewrite at each install, and local settings that snapshots leave out. */
 const installMarkers = [

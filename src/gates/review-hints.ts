@@ -1,3 +1,4 @@
+import { groupBy } from '../collections.ts';
 import { listed } from '../wording.ts';
 import { contains } from '../workspace/files/projects.ts';
 import type { CheckResult } from './evidence.ts';
@@ -9,25 +10,18 @@ import type { Laboratory, Submission } from './submission.ts';
 
 // What the gate cannot judge, for a reviewer to look at. None of it decides a verdict.
 
-function linesOf(probes: Analysis['probes']): string {
-  const files = [...new Set(probes.map(({ file }) => file))];
-  const linesIn = (file: string) => new Set(probes.filter((probe) => probe.file === file).map(({ line }) => `${line}`));
-  return listed(
-    files.map((file) => `${file}:${listed([...linesIn(file)], 8)}`),
-    8,
+function describePlaces(probes: Analysis['probes']): string {
+  const places = [...groupBy(probes, ({ file }) => file)].map(
+    ([file, own]) => `${file}:${listed([...new Set(own.map(({ line }) => `${line}`))], 8)}`,
   );
+  return listed(places, 8);
 }
 
 /** Tells each hint as soon as it is known, the quickest first. */
 export async function findHints(lab: Laboratory, tree: string, tell: (hint: string) => Promise<void>): Promise<void> {
   const { probes, mutants, removedExports } = lab.analysis;
-  if (removedExports.length > 0)
-    await tell(
-      `Removed exports: ${listed(
-        removedExports.map(({ name, file }) => `\`${name}\` from ${file}`),
-        8,
-      )}.`,
-    );
+  const removed = removedExports.map(({ name, file }) => `\`${name}\` from ${file}`);
+  if (removed.length > 0) await tell(`Removed exports: ${listed(removed, 8)}.`);
 
   const suites = lab.checks.filter(
     ({ kind, cwd }) => kind === 'test' && probes.some(({ file }) => contains(cwd, file)),
@@ -42,7 +36,7 @@ export async function findHints(lab: Laboratory, tree: string, tell: (hint: stri
     for (const probe of probed.reached) reached.add(probe);
   }
   const unrun = probes.filter((probe) => !reached.has(probe));
-  if (controls.length > 0 && unrun.length > 0) await tell(`Changed lines that no test runs: ${linesOf(unrun)}.`);
+  if (controls.length > 0 && unrun.length > 0) await tell(`Changed lines that no test runs: ${describePlaces(unrun)}.`);
 
   for (const { file, line, was, now, content } of controls.length > 0 ? mutants : []) {
     if (unrun.some((probe) => probe.file === file && probe.line === line)) continue;
@@ -75,5 +69,5 @@ export async function unrunRemovals(submission: Submission): Promise<string | un
       unrun = unrun.filter((probe) => !reached.includes(probe));
     }
   }
-  return unrun.length > 0 ? linesOf(unrun) : undefined;
+  return unrun.length > 0 ? describePlaces(unrun) : undefined;
 }

@@ -9,7 +9,15 @@ import { isCache, isOutput } from '../workspace/files/generated.ts';
 import { type Change, openSnapshots } from '../workspace/history/snapshots.ts';
 import { type Baseline, readBaseline } from './baseline.ts';
 import { fixedTests, hasNewFailure } from './comparison.ts';
-import { type CheckResult, isUnreliable, resultFor, StoredResult, succeeded, withOldKeys } from './evidence.ts';
+import {
+  type CheckResult,
+  isBuild,
+  isUnreliable,
+  resultFor,
+  StoredResult,
+  succeeded,
+  withOldKeys,
+} from './evidence.ts';
 import { outsideChanged } from './outside-inputs.ts';
 import { conditionsOf } from './result-cache.ts';
 import { type GateSetup, runCheck } from './run-check.ts';
@@ -93,7 +101,6 @@ async function carriedOver(setup: GateSetup, latest: Latest, tree: string): Prom
 }
 
 const pathsOf = (changes: Change[]) => changes.map(({ path }) => path);
-const isBuild = ({ kind }: Check) => kind === 'build';
 
 function dueChecks(checks: Check[], known: Latest, { epoch, judging, isBlamed }: Request): Check[] {
   // Handing in the same files again disputes a failure. One more try tells whether it is flaky.

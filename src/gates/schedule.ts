@@ -1,10 +1,11 @@
 import { availableParallelism } from 'node:os';
 import type { Check } from '../checks/check.ts';
+import { allFinished } from '../collections.ts';
 import { languageOf, type RoleGlobs, roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
 import { openLedger } from '../workspace/history/ledger.ts';
 import { type Change, openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
-import { type CheckResult, succeeded } from './evidence.ts';
+import { type CheckResult, isBuild, succeeded } from './evidence.ts';
 import type { GateSetup } from './run-check.ts';
 
 // Running checks on the project itself: in which order, and what becomes of the files that they write.
@@ -29,16 +30,14 @@ async function runTogether(checks: Check[], run: Plan['run']): Promise<CheckResu
   const worker = async () => {
     for (const [index, check] of queue) results[index] = await run(check);
   };
-  // Wait for every worker even if one rejects, so that nothing is still running when the caller goes on.
-  const workers = await Promise.allSettled(Array.from({ length: Math.max(4, availableParallelism()) }, worker));
-  for (const ended of workers) if (ended.status === 'rejected') throw ended.reason;
+  await allFinished(Array.from({ length: Math.max(4, availableParallelism()) }, worker));
   return results;
 }
 
 /** Builds one at a time, then the rest together. Those may share a port or a folder, so a failure is confirmed alone. */
 export async function runInOrder(checks: Check[], plan: Plan): Promise<CheckResult[]> {
   const results: CheckResult[] = [];
-  for (const build of checks.filter(({ kind }) => kind === 'build')) results.push(await plan.run(build));
+  for (const build of checks.filter(isBuild)) results.push(await plan.run(build));
   if (results.some(plan.stopsAfter)) return results;
 
   const others = checks.filter(({ kind }) => kind !== 'build');
@@ -95,7 +94,7 @@ export async function runOnProject(
 ): Promise<Outcome> {
   const { place, runDir, checks, config } = setup;
   const [snapshots, ledger] = [openSnapshots(place, runDir), openLedger(place, runDir)];
-  const hasBuild = checks.some(({ kind }) => kind === 'build');
+  const hasBuild = checks.some(isBuild);
   const snapshot = (from: string, unwanted: (path: string) => boolean) => {
     const touched = new Set(ledger.touched());
     return snapshotWithout(snapshots, from, (path) => unwanted(path) && !touched.has(path));

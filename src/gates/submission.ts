@@ -1,4 +1,4 @@
-import type { Check } from '../checks/check.ts';
+import { memoized } from '../collections.ts';
 import { openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
 import type { CheckResult } from './evidence.ts';
 import { type Experiments, withExperiments } from './experiments.ts';
@@ -28,7 +28,9 @@ export async function inLaboratory<T>(
   use: (lab: Laboratory) => Promise<T>,
 ): Promise<T> {
   const { place, runDir, base, checks, config } = setup;
-  const snapshots = listingOnce(openSnapshots(place, runDir));
+  const stored = openSnapshots(place, runDir);
+  // Several rules list the same two trees, which in a large project takes longer than the rules do.
+  const snapshots = { ...stored, list: memoized(stored.list) };
   const subject = { root: place.root, snapshots, base, tree, changes, checks, uncounted, roles: config.roles };
   const analysis = await analyse(subject, signal);
   const undone = changes.map((change) => ({ ...change, kind: reversed[change.kind] }));
@@ -39,17 +41,6 @@ export async function inLaboratory<T>(
   return withExperiments({ setup, snapshots, unversioned }, signal, (experiments) =>
     use({ ...setup, ...experiments, snapshots, analysis, analyseUndoing, analyseWhole, unversioned }),
   );
-}
-
-/** Several rules list the same two trees, which in a large project takes longer than the rules do. */
-function listingOnce(snapshots: Snapshots): Snapshots {
-  const listings = new Map<string, Promise<string[]>>();
-  const list = (tree: string) => {
-    const listing = listings.get(tree) ?? snapshots.list(tree);
-    listings.set(tree, listing);
-    return listing;
-  };
-  return { ...snapshots, list };
 }
 
 /** A change that has no new failure, as the rules in `run-rules` see it. */
@@ -68,5 +59,3 @@ export const changedTests = ({ files }: Analysis) =>
   files.filter((file) =>
     isTestMaterial(file) ? file.changesMeaning && file.kind !== 'deleted' : file.withNewTests !== undefined,
   );
-
-export const buildsAmong = (checks: Check[]) => checks.filter(({ kind }) => kind === 'build');

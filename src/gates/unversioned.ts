@@ -3,6 +3,7 @@ import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { cacheNames, dependencyFolders, editorFolders, repositoryFolders } from '../workspace/files/generated.ts';
 import { entryAt } from '../workspace/files/lookup.ts';
+import { foldersAboveAll } from '../workspace/files/paths.ts';
 
 // The files that are on disk but in no snapshot, and when they changed.
 
@@ -43,10 +44,7 @@ const toolOutput = /(^|\/)(target|coverage|htmlcov)$/;
 
 export async function findUnversioned(root: string, runDir: string, snapshotFiles: string[]): Promise<Unversioned> {
   const versioned = new Set(snapshotFiles);
-  const folders = new Set(['.']);
-  for (const path of versioned) {
-    for (let folder = posix.dirname(path); !folders.has(folder); folder = posix.dirname(folder)) folders.add(folder);
-  }
+  const folders = new Set(['.', ...foldersAboveAll(snapshotFiles)]);
   const entriesIn = async (folder: string) =>
     (await readdir(join(root, folder), { withFileTypes: true }).catch(() => [])).map((entry) => ({
       path: folder === '.' ? entry.name : `${folder}/${entry.name}`,

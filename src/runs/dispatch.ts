@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Phase } from '../catalog/workflow.ts';
+import { mapStrings } from '../collections.ts';
 import { parseArguments } from '../engine/arguments.ts';
 import { parseOutput } from '../engine/outputs.ts';
 import { permit, scopeObjection } from '../engine/permissions.ts';
@@ -149,8 +150,4 @@ async function handIn(
 }
 
 /** The journal says what was done. File contents are in the diff. */
-function abridged(input: Record<string, unknown>): unknown {
-  const cut = (_: string, value: unknown) =>
-    typeof value === 'string' && value.length > 300 ? `${value.slice(0, 300)}…` : value;
-  return JSON.parse(JSON.stringify(input, cut));
-}
+const abridged = (input: unknown) => mapStrings(input, (text) => (text.length > 300 ? `${text.slice(0, 300)}…` : text));

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { dropDeadJobs } from '../engine/jobs.ts';
 import { assertIdle } from '../engine/permissions.ts';
 import type { Run } from '../engine/run.ts';
+import { checkoutOf } from '../engine/run.ts';
 import { Refusal, unlessRefused } from '../refusal.ts';
 import { claimsIn, withLock } from '../store/locks.ts';
 import { namesIn } from '../workspace/files/lookup.ts';
@@ -15,7 +16,6 @@ import { commit, type OpenRun, openWith } from './open.ts';
 
 const folderOf = (host: Host) => join(host.settings.home, 'holds');
 const holdersIn = (host: Host) => namesIn(folderOf(host)).filter((name) => !name.includes('.'));
-const rootOf = (run: Run) => run.checkout ?? run.project;
 
 /**
  * Gives a run its checkout, and does `take` before any other can ask. A holder that has been idle for ten minutes is
@@ -28,14 +28,15 @@ export function holdTree<T>(host: Host, run: Run, take: () => T | Promise<T>): P
     const rivals = holdersIn(host).flatMap((id) => {
       const holder = id === run.id ? undefined : stillEditing(host, id);
       if (!holder) release(id);
-      const overlaps = holder && (contains(rootOf(holder), rootOf(run)) || contains(rootOf(run), rootOf(holder)));
+      const overlaps =
+        holder && (contains(checkoutOf(holder), checkoutOf(run)) || contains(checkoutOf(run), checkoutOf(holder)));
       // Without its set-up a run can be neither continued nor cancelled, so it holds nothing.
       const setup = overlaps && unlessRefused(() => host.store.setup(id));
       return holder && setup ? [{ holder, setup }] : [];
     });
     for (const { holder } of rivals) {
       if (holder.ending || isBeingUndone(host, holder)) {
-        throw new Refusal(`Run ${holder.id} is being undone in ${rootOf(holder)}. Call again in a moment.`);
+        throw new Refusal(`Run ${holder.id} is being undone in ${checkoutOf(holder)}. Call again in a moment.`);
       }
       assertIdle(holder, new Date().toISOString());
     }
@@ -52,7 +53,7 @@ export function holdTree<T>(host: Host, run: Run, take: () => T | Promise<T>): P
 export function holderOf(host: Host, { root }: Place): OpenRun | undefined {
   const holder = holdersIn(host)
     .map((id) => stillEditing(host, id))
-    .find((run) => run && rootOf(run) === root);
+    .find((run) => run && checkoutOf(run) === root);
   return holder && unlessRefused(() => openWith(host, holder, host.store.setup(holder.id)));
 }
 

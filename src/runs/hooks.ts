@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { toolAliases } from '../catalog/agent.ts';
 import type { HookEvent } from '../catalog/hooks.ts';
 import type { Phase } from '../catalog/workflow.ts';
-import { Refusal } from '../refusal.ts';
+import { attempt, Refusal } from '../refusal.ts';
 import type { ToolResult } from '../tools/tool.ts';
 import { clip } from '../wording.ts';
 import type { FileWrite } from '../workspace/files/edits.ts';
@@ -179,7 +179,7 @@ async function runCommands(
   };
 }
 
-const shortened = (text: string) => clip(text.trim(), 2000, 'cut');
+const shortened = (text: string) => clip(text.trim(), 2000, 'Run the hook to see it all.');
 
 function verdictOf(exit: Exit, hook: string, event: HookEvent): HookVerdict {
   const objecting = (reason = '') => ({
@@ -192,7 +192,7 @@ function verdictOf(exit: Exit, hook: string, event: HookEvent): HookVerdict {
     const cause = exit.timedOut ? 'ran past its deadline' : `exited with ${exit.exitCode}`;
     return { context: [], failures: [`The ${hook} ${cause}. ${shortened(exit.stderr)}`.trimEnd()] };
   }
-  const reply = replyIn(exit.stdout);
+  const reply = attempt(() => Reply.parse(JSON.parse(exit.stdout)));
   const specific = reply?.hookSpecificOutput;
   if (reply?.decision === 'block') return objecting(reply.reason);
   if (reply?.continue === false) return objecting(reply.stopReason);
@@ -203,12 +203,4 @@ function verdictOf(exit: Exit, hook: string, event: HookEvent): HookVerdict {
   const opensRun = event === 'SessionStart' || event === 'UserPromptSubmit';
   const context = shortened(specific?.additionalContext ?? (opensRun && !reply ? exit.stdout : ''));
   return { context: context ? [context] : [], failures: [] };
-}
-
-function replyIn(stdout: string) {
-  try {
-    return Reply.parse(JSON.parse(stdout));
-  } catch {
-    return undefined;
-  }
 }

@@ -3,6 +3,7 @@ import type { ApiSettings } from '../agents/assignment.ts';
 import { type Catalog, openCatalog } from '../catalog/catalog.ts';
 import type { Vocabulary } from '../catalog/chart.ts';
 import type { Workflow } from '../catalog/workflow.ts';
+import { mapValues } from '../collections.ts';
 import { actions, guards } from '../engine/guards.ts';
 import type { Worker } from '../engine/jobs.ts';
 import type { Job } from '../engine/run.ts';
@@ -79,12 +80,9 @@ export function networkOf({ settings }: Host, place: Place): Network {
   return settings.allowNetwork ? { ...noNetwork, all: true } : readMemory(place).granted;
 }
 
-const paramsOf = (named: typeof guards | typeof actions) =>
-  Object.fromEntries(Object.entries(named).map(([name, { params }]) => [name, params]));
-
 const vocabulary: Vocabulary = {
-  guards: paramsOf(guards),
-  actions: paramsOf(actions),
+  guards: mapValues(guards, ({ params }) => params),
+  actions: mapValues(actions, ({ params }) => params),
   tools: Object.fromEntries(tools.map((tool) => [tool.name, tool])),
 };
 

@@ -1,5 +1,6 @@
 import { outputsOf } from '../engine/outputs.ts';
 import type { Run } from '../engine/run.ts';
+import { changedFiles } from '../engine/run.ts';
 import { runUri } from '../engine/uris.ts';
 import { viewOf } from '../engine/view.ts';
 import { messageOf, Refusal } from '../refusal.ts';
@@ -29,7 +30,7 @@ export async function recordEnding(open: OpenRun, run: Run): Promise<void> {
     ] as const;
     const others = memory.history.filter((message) => message.run !== run.id);
     memory.history = [...others, ...messages].slice(-history.messages);
-    const files = [...new Set([...run.touched_files, ...(run.change?.files ?? [])])];
+    const files = changedFiles(run);
     if (!run.base || files.length === 0 || !/fix|feature/.test(run.kind ?? '') || run.ending === 'completed') return;
     const isShown = run.evidence?.tree === run.tree && run.evidence?.shown_by.length;
     memory.unshown = isShown ? undefined : { run: run.id, base: run.base, files };

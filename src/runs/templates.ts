@@ -1,20 +1,19 @@
 import Mustache from 'mustache';
 import type { Phase } from '../catalog/workflow.ts';
+import { mapValues } from '../collections.ts';
 import { activePhases } from '../engine/chart.ts';
 import { outputsOf, summaryOf } from '../engine/outputs.ts';
 import { type Run, stateOf, statusOf } from '../engine/run.ts';
 import { redactAll } from '../redact.ts';
 import { readMemory } from '../store/memory.ts';
 import type { JournalEntry } from '../store/runs.ts';
+import { jsonEscape } from '../visible.ts';
 import { readStateFile } from '../workspace/files/state-folder.ts';
 import type { OpenRun } from './open.ts';
 
 /** JSON is YAML, and stays on one line, so no text can end the front matter or add a key to it. */
 function quote(value: unknown): string {
-  return JSON.stringify(value).replace(
-    /[\u007f-\u009f\u2028\u2029\ufeff<]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return JSON.stringify(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff<]/g, jsonEscape);
 }
 
 /** Fills in a state or report file's Mustache template. `{{x}}` gives a quoted value, and `{{{x}}}` plain text. */
@@ -45,12 +44,7 @@ export function renderTemplate(open: OpenRun, run: Run, file: string, journal: J
     facts: Object.assign({}, run.inputs, ...outputs.map(({ output }) => output)),
     phases,
     parallel: { ...groupOf(regions), count: regions.length, phases: regions },
-    recall: Object.fromEntries(
-      Object.entries(workflow.chart.meta?.recall ?? {}).map(([input, report]) => [
-        input,
-        recallOf(open, run, input, report),
-      ]),
-    ),
+    recall: mapValues(workflow.chart.meta?.recall ?? {}, (report, input) => recallOf(open, run, input, report)),
     log: journal
       .filter(({ event }) => event === 'phase' || event === 'status')
       .slice(-200)

@@ -49,6 +49,13 @@ test('the opening hooks add to the first brief, or keep a run from starting', as
   expect(first.active[0].brief).toMatch(/not in the project: src\/bil.js\)\nBranch is main/);
 });
 
+test("a hook's long objection is cut, with the way to the rest", async () => {
+  const server = await connect(hookedShop({ UserPromptSubmit: 'seq 5000 >&2; exit 2' }));
+  expect(await server.refusal('orchestrate', { task: 'Fix it' })).toContain(
+    'characters cut. Run the hook to see it all.]',
+  );
+});
+
 test("PreToolUse refuses the calls that it matches, by Claude Code's tool names too", async () => {
   const project = hookedShop({
     PreToolUse: { matcher: 'Edit|Write', command: '! grep -q bill.js || { echo Frozen >&2; exit 2; }' },

@@ -7,8 +7,9 @@ import { contains } from '../../workspace/files/projects.ts';
 import { gitList } from '../../workspace/history/git.ts';
 import { asideFiles } from '../../workspace/history/scope.ts';
 import type { Remark } from '../evidence.ts';
+import { isBuild } from '../evidence.ts';
 import { furtherFailure } from '../experiments.ts';
-import { buildsAmong, type Submission } from '../submission.ts';
+import type { Submission } from '../submission.ts';
 import { type FileOnDisk, filesChangedSince } from '../unversioned.ts';
 
 const readable = /\.(jsonc?|ya?ml|toml|ini|cfg|conf|properties|csv|txt|sh|mk)$|(^|\/)\.env[^/]*$/;
@@ -23,7 +24,7 @@ async function changedAndIgnored({ place, runDir, config, checks, after, unversi
   const testsBegan = Math.min(...after.map(({ startedAt }) => startedAt ?? Number.POSITIVE_INFINITY));
   const isOutput = ({ path, stats }: FileOnDisk) => {
     const isFresh = stats.ctimeMs > testsBegan;
-    if (compiled.test(path) || (buildsAmong(checks).length > 0 && built.test(path))) return true;
+    if (compiled.test(path) || (checks.some(isBuild) && built.test(path))) return true;
     if (languageOf(path)) return report.test(path) && isFresh;
     const isData = readable.test(path) || !/source|doc/.test(roleOf(path, config.roles));
     return !isData || report.test(path) || (aside.has(path) && isFresh);
@@ -48,7 +49,7 @@ export async function ignoredFiles(submission: Submission): Promise<Remark[]> {
   if (omitted.length === 0) return [];
 
   // Files that the checks themselves write come back in the copy, so only the others can make a difference.
-  const inOrder = [...new Set([...buildsAmong(checks), ...checks])];
+  const inOrder = [...new Set([...checks.filter(isBuild), ...checks])];
   const without = await experiment({ tree: round.tree, omitted }, inOrder);
   if (without.every(({ exit_code }) => exit_code === 0)) return [];
   const controls = await experiment({ tree: round.tree }, inOrder);

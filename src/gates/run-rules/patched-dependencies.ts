@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
-import { lstatSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { entryAt } from '../../workspace/files/lookup.ts';
 import type { Remark } from '../evidence.ts';
 import type { Submission } from '../submission.ts';
 import { type FileOnDisk, filesChangedSince, namesIn } from '../unversioned.ts';
@@ -22,7 +23,7 @@ const linkingMs = 10_000;
 export async function patchedDependencies({ place: { root }, unversioned }: Pick<Submission, 'place' | 'unversioned'>) {
   const { dependencies, since } = unversioned;
   const installedAt = Math.max(
-    ...dependencies.flatMap((folder) => receipts.map((name) => timesOf(join(root, folder, name))?.ctimeMs ?? 0)),
+    ...dependencies.flatMap((folder) => receipts.map((name) => entryAt(join(root, folder, name))?.ctimeMs ?? 0)),
   );
   const found: Remark[] = [];
   for (const folder of dependencies) {
@@ -43,12 +44,8 @@ export async function patchedDependencies({ place: { root }, unversioned }: Pick
   return found;
 }
 
-function timesOf(path: string) {
-  return lstatSync(path, { throwIfNoEntry: false });
-}
-
 function isNew(folder: string, since: number): boolean {
-  const times = timesOf(folder);
+  const times = entryAt(folder);
   return times !== undefined && (times.birthtimeMs || times.ctimeMs) > since;
 }
 

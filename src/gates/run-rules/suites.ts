@@ -5,10 +5,10 @@ import type { Check } from '../../checks/check.ts';
 import { attempt } from '../../refusal.ts';
 import { isSuite } from '../../workspace/files/classify.ts';
 import { isOutput } from '../../workspace/files/generated.ts';
-import { type CheckResult, testsThat } from '../evidence.ts';
+import { type CheckResult, isBuild, testsThat } from '../evidence.ts';
 import { furtherFailure, type Variant } from '../experiments.ts';
 import { type Analysis, probed } from '../rules/analysis.ts';
-import { buildsAmong, type Laboratory } from '../submission.ts';
+import type { Laboratory } from '../submission.ts';
 import { filesChangedSince } from '../unversioned.ts';
 
 // Running one test check in a copy: how little of it will do, and which probes its tests reach.
@@ -17,7 +17,7 @@ import { filesChangedSince } from '../unversioned.ts';
 export type Steps = [...Check[], Check];
 
 /** Cargo's test command builds for itself. */
-const buildsFor = ({ checks }: Laboratory) => buildsAmong(checks).filter(({ toolchain }) => toolchain !== 'rust');
+const buildsFor = ({ checks }: Laboratory) => checks.filter(isBuild).filter(({ toolchain }) => toolchain !== 'rust');
 
 export const wholeSuite = (lab: Laboratory, check: Check): Steps => [...buildsFor(lab), check];
 

@@ -1,3 +1,4 @@
+import { groupBy } from '../../collections.ts';
 import { listed } from '../../wording.ts';
 import { isChore, languageOf } from '../../workspace/files/classify.ts';
 import { contains } from '../../workspace/files/projects.ts';
@@ -68,9 +69,7 @@ export async function measureReach(
 }
 
 export function remarksOnReach({ unrun }: Reach): Remark[] {
-  const files = [...new Set(unrun.map(({ file }) => file))];
-  return files.map((file) => {
-    const own = unrun.filter((each) => each.file === file);
+  return [...groupBy(unrun, ({ file }) => file)].map(([file, own]) => {
     const message = `No test runs the changed ${listed(own.map(({ name }) => `\`${name}\``))} in ${file}.`;
     return { rule: 'unrun-functions', file, line: own[0]?.line, message };
   });
