@@ -137,6 +137,7 @@ export function advance(
 function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening | undefined {
   switch (event.type) {
     case 'started':
+      run.roles = setup.config.roles;
       run.started_at = run.updated_at;
       return { event: 'start', workflow: run.workflow, task: run.task, inputs: run.inputs };
 
@@ -182,8 +183,10 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
 
     case 'judged': {
       if (stateOf(run, event.phase).status !== 'in_progress') return;
-      run.evidence = event.evidence;
       const { tree, verdict, reasons } = event.evidence;
+      // Only the first judgement of a tree looks for these, and a review that it asked for may not have opened yet.
+      const removals = run.evidence?.tree === tree ? run.evidence.unrun_removals : undefined;
+      run.evidence = { ...event.evidence, unrun_removals: event.evidence.unrun_removals ?? removals };
       const checks = event.evidence.checks.map(({ name, outcome, exit_code, log }) => ({
         name,
         outcome,

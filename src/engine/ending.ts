@@ -63,7 +63,7 @@ function againstCompleted(run: Run, { tree, unseen = [] }: FinalFiles, wrote: bo
   // Only the gate can tell that a source file changed in nothing but its comments.
   const isCleared = evidence?.code_changed === false && evidence.tree === run.tree;
   const code = [...(run.change?.files ?? []).filter((path) => !isOutput(path) && !isCleared), ...unseen].filter(
-    (path) => roleOf(path) !== 'doc',
+    (path) => roleOf(path, run.roles) !== 'doc',
   );
   if (code.length > 0) return [`Code changed, and no gate passed it: ${listed(code)}.`];
   return wrote && tree !== run.tree ? ['Files changed as the run ended.'] : [];

@@ -104,7 +104,9 @@ export function uncovered(run: Run, paths: string[], entries: string[]): string[
 /** Those of `paths` that the run may not edit. It may always edit tests, and any file if it has no `editable_files`. */
 export function outOfScope(run: Run, paths: string[]): string[] {
   const editable = meaningsOf(run).editable_files;
-  return editable ? uncovered(run, paths, editable).filter((path) => !/test|fixture/.test(roleOf(path))) : [];
+  return editable
+    ? uncovered(run, paths, editable).filter((path) => !/test|fixture/.test(roleOf(path, run.roles)))
+    : [];
 }
 
 /** The last word of the agents who did the work, as opposed to those who judged it. */

@@ -89,6 +89,8 @@ export const Run = z.object({
   project: z.string(),
   /** Where its files are, if not in the project's own folder. */
   checkout: z.string().optional(),
+  /** The config's `roles`, for guards and permissions, which see only the run. */
+  roles: Config.shape.roles.optional(),
   driver: Driver,
   task: z.string(),
   inputs: Output,

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { advance, enterChart } from '../../src/engine/advance.ts';
+import { outOfScope } from '../../src/engine/outputs.ts';
 import { statusOf } from '../../src/engine/run.ts';
 import { catalogOf } from '../../src/runs/host.ts';
 
@@ -114,4 +115,24 @@ test('a grant of the network has the baseline taken again, and a no lets the pha
   ]);
   const decided = (allowed) => jobsOf(after(asking, { type: 'decided', question: asking.question.id, allowed }));
   expect([decided(true), decided(false)]).toEqual([['baseline', 'prepare implementation'], ['prepare implementation']]);
+});
+
+test('a second judgement of the same files keeps what the reviewer is to be told', () => {
+  const judging = (more) => ({
+    type: 'judged',
+    phase: 'verification',
+    evidence: { ...evidence('new', 'passed'), ...more },
+  });
+  const first = judging({ unrun_removals: 'a.js:3' });
+  expect(after(atGate, first, judging({})).evidence.unrun_removals).toBe('a.js:3');
+  expect(after(atGate, first, judging({ tree: 'newer' })).evidence.unrun_removals).toBeUndefined();
+});
+
+test("a project's roles decide which files are tests, and so outside any scope", () => {
+  const planning = { status: 'completed', visit: 1, output: { editable_files: ['src/a.js'] } };
+  const scoped = { ...editing, phases: { ...editing.phases, planning } };
+  const paths = ['checks/a.js', 'lib/test/b.js'];
+  expect(outOfScope(scoped, paths)).toEqual(['checks/a.js']);
+  const roles = { test: ['checks/*.js'], source: ['lib/test/**'] };
+  expect(outOfScope({ ...scoped, roles }, paths)).toEqual(['lib/test/b.js']);
 });
