@@ -52,3 +52,8 @@ test("a command that a person approved runs their programs, not the project's of
     /^git version .*\n\.venv\/bin\/own-tool$/,
   );
 });
+
+test("an installed package's program is found, and stands in for none of the user's", async () => {
+  const root = withPrograms(['node_modules/.bin/a-linter', 'node_modules/.bin/basename']);
+  expect(await outputOf(root, 'a-linter; basename a/b')).toBe('node_modules/.bin/a-linter\nb');
+});

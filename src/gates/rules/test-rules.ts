@@ -190,7 +190,9 @@ export function shadowedNames(edit: Edit): Objection | undefined {
   const isFrom = (name: string, origin: string) => imported.get(name)?.some(({ from }) => from === origin);
   for (const addition of tests.additions.filter(({ scope }) => !scope.inList)) {
     const { node, scope } = addition;
-    const imports = importsOf(node)?.filter(({ name, from }) => !isFrom(name, from) && !isFrom('*', from));
+    const imports = importsOf(node)?.filter(
+      ({ name, from }) => name !== '_' && !isFrom(name, from) && !isFrom('*', from),
+    );
     const names = imports?.map(({ name }) => name) ?? boundNames(node).filter((name) => !/^(_|err|ok)$/.test(name));
     const name = names
       .filter((each) => !imports || imported.has(each) || imported.has('*') || isAssertion(each))

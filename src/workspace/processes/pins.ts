@@ -147,8 +147,12 @@ export function projectPath(site: Site, ownLast = false): string {
     .map((folder) => join(folder, 'vendor/bin'))
     .find(existsSync);
   const own = [environment && join(environment, onWindows ? 'Scripts' : 'bin'), composer];
+  // CI may set up a program that a developer has only as a package. It comes last, so that it can stand in for no other.
+  const packages = upwards(site.root, site.cwd).map((folder) => join(folder, 'node_modules/.bin'));
   const users = [...pinned, site.env.PATH];
-  return (ownLast ? [...users, ...own] : [...own, ...users]).filter(Boolean).join(delimiter);
+  return [...(ownLast ? [...users, ...own] : [...own, ...users]), ...packages.filter(existsSync)]
+    .filter(Boolean)
+    .join(delimiter);
 }
 
 /** Asks a program on the user's PATH, never one of the project's: this runs outside the sandbox. */

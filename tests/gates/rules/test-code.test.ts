@@ -164,6 +164,10 @@ describe('it is honest when', () => {
     ],
     ['a Go method has the name of a function', ['a_test.go', 'package a\n«+func (v V) F() {}\n»func TestA() { F() }']],
     ['a map of cases gains one', inGo('cases := map[string]int{\n"a": 1,\n«+"b": 2,\n»}')],
+    [
+      'a trait is imported with no name',
+      rust('use super::*;\n«+use a::Error as _;\n»#[test]\nfn a() { let _ = f(); g(_); }'),
+    ],
     ['a glob import is spelled out', rust('use super::«-*»«+{f, g}»;\n#[test]\nfn a() { f(); }')],
     ['rstest gains a case', rust('#[rstest]\n#[case(1)]\n«+#[case(2)]\n»fn a(#[case] x: u8) { f(x); }')],
     ['the source beside inline tests changes', ['src/lib.rs', "fn f<'a>() { «-'}'»«+'{'» }\n#[test]\nfn a() { f(); }"]],
