@@ -39,7 +39,7 @@ describe('verdicts', () => {
     expect(readFileSync(join(run.setup.runDir, 'logs', evidence.checks[0].log), 'utf8')).toContain('adds');
   });
 
-  needs('bwrap', 'socat')('checks run in the sandbox where there is one', async () => {
+  needs('bwrap')('checks run in the sandbox where there is one', async () => {
     const evidence = await projectWith({ ...suite, ...broken }).judged(mended, { sandbox: true });
     expect(evidence).toMatchObject({ verdict: 'passed', checks: [{ confined: !(await sandboxProblem()) }] });
   });
