@@ -134,6 +134,15 @@ test.runIf(process.platform === 'linux')(
   },
 );
 
+test.runIf(process.platform === 'linux')(
+  'with no sandbox, the first reply says which promises do not hold',
+  async () => {
+    const { server } = await opened({}, await withOnly('node', 'git'));
+    const { notes } = await server.call('orchestrate', { task: 'Fix split' });
+    expect(notes).toContainEqual(expect.stringMatching(/bubblewrap.*can reach the network, read secret files/s));
+  },
+);
+
 test('with no git, an editing run is refused with the remedy, and a question is still answered', async () => {
   const { server } = await opened({}, await withOnly('node'));
   expect(await server.refusal('orchestrate', { task: 'Fix split' })).toMatch(/git is not on PATH.*Install it/);
