@@ -4,7 +4,7 @@ import { folderWith } from '../support/folders.ts';
 import { needs } from '../support/programs.ts';
 import { calling, shopWithModel } from '../support/shop-model.ts';
 import { runCli, startCli } from '../support/terminal.ts';
-import { startUi } from '../view/ui.ts';
+import { startUi } from '../support/ui.ts';
 
 const onTerminal = needs('script');
 

@@ -1,6 +1,10 @@
 import { readdirSync, readFileSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { isToolVisibilityAppOnly } from '@modelcontextprotocol/ext-apps/app-bridge';
+import {
+  getToolUiResourceUri,
+  isToolVisibilityAppOnly,
+  RESOURCE_MIME_TYPE,
+} from '@modelcontextprotocol/ext-apps/app-bridge';
 import { expect, test } from 'vitest';
 import { awaitingApproval, withApps } from '../support/approval.ts';
 import { largeStore } from '../support/large-store.ts';
@@ -15,6 +19,18 @@ async function waiting() {
   const { question, ...rest } = await awaitingApproval('', withApps);
   return { ...rest, decision: { run: rest.run.id, question: question.id, allow: true } };
 }
+
+test("commands name the page, and the page's own tool only reads", async () => {
+  const { client } = await connect(shop());
+  const { tools } = await client.listTools();
+  const uri = getToolUiResourceUri(tools.find(({ name }) => name === 'orchestrate'));
+  expect((await client.readResource({ uri })).contents).toMatchObject([
+    { mimeType: RESOURCE_MIME_TYPE, text: expect.stringMatching(/^<!doctype/) },
+  ]);
+  expect(tools.filter(isToolVisibilityAppOnly)).toMatchObject([
+    { name: 'run_view', annotations: { readOnlyHint: true } },
+  ]);
+});
 
 test('the deciding tool is listed for the page alone, and only to a client that declared MCP Apps', async () => {
   const toolsFor = async (options) => (await (await connect(shop(), options)).client.listTools()).tools;

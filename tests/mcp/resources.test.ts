@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.ts';
 import { connect, rightFix, shop } from '../support/server.ts';
-import { startUi } from '../view/ui.ts';
+import { startUi } from '../support/ui.ts';
 import { noticesOf } from './notices.ts';
 
 const resourcesChanged = 'notifications/resources/list_changed';

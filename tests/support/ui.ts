@@ -1,4 +1,4 @@
-import { startCli } from '../support/terminal.ts';
+import { startCli } from './terminal.ts';
 
 /** Starts `gatechart ui`, and gives the address that it printed. */
 export async function startUi(options, args = []) {

@@ -1,16 +1,12 @@
 import { fileURLToPath } from 'node:url';
-import {
-  getToolUiResourceUri,
-  isToolVisibilityAppOnly,
-  RESOURCE_MIME_TYPE,
-} from '@modelcontextprotocol/ext-apps/app-bridge';
+import { getToolUiResourceUri } from '@modelcontextprotocol/ext-apps/app-bridge';
 import { buildSync } from 'esbuild';
-import { expect, test } from 'vitest';
-import { awaitingApproval, awaitingPermission, withApps } from '../support/approval.ts';
-import { largeStore } from '../support/large-store.ts';
-import { needs } from '../support/programs.ts';
-import { connect, shop } from '../support/server.ts';
-import { shopWithModel } from '../support/shop-model.ts';
+import { expect } from 'vitest';
+import { awaitingApproval, awaitingPermission, withApps } from '../../support/approval.ts';
+import { largeStore } from '../../support/large-store.ts';
+import { needs } from '../../support/programs.ts';
+import { connect, shop } from '../../support/server.ts';
+import { shopWithModel } from '../../support/shop-model.ts';
 import { button, newPage, region, showsStatus } from './browser.ts';
 
 const inBrowser = needs('chromium');
@@ -41,18 +37,6 @@ async function host({ client }, name: string, args: object) {
     );
   return { page, app: page.frameLocator('iframe'), call };
 }
-
-test("commands name the page, and the page's own tool only reads", async () => {
-  const { client } = await connect(shop());
-  expect(await appOf(client, 'orchestrate')).toMatchObject({
-    mimeType: RESOURCE_MIME_TYPE,
-    text: expect.stringMatching(/^<!doctype/),
-  });
-  const { tools } = await client.listTools();
-  expect(tools.filter(isToolVisibilityAppOnly)).toMatchObject([
-    { name: 'run_view', annotations: { readOnlyHint: true } },
-  ]);
-});
 
 inBrowser(
   "in a host, the page shows its call's run, takes an answer, tells the model, and follows the theme",

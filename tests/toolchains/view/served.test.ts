@@ -1,12 +1,12 @@
 import { expect } from 'vitest';
-import { awaitingApproval } from '../support/approval.ts';
-import { writeFiles } from '../support/folders.ts';
-import { needs } from '../support/programs.ts';
-import { connect, contentOf, rightFix, shop, wrongFix } from '../support/server.ts';
-import { shopWithModel } from '../support/shop-model.ts';
-import { runCli } from '../support/terminal.ts';
+import { awaitingApproval } from '../../support/approval.ts';
+import { writeFiles } from '../../support/folders.ts';
+import { needs } from '../../support/programs.ts';
+import { connect, contentOf, rightFix, shop, wrongFix } from '../../support/server.ts';
+import { shopWithModel } from '../../support/shop-model.ts';
+import { runCli } from '../../support/terminal.ts';
+import { startUi } from '../../support/ui.ts';
 import { button, newPage, openUi, region, showsStatus } from './browser.ts';
-import { startUi } from './ui.ts';
 
 const inBrowser = needs('chromium');
 

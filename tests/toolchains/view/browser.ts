@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
-import { startUi } from './ui.ts';
+import { startUi } from '../../support/ui.ts';
 
 let launched;
 afterAll(async () => (await launched)?.close());
