@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/chart.json
 id: ask
-description: Answer a question about the project and its earlier runs, read-only.
+description: Answer a question on the project or its runs, read-only.
 meta:
   recall: { use_deep_dive: deep-dive.local.md }
   inputs:

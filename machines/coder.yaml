@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/chart.json
 id: coder
-description: A scoped code change. A harness picks the skills and editable files, a coder edits only those, and the server runs the checks.
+description: A scoped code change. Pick the files, edit only those, and the server runs the checks.
 
 initial: start
 states:

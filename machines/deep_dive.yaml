@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/chart.json
 id: deep_dive
-description: Survey a codebase with six read-only explorers and save the synthesis, which use_deep_dive feeds to later runs.
+description: Survey the codebase, read-only. use_deep_dive gives later runs the result.
 meta:
   default_task: Survey this codebase for someone who is about to change it.
   report_file: deep-dive.local.md

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/chart.json
 id: docs
-description: Write or update documentation, scoped and checked like coder.
+description: Write or update documentation, scoped and checked.
 
 initial: start
 states:

@@ -1,15 +1,15 @@
 # yaml-language-server: $schema=../schemas/chart.json
 id: orchestrate
 description: >-
-  Fix a bug or build a feature: explore, plan, implement, review, then the server runs the project's checks.
-  Returns a brief; follow it until the run ends.
+  Fix a bug or build a feature: explore, plan, implement, review, then the server runs the checks.
+  Follow its briefs until the run ends.
 meta:
   state_file: orchestration.local.md
   recall: { use_deep_dive: deep-dive.local.md }
   inputs:
     tier:
       enum: [trivial, implementation, complex, exploratory, research]
-      description: "Set if the task is clear. trivial: 1 file; implementation: 2-5; complex: more, or risky; others read only"
+      description: "If clear. trivial: 1 file; implementation: 2-5; complex: more, or risky; others read only"
     follows: { type: string, description: Earlier run to build on }
     use_deep_dive: { type: boolean }
     max_iterations: { type: integer, minimum: 1 }

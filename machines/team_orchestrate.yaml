@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/chart.json
 id: team_orchestrate
-description: Like orchestrate, but the review and the checks run in parallel.
+description: Like orchestrate, with review and checks in parallel.
 meta:
   state_file: team-orchestration.local.md
   recall: { use_deep_dive: deep-dive.local.md }

@@ -43,9 +43,9 @@ export const Text = z
 /** What every workflow takes. */
 export const StartArguments = z.object({
   task: Text.optional(),
-  project: z.string().optional().describe('Folder, if several'),
+  project: z.string().optional(),
   driver: Driver.optional(),
-  context: Text.optional().describe('What the chat adds'),
+  context: Text.optional(),
 });
 
 export type StartRequest = z.infer<typeof StartArguments> & { workflow: string; inputs?: Output };

@@ -78,7 +78,7 @@ export function undoReply({ restored, others, lost, left }: UndoResult, isDryRun
 const fixed = [
   operation({
     name: 'run_workflow',
-    description: "Start any workflow by name, the project's own too. inspect gatechart://workflows lists them.",
+    description: 'Start any workflow that inspect gatechart://workflows lists.',
     group: 'command',
     input: z.strictObject({ workflow: z.string(), ...StartArguments.shape, inputs: Output.optional() }),
     impact: 'changes',
@@ -86,8 +86,7 @@ const fixed = [
   }),
   operation({
     name: 'status',
-    description:
-      'Where a run stands; `wait` up to that many seconds until it needs you. No run: projects, checks, recent runs.',
+    description: 'Where a run stands; `wait` seconds for it to need you. No run: projects, checks, runs.',
     group: 'control',
     input: z.strictObject({ run: run.optional(), wait: z.number().min(0).optional() }),
     impact: 'reads',
@@ -98,8 +97,7 @@ const fixed = [
   }),
   operation({
     name: 'resume',
-    description:
-      "Continue a run, with the user's `answer`, or yes/no as `confirmed`, if it is waiting or blocked. Returns a brief that a fresh chat can work from.",
+    description: "Continue a run, even in a fresh chat, with the user's `answer` or `confirmed` if it asked.",
     group: 'control',
     input: z.strictObject({ run, answer: Answer.optional(), confirmed: z.boolean().optional() }),
     impact: 'changes',
@@ -124,8 +122,7 @@ const fixed = [
   }),
   operation({
     name: 'undo',
-    description:
-      "Revert what a run changed, all or nothing. `also`: others' changes to these paths too; `all`: to any. `redo`: reverse the undo.",
+    description: "Revert a run's changes. `also`: others' to these paths too; `all`: to any. `redo` reverses it.",
     group: 'control',
     input: z.strictObject({
       run,
@@ -147,8 +144,7 @@ const fixed = [
   }),
   operation({
     name: 'inspect',
-    description:
-      'Read any gatechart:// resource, paged: runs/ID/diff, /evidence, /report, /journal, logs, workflows, skills.',
+    description: 'Read a gatechart:// URI: runs/ID/diff, /evidence, /report, /journal, workflows, skills.',
     group: 'control',
     input: z.strictObject({ uri: z.string() }),
     impact: 'reads',
@@ -159,7 +155,7 @@ const fixed = [
 function agentTool(tool: Tool): Operation {
   return {
     name: tool.name,
-    description: `${tool.description} ${tool.effect === 'read' ? 'Works without a run too.' : 'Only in a run.'}`,
+    description: `${tool.description} ${tool.effect === 'read' ? 'Needs no run.' : 'In a run.'}`,
     group: 'agent',
     input: clientSchemaOf(tool),
     impact: tool.effect === 'read' ? 'reads' : tool.effect === 'control' ? 'records' : 'changes',

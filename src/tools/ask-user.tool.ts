@@ -4,7 +4,7 @@ import { defineTool } from './tool.ts';
 
 export default defineTool({
   name: 'ask_user',
-  description: 'Ask the user one question that the code cannot answer.',
+  description: 'Ask the user what the code cannot answer.',
   effect: 'control',
   input: {
     question: z.string().trim().min(1),

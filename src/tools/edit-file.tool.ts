@@ -15,7 +15,7 @@ const remedy = 'Give path, old_text and new_text, or a list of those as edits.';
 
 export default defineTool({
   name: 'edit_file',
-  description: 'Replace exact, unique text in a file; or apply many `edits`, all or none. Returns the hunks.',
+  description: 'Replace exact, unique text in a file; or many `edits`, all or none.',
   effect: 'write',
   input: {
     ...Edit.partial().shape,

@@ -6,7 +6,7 @@ import { defineTool } from './tool.ts';
 
 export default defineTool({
   name: 'read_files',
-  description: 'Read project files with line numbers; "a.ts:10-80" for a range. Shows a few hundred lines a call.',
+  description: 'Read project files or pictures; a.ts:10-80 for a range.',
   effect: 'read',
   input: { paths: z.array(z.string()).min(1) },
   async execute({ paths }, { place, run, saw, inspect }) {

@@ -4,7 +4,7 @@ import { defineTool } from './tool.ts';
 export default defineTool({
   name: 'run_command',
   description:
-    "Run a shell command in the project, sandboxed with no network. `unsandboxed` (say, to add a dependency) waits for the user's approval.",
+    'Run a shell command, sandboxed, with no network. `unsandboxed` (say, to add a dependency) asks the user.',
   effect: 'command',
   input: { command: z.string().trim().min(1), unsandboxed: z.boolean().optional() },
   execute: ({ command, unsandboxed }, { runCommand }) => runCommand(command, unsandboxed),

@@ -4,7 +4,7 @@ import { defineTool } from './tool.ts';
 
 export default defineTool({
   name: 'search',
-  description: 'Search project files by regex, with `context` lines. No pattern: list files.',
+  description: 'Search project files by regex. No pattern: list files.',
   effect: 'read',
   input: {
     pattern: z.string().optional(),

@@ -3,8 +3,7 @@ import { defineTool } from './tool.ts';
 
 export default defineTool({
   name: 'submit',
-  description:
-    'Complete a phase with the `output` that its brief asks for. To give up: phase_status "blocked", output {reason}.',
+  description: 'End a phase with the `output` its brief asks for. To give up: phase_status blocked, output {reason}.',
   effect: 'control',
   handsIn: true,
   input: { output: z.record(z.string(), z.unknown()).optional() },
