@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { stringify } from 'smol-toml';
 import { shipped } from '../installation.ts';
+import { platform } from '../platform.ts';
 import { messageOf, Refusal } from '../refusal.ts';
 import { writeDurably } from '../workspace/files/durable.ts';
 import { namesIn } from '../workspace/files/lookup.ts';
@@ -72,13 +73,10 @@ interface ClientConfig {
 }
 
 function desktopFolder(): string {
-  const { APPDATA, LOCALAPPDATA, XDG_CONFIG_HOME } = process.env;
-  if (process.platform === 'darwin') return join(homedir(), 'Library', 'Application Support');
-  if (process.platform !== 'win32') return XDG_CONFIG_HOME || join(homedir(), '.config');
-  // Installed as an MSIX package, Desktop reads its own private copy of %APPDATA%.
-  const packages = join(LOCALAPPDATA ?? join(homedir(), 'AppData', 'Local'), 'Packages');
-  const own = namesIn(packages).find((name) => name.startsWith('Claude_'));
-  return own ? join(packages, own, 'LocalCache', 'Roaming') : (APPDATA ?? join(homedir(), 'AppData', 'Roaming'));
+  const { config, data } = platform().folders(process.env);
+  // Installed as an MSIX package, Desktop on Windows reads its own private copy of %APPDATA%.
+  const own = namesIn(join(data, 'Packages')).find((name) => name.startsWith('Claude_'));
+  return own ? join(data, 'Packages', own, 'LocalCache', 'Roaming') : config;
 }
 
 export const clientConfigs: Record<string, ClientConfig> = {

@@ -13,6 +13,7 @@ import { outputsOf } from '../engine/outputs.ts';
 import { Driver, note, Output, type Run, type Setup, statusOf } from '../engine/run.ts';
 import { runUri } from '../engine/uris.ts';
 import { limits } from '../limits.ts';
+import { platform } from '../platform.ts';
 import { redactAll } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import { updateMemory } from '../store/memory.ts';
@@ -136,7 +137,7 @@ async function confinementNotes({ settings }: Host): Promise<string[]> {
       `${problem} Without it, checks and commands can reach the network, read secret files, and change files that undo does not keep: large ones, and any outside the project. Undo still covers the rest, and secrets are still blanked.`,
     ];
   }
-  if (process.platform !== 'darwin' || settings.allowNetwork) return [];
+  if (platform().sandbox !== 'seatbelt' || settings.allowNetwork) return [];
   return ['macOS has no private loopback: checks are kept only from the ports that were listening when they started.'];
 }
 

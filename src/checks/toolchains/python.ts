@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join, posix } from 'node:path';
+import { platform } from '../../platform.ts';
 import { bare, settingsOf, withFlag } from '../declared/shell.ts';
 import { type Folder, subfolder, upwards, valueIn } from './folder.ts';
 import type { Toolchain } from './toolchain.ts';
 
-const windows = process.platform === 'win32';
-const bin = windows ? 'Scripts' : 'bin';
 const manifests = [
   'pyproject.toml',
   'setup.py',
@@ -43,7 +42,8 @@ function environmentOf(folder: Folder): string | undefined {
 }
 
 function installedIn(folder: Folder, environment: string | undefined, program: string): boolean {
-  return !!environment && existsSync(join(folder.absolute, environment, bin, windows ? `${program}.exe` : program));
+  const { scripts, ending } = platform().python;
+  return !!environment && existsSync(join(folder.absolute, environment, scripts, program + ending));
 }
 
 function declaresPytest(folder: Folder): boolean {
@@ -85,7 +85,8 @@ function toolsOf(folder: Folder) {
   const environment = environmentOf(folder);
   const poetry = !environment && upwards(folder).some((each) => each.has('poetry.lock'));
   const launcher = poetry ? 'poetry run ' : '';
-  const system = windows || poetry ? `${launcher}python` : 'python3';
+  const { program, scripts: bin } = platform().python;
+  const system = poetry ? `${launcher}python` : program;
   return {
     has: (name: string) => installedIn(folder, environment, name),
     program: (name: string) => (installedIn(folder, environment, name) ? `${environment}/${bin}/` : launcher) + name,

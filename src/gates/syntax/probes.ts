@@ -1,5 +1,6 @@
 // Probes: code put before a statement, which appends a number to a file the first time that it runs.
 // They keep every line's number, need nothing installed and throw nothing.
+import { platform } from '../../platform.ts';
 import type { Definition } from './functions.ts';
 import type { Syntax } from './languages.ts';
 import { core, importsOf } from './names.ts';
@@ -86,7 +87,7 @@ const spellings: Record<Syntax, Spelling> = {
   python: {
     call: ({ id, file }) =>
       `(lambda s,o:${id} in s or(s.update({${id}:1}),(lambda f:(o.write(f,b'${id}\\n'),o.close(f)))(o.open(${file},o.O_WRONLY|o.O_APPEND|o.O_CREAT,420))))` +
-      `(__import__('sys').__dict__.setdefault('_gatechart',{}),__import__('${process.platform === 'win32' ? 'nt' : 'posix'}'))and None`,
+      `(__import__('sys').__dict__.setdefault('_gatechart',{}),__import__('${platform().python.systemModule}'))and None`,
   },
   go: {
     call: ({ id, slot, name }) => `${name}(${slot}, "${id}\\n")`,

@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
+import { platform } from '../../platform.ts';
 import { codeOf } from '../../refusal.ts';
 import { entryAt, onDisk } from './lookup.ts';
 import { temporaryIn } from './owners.ts';
@@ -57,7 +58,7 @@ export function readEntry(path: string): { content: Buffer; mode: number } {
 }
 
 export function syncFolder(folder: string): void {
-  if (process.platform === 'win32') return;
+  if (!platform().isPosix) return;
   const descriptor = fs.openSync(onDisk(folder), 'r');
   try {
     fs.fsyncSync(descriptor);

@@ -2,12 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { join } from 'node:path';
+import { platform } from '../../platform.ts';
 import { codeOf } from '../../refusal.ts';
 import { entryAt, onDisk } from './lookup.ts';
 
 // Locks, jobs and temporary files carry the name of their process, so that others can tell when it has died.
-
-const linux = process.platform === 'linux';
 
 /** When a process started, in ticks since boot. Undefined once it has ended, even if nobody has reaped it. */
 function startTicks(pid: number): string | undefined {
@@ -17,7 +16,7 @@ function startTicks(pid: number): string | undefined {
 }
 
 /** Names this process in the store. The start time tells it from a later process with the same id. */
-export const thisProcess = `${process.pid}-${linux ? startTicks(process.pid) : Date.now()}`;
+export const thisProcess = `${process.pid}-${platform().hasProc ? startTicks(process.pid) : Date.now()}`;
 
 /** An owner that is only an id may be taken for a later process, which is not good enough for a lock. */
 export function isAlive(owner: string): boolean {
@@ -25,7 +24,7 @@ export function isAlive(owner: string): boolean {
   const [id, started] = owner.split('-');
   const pid = Number(id);
   try {
-    if (linux) return started === undefined ? startTicks(pid) !== undefined : startTicks(pid) === started;
+    if (platform().hasProc) return started === undefined ? startTicks(pid) !== undefined : startTicks(pid) === started;
     process.kill(pid, 0);
     return started === undefined || (pid !== process.pid && Number(started) > Date.now() - uptime() * 1000);
   } catch (error) {

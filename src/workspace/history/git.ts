@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { platform } from '../../platform.ts';
 import { Refusal } from '../../refusal.ts';
 import { writeDurably } from '../files/durable.ts';
 import { findProgram } from '../processes/environment.ts';
@@ -22,7 +23,7 @@ const settings = [
   'core.looseCompression=1',
   'core.fsync=loose-object',
   'core.fsyncMethod=batch',
-  `core.fileMode=${process.platform !== 'win32'}`,
+  `core.fileMode=${platform().isPosix}`,
   'safe.directory=*',
 ].flatMap((setting) => ['-c', setting]);
 

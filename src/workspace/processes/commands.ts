@@ -3,6 +3,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { limits } from '../../limits.ts';
+import { platform } from '../../platform.ts';
 import { redact } from '../../redact.ts';
 import { Refusal } from '../../refusal.ts';
 import { listedFiles } from '../../wording.ts';
@@ -13,7 +14,7 @@ import type { Attempts, Network } from './network.ts';
 import { projectPath } from './pins.ts';
 import { guardReservedNames, policyFor } from './policy.ts';
 import { runConfined, sandboxProblem } from './sandbox.ts';
-import { bash, type Ending, type Launch, onWindows, supervise } from './supervisor.ts';
+import { bash, type Ending, type Launch, supervise } from './supervisor.ts';
 
 /** `read` and `write` are for agents: the project is read-only or writable, and its secrets hidden. A `check` sees them. */
 export type Confinement = 'none' | 'read' | 'write' | 'check';
@@ -104,7 +105,7 @@ async function launchOf({ place, command, confinement, ...rest }: Command): Prom
   const env = typeof command === 'string' ? { PATH: projectPath(site, rest.approved), ...rest.env } : (rest.env ?? {});
   const argv = typeof command === 'string' ? [shell(base), '--norc', '-o', 'pipefail', '-c', command] : command;
   const common = { cwd, stdin: rest.stdin, timeoutMs: rest.timeoutMs, signal: rest.signal };
-  if (onWindows) return { ...common, argv, env: { ...base, ...env } };
+  if (!platform().isPosix) return { ...common, argv, env: { ...base, ...env } };
   // A project's own variables (BASH_ENV, LD_PRELOAD, PATH) must take effect inside the sandbox, not on the way there.
   const assignments = Object.entries(env).map(([name, value]) => `${name}=${value}`);
   return { ...common, argv: ['/usr/bin/env', '--', ...assignments, ...argv], env: base };
@@ -112,7 +113,7 @@ async function launchOf({ place, command, confinement, ...rest }: Command): Prom
 
 // The `bash` on Windows' PATH is WSL's. Git, which gatechart needs anyway, brings a native one.
 function shell(env: Record<string, string>): string {
-  const git = onWindows && programIn(env, 'git');
+  const git = !platform().isPosix && programIn(env, 'git');
   return git ? resolve(dirname(git).replace(/\\(cmd|bin|mingw64\\bin)$/i, ''), 'bin', 'bash.exe') : bash;
 }
 

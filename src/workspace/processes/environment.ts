@@ -1,10 +1,10 @@
 import { constants, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { platform } from '../../platform.ts';
 import { attempt } from '../../refusal.ts';
 import { isAccessible } from '../files/lookup.ts';
 import { secretName } from '../files/secrets.ts';
 import { searchPath } from './search-path.ts';
-import { onWindows } from './supervisor.ts';
 
 const anyOf = (...names: string[]) => new RegExp(`^(${names.join('|')})$`);
 
@@ -75,7 +75,7 @@ export async function findProgram(name: string): Promise<string | undefined> {
 
 /** `findProgram`, in an environment that is already built. */
 export function programIn(env: Record<string, string>, name: string): string | undefined {
-  const endings = onWindows ? (env.PATHEXT ?? '.EXE;.CMD;.BAT').split(';') : [''];
+  const endings = platform().isPosix ? [''] : (env.PATHEXT ?? '.EXE;.CMD;.BAT').split(';');
   const folders = env.PATH ? env.PATH.split(delimiter) : [];
   return folders.flatMap((folder) => endings.map((ending) => join(folder, name + ending))).find(isProgram);
 }
@@ -85,5 +85,8 @@ const isProgram = (file: string) =>
 
 // Windows spells PATH as Path, and a copy of process.env is no longer blind to case.
 function variables(): [string, string][] {
-  return Object.entries(process.env).map(([name, value = '']) => [onWindows ? name.toUpperCase() : name, value]);
+  return Object.entries(process.env).map(([name, value = '']) => [
+    platform().isPosix ? name : name.toUpperCase(),
+    value,
+  ]);
 }

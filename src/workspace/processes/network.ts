@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { promisify } from 'node:util';
 import * as z from 'zod';
+import { platform } from '../../platform.ts';
 import { attempt } from '../../refusal.ts';
 import { followLinks } from '../files/paths.ts';
 import { programIn } from './environment.ts';
@@ -36,10 +37,9 @@ const table = (file: string) => attempt(() => readFileSync(file, 'utf8').trim().
 
 /** What is listening on this machine now. */
 export async function listeningServices(): Promise<Service[]> {
-  const lines =
-    process.platform === 'linux'
-      ? ['tcp', 'tcp6', 'unix'].flatMap((name) => table(`/proc/net/${name}`))
-      : (await promisify(execFile)('/usr/sbin/netstat', ['-an'], { maxBuffer: 2 ** 26 })).stdout.split('\n');
+  const lines = platform().hasProc
+    ? ['tcp', 'tcp6', 'unix'].flatMap((name) => table(`/proc/net/${name}`))
+    : (await promisify(execFile)('/usr/sbin/netstat', ['-an'], { maxBuffer: 2 ** 26 })).stdout.split('\n');
   return [...new Set(lines.flatMap(serviceIn))];
 }
 
@@ -64,7 +64,7 @@ export function attemptsIn(snmp: string): Attempts {
 
 /** Whether checks can be given the internet without this machine's services. */
 export function canSeparateInternet(env: Record<string, string>): boolean {
-  return process.platform !== 'linux' || ['slirp4netns', 'unshare', 'ip'].every((name) => programIn(env, name));
+  return platform().sandbox !== 'bubblewrap' || ['slirp4netns', 'unshare', 'ip'].every((name) => programIn(env, name));
 }
 
 export function together(one: Network, other: Network): Network {

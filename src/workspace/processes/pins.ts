@@ -6,11 +6,11 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { platform } from '../../platform.ts';
 import { attempt } from '../../refusal.ts';
 import { readableNames } from '../files/lookup.ts';
 import { contains } from '../files/projects.ts';
 import { programIn } from './environment.ts';
-import { onWindows } from './supervisor.ts';
 
 /** Where a command runs, and the environment that it would get in any project. */
 interface Site {
@@ -100,14 +100,9 @@ function installed({ program, names, homes }: Tool, pin: string, env: Site['env'
 }
 
 /** Poetry keeps a project's environment in its cache, under a hash of the project's path. */
-function poetryEnvironments(
-  folder: string,
-  { POETRY_CACHE_DIR, XDG_CACHE_HOME, HOME = homedir() }: Site['env'],
-): string[] {
+function poetryEnvironments(folder: string, env: Site['env']): string[] {
   if (!existsSync(join(folder, 'poetry.lock'))) return [];
-  const caches =
-    process.platform === 'darwin' ? join(HOME, 'Library/Caches') : (XDG_CACHE_HOME ?? join(HOME, '.cache'));
-  const home = join(POETRY_CACHE_DIR ?? join(caches, 'pypoetry'), 'virtualenvs');
+  const home = join(env.POETRY_CACHE_DIR ?? join(platform().folders(env).cache, 'pypoetry'), 'virtualenvs');
   const hash = createHash('sha256').update(folder).digest('base64url').slice(0, 8);
   return readableNames(home).flatMap((name) => (name.includes(`-${hash}-py`) ? join(home, name) : []));
 }
@@ -146,7 +141,7 @@ export function projectPath(site: Site, ownLast = false): string {
   const composer = upwards(site.root, site.cwd)
     .map((folder) => join(folder, 'vendor/bin'))
     .find(existsSync);
-  const own = [environment && join(environment, onWindows ? 'Scripts' : 'bin'), composer];
+  const own = [environment && join(environment, platform().python.scripts), composer];
   // CI may set up a program that a developer has only as a package. It comes last, so that it can stand in for no other.
   const packages = upwards(site.root, site.cwd).map((folder) => join(folder, 'node_modules/.bin'));
   const users = [...pinned, site.env.PATH];

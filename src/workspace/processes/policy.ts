@@ -3,6 +3,7 @@ import { existsSync, lstatSync, renameSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { shipped } from '../../installation.ts';
+import { platform } from '../../platform.ts';
 import { repositoryFolders } from '../files/generated.ts';
 import { entryAt, onDisk } from '../files/lookup.ts';
 import { foldersAbove, followLinks, isUnder } from '../files/paths.ts';
@@ -74,7 +75,7 @@ export function policyFor(command: Command, env: Record<string, string>, sensiti
     from: shipped('resources/sandbox', rule.path.endsWith('.xml') ? 'blank.xml' : 'blank'),
   }));
   const [privateCache] = createdFolder(env.XDG_CACHE_HOME || join(home, '.cache'));
-  const isMounted = command.copy && process.platform === 'linux';
+  const isMounted = command.copy && platform().sandbox === 'bubblewrap';
   return {
     network,
     privateCache,
@@ -107,7 +108,7 @@ function projectRules({ place: { root }, confinement, readOnly = [] }: Command, 
 }
 
 function copyRules(root: string, { folder, mounts }: NonNullable<Command['copy']>): Rule[] {
-  if (process.platform !== 'linux') return [...rulesFor('read', [root]), ...rulesFor('write', [folder])];
+  if (platform().sandbox !== 'bubblewrap') return [...rulesFor('read', [root]), ...rulesFor('write', [folder])];
   return [{ from: folder, to: '.', writable: true }, ...mounts]
     .filter(({ from }) => existsSync(from))
     .map(({ from, to, writable }) => ({ path: join(root, to), from, access: writable ? 'write' : 'read' }));

@@ -1,4 +1,5 @@
 import { memoized } from '../../collections.ts';
+import { platform } from '../../platform.ts';
 import { messageOf } from '../../refusal.ts';
 import { inBubblewrap } from './bubblewrap.ts';
 import { childEnvironment, programIn } from './environment.ts';
@@ -9,7 +10,7 @@ import type { Ending, Launch } from './supervisor.ts';
 
 /** Runs a program in the system's own sandbox: bubblewrap on Linux, Seatbelt on macOS. */
 export function runConfined(launch: Launch, policy: Policy): Promise<Ending & { attempts?: Attempts }> {
-  return process.platform === 'linux' ? inBubblewrap(launch, policy) : inSeatbelt(launch, policy);
+  return platform().sandbox === 'bubblewrap' ? inBubblewrap(launch, policy) : inSeatbelt(launch, policy);
 }
 
 /** Why no sandbox can start here, with the remedy. Found out once, by starting one. */
@@ -17,15 +18,15 @@ export const sandboxProblem = memoized(diagnose);
 
 /** Whether the sandbox can show a copy of the project at the project's own path. */
 export async function canMount(): Promise<boolean> {
-  return process.platform === 'linux' && (await sandboxProblem()) === undefined;
+  return platform().sandbox === 'bubblewrap' && (await sandboxProblem()) === undefined;
 }
 
 async function diagnose(): Promise<string | undefined> {
-  if (process.platform !== 'linux' && process.platform !== 'darwin') {
+  if (!platform().sandbox) {
     return 'The sandbox needs macOS or Linux. On Windows, run gatechart inside WSL 2.';
   }
   const env = await childEnvironment();
-  if (process.platform === 'linux' && !programIn(env, 'bwrap')) {
+  if (platform().sandbox === 'bubblewrap' && !programIn(env, 'bwrap')) {
     return 'The sandbox needs bubblewrap. Install it (`apt install bubblewrap`, `dnf install bubblewrap`) and restart gatechart.';
   }
   const { exitCode, output } = await runConfined(
@@ -34,7 +35,7 @@ async function diagnose(): Promise<string | undefined> {
   ).catch((error) => ({ exitCode: null, output: messageOf(error) }));
   if (exitCode === 0) return undefined;
   const remedy =
-    process.platform === 'linux'
+    platform().sandbox === 'bubblewrap'
       ? 'Allow unprivileged user namespaces (on Ubuntu 24.04 and later, `sysctl kernel.apparmor_restrict_unprivileged_userns=0`; in a container, its security options)'
       : 'Start gatechart outside any other sandbox';
   return `The sandbox cannot start: ${output.trim() || 'it gave no reason'}. ${remedy} and restart gatechart.`;

@@ -1,7 +1,8 @@
 import { homedir, userInfo } from 'node:os';
 import { delimiter, isAbsolute } from 'node:path';
 import { memoized } from '../../collections.ts';
-import { onWindows, supervise } from './supervisor.ts';
+import { platform } from '../../platform.ts';
+import { supervise } from './supervisor.ts';
 
 const systemFolder = /^(\/usr|\/usr\/local|\/opt\/homebrew|\/snap)?\/(s?bin|games)\/?$/;
 const addedByNpm = /[\\/](node_modules[\\/]\.bin|node-gyp-bin)$/;
@@ -10,7 +11,7 @@ const loginTimeoutMs = 5000;
 /** The folders that the user's terminal would search for a program, given the environment that we inherited. */
 export async function searchPath(env: Record<string, string>): Promise<string[]> {
   const given = foldersOf(env.PATH).filter((folder) => !(env.npm_execpath && addedByNpm.test(folder)));
-  if (onWindows) return given;
+  if (!platform().isPosix) return given;
   const system = given.filter((folder) => systemFolder.test(folder));
   const fromDesktop = system.length === given.length || (env.SHELL && !env.TERM);
   if (!fromDesktop) return given;

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { limits } from '../../limits.ts';
+import { platform } from '../../platform.ts';
 
 export interface Launch {
   argv: string[];
@@ -26,10 +27,8 @@ export interface Ending {
   stderr: string;
 }
 
-export const onWindows = process.platform === 'win32';
-
 /** The system's own bash where there is one: PATH may hold folders that a project can write to. */
-export const bash = !onWindows && existsSync('/bin/bash') ? '/bin/bash' : 'bash';
+export const bash = platform().isPosix && existsSync('/bin/bash') ? '/bin/bash' : 'bash';
 
 /**
  * Runs the program in a process group of its own, and kills that group when the program ends or descriptor 3 closes.
@@ -101,15 +100,15 @@ export async function supervise(launch: Launch): Promise<Ending> {
 }
 
 function start({ argv, cwd, env, temporaryFolder = '' }: Launch) {
-  const [program = '', ...args] = onWindows
-    ? argv
-    : [bash, '--norc', '-c', script, 'gatechart', temporaryFolder, ...argv];
+  const [program = '', ...args] = platform().isPosix
+    ? [bash, '--norc', '-c', script, 'gatechart', temporaryFolder, ...argv]
+    : argv;
   const stdio: 'pipe'[] = ['pipe', 'pipe', 'pipe', 'pipe'];
-  return spawn(program, args, { cwd, env, stdio, detached: !onWindows, windowsHide: true });
+  return spawn(program, args, { cwd, env, stdio, detached: platform().isPosix, windowsHide: true });
 }
 
 function stop(child: ChildProcess) {
-  if (onWindows) execFile('taskkill', ['/pid', String(child.pid), '/t', '/f'], () => child.kill());
+  if (!platform().isPosix) execFile('taskkill', ['/pid', String(child.pid), '/t', '/f'], () => child.kill());
   else child.stdio[3]?.destroy();
 }
 

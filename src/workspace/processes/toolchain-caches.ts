@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, isAbsolute, join } from 'node:path';
+import { platform } from '../../platform.ts';
 import { programIn } from './environment.ts';
 
 /**
@@ -9,10 +10,8 @@ import { programIn } from './environment.ts';
  */
 export function toolchainCaches(env: Record<string, string>): string[] {
   const home = env.HOME ?? homedir();
-  const onMac = process.platform === 'darwin';
   const xdgCache = env.XDG_CACHE_HOME || join(home, '.cache');
-  const cache = onMac ? join(home, 'Library/Caches') : xdgCache;
-  const data = onMac ? join(home, 'Library') : env.XDG_DATA_HOME || join(home, '.local/share');
+  const { cache, data } = platform().folders(env);
   const cargo = env.CARGO_HOME || join(home, '.cargo');
   const gradle = env.GRADLE_USER_HOME || join(home, '.gradle');
   const goPath = env.GOPATH?.split(delimiter)[0] || join(home, 'go');
@@ -22,7 +21,7 @@ export function toolchainCaches(env: Record<string, string>): string[] {
     npm: within(env.npm_config_cache || env.NPM_CONFIG_CACHE || join(home, '.npm'), '_cacache', '_logs'),
     pnpm: [join(env.PNPM_HOME || join(data, 'pnpm'), 'store'), join(cache, 'pnpm')],
     yarn: [
-      env.YARN_CACHE_FOLDER || join(cache, onMac ? 'Yarn' : 'yarn'),
+      env.YARN_CACHE_FOLDER || join(cache, cache === xdgCache ? 'yarn' : 'Yarn'),
       ...within(home, '.yarn/berry/cache', '.yarn/berry/metadata'),
     ],
     bun: [env.BUN_INSTALL_CACHE_DIR || join(env.BUN_INSTALL || join(home, '.bun'), 'install/cache')],
