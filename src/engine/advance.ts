@@ -58,7 +58,7 @@ export type Event =
   | Answered
   | { type: 'decided'; question: number; allowed: boolean }
   | { type: 'cancelled' }
-  | { type: 'displaced'; by: string }
+  | { type: 'displaced'; by: string; tree?: string }
   | { type: 'jobFailed'; key: string; cause: string }
   | { type: 'noted'; notes: string[]; journal?: Happening }
   | FilesSettled
@@ -84,6 +84,8 @@ interface FilesSettled {
   notes: string[];
   journal?: Happening;
   afterCrash?: boolean;
+  /** The files as a cancelled run leaves them. */
+  left?: string;
 }
 
 /** A journal entry, before it is dated. */
@@ -216,7 +218,8 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
     case 'callFinished':
       delete run.jobs[event.key];
       run.touched_files = event.touched;
-      return void tell(run, event.phase, event.text);
+      tell(run, event.phase, event.text);
+      return { event: 'result', phase: event.phase, call: event.key, text: event.text };
 
     case 'shown':
     case 'heard':
@@ -251,6 +254,7 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
         phase,
         command: command ?? (network && describeNetwork(network)),
         allowed: event.allowed,
+        call: approvedCall(event.question),
       };
     }
 
@@ -259,7 +263,9 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
       return;
 
     case 'displaced':
-      if (!run.ending) run.pause = `It sat idle, and run ${event.by} took the tree.`;
+      if (run.ending) return;
+      run.pause = `It sat idle, and run ${event.by} took the tree.`;
+      run.left_tree ??= event.tree;
       return;
 
     case 'jobFailed':
@@ -272,6 +278,7 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
 
     case 'filesSettled':
       run.touched_files = event.touched;
+      run.left_tree ??= event.left;
       note(run, ...event.notes);
       if (event.isUndone) Object.assign(run, { ending: 'cancelled', undone: run.undone ?? run.ending });
       else if (run.undone) Object.assign(run, { ending: run.undone, undone: undefined });

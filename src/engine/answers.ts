@@ -74,6 +74,7 @@ export function resume(setup: Setup, run: Run, event: Answered): void {
     throw new Refusal(`That question was just answered. Call status {run: "${run.id}"}.`);
   }
   run.pause = undefined;
+  run.left_tree = undefined;
   const answer = answerText(event);
   if (answer !== undefined) takeAnswer(setup, run, answer);
   if (run.driver === 'api') return;

@@ -118,6 +118,8 @@ export const Run = z.object({
   base: z.string().optional(),
   /** The tree as last handed in, and how it differs from `base`. */
   tree: z.string().optional(),
+  /** The tree as it was when the run was cancelled or displaced. What changes after that is not the run's. */
+  left_tree: z.string().optional(),
   change: z
     .object({
       files: z.array(z.string()),

@@ -16,8 +16,10 @@ export const CheckResult = Check.extend({
   skipped: z.number().optional(),
   /** As far as the runner names them. Evidence leaves them out. */
   tests: z.array(Test).optional(),
-  /** Each is new until it is compared with the baseline. Evidence keeps the first few; the log has them all. */
+  /** Each is new until it is compared with the baseline. Evidence keeps the first few. */
   failures: z.array(Failure.extend({ age: Failure.shape.age.default('new') })),
+  /** If evidence left failures out: a JSON file in the run's `logs` folder that lists them all. */
+  all_failures: z.string().optional(),
   /** False if it failed and no reader could say where, so that `failures` is a guess at what matters in the output. */
   understood: z.boolean().default(true),
   /** It failed twice on these files. */

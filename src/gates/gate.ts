@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Check, Failure } from '../checks/check.ts';
 import { findChecks, withChecksFoundSince } from '../checks/detect.ts';
 import { groupBy } from '../collections.ts';
@@ -17,7 +19,7 @@ import { CheckResult, type Evidence, type Finding, type Remark, resultFor, verdi
 import { cacheResults } from './result-cache.ts';
 import { findHints, unrunRemovals } from './review-hints.ts';
 import { changedCode, emptyRound, type Round, runRound } from './round.ts';
-import type { GateSetup } from './run-check.ts';
+import { type GateSetup, logsOf } from './run-check.ts';
 import { ignoredFiles, linkedTests } from './run-rules/ignored-files.ts';
 import { originalTests, toothlessTests, weighTestEdits } from './run-rules/original-tests.ts';
 import { patchedDependencies } from './run-rules/patched-dependencies.ts';
@@ -198,7 +200,7 @@ async function evidenceOf(setup: GateSetup, round: Round, all = remarksOnResults
     at: new Date().toISOString(),
     checks: round.results.map((result) => ({
       ...CheckResult.parse({ ...result, tests: undefined }),
-      failures: comparedFailures(result, baselineOf(round, result)).slice(0, mostKept),
+      ...firstFailures(setup, result, comparedFailures(result, baselineOf(round, result))),
     })),
     findings,
     verdict: findings.length > 0 ? verdictOf(findings) : 'unproven',
@@ -209,6 +211,15 @@ async function evidenceOf(setup: GateSetup, round: Round, all = remarksOnResults
     shown_by: [],
     suspect_files: [],
   };
+}
+
+/** The run's document is rewritten at every step, so a long list goes beside the check's log instead. */
+function firstFailures({ runDir }: GateSetup, { log }: CheckResult, failures: Failure[]) {
+  if (failures.length <= mostKept) return { failures };
+  const all_failures = `${log}.failures.json`;
+  mkdirSync(logsOf(runDir), { recursive: true });
+  writeFileSync(join(logsOf(runDir), all_failures), JSON.stringify(failures));
+  return { failures: failures.slice(0, mostKept), all_failures };
 }
 
 /** A rule that has much to say, as of a change to thousands of files, says the rest in one remark. */

@@ -2,7 +2,7 @@ import { approvedCall } from '../engine/advance.ts';
 import { type Answer, assertResumable, awaitedApproval, confirmingPhase, isConfirmed } from '../engine/answers.ts';
 import type { Part } from '../engine/brief.ts';
 import { activePhases, phaseOf } from '../engine/chart.ts';
-import { stateOf } from '../engine/run.ts';
+import { type Run, stateOf } from '../engine/run.ts';
 import { redact } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import { updateMemory } from '../store/memory.ts';
@@ -17,12 +17,13 @@ import { afterTool } from './hooks.ts';
 import { deliver, startJobs, track } from './jobs.ts';
 import { commit, inTurn, type OpenRun } from './open.ts';
 
-/** Sets a run going again, with the user's answer if it waits for one. */
-export async function resumeRun(open: OpenRun, given: Answer = {}): Promise<void> {
+/** Sets a run going again, with the user's answer if it waits for one. `assertSeen` may refuse the run as it now is. */
+export async function resumeRun(open: OpenRun, given: Answer = {}, assertSeen?: (run: Run) => void): Promise<void> {
   const { host, setup } = open;
   if (given.answer) await learnSecrets(open.place);
   const reply = { answer: redact(given.answer?.trim() ?? '') || undefined, confirmed: given.confirmed };
   const run = open.read();
+  assertSeen?.(run);
   if (!run.ending && run.driver === 'api' && !host.settings.api)
     throw new Refusal(`${apiIsOff}, then resume this run.`);
   assertResumable(setup, run, reply);

@@ -10,7 +10,7 @@ import { namesIn } from '../workspace/files/lookup.ts';
 import { isAlive } from '../workspace/files/owners.ts';
 import { contains, type Place } from '../workspace/files/projects.ts';
 import type { Host } from './host.ts';
-import { commit, type OpenRun, openWith } from './open.ts';
+import { commit, leftTree, type OpenRun, openWith } from './open.ts';
 
 // One editing run at a time holds a checkout, with the folders in and around it.
 
@@ -41,7 +41,8 @@ export function holdTree<T>(host: Host, run: Run, take: () => T | Promise<T>): P
       assertIdle(holder, new Date().toISOString());
     }
     for (const { holder, setup } of rivals) {
-      await commit(openWith(host, holder, setup), { type: 'displaced', by: run.id });
+      const idle = openWith(host, holder, setup);
+      await commit(idle, { type: 'displaced', by: run.id, tree: await leftTree(idle) });
       release(holder.id);
     }
     writeFileSync(join(folderOf(host), run.id), '');

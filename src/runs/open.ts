@@ -118,6 +118,12 @@ export function ledgerEvent({ ledger }: OpenRun, journal?: Happening) {
   } satisfies Event;
 }
 
+/** The files as an editing run leaves them. A run must be able to stop even if no snapshot can be taken. */
+export async function leftTree({ read, snapshots }: OpenRun): Promise<string | undefined> {
+  const { base, read_only } = read();
+  return base && !read_only ? snapshots.take().catch(() => undefined) : undefined;
+}
+
 /** The gate for the run as it stands now. */
 export async function gateOf({ host, place, folder, setup, read }: OpenRun): Promise<Gate> {
   const { openGate } = await import('../gates/gate.ts');

@@ -36,11 +36,17 @@ export async function evidenceOf(open: OpenRun) {
   };
 }
 
-export async function diffOf(open: OpenRun): Promise<string> {
-  const { base, tree, ending, undone } = open.read();
+/** The two trees between which the run's change lies. Only for a run that still has the files is the second taken now. */
+export async function treesOf(open: OpenRun): Promise<{ from: string; to: string } | undefined> {
+  const { base, tree, left_tree, ending, undone } = open.read();
   const isSettled = ending !== undefined && (undone ?? ending) !== 'cancelled';
-  if (!base || (isSettled && !tree)) return '';
-  return open.snapshots.diff(base, (isSettled && tree) || (await open.snapshots.take()));
+  const to = base && (isSettled ? tree : (left_tree ?? (await open.snapshots.take())));
+  return base && to ? { from: base, to } : undefined;
+}
+
+export async function diffOf(open: OpenRun): Promise<string> {
+  const trees = await treesOf(open);
+  return trees ? open.snapshots.diff(trees.from, trees.to) : '';
 }
 
 function viewWithState(open: OpenRun) {

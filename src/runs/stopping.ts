@@ -3,14 +3,16 @@ import { withLock } from '../store/locks.ts';
 import { redoRun, type UndoResult, undoRun } from '../workspace/history/undo.ts';
 import { borrowTree } from './holds.ts';
 import { startJobs } from './jobs.ts';
-import { commit, inTurn, ledgerEvent, type OpenRun } from './open.ts';
+import { commit, inTurn, ledgerEvent, leftTree, type OpenRun } from './open.ts';
 
 /** Stops a run and whatever it has in hand, in any process. The files stay as they are; a run that has ended is left alone. */
 export async function cancelRun(open: OpenRun): Promise<void> {
   if (open.read().ending) return;
   await commit(open, { type: 'cancelled' });
   startJobs(open);
-  await whenQuiet(open, () => commit(open, { ...ledgerEvent(open), notes: open.ledger.notes() }));
+  await whenQuiet(open, async () =>
+    commit(open, { ...ledgerEvent(open), notes: open.ledger.notes(), left: await leftTree(open) }),
+  );
   open.ledger.dropSpares();
 }
 
@@ -29,10 +31,12 @@ interface UndoOptions {
   also?: string[];
   dry_run?: boolean;
   redo?: boolean;
+  /** The files that a person was shown. If it would now restore any others, or fewer, it is refused. */
+  expected?: string[];
 }
 
 /** Reverts a run's changes, all or nothing, and cancels it; with `redo`, reverses that. */
-export async function undo(open: OpenRun, { all, also, dry_run, redo }: UndoOptions): Promise<UndoResult> {
+export async function undo(open: OpenRun, { all, also, dry_run, redo, expected }: UndoOptions): Promise<UndoResult> {
   const { place, folder } = open;
   const revert = async (dryRun: boolean): Promise<UndoResult> => {
     const { base, read_only, undone } = open.read();
@@ -41,14 +45,24 @@ export async function undo(open: OpenRun, { all, also, dry_run, redo }: UndoOpti
     return base && !read_only ? undoRun(place, folder, { base, all, also, dryRun }) : { restored: [], others: [] };
   };
 
+  const assertExpected = ({ restored }: UndoResult) => {
+    if (expected && restored.join('\0') !== expected.join('\0'))
+      throw new Refusal('The files to restore have changed since they were listed, so none was touched.');
+  };
+
   // A conflict must leave every run as it was, so it is looked for before any is stopped.
   const planned = await whileNotWriting(open, () => revert(true));
   if (dry_run || (redo && !planned)) return planned ?? busy(open);
+  if (planned) assertExpected(planned);
+  const revertAsExpected = async () => {
+    if (expected) assertExpected(await revert(true));
+    return revert(false);
+  };
   const stopAndRevert = async () => {
     const wasLive = !open.read().ending;
     await cancelRun(open);
     return whenQuiet(open, async () => {
-      const result = await revert(false).catch((error) => {
+      const result = await revertAsExpected().catch((error) => {
         throw wasLive && error instanceof Refusal ? new Refusal(`${error.message} The run is now cancelled.`) : error;
       });
       if (result.restored.length === 0 && !redo) return result;

@@ -23,6 +23,15 @@ export interface UndoResult {
   left?: string[];
 }
 
+/** Refuses an undo or a redo, because something else has changed these files. */
+export class Conflict extends Refusal {
+  paths: string[];
+  constructor(message: string, paths: string[]) {
+    super(message);
+    this.paths = paths;
+  }
+}
+
 /** A version to put back, provided that the file passes a test of nobody else having changed it. */
 interface Target {
   version: Version;
@@ -191,10 +200,11 @@ async function plan(place: Place, runDir: string, targets: Map<string, Target>, 
   }
   const conflicts = [...blocked].flatMap(([{ path }, paths]) => (targets.get(path)?.optional ? [] : paths));
   if (conflicts.length > 0) {
-    const names = listed([...new Set(conflicts)].sort(), 20);
+    const paths = [...new Set(conflicts)].sort();
     const isLarge = [...blocked.keys()].some(({ before }) => isUnkept(before));
-    throw new Refusal(
-      `${outcome}, because something else changed ${names}. ${isLarge ? 'A file that has grown too large to keep must be moved away first. ' : ''}${remedy}`,
+    throw new Conflict(
+      `${outcome}, because something else changed ${listed(paths, 20)}. ${isLarge ? 'A file that has grown too large to keep must be moved away first. ' : ''}${remedy}`,
+      paths,
     );
   }
   return {
