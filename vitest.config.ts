@@ -19,6 +19,8 @@ const project = (name: string, include: string[], more = {}) => ({
 export default defineConfig({
   test: {
     globalSetup: 'tests/support/fresh-build.ts',
+    // Node takes twice as long to start with these, and no test leaves this machine.
+    env: { NODE_EXTRA_CA_CERTS: '' },
     // A test mostly waits for a process of its own. The default leaves a core idle, which is half of a small machine.
     maxWorkers: availableParallelism() + 1,
     projects: [

@@ -7,6 +7,7 @@ import { isCache, isOutput } from '../workspace/files/generated.ts';
 import { openLedger } from '../workspace/history/ledger.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
 import { StoredResult } from './evidence.ts';
+import { prepareCopy } from './experiments.ts';
 import { cachedResults, cacheResults, conditionsOf } from './result-cache.ts';
 import { type GateSetup, runCheck } from './run-check.ts';
 import { runInOrder, runOnProject, snapshotWithout } from './schedule.ts';
@@ -61,6 +62,7 @@ export async function takeBaseline(setup: GateSetup, signal: AbortSignal): Promi
   if (taken && !wasCutOff) return taken;
   mkdirSync(setup.runDir, { recursive: true, mode: 0o700 });
   await markStart(setup.runDir);
+  prepareCopy(setup);
   const baseline = await measure(setup, signal);
   signal.throwIfAborted();
   if (baseline) openDocument(fileOf(setup.runDir), Baseline, baseline).write();

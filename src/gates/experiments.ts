@@ -1,17 +1,30 @@
-import { constants, existsSync, readFileSync, realpathSync } from 'node:fs';
+import {
+  constants,
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  symlinkSync,
+  utimesSync,
+} from 'node:fs';
 import { cp, mkdir, mkdtemp, realpath, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { basename, delimiter, dirname, isAbsolute, join, posix, relative } from 'node:path';
+import { delimiter, dirname, isAbsolute, join, posix, relative } from 'node:path';
 import type { Check } from '../checks/check.ts';
 import { attempt } from '../refusal.ts';
 import { isOutput } from '../workspace/files/generated.ts';
 import { entryAt } from '../workspace/files/lookup.ts';
-import type { Snapshots } from '../workspace/history/snapshots.ts';
+import { foldersAbove } from '../workspace/files/paths.ts';
+import { borrowCopy, hasCopy, type Loan, pruneCopies } from '../workspace/history/copies.ts';
+import { pacer } from '../workspace/history/inventory.ts';
+import { openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
 import { sitePackages } from '../workspace/processes/pins.ts';
 import { canMount } from '../workspace/processes/sandbox.ts';
 import { type CheckResult, testsThat } from './evidence.ts';
-import { type GateSetup, runCheck } from './run-check.ts';
-import { filesAt, isToolData, namesIn, type Unversioned } from './unversioned.ts';
+import { type Copy, type GateSetup, runCheck } from './run-check.ts';
+import { type FileOnDisk, filesAt, isToolData, namesIn, type Unversioned } from './unversioned.ts';
 
 /** A version of the project that exists only in a copy. */
 export interface Variant {
@@ -25,8 +38,10 @@ export interface Variant {
 }
 
 export interface Experiments {
-  /** Runs checks in turn on a fresh copy of a variant, which borrows the project's installed dependencies. */
+  /** Runs checks in turn on a copy of a variant, which borrows the project's installed dependencies. */
   experiment(variant: Variant, checks: (Check | CheckResult)[]): Promise<CheckResult[]>;
+  /** Lends `use` such a copy, for these checks or for other commands. */
+  inCopy<T>(variant: Variant, checks: Check[], use: (copy: Copy) => Promise<T>): Promise<T>;
   /** A folder outside the copy that those checks can write to. */
   scratch: string;
 }
@@ -39,24 +54,31 @@ interface Source {
 
 /** An ignored folder past either size is data or a download, and is borrowed instead of copied. */
 const mostCopied = { files: 5000, bytes: 100 * 1024 * 1024 };
+/** A project past this many files takes a noticeable time to write out. */
+const manyFiles = 1000;
 
-/** Lends `use` a way to run experiments, one at a time, and leaves nothing of them behind. */
+const usesCargo = ({ command }: Check) => /\bcargo /.test(command);
+
+/** Cargo goes by files' times, so in a kept copy it would take what it built from another variant for current. */
+const hasRust = async (snapshots: Snapshots, tree: string) =>
+  (await snapshots.list(tree)).some((path) => path.endsWith('Cargo.toml'));
+
+/** Lends `use` a way to run experiments, and leaves nothing of them behind. Those that use Cargo must run in turn. */
 export async function withExperiments<T>(
   source: Source,
   signal: AbortSignal,
   use: (experiments: Experiments) => Promise<T>,
 ): Promise<T> {
-  const { setup, unversioned } = source;
+  const { setup, snapshots, unversioned } = source;
+  const { place } = setup;
   const scratch = await realpath(await mkdtemp(join(tmpdir(), `gatechart-${process.pid}-copy.tmp`)));
-  const folder = join(scratch, 'copy', basename(setup.place.root));
-  const experiment: Experiments['experiment'] = async (variant, checks) => {
-    await rm(dirname(folder), { recursive: true, force: true, maxRetries: 5 });
-    const borrowed = await makeCopy(source, variant, folder);
-    const mounts =
-      setup.sandbox && (await canMount()) ? await mountsFor(setup.place.root, folder, borrowed) : undefined;
-    if (!mounts) await relink(setup.place.root, folder, borrowed, unversioned);
-    for (const { cwd } of checks.filter(({ command }) => /\bcargo /.test(command)))
-      await seedCargo(join(setup.place.root, cwd, 'target'), join(scratch, 'cargo'));
+  const furnish = async (variant: Variant, checks: Check[], loan: Loan): Promise<Copy> => {
+    const { folder } = loan;
+    const borrowed = await makeVariant(source, variant, loan);
+    const mounts = setup.sandbox && (await canMount()) ? await mountsFor(place.root, folder, borrowed) : undefined;
+    if (!mounts) await relink(place.root, folder, borrowed, unversioned);
+    for (const { cwd } of checks.filter(usesCargo))
+      await seedCargo(join(place.root, cwd, 'target'), join(scratch, 'cargo'));
     const env = {
       // Python takes bytecode for current if the source has the same size and was saved in the same second.
       PYTHONDONTWRITEBYTECODE: '1',
@@ -65,16 +87,42 @@ export async function withExperiments<T>(
       CARGO_TARGET_DIR: join(scratch, 'cargo'),
       ...(!mounts && (await editableInstalls(setup, folder, unversioned))),
     };
-    const results: CheckResult[] = [];
-    for (const check of checks)
-      results.push(await runCheck(withTimeLimit(setup, check), check, signal, { folder, scratch, env, mounts }));
-    return results;
+    return { folder, scratch, env, mounts };
   };
+  const inCopy: Experiments['inCopy'] = async (variant, checks, work) => {
+    await preparing.get(place.project);
+    const borrower = async (loan: Loan) => work(await furnish(variant, checks, loan));
+    return borrowCopy(place, snapshots, variant.tree, borrower, { fresh: await hasRust(snapshots, variant.tree) });
+  };
+  const experiment: Experiments['experiment'] = (variant, checks) =>
+    inCopy(variant, checks, async (copy) => {
+      const results: CheckResult[] = [];
+      for (const check of checks) results.push(await runCheck(withTimeLimit(setup, check), check, signal, copy));
+      return results;
+    });
   try {
-    return await use({ experiment, scratch });
+    return await use({ experiment, inCopy, scratch });
   } finally {
     await rm(scratch, { recursive: true, force: true, maxRetries: 5 });
   }
+}
+
+const preparing = new Map<string, Promise<void>>();
+
+/** Starts to write out a large project's first copy, so that it is there when an experiment needs it. */
+export function prepareCopy({ place, runDir, base }: GateSetup): void {
+  const prepare = async () => {
+    const snapshots = openSnapshots(place, runDir);
+    if (!hasCopy(place) && (await snapshots.list(base)).length > manyFiles && !(await hasRust(snapshots, base)))
+      await borrowCopy(place, snapshots, base, async () => {});
+  };
+  // If this fails, so will the experiment, which can say why.
+  const prepared = Promise.resolve(preparing.get(place.project)).then(prepare);
+  preparing.set(
+    place.project,
+    prepared.catch(() => {}),
+  );
+  pruneCopies(place.home, 'stale').catch(() => {});
 }
 
 /** Old code and mutants may loop for ever, so a check whose usual time is known is not given all of `check_timeout`. */
@@ -85,28 +133,31 @@ function withTimeLimit(setup: GateSetup, check: Check | CheckResult): GateSetup 
   return { ...setup, config: { ...setup.config, check_timeout: Math.min(setup.config.check_timeout, seconds) } };
 }
 
-/** Writes the variant's files, and returns the ignored paths that it must borrow from the project. */
-async function makeCopy({ setup, snapshots, unversioned }: Source, variant: Variant, folder: string) {
+/** Turns a copy of the variant's tree into the variant, and returns the ignored paths that it must borrow from the project. */
+async function makeVariant({ setup, snapshots, unversioned }: Source, variant: Variant, { folder, since }: Loan) {
   const { root } = setup.place;
   const borrowed = [...unversioned.dependencies];
-  // Ignored files come first, so that build tools find the source newer than what was built from it.
   for (const path of unversioned.others) {
     const files = await fewFilesAt(root, path);
     if (!files && !isOutput(`${path}/`)) borrowed.push(path);
-    await copyFiles(files ?? [], root, folder);
+    // Build tools must find the source newer than what was built from it.
+    await copyFiles(files ?? [], root, folder, new Date(since.getTime() - 2000));
   }
-  await snapshots.copyTo(variant.tree, folder);
   const { paths = [], from = variant.tree } = variant.swapped ?? {};
   const contents = await snapshots.readAll(from, paths, { each: Infinity, total: Infinity });
-  for (const path of paths) await replace(join(folder, path), contents.get(path));
-  for (const [path, content] of variant.rewritten ?? []) await replace(join(folder, path), Buffer.from(content));
-  for (const path of variant.omitted ?? []) await replace(join(folder, path), undefined);
-  return borrowed.filter((path) => !existsSync(join(folder, path)));
+  for (const path of paths) await replace(folder, path, contents.get(path));
+  for (const [path, content] of variant.rewritten ?? []) await replace(folder, path, Buffer.from(content));
+  for (const path of variant.omitted ?? []) await replace(folder, path, undefined);
+  return borrowed.filter((path) => !existsSync(join(folder, path)) && !linkAbove(folder, path));
 }
 
-/** Removes the file first, as it may be a link that leads back to the project. */
-async function replace(file: string, content: Buffer | undefined): Promise<void> {
-  await rm(file, { force: true, recursive: true });
+const linkAbove = (folder: string, path: string) =>
+  foldersAbove(path).find((each) => entryAt(join(folder, each))?.isSymbolicLink());
+
+/** Removes the file first, as it or a folder above it may be a link that leads back to the project. */
+async function replace(folder: string, path: string, content: Buffer | undefined): Promise<void> {
+  const [file, link] = [join(folder, path), linkAbove(folder, path)];
+  if (content || !link) await rm(join(folder, link ?? path), { force: true, recursive: true });
   if (!content) return;
   await mkdir(dirname(file), { recursive: true });
   await writeFile(file, content, { mode: content.subarray(0, 2).toString() === '#!' ? 0o755 : 0o644 });
@@ -121,18 +172,29 @@ async function seedCargo(from: string, to: string): Promise<void> {
   }
 }
 
-async function copyFiles(files: string[], from: string, to: string): Promise<void> {
-  const options = { verbatimSymlinks: true, preserveTimestamps: true, mode: constants.COPYFILE_FICLONE };
-  // A file that the project's own checks have just removed is not missed.
-  for (const file of files) await cp(join(from, file), join(to, file), options).catch(() => {});
+/** Each copy keeps its file's time, or gets `latest` if that is earlier. A file that is there already stays. */
+async function copyFiles(files: FileOnDisk[], from: string, to: string, latest = new Date()): Promise<void> {
+  const pace = pacer();
+  for (const { path, stats } of files) {
+    await pace();
+    const [source, copy] = [join(from, path), join(to, path)];
+    if (linkAbove(to, path)) continue;
+    // A file that the project's own checks have just removed is not missed.
+    attempt(() => {
+      mkdirSync(dirname(copy), { recursive: true });
+      if (stats.isSymbolicLink()) return symlinkSync(readlinkSync(source), copy);
+      copyFileSync(source, copy, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+      utimesSync(copy, stats.atime, Math.min(stats.mtimeMs, latest.getTime()) / 1000);
+    });
+  }
 }
 
-async function fewFilesAt(root: string, path: string, most = mostCopied): Promise<string[] | undefined> {
-  const files: string[] = [];
+async function fewFilesAt(root: string, path: string, most = mostCopied): Promise<FileOnDisk[] | undefined> {
+  const files: FileOnDisk[] = [];
   let bytes = 0;
   for await (const file of filesAt(root, path)) {
     bytes += file.stats.size;
-    if (files.push(file.path) > most.files || bytes > most.bytes) return undefined;
+    if (files.push(file) > most.files || bytes > most.bytes) return undefined;
   }
   return files;
 }
@@ -140,7 +202,7 @@ async function fewFilesAt(root: string, path: string, most = mostCopied): Promis
 /** What the copy borrows is read-only, but for an empty folder over each cache that tools keep in node_modules. */
 async function mountsFor(root: string, folder: string, borrowed: string[]) {
   const mounts = [{ from: join(root, '.git'), to: '.git', writable: false }];
-  for (const path of borrowed) {
+  for (const path of (await Promise.all(borrowed.map((each) => partsToMount(root, each)))).flat()) {
     if (entryAt(join(root, path))?.isSymbolicLink()) {
       await cp(join(root, path), join(folder, path), { verbatimSymlinks: true });
       continue;
@@ -154,8 +216,15 @@ async function mountsFor(root: string, folder: string, borrowed: string[]) {
   return mounts;
 }
 
+/** Vite cannot start unless it can write to node_modules/.vite-temp. Where that is yet to be made, the folder must be the copy's own. */
+async function partsToMount(root: string, path: string): Promise<string[]> {
+  const names = entryAt(join(root, path))?.isDirectory() ? await namesIn(join(root, path)) : [];
+  const needsRoom = names.some((name) => /^vite(st)?$/.test(name)) && !names.includes('.vite-temp');
+  return needsRoom ? names.map((name) => `${path}/${name}`).filter((each) => !isToolData(each)) : [path];
+}
+
 /** Where the copy has this file of the project's own. Undefined for an installed one, or one outside the project. */
-function inCopy(root: string, folder: string, file: string): string | undefined {
+function ownFile(root: string, folder: string, file: string): string | undefined {
   const path = relative(root, file);
   const isOwn = !/^\.\.|node_modules|site-packages/.test(path) && !isAbsolute(path);
   return isOwn ? join(folder, path) : undefined;
@@ -164,7 +233,7 @@ function inCopy(root: string, folder: string, file: string): string | undefined 
 /** Where nothing can be mounted, links what the copy borrows. node_modules goes entry by entry, so that a workspace's packages are the copy's own. */
 async function relink(root: string, folder: string, borrowed: string[], { links }: Unversioned): Promise<void> {
   const link = async (target: string, path: string) => {
-    await replace(join(folder, path), undefined);
+    await replace(folder, path, undefined);
     await mkdir(dirname(join(folder, path)), { recursive: true });
     await symlink(target, join(folder, path), 'junction');
   };
@@ -175,7 +244,7 @@ async function relink(root: string, folder: string, borrowed: string[], { links 
       return;
     }
     const target = attempt(() => realpathSync(join(root, path)));
-    const own = target && target !== join(root, path) ? inCopy(root, folder, target) : undefined;
+    const own = target && target !== join(root, path) ? ownFile(root, folder, target) : undefined;
     if (target) await link(own ?? target, path);
   };
   const isLink = (path: string) => entryAt(join(folder, path))?.isSymbolicLink();
@@ -199,7 +268,7 @@ async function editableInstalls({ place: { root }, config }: GateSetup, folder: 
     }
   }
   const inherited = (config.env.PYTHONPATH ?? process.env.PYTHONPATH)?.split(delimiter) ?? [];
-  const moved = [...inherited.filter(isAbsolute), ...folders].flatMap((path) => inCopy(root, folder, path) ?? []);
+  const moved = [...inherited.filter(isAbsolute), ...folders].flatMap((path) => ownFile(root, folder, path) ?? []);
   return moved.length > 0 ? { PYTHONPATH: [...moved, ...inherited].join(delimiter) } : undefined;
 }
 

@@ -39,9 +39,9 @@ export interface GateSetup {
 }
 
 /** A copy of the project, in which a check runs instead. */
-interface Copy {
+export interface Copy {
   folder: string;
-  /** The folder around it, all of which the check may write to. */
+  /** A folder outside it that the check may write to. */
   scratch: string;
   env: Record<string, string>;
   /** Only if the sandbox shows the copy at the project's own path. */

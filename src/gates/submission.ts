@@ -1,4 +1,3 @@
-import { memoized } from '../collections.ts';
 import { openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
 import type { CheckResult } from './evidence.ts';
 import { type Experiments, withExperiments } from './experiments.ts';
@@ -28,9 +27,7 @@ export async function inLaboratory<T>(
   use: (lab: Laboratory) => Promise<T>,
 ): Promise<T> {
   const { place, runDir, base, checks, config } = setup;
-  const stored = openSnapshots(place, runDir);
-  // Several rules list the same two trees, which in a large project takes longer than the rules do.
-  const snapshots = { ...stored, list: memoized(stored.list) };
+  const snapshots = openSnapshots(place, runDir);
   const subject = { root: place.root, snapshots, base, tree, changes, checks, uncounted, roles: config.roles };
   const analysis = await analyse(subject, signal);
   const undone = changes.map((change) => ({ ...change, kind: reversed[change.kind] }));

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessRefused } from '../refusal.ts';
 import { entryAt, namesIn } from '../workspace/files/lookup.ts';
+import { pruneCopies } from '../workspace/history/copies.ts';
 import { pruneSnapshots } from '../workspace/history/snapshots.ts';
 import type { Host } from './host.ts';
 
@@ -26,6 +27,7 @@ export async function prune({ store, settings: { home } }: Host, days: number, d
   const kept = store.ids().map(store.folder);
   const projects = join(home, 'projects');
   for (const name of namesIn(projects)) await pruneSnapshots(join(projects, name), kept);
+  await pruneCopies(home, 'all');
   return expired;
 }
 

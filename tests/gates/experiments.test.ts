@@ -1,9 +1,11 @@
 import { execSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { withExperiments } from '../../src/gates/experiments.ts';
 import { findUnversioned } from '../../src/gates/unversioned.ts';
+import { projectStore } from '../../src/workspace/files/projects.ts';
+import { pruneCopies } from '../../src/workspace/history/copies.ts';
 import { sandboxProblem } from '../../src/workspace/processes/sandbox.ts';
 import { needs } from '../support/programs.ts';
 import { signal } from './projects.ts';
@@ -54,3 +56,44 @@ test.skipIf(await sandboxProblem())(
     expect(['made', 'node_modules/dep/made', 'own'].filter((path) => existsSync(join(project.root, path)))).toEqual([]);
   },
 );
+
+describe.each([false, true])('a kept copy, with the sandbox %s', (sandbox) => {
+  const files = { '.gitignore': '.env\n', '.env': 'KEY=1\n', 'a/x': 'a', 'b/x': 'b', 'c/x': 'c', 'd/x': 'd', e: 'e' };
+  const isClean = `[ "$(cat a/x b/x c/x d/x e .env)" = abcdeKEY=1 ] && [ $(find . | wc -l) = 12 ] && [ -z "$(find . -perm 400 -o -perm 711)" ]`;
+
+  test('has nothing of the last experiment, and none of the ignored files while it waits', async () => {
+    const project = projectWith(files);
+    const mess =
+      'mv a t; mv b a; mv t b; mkdir a/.git; mkfifo f; chmod 711 c; chmod 400 d/x; cp -p e t; echo -n E > e; touch -r t e';
+    expect(await outcomes(project, sandbox, `${isClean} && { ${mess}; }`, {}, {})).toEqual(['passed', 'passed']);
+    const pool = join(projectStore(project), 'copies');
+    expect(readdirSync(pool)).toEqual(['kept-0']);
+    expect(readdirSync(pool, { recursive: true }).filter((path) => path.endsWith('.env'))).toEqual([]);
+    expect(statSync(join(pool, 'kept-0')).mode & 0o077).toBe(0);
+    await pruneCopies(project.home, 'stale');
+    expect(readdirSync(pool)).toEqual(['kept-0']);
+    await pruneCopies(project.home, 'all');
+    expect(readdirSync(pool)).toEqual([]);
+  });
+
+  test('keeps its source newer than ignored build output', async () => {
+    const project = projectWith({ '.gitignore': 'made\n', source: '' });
+    await outcomes(project, sandbox, 'true', {});
+    project.write({ made: '' });
+    expect(await outcomes(project, sandbox, '[ -e made ] && [ source -nt made ]', {})).toEqual(['passed']);
+  });
+});
+
+test('a variant is never written through a link that leads back to the project', async () => {
+  const project = projectWith({ 'real/a.js': 'mine' });
+  symlinkSync(join(project.root, 'real'), join(project.root, 'link'));
+  expect(await outcomes(project, false, 'grep other link/a.js', { 'link/a.js': 'other' })).toEqual(['passed']);
+  expect(readFileSync(join(project.root, 'real/a.js'), 'utf8')).toBe('mine');
+});
+
+test('Vite can make its folder in a node_modules that has none yet', async () => {
+  const project = projectWith({ 'a.js': '', 'node_modules/vite/index.js': '' });
+  const command = 'mkdir node_modules/.vite-temp && cat node_modules/vite/index.js';
+  expect(await outcomes(project, true, command, {})).toEqual(['passed']);
+  expect(readdirSync(join(project.root, 'node_modules'))).toEqual(['vite']);
+});

@@ -29,7 +29,8 @@ export interface Snapshots {
   /** These files, read in one batch. Those that would pass either size in bytes are left out. */
   readAll(tree: string, paths: string[], most: { each: number; total: number }): Promise<Map<string, Buffer>>;
   list(tree: string): Promise<string[]>;
-  copyTo(tree: string, folder: string): Promise<void>;
+  /** Writes a tree out. Given the git index that the last call for this folder left, it writes only what differs. */
+  copyTo(tree: string, folder: string, index?: string): Promise<void>;
   /** Leaves new files that checks wrote out of this run's later snapshots, until a tool writes one. */
   setAside(paths: string[]): Promise<void>;
   /** The files in the latest snapshot that had changed after that time when it was taken. */
@@ -38,20 +39,32 @@ export interface Snapshots {
 
 const treeId = /^[0-9a-f]{40}$/;
 
-/** Trees never change, and each command and check asks for the same one. */
-let lastListed = { key: '', paths: [''] };
+/** Trees never change, and a run keeps asking about its first and its latest. */
+const listings = new Map<string, Promise<Map<string, string>>>();
+const listingsKept = 3;
+
+/** The id of each file's content, by path. */
+function filesOf(at: GitPlace, tree: string): Promise<Map<string, string>> {
+  const key = at.gitDir + tree;
+  const read = async () => {
+    const entries = await withTrees(at, [tree], () => gitList(at, ['ls-tree', '-r', '-z', tree]));
+    // Each is a mode, `blob`, an id, a tab and a path.
+    return new Map(entries.map((entry) => [entry.slice(53), entry.slice(12, 52)]));
+  };
+  const isKnown = at.gitDir && treeId.test(tree) && hasObject(at.gitDir, tree);
+  const files = (isKnown ? listings.get(key) : undefined) ?? read();
+  listings.delete(key);
+  listings.set(key, files);
+  for (const old of [...listings.keys()].slice(0, -listingsKept)) listings.delete(old);
+  files.catch(() => listings.delete(key));
+  return files;
+}
 
 /** Does no I/O: all the state is on disk. */
 export function openSnapshots(place: Place, runDir: string): Snapshots {
   const at = privateGit(place);
   const take = async () => (await capture(place, runDir)).tree;
-  async function list(tree: string): Promise<string[]> {
-    if (lastListed.key !== at.gitDir + tree) {
-      const paths = await withTrees(at, [tree], () => gitList(at, ['ls-tree', '-r', '-z', '--name-only', tree]));
-      lastListed = { key: at.gitDir + tree, paths };
-    }
-    return [...lastListed.paths];
-  }
+  const list = async (tree: string) => [...(await filesOf(at, tree)).keys()];
   return {
     take,
     list,
@@ -60,18 +73,13 @@ export function openSnapshots(place: Place, runDir: string): Snapshots {
       await learnSecrets(place);
       return redact(await diff(at, from, to, paths));
     },
-    read: (tree, path) =>
-      withTrees(at, [tree], async () => {
-        const [entry = ''] = await gitList(at, ['ls-tree', '-z', tree, '--', path]);
-        const [, id, name] = /^\d+ blob (\w+)\t(.*)$/s.exec(entry) ?? [];
-        return id !== undefined && name === path ? (await readBlobs(at, [id]))[0] : undefined;
-      }),
-    readAll: (tree, paths, most) => withTrees(at, [tree], () => readAll(at, tree, new Set(paths), most)),
-    async copyTo(tree, folder) {
+    read: async (tree, path) => (await readAll(at, tree, [path], { each: Infinity, total: Infinity })).get(path),
+    readAll: (tree, paths, most) => readAll(at, tree, paths, most),
+    async copyTo(tree, folder, index) {
       for (const each of [folder, snapshotFolder(runDir)]) mkdirSync(each, { recursive: true, mode: 0o700 });
-      const copy = { ...at, cwd: folder, index: temporaryIn(snapshotFolder(runDir)) };
-      await withTrees(at, [tree], () => git(copy, ['read-tree', '--reset', '-u', tree])).finally(() =>
-        rmSync(copy.index, { force: true }),
+      const copy = { ...at, cwd: folder, index: index ?? temporaryIn(snapshotFolder(runDir)) };
+      await withTrees(at, [tree], () => git(copy, ['read-tree', '--reset', '-u', tree])).finally(
+        () => index ?? rmSync(copy.index, { force: true }),
       );
     },
     setAside: async (paths) => setAside(runDir, paths),
@@ -84,20 +92,36 @@ export function openSnapshots(place: Place, runDir: string): Snapshots {
   };
 }
 
-async function readAll(at: GitPlace, tree: string, paths: Set<string>, most: { each: number; total: number }) {
-  let total = 0;
-  const entries = paths.size === 0 ? [] : await gitList(at, ['ls-tree', '-r', '-l', '-z', tree]);
-  const wanted = entries.flatMap((entry) => {
-    const [, id = '', size, path = ''] = /^\d+ blob (\w+) +(\d+)\t(.*)$/s.exec(entry) ?? [];
-    if (!paths.has(path) || Number(size) > Math.min(most.each, most.total - total)) return [];
-    total += Number(size);
-    return [{ id, path }];
-  });
-  const blobs = await readBlobs(
-    at,
-    wanted.map(({ id }) => id),
+/** So few files can be read before their sizes are known. */
+const fewFiles = 10;
+
+async function readAll(at: GitPlace, tree: string, paths: string[], most: { each: number; total: number }) {
+  const files = paths.length > 0 ? await filesOf(at, tree) : new Map<string, string>();
+  const idsOf = (some: string[]) => some.map((path) => files.get(path) ?? '');
+  const fitting = (some: string[], sizes: number[]) => {
+    let room = most.total;
+    return some.filter((_, index) => {
+      const size = sizes[index] ?? 0;
+      if (size > Math.min(most.each, room)) return false;
+      room -= size;
+      return true;
+    });
+  };
+  let wanted = [...new Set(paths)].filter((path) => files.has(path));
+  if (wanted.length > fewFiles) {
+    const sizes = await git(at, ['cat-file', '--batch-check=%(objectsize)'], `${idsOf(wanted).join('\n')}\n`);
+    wanted = fitting(wanted, sizes.toString().split('\n').map(Number));
+  }
+  const blobs = await readBlobs(at, idsOf(wanted));
+  const fit = new Set(
+    fitting(
+      wanted,
+      blobs.map((blob) => blob?.length ?? 0),
+    ),
   );
-  return new Map(wanted.flatMap(({ path }, index) => (blobs[index] ? [[path, blobs[index]] as const] : [])));
+  return new Map(
+    wanted.flatMap((path, index) => (blobs[index] && fit.has(path) ? [[path, blobs[index]] as const] : [])),
+  );
 }
 
 /** Frees what only deleted runs needed. What was stored in the last hour stays, as a starting run may need it. */
