@@ -78,7 +78,7 @@ export const guards: Record<string, Named<boolean>> = {
     z.strictObject({ files: z.int(), lines: z.int(), when: Fields.default({}) }),
     (run, { files, lines, when }) =>
       run.change !== undefined &&
-      run.change.files.length - (run.change.tests?.files ?? 0) <= files &&
+      run.change.files.length - (run.change.renames?.length ?? 0) - (run.change.tests?.files ?? 0) <= files &&
       run.change.added + run.change.removed - (run.change.tests?.lines ?? 0) <= lines &&
       !removesUnrunCode(run) &&
       matches(run, when),

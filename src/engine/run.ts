@@ -122,7 +122,9 @@ export const Run = z.object({
   left_tree: z.string().optional(),
   change: z
     .object({
+      /** A renamed file is here under both its names. */
       files: z.array(z.string()),
+      renames: z.array(z.object({ from: z.string(), to: z.string() })).optional(),
       added: z.int(),
       removed: z.int(),
       /** How much of that is test files. */

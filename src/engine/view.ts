@@ -32,6 +32,7 @@ export function viewOf(workflow: Workflow, run: Run) {
     active,
     messages: unlessEmpty(news.map(({ text }) => text)),
     touched_files: changedFiles(run).slice(0, 200),
+    renames: unlessEmpty(run.change?.renames?.slice(0, 100) ?? []),
     question: run.question,
     reasons: [...(run.pause ? [run.pause] : []), ...blocked, ...run.reasons],
     findings: run.ending === 'needs_review' ? run.evidence?.findings : undefined,
@@ -59,8 +60,9 @@ const unlessEmpty = <T>(items: T[]) => (items.length > 0 ? items : undefined);
 
 function diffstat({ change, read_only }: Run): string | undefined {
   if (!change || (read_only && change.files.length === 0)) return undefined;
-  const { files, added, removed } = change;
-  return `${counted(files.length, 'file')} changed, +${added} -${removed}`;
+  const { files, renames = [], added, removed } = change;
+  const renamed = renames.length > 0 ? ` (${renames.length} renamed)` : '';
+  return `${counted(files.length - renames.length, 'file')} changed${renamed}, +${added} -${removed}`;
 }
 
 function reviewOf(run: Run): 'self' | 'independent' | 'skipped' | undefined {

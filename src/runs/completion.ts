@@ -7,6 +7,7 @@ import type { Output, Run } from '../engine/run.ts';
 import { runUri } from '../engine/uris.ts';
 import { clip } from '../wording.ts';
 import { roleOf } from '../workspace/files/classify.ts';
+import type { Change, Rename } from '../workspace/history/snapshots.ts';
 import { runHooks } from './hooks.ts';
 import { objectionTo } from './objections.ts';
 import { commit, type OpenRun, preview, withGate } from './open.ts';
@@ -79,12 +80,30 @@ export async function lookAtFiles(open: OpenRun): Promise<Observation | undefine
   if (tree === previous && run.change) return { tree, change: run.change, moved: [] };
   const since = (from: string) => (from === tree ? [] : open.snapshots.changes(from, tree));
   const changes = await since(base);
-  const sum = (key: 'added' | 'removed', among = changes) => among.reduce((total, change) => total + change[key], 0);
-  const testFiles = changes.filter(({ path }) => /test|fixture/.test(roleOf(path, open.setup.config.roles)));
-  const tests = { files: testFiles.length, lines: sum('added', testFiles) + sum('removed', testFiles) };
+  const renames = changes.length > 1 ? await open.snapshots.renames(base, tree) : [];
   return {
     tree,
-    change: { files: changes.map(({ path }) => path), added: sum('added'), removed: sum('removed'), tests },
+    change: sizeOf(open, changes, renames),
     moved: (previous === base ? changes : await since(previous)).map(({ path }) => path),
+  };
+}
+
+/** A renamed file counts once, with the lines that differ, and as a test only if it is one under both names. */
+function sizeOf({ setup }: OpenRun, changes: Change[], renames: Rename[]): NonNullable<Run['change']> {
+  const renamed = new Set(renames.flatMap(({ from, to }) => [from, to]));
+  const files = [
+    ...changes.filter(({ path }) => !renamed.has(path)).map((change) => ({ ...change, names: [change.path] })),
+    ...renames.map((rename) => ({ ...rename, names: [rename.from, rename.to] })),
+  ];
+  const tests = files.filter(({ names }) =>
+    names.every((name) => /test|fixture/.test(roleOf(name, setup.config.roles))),
+  );
+  const sum = (key: 'added' | 'removed', among = files) => among.reduce((total, file) => total + file[key], 0);
+  return {
+    files: changes.map(({ path }) => path),
+    renames: renames.map(({ from, to }) => ({ from, to })),
+    added: sum('added'),
+    removed: sum('removed'),
+    tests: { files: tests.length, lines: sum('added', tests) + sum('removed', tests) },
   };
 }

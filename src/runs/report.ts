@@ -14,6 +14,11 @@ function fenced(text: string, language: string): string {
 const part = (title: string, items: string[] = []) =>
   items.length > 0 ? [`### ${title}\n${bullets(items.map(plain))}`] : [];
 
+function filesOf({ touched_files, renames = [] }: RunView): string[] {
+  const others = touched_files.filter((path) => !renames.some(({ from, to }) => path === from || path === to));
+  return [...renames.map(({ from, to }) => `${from} → ${to}`), ...others];
+}
+
 /** A run's outcome in Markdown, fit to paste into a pull request. */
 export function markdownReport(run: Run, view: RunView, changedSince: string[]): string {
   const { evidence } = run;
@@ -44,7 +49,7 @@ export function markdownReport(run: Run, view: RunView, changedSince: string[]):
       : []),
     ...part('What the gate cannot judge', run.hints?.tree === run.tree ? run.hints?.found : []),
     ...part('Notes', view.notes),
-    ...part(view.diffstat ?? 'Files', view.touched_files),
+    ...part(view.diffstat ?? 'Files', filesOf(view)),
     [
       `Run ${run.id} of ${plain(run.workflow)}, ${run.driver} driver, iteration ${run.iteration}.`,
       ...(view.review ? [`Review: ${review[view.review]}.`] : []),

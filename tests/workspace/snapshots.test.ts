@@ -37,6 +37,26 @@ test('an empty project has a snapshot too', async () => {
   expect(await snapshots.changes(base, await snapshots.take())).toMatchObject([{ path: 'a', kind: 'added' }]);
 });
 
+test('a rename is shown and counted as the lines that differ, and hides what either name would', async () => {
+  const body = (word) => Array.from({ length: 20 }, (_, index) => `${word} ${index}\n`).join('');
+  const { snapshots, at, put } = projectWith({ 'a b': body('code'), '.env': body('hidden'), z: 'one\n' });
+  const base = await snapshots.take();
+  for (const path of ['a b', '.env']) rmSync(at(path));
+  put({ 'lib/c': `${body('code')}more\n`, notes: `${body('hidden')}more\n`, z: 'two\n' });
+  const tree = await snapshots.take();
+
+  expect(await snapshots.renames(base, tree)).toEqual([
+    { from: 'a b', to: 'lib/c', added: 1, removed: 0 },
+    { from: '.env', to: 'notes', added: 1, removed: 0 },
+  ]);
+  expect(await snapshots.diff(base, tree, ['a b'])).toMatch(
+    /rename from a b\nrename to lib\/c\n.* code 19\n\+more\n$/s,
+  );
+  expect(await snapshots.diff(base, tree, ['notes', 'z'])).toMatch(
+    /^diff --git a\/.env b\/notes\n\[May hold.*\ndiff --git a\/z/,
+  );
+});
+
 test('a diff names secret files without their content, and can be narrowed', async () => {
   const { snapshots, put, at } = projectWith({ '.a': 'x\n', '.env': 'A=old\n', 'src/b': 'one\n' });
   const base = await snapshots.take();

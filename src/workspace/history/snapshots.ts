@@ -18,12 +18,20 @@ export interface Change {
   removed: number;
 }
 
+/** A file that went, and a new one with much the same content. The counts are of the lines that differ. */
+export interface Rename extends Pick<Change, 'added' | 'removed'> {
+  from: string;
+  to: string;
+}
+
 /** A run's view of the project's private git directory. Several calls, runs and processes may use it at once. */
 export interface Snapshots {
   /** The id of the project's files as they are now, state files aside. A run's first take fixes its ignore rules. */
   take(): Promise<string>;
+  /** A renamed file is here twice, as deleted and as added. */
   changes(from: string, to: string): Promise<Change[]>;
-  /** A unified diff. Secret files are named, but their content is never shown. */
+  renames(from: string, to: string): Promise<Rename[]>;
+  /** A unified diff, with renames. Secret files are named, but their content is never shown. */
   diff(from: string, to: string, paths?: string[]): Promise<string>;
   read(tree: string, path: string): Promise<Buffer | undefined>;
   /** These files, read in one batch. Those that would pass either size in bytes are left out. */
@@ -69,6 +77,7 @@ export function openSnapshots(place: Place, runDir: string): Snapshots {
     take,
     list,
     changes: async (from, to) => (await compare(at, from, to)).map(({ before, after, ...change }) => change),
+    renames: (from, to) => renames(at, from, to),
     async diff(from, to, paths) {
       await learnSecrets(place);
       return redact(await diff(at, from, to, paths));
@@ -179,24 +188,40 @@ function hasObject(gitDir: string, id: string): boolean {
   return existsSync(join(gitDir, 'objects', id.slice(0, 2), id.slice(2)));
 }
 
+async function renames(at: GitPlace, from: string, to: string): Promise<Rename[]> {
+  const changes = await compare(at, from, to);
+  if (changes.every(({ before }) => before) || changes.every(({ after }) => after)) return [];
+  const output = await git(at, ['diff-tree', '-r', '-z', '-M', '--diff-filter=R', '--numstat', from, to]);
+  const records = output.toString().matchAll(/([\d-]+)\t([\d-]+)\t\0([^\0]+)\0([^\0]+)\0/g);
+  return [...records].map(([, added, removed, from = '', to = '']) => ({
+    from,
+    to,
+    added: Number(added) || 0,
+    removed: Number(removed) || 0,
+  }));
+}
+
 async function diff(at: GitPlace, from: string, to: string, paths?: string[]): Promise<string> {
-  const output = await withTrees(at, [from, to], () => git(at, ['diff-tree', '-r', '-z', '--raw', '-p', from, to]));
+  const args = ['diff-tree', '-r', '-z', '-M', '--raw', '-p', from, to];
+  const output = await withTrees(at, [from, to], () => git(at, args));
   // The raw records name the files exactly, in the order of the patches that follow them.
   const text = output.toString();
   const end = text.indexOf('\0\0');
-  const fields = text.slice(0, end).split('\0');
+  const records = text.slice(0, end + 1).matchAll(/:[^\0]* (?:R\d+\0([^\0]+)|(\w))\0([^\0]+)\0/g);
   // A change between file and link is shown as two patches.
-  const names = fields.flatMap((name, index) => {
-    if (index % 2 === 0) return [];
-    return fields[index - 1]?.endsWith('T') ? [name, name] : [name];
+  const files = [...records].flatMap(([, oldName, status, name = '']) => {
+    const names = [oldName ?? name, name];
+    return status === 'T' ? [names, names] : [names];
   });
   const patches = text.slice(end + 2).split(/(?<=\n)(?=diff --git )/);
   const wanted = (name: string) => paths?.some((path) => name === path || name.startsWith(`${path}/`)) ?? true;
-  const shown = names.map((name, index) => {
-    if (!wanted(name)) return '';
-    if (isPrivate(name)) return `diff --git a/${name} b/${name}\n[May hold secrets, so the change is not shown.]\n`;
+  const shown = files.map((names, index) => {
+    if (!names.some(wanted)) return '';
+    if (names.some(isPrivate)) {
+      return `diff --git a/${names.join(' b/')}\n[May hold secrets, so the change is not shown.]\n`;
+    }
     // The old lines may hold a secret that is no longer on disk.
-    const old = mayHoldSecrets(name) ? (patches[index]?.match(/(?<=^-).*/gm)?.join('\n') ?? '') : '';
+    const old = names.some(mayHoldSecrets) ? (patches[index]?.match(/(?<=^-).*/gm)?.join('\n') ?? '') : '';
     for (const secret of secretsIn(old, false)) learnSecret(...secret);
     return patches[index]?.replace(/\nindex [^\n]*(?=\n--- )/, '');
   });
