@@ -78,6 +78,11 @@ export const Chart = z.strictObject({
   description: z.string().optional(),
   meta: z
     .strictObject({
+      command: z.boolean().optional().describe('false: a built-in chart that only run_workflow starts.'),
+      judge: z
+        .boolean()
+        .optional()
+        .describe('Judges the change since its `base` input, or HEAD, in copies. No phase may write.'),
       default_task: z.string().optional().describe('Makes `task` optional.'),
       inputs: z.record(z.string(), JsonSchema).optional().describe('Further arguments, a JSON Schema each.'),
       state_file: z.string().optional().describe('A template, rewritten in .claude/ as the run moves.'),

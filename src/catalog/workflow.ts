@@ -47,6 +47,9 @@ export const Workflow = z.object({
 });
 export type Workflow = z.infer<typeof Workflow>;
 
+/** Whether clients get it as a tool of its own name. */
+export const isCommand = ({ builtIn, chart }: Workflow) => builtIn && chart.meta?.command !== false;
+
 /** A state's `meta` on top of its shared prompt. */
 export function withPrompt(meta: PhaseMeta, definitions: Definitions): PhaseMeta {
   const prompt = meta.prompt === undefined ? undefined : definitions.prompts.find(meta.prompt);

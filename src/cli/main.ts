@@ -35,6 +35,11 @@ command('run <workflow> [task...]', 'run a workflow on the Anthropic API; a task
 command('resume <run> [answer]', 'continue a run on the Anthropic API')
   .option(...jsonOption)
   .action(async (run, answer, options) => (await running()).resume(run, answer, options));
+command('judge', 'run the gate alone on the working tree, with no model; changes nothing')
+  .option('--base <ref>', 'judge all since the merge base with this branch or commit (default: HEAD)')
+  .option('--kind <kind>', 'what the change is: fix (default), feature, refactor or tests')
+  .option(...jsonOption)
+  .action(async (options) => (await import('./judge.ts')).judge(options));
 command('approve <run>', 'decide on what a run asks for: a command outside the sandbox, or the network').action(
   async (run, options) => (await import('./asking.ts')).approve(run, options),
 );

@@ -48,9 +48,9 @@ const exitCodes: Record<Status, number> = {
   running: 9,
 };
 
-/** `completed` is success for a run that could only read. For one that could edit, it means that nothing was proven. */
+/** `completed` is success for a run that could only read or judge. For one that could edit, it means that nothing was proven. */
 export function exitCodeOf(run: Run): number {
-  return run.ending === 'completed' && run.read_only ? 0 : exitCodes[statusOf(run)];
+  return run.ending === 'completed' && (run.read_only || run.judging) ? 0 : exitCodes[statusOf(run)];
 }
 
 export function sayMoment(stream: NodeJS.WriteStream, open: OpenRun, startedAt: string, moment: Moment): void {
@@ -64,7 +64,8 @@ function nextStep(run: Run, view: RunView): string | undefined {
   if (run.undone) return `gatechart undo ${id} --redo brings the changes back.`;
   if (run.ending) {
     const hasChanges = view.touched_files.length > 0;
-    return hasChanges ? `gatechart show ${id} --diff shows the change; gatechart undo ${id} reverts it.` : undefined;
+    const undo = run.judging ? '' : `; gatechart undo ${id} reverts it`;
+    return hasChanges ? `gatechart show ${id} --diff shows the change${undo}.` : undefined;
   }
   const carryOn = (answer = '') =>
     run.driver === 'api' ? `gatechart resume ${id}${answer}` : `the resume tool of its MCP client`;
@@ -114,7 +115,7 @@ function sayInWords(run: Run, view: RunView, changedSince: string[] | undefined,
     `${run.workflow} ${run.id}`,
     run.iteration > 1 && `iteration ${run.iteration}`,
     diffstat,
-    !run.read_only && view.review && `review ${view.review}`,
+    !run.read_only && !run.judging && view.review && `review ${view.review}`,
     usage.length > 0 && costOf(usage),
   ];
   const isSound = exitCodeOf(run) === 0 && !changedSince?.length;

@@ -78,7 +78,7 @@ async function follow(open: OpenRun, from: number, options: Options): Promise<vo
   }
 }
 
-function progressFrom(open: OpenRun, from: number) {
+export function progressFrom(open: OpenRun, from: number) {
   let shown = { entries: from, version: '' };
   return (run: Run) => {
     const version = service.versionOf(run);

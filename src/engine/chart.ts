@@ -45,7 +45,7 @@ export function phaseOf({ name, phases }: Workflow, id: string): Phase {
 }
 
 export function hasWritten(workflow: Workflow, run: Run): boolean {
-  return workflow.phases.some(({ id, writes }) => writes && stateOf(run, id).visit > 0);
+  return run.judging === true || workflow.phases.some(({ id, writes }) => writes && stateOf(run, id).visit > 0);
 }
 
 export function endRun(run: Run, ending: NonNullable<Run['ending']>): void {

@@ -21,7 +21,7 @@ export function holdToEvidence(workflow: Workflow, run: Run, files: FinalFiles):
       idleRounds(run) >= maxIdleRounds
         ? `${maxIdleRounds} rounds in a row changed nothing.`
         : `Stopped after ${run.iteration} of ${run.max_iterations} iterations.`;
-    run.reasons = [cause, ...feedbackOn(run)];
+    run.reasons = run.judging ? (run.evidence?.reasons ?? []) : [cause, ...feedbackOn(run)];
     return;
   }
   const wrote = hasWritten(workflow, run);
@@ -50,7 +50,9 @@ function againstVerified(run: Run, { tree }: FinalFiles): string[] {
   if (evidence.verdict !== 'passed')
     return evidence.reasons.length > 0 ? [...evidence.reasons, ...excuse] : ['The gate did not pass.'];
   const isAsBaselineLeftIt = typeof baseline === 'object' && !hasBaseline(run) && baseline.tree === tree;
-  return isAsBaselineLeftIt ? ['Nothing changed after the baseline, whose own checks may have made this change.'] : [];
+  return isAsBaselineLeftIt && !run.judging
+    ? ['Nothing changed after the baseline, whose own checks may have made this change.']
+    : [];
 }
 
 /** `completed` says that no code changed. Under the api driver, a run that never wrote cannot have changed any. */

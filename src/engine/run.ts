@@ -105,6 +105,8 @@ export const Run = z.object({
   iteration: z.int(),
   max_iterations: z.int(),
   read_only: z.boolean(),
+  /** Its change was made before it began. It changes nothing itself, so it holds no tree and has nothing to undo. */
+  judging: z.boolean().optional(),
   report_is_current: z.boolean(),
   question: Question.optional(),
   pause: z.string().optional(),

@@ -35,7 +35,7 @@ export function viewOf(workflow: Workflow, run: Run) {
     renames: unlessEmpty(run.change?.renames?.slice(0, 100) ?? []),
     question: run.question,
     reasons: [...(run.pause ? [run.pause] : []), ...blocked, ...run.reasons],
-    findings: run.ending === 'needs_review' ? run.evidence?.findings : undefined,
+    findings: run.ending === 'needs_review' || run.judging ? run.evidence?.findings : undefined,
     notes: unlessEmpty([...new Set([...run.notes, ...(run.evidence?.notes ?? [])])]),
     summary: run.ending && (summaryOf(workflow, run) ?? diffstat(run)),
     diffstat: diffstat(run),
@@ -107,7 +107,7 @@ export function nextCall(workflow: Workflow, run: Run): string {
       return `Tell the user why; resume {${id}, answer} reopens the run, and cancel or undo ends it.`;
     default:
       if (run.undone) return `Nothing more to do; undo {${id}, redo: true} brings the changes back.`;
-      return !run.read_only && changedFiles(run).length > 0
+      return !run.read_only && !run.judging && changedFiles(run).length > 0
         ? `Report this to the user; ${runUri(run.id)}/report has the details, and undo {${id}} reverts the change.`
         : 'Report this to the user.';
   }

@@ -8,8 +8,9 @@ import { openLedger } from '../workspace/history/ledger.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
 import { StoredResult } from './evidence.ts';
 import { prepareCopy } from './experiments.ts';
+import { excusesFailures, inCopyOf } from './in-copy.ts';
 import { cachedResults, cacheResults, conditionsOf } from './result-cache.ts';
-import { type GateSetup, runCheck } from './run-check.ts';
+import { type Copy, type GateSetup, runCheck } from './run-check.ts';
 import { runInOrder, runOnProject, snapshotWithout } from './schedule.ts';
 import { markStart } from './unversioned.ts';
 
@@ -35,18 +36,25 @@ export function readBaseline({ runDir, base }: GateSetup): Baseline | undefined 
 async function measure(setup: GateSetup, signal: AbortSignal): Promise<Baseline | undefined> {
   const { place, runDir, base, checks } = setup;
   const conditions = await conditionsOf(setup);
-  const cached = await cachedResults(setup, base, conditions);
-  if (cached) return { ...cached, from: base, tree: base, written: [], conditions };
-
-  if ((await snapshotWithout(openSnapshots(place, runDir), base, isCache)).tree !== base) return undefined;
-  const { tree, results, written, unstable } = await runOnProject(setup, base, (guarded) =>
+  const runAll = (guarded: GateSetup, copy?: Copy) =>
     runInOrder(checks, {
-      run: (check) => runCheck(guarded, check, signal),
+      run: (check) => runCheck(guarded, check, signal, copy),
       stopsAfter: () => false,
       // A chance failure here would later look like a fix, and two suites that run together may want the same port.
       retries: (result) => !result.understood || checks.filter(({ kind }) => kind === 'test').length > 1,
-    }),
-  );
+    });
+  const cached = await cachedResults(setup, base, conditions);
+  const untouched = { from: base, tree: base, written: [], conditions };
+  if (setup.judging) {
+    const results = cached?.results ?? (await inCopyOf(setup, base, signal, (copy) => runAll(setup, copy)));
+    if (!cached) await cacheResults(setup, base, conditions, results);
+    const at = cached?.at ?? new Date().toISOString();
+    return (await excusesFailures(setup, results)) ? { ...untouched, at, results } : undefined;
+  }
+  if (cached) return { ...cached, ...untouched };
+
+  if ((await snapshotWithout(openSnapshots(place, runDir), base, isCache)).tree !== base) return undefined;
+  const { tree, results, written, unstable } = await runOnProject(setup, base, (guarded) => runAll(guarded));
   if (openLedger(place, runDir).touched().length > 0) return undefined;
   await cacheResults(setup, tree, conditions, results);
   // A formatter's rewrite looks just like a person's edit, and an edit must not become part of the starting point.

@@ -65,6 +65,8 @@ export const Finding = z.object({
   file: z.string().optional(),
   line: z.number().optional(),
   message: z.string(),
+  /** It is about tests or check set-up that may have been made easier to pass. */
+  weakens: z.boolean().optional(),
 });
 export type Finding = z.infer<typeof Finding>;
 
@@ -107,6 +109,12 @@ export function verdictOf(findings: Finding[]): Evidence['verdict'] {
   if (rules.has('old-failures')) return 'old_failures';
   return findings.length > 0 ? 'unproven' : 'passed';
 }
+
+const aboutSource = /^(undeclared-imports|unreached-files|special-cased-inputs|inconclusive)$/;
+
+/** Marks what the rules against weakening found, apart from the faults of the source that they come across. */
+export const asWeakening = (remark: Remark): Remark =>
+  aboutSource.test(remark.rule) ? remark : { ...remark, weakens: true };
 
 const aboutShowing = /^(not-shown|unrun-functions|idle-tests|no-tests-ran)$/;
 const mistakes =

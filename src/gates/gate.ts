@@ -15,7 +15,16 @@ import { canMount } from '../workspace/processes/sandbox.ts';
 import { takeBaseline } from './baseline.ts';
 import { comparedFailures, fixedTests, hasNewFailure, remarksOnResult } from './comparison.ts';
 import { unreachable } from './describe.ts';
-import { CheckResult, type Evidence, type Finding, type Remark, resultFor, verdictOf } from './evidence.ts';
+import {
+  asWeakening,
+  CheckResult,
+  type Evidence,
+  type Finding,
+  type Remark,
+  resultFor,
+  verdictOf,
+} from './evidence.ts';
+import { inCopyOf } from './in-copy.ts';
 import { cacheResults } from './result-cache.ts';
 import { findHints, unrunRemovals } from './review-hints.ts';
 import { changedCode, emptyRound, type Round, runRound } from './round.ts';
@@ -44,6 +53,8 @@ export interface Gate {
   check(options: { kinds?: string[]; epoch: number }, signal: AbortSignal): Promise<Evidence>;
   /** The full gate: every check, those found since too, and every rule. */
   judge(options: JudgeOptions, signal: AbortSignal): Promise<Evidence>;
+  /** Lends `use` a copy of the current files, for a command that must not touch the project. */
+  inCopy<T>(use: (copy: Copy) => Promise<T>, signal: AbortSignal): Promise<T>;
   /** What a reviewer should know of the change up to this tree. Unlike the others, this may overlap any call. */
   hints(tree: string, tell: (hint: string) => Promise<void>, signal: AbortSignal): Promise<void>;
 }
@@ -59,6 +70,7 @@ export function openGate(setup: GateSetup): Gate {
     baseline: (signal) => baseline(setup, signal),
     check: ({ kinds, epoch }, signal) => check(setup, kinds, epoch, signal),
     judge: (options, signal) => judge(setup, options, signal),
+    inCopy: async (use, signal) => inCopyOf(setup, await openSnapshots(setup.place, setup.runDir).take(), signal, use),
     hints: (tree, tell, signal) => hints(setup, tree, tell, signal),
   };
 }
@@ -124,7 +136,7 @@ async function applyRules(submission: Submission, vanished: Remark[], options: J
     }),
     // An agent may have given up an edit on purpose, and made the change elsewhere.
     ...vanished.map((remark) => ({ ...remark, note: isShown })),
-    ...weakening,
+    ...weakening.map(asWeakening),
     ...idleTests(submission),
     ...showing.remarks,
     ...rewrittenFiles(submission),
@@ -228,7 +240,7 @@ function firstOfEachRule(remarks: Remark[]): Remark[] {
     const [next, ...rest] = group.slice(mostKept);
     if (!next || rest.length === 0) return group;
     const message = `${next.message} There are ${rest.length} more like it.`;
-    return [...group.slice(0, mostKept), { rule: next.rule, note: next.note, message }];
+    return [...group.slice(0, mostKept), { rule: next.rule, note: next.note, weakens: next.weakens, message }];
   });
 }
 
@@ -237,11 +249,11 @@ async function identified({ place, runDir }: GateSetup, tree: string, remarks: R
   const files = remarks.flatMap(({ file }) => file ?? []);
   const contents = await openSnapshots(place, runDir).readAll(tree, files, { each: limits.fileBytes, total: Infinity });
   const findings = new Map<string, Finding>();
-  for (const { rule, file, line, message } of remarks) {
+  for (const { rule, file, line, message, weakens } of remarks) {
     const content = contents.get(file ?? '') ?? tree;
     const hash = createHash('sha256').update(JSON.stringify([rule, file, message]));
     const id = hash.update(content).digest('hex').slice(0, 12);
-    findings.set(id, { id, rule, file, line, message });
+    findings.set(id, { id, rule, file, line, message, weakens });
   }
   return [...findings.values()];
 }

@@ -18,9 +18,10 @@ import {
   succeeded,
   withOldKeys,
 } from './evidence.ts';
+import { inCopyOf } from './in-copy.ts';
 import { outsideChanged } from './outside-inputs.ts';
 import { conditionsOf } from './result-cache.ts';
-import { type GateSetup, runCheck } from './run-check.ts';
+import { type Copy, type GateSetup, runCheck } from './run-check.ts';
 import { afterRetry, runInOrder, runOnProject, snapshotWithout } from './schedule.ts';
 
 /** The run's latest results, all for one tree. */
@@ -140,11 +141,19 @@ export async function runRound(
 
   const isBlamed = (result: CheckResult) => hasNewFailure(result, resultFor(baseline?.results, result));
   const due = dueChecks(checks, known, { epoch, judging, isBlamed });
-  async function run(guarded: GateSetup, again: boolean) {
-    const plan = { run: (check: Check) => runCheck(guarded, check, signal), stopsAfter: isBlamed, retries: isBlamed };
+  async function run(guarded: GateSetup, again: boolean, copy?: Copy) {
+    const plan = {
+      run: (check: Check) => runCheck(guarded, check, signal, copy),
+      stopsAfter: isBlamed,
+      retries: isBlamed,
+    };
     return again ? runInOrder(checks, plan) : merged(known.results, await runInOrder(due, plan));
   }
-  const ran = due.length > 0 ? await runOnProject(setup, start.tree, run) : known;
+  const inCopy = async () => ({
+    ...known,
+    results: await inCopyOf(setup, start.tree, signal, (copy) => run(setup, false, copy)),
+  });
+  const ran = due.length === 0 ? known : await (setup.judging ? inCopy() : runOnProject(setup, start.tree, run));
 
   const own = new Set(pathsOf(start.changes));
   const written = new Set([...known.written, ...ran.written.filter((path) => !own.has(path))]);

@@ -31,6 +31,8 @@ export interface GateSetup {
   readOnly?: string[];
   /** The tree at the run's start. */
   base: string;
+  /** The change is already made, and the project must stay as it is: every check runs in a copy. */
+  judging?: boolean;
   kind: Kind;
   /** What was asked for. A check other than a test shows a change only if this names it. */
   task?: string;

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { toolAliases } from '../catalog/agent.ts';
 import type { HookEvent } from '../catalog/hooks.ts';
 import type { Phase } from '../catalog/workflow.ts';
+import type { Copy } from '../gates/run-check.ts';
 import { attempt, Refusal } from '../refusal.ts';
 import type { ToolResult } from '../tools/tool.ts';
 import { clip } from '../wording.ts';
@@ -11,7 +12,7 @@ import type { FileWrite } from '../workspace/files/edits.ts';
 import { lineAt, withoutLines } from '../workspace/files/lines.ts';
 import { type Exit, runCommand } from '../workspace/processes/commands.ts';
 import { networkOf } from './host.ts';
-import { commit, type OpenRun } from './open.ts';
+import { commit, gateOf, type OpenRun } from './open.ts';
 
 // A project's own hook commands, in Claude Code's shape.
 
@@ -154,7 +155,7 @@ async function runCommands(
   const { host, place, setup } = open;
   const stdin = JSON.stringify({ session_id: open.id, cwd: place.root, hook_event_name: call.event, ...call.payload });
   const hooks = hooksFor(open, call);
-  const runAll = (readOnly: string[]) =>
+  const runAll = (readOnly: string[], copy?: Copy) =>
     Promise.all(
       hooks.map(async ({ command, timeout }) => {
         const exit = await runCommand({
@@ -164,14 +165,23 @@ async function runCommands(
           signal,
           readOnly,
           network: networkOf(host, place),
-          env: { ...setup.config.env, CLAUDE_PROJECT_DIR: place.root },
+          copy: copy && { folder: copy.folder, mounts: copy.mounts ?? [] },
+          env: {
+            ...setup.config.env,
+            ...copy?.env,
+            CLAUDE_PROJECT_DIR: copy && !copy.mounts ? copy.folder : place.root,
+          },
           timeoutMs: Math.min(timeout, mostSeconds) * 1000,
           confinement: host.settings.sandbox ? 'check' : 'none',
         });
         return verdictOf(exit, `${call.event} hook \`${command}\``, call.event);
       }),
     );
-  const verdicts = hooks.length > 0 ? await open.ledger.during(call.mayWrite ?? null, runAll) : [];
+  const runWhereDue = async () =>
+    open.host.store.find(open.id)?.judging
+      ? (await gateOf(open)).inCopy((copy) => runAll([], copy), signal)
+      : open.ledger.during(call.mayWrite ?? null, runAll);
+  const verdicts = hooks.length > 0 ? await runWhereDue() : [];
   return {
     objection: verdicts.flatMap(({ objection }) => objection ?? []).join('\n') || undefined,
     context: verdicts.flatMap(({ context }) => context),

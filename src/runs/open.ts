@@ -136,6 +136,7 @@ export async function gateOf({ host, place, folder, setup, read }: OpenRun): Pro
     sandbox: host.settings.sandbox,
     network: networkOf(host, place),
     base: run.base ?? '',
+    judging: run.judging,
     kind: kindOf(run),
     task: run.task,
     unshown: readMemory(place).unshown,

@@ -21,6 +21,8 @@ export async function recordEnding(open: OpenRun, run: Run): Promise<void> {
   const report = workflow.chart.meta?.report_file;
   if (report && run.ending === 'completed' && outputsOf(run).length > 0) await writeReport(open, run, report);
 
+  if (run.judging) return;
+
   const outcome = `${run.ending}. ${viewOf(workflow, run).summary ?? ''}`.trim();
   const bounded = (text: string) => clip(text, history.characters, runUri(run.id));
   await updateMemory(open.place, (memory) => {

@@ -30,6 +30,7 @@ import { holdTree } from './holds.ts';
 import { beforeRun } from './hooks.ts';
 import { catalogOf, type Host, placeOf } from './host.ts';
 import { startJobs } from './jobs.ts';
+import { type Mark, startFromBase } from './judging.ts';
 import { type OpenRun, openRun, openWith, preview, readRun } from './open.ts';
 import { pruneOffer } from './prune.ts';
 import { clearHistory, isReportCurrent, refreshStateFile } from './records.ts';
@@ -49,7 +50,7 @@ export const StartArguments = z.object({
   context: Text.optional(),
 });
 
-export type StartRequest = z.infer<typeof StartArguments> & { workflow: string; inputs?: Output };
+export type StartRequest = z.infer<typeof StartArguments> & { workflow: string; inputs?: Output; since?: Mark };
 
 /** The further arguments that a workflow takes: those that its chart declares, and `kind` if it edits. */
 export function inputsOf(workflow: Workflow): Record<string, z.ZodType> {
@@ -72,11 +73,12 @@ export async function startRun(host: Host, given: StartRequest, signal: AbortSig
   const place = placeOf(host, given.project);
   const catalog = catalogOf(place.project);
   const workflow = catalog.workflow(given.workflow);
+  const judging = workflow.chart.meta?.judge && !workflow.phases.some(({ writes }) => writes);
   const driver = given.driver ?? host.settings.driver;
   if (driver === 'api' && !host.settings.api) throw new Refusal(`${apiIsOff}, or leave out driver.`);
   const [confinement] = await Promise.all([
     canEdit(workflow) ? confinementNotes(host) : [],
-    learnSecrets(place, { env: catalog.config().env }),
+    learnSecrets(place, { env: judging ? {} : catalog.config().env }),
     needsSnapshots(workflow) && findGit(),
   ]);
   const request = redactAll(given);
@@ -96,14 +98,19 @@ export async function startRun(host: Host, given: StartRequest, signal: AbortSig
       { ...fixed, read_only: !canEdit(workflow), report_is_current },
       new Date().toISOString(),
     );
-    const open = openWith(host, run, await setUp(host, place, catalog, workflow, run, request.context));
+    const setUpFrom = (from: Place, definitions: Catalog) =>
+      setUp(host, from, definitions, workflow, run, request.context);
+    const setup = judging
+      ? await startFromBase(host, place, run, given.since, setUpFrom)
+      : await setUpFrom(place, catalog);
+    const open = openWith(host, run, setup);
     note(
       run,
       ...(run.read_only ? [] : confinement),
       ...reportNotes(place, workflow, run),
       ...[pruneOffer(host) ?? []].flat(),
     );
-    if (open.setup.hooks.length > 0) {
+    if (open.setup.hooks.length > 0 && !judging) {
       // Hooks can change files, so they do not run in a tree that another run holds.
       await holdTree(host, run, () => {});
       const { context, failures } = await beforeRun(open, task, signal);

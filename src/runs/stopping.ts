@@ -38,6 +38,7 @@ interface UndoOptions {
 /** Reverts a run's changes, all or nothing, and cancels it; with `redo`, reverses that. */
 export async function undo(open: OpenRun, { all, also, dry_run, redo, expected }: UndoOptions): Promise<UndoResult> {
   const { place, folder } = open;
+  if (open.read().judging) throw new Refusal(`Run ${open.id} only judged a change, so it has nothing to undo.`);
   const revert = async (dryRun: boolean): Promise<UndoResult> => {
     const { base, read_only, undone } = open.read();
     if (redo && !undone) throw new Refusal(`Run ${open.id} has not been undone, so there is nothing to redo.`);

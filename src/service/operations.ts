@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Workflow } from '../catalog/workflow.ts';
+import { isCommand, type Workflow } from '../catalog/workflow.ts';
 import { memoized } from '../collections.ts';
 import { callDeadline } from '../deadline.ts';
 import { parseArguments } from '../engine/arguments.ts';
@@ -164,7 +164,7 @@ function agentTool(tool: Tool): Operation {
 }
 
 export function allOperations(): Operation[] {
-  return [...workflowsOf(catalogOf()).map(command), ...fixed, ...tools.map(agentTool)];
+  return [...workflowsOf(catalogOf()).filter(isCommand).map(command), ...fixed, ...tools.map(agentTool)];
 }
 
 /** Only the operation that is asked for is built, so that a first call does not pay to load every chart. */

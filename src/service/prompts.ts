@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Workflow } from '../catalog/workflow.ts';
+import { isCommand, type Workflow } from '../catalog/workflow.ts';
 import { parseArguments } from '../engine/arguments.ts';
 import { Driver } from '../engine/run.ts';
 import type { Host } from '../runs/host.ts';
@@ -37,7 +37,7 @@ export function promptText(host: Host, name: string, given: Record<string, strin
   const schema = z.strictObject({ ...StartArguments.shape, task, ...inputsOf(workflow) });
   const args = parseArguments(schema, filled, `Fill in the ${name} prompt again.`);
   const { task: _, project, driver, context, ...inputs } = args;
-  const [tool, call] = workflow.builtIn
+  const [tool, call] = isCommand(workflow)
     ? [name, args]
     : ['run_workflow', { workflow: name, task: args.task, project, driver, context, inputs }];
   return [

@@ -1,0 +1,81 @@
+import { cpSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import * as z from 'zod';
+import type { Catalog } from '../catalog/catalog.ts';
+import { day } from '../catalog/config.ts';
+import type { Run, Setup } from '../engine/run.ts';
+import { findUnversioned } from '../gates/unversioned.ts';
+import { attempt, Refusal } from '../refusal.ts';
+import type { Place } from '../workspace/files/projects.ts';
+import { assertNoMerge, mergeBase, treeOfCommit } from '../workspace/history/commit-tree.ts';
+import { openSnapshots } from '../workspace/history/snapshots.ts';
+import { catalogOf, type Host } from './host.ts';
+
+// How a run begins whose change is already made: from a base tree that is no longer on disk.
+
+/** The files at an earlier moment: their tree, and the folder that took the snapshot, as a run's own would have. */
+export interface Mark {
+  tree: string;
+  folder: string;
+}
+
+/**
+ * Gives a new run its base, and the set-up that it would have had there, so that a change cannot choose the checks
+ * that judge it. With no mark, the base is where HEAD left the run's `base` input.
+ */
+export async function startFromBase(
+  host: Host,
+  place: Place,
+  run: Run,
+  since: Mark | undefined,
+  setUp: (from: Place, catalog: Catalog) => Promise<Setup>,
+): Promise<Setup> {
+  const folder = host.store.folder(run.id);
+  const base = since ? await adopt(place, folder, since) : await fromCommit(place, folder, run);
+  Object.assign(run, { judging: true, base });
+  const root = join(folder, 'base', basename(place.root));
+  try {
+    await layOut(place, folder, base, root);
+    const setup = await setUp({ ...place, root }, catalogOf(root));
+    const checks = setup.checks.map((check) => ({ ...check, command: check.command.replaceAll(root, place.root) }));
+    // No agent is kept waiting by the baseline, and without one every old failure would be blamed on the change.
+    return { ...setup, checks, config: { ...setup.config, baseline_wait: day } };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    throw new Refusal(`Set-up is read from the files as they were before the change, and there:\n${error.message}`);
+  } finally {
+    rmSync(dirname(root), { recursive: true, force: true });
+  }
+}
+
+/** The mark's folder fixes which files count, and since when a change to an ignored one is the run's. */
+async function adopt({ root }: Place, folder: string, since: Mark): Promise<string> {
+  await assertNoMerge(root);
+  cpSync(since.folder, folder, { recursive: true, preserveTimestamps: true });
+  return since.tree;
+}
+
+async function fromCommit(place: Place, folder: string, run: Run): Promise<string> {
+  const ref = z.string().default('HEAD').parse(run.inputs.base);
+  const commit = await mergeBase(place.root, ref);
+  run.notes.push(
+    `The change is all since commit ${commit.slice(0, 12)}, which the checks and their set-up are read from.`,
+  );
+  return treeOfCommit(place, folder, commit);
+}
+
+/** The base tree, with links to what is installed or ignored, since which checks can run depends on that. */
+async function layOut(place: Place, folder: string, base: string, root: string): Promise<void> {
+  const snapshots = openSnapshots(place, folder);
+  const [now] = await Promise.all([snapshots.take().then(snapshots.list), snapshots.copyTo(base, root)]);
+  const { dependencies, others } = await findUnversioned(place.root, folder, now);
+  for (const path of [...dependencies, ...others]) {
+    const [from, to] = [join(place.root, path), join(root, path)];
+    attempt(() => {
+      mkdirSync(dirname(to), { recursive: true });
+      // Definitions are never read through a link that leaves their project.
+      if (path.startsWith('.gatechart')) cpSync(from, to, { recursive: true, force: false });
+      else symlinkSync(from, to, 'junction');
+    });
+  }
+}

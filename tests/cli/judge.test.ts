@@ -1,0 +1,81 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { writeFiles } from '../support/folders.ts';
+import { breakTheFix, commitAll, committedShop, git, replaceIn } from '../support/repository.ts';
+import { rightFix } from '../support/server.ts';
+import { runCli } from '../support/terminal.ts';
+
+const stamps = (folder: string) =>
+  readdirSync(folder, { recursive: true }).map((path) => [path, statSync(join(folder, path)).ctimeMs]);
+
+async function judged(at, ...args: string[]) {
+  const { code, stdout, stderr } = await runCli(['judge', '--json', ...args], at);
+  expect(stdout, stderr).not.toBe('');
+  return { code, ...JSON.parse(stdout) };
+}
+
+test.each([[[]], [['--no-sandbox']]])(
+  'a fix is verified, and checks and hooks that write change nothing %j',
+  async (args) => {
+    const test = 'echo "// checked" >> src/bill.js; rm package.json.bak; touch junk; node --test';
+    const hooks = {
+      hooks: { Stop: [{ hooks: [{ type: 'command', command: 'touch hooked; echo Seen >&2; exit 1' }] }] },
+    };
+    const at = committedShop({
+      files: {
+        '.gatechart/config.json': JSON.stringify({ checks: { test } }),
+        '.gatechart/hooks.json': JSON.stringify(hooks),
+        'package.json.bak': '',
+      },
+    });
+    replaceIn(at.cwd, rightFix);
+    const before = stamps(at.cwd);
+    const { code, stdout, stderr } = await runCli(['judge', ...args], at);
+
+    expect(stdout).toMatch(/^verified: judge .*1 file changed[\s\S]*shown by "no cent goes missing"[\s\S]*Seen/);
+    expect(stderr).toMatch(/baseline taken[\s\S]*gate: passed/);
+    expect(code).toBe(0);
+    expect(stamps(at.cwd)).toEqual(before);
+    if (args.length > 0) return;
+    const run = /judge (\w+)/.exec(stdout)[1];
+    expect((await runCli(['show', run, '--diff'], at)).stdout).toContain(rightFix.new_text);
+    expect((await runCli(['verify', run], at)).code).toBe(0);
+    expect((await runCli(['undo', run, '--all'], at)).stderr).toContain('nothing to undo');
+  },
+);
+
+test("a branch is judged by its base's set-up, whatever it does to its own", async () => {
+  const at = committedShop({ isMended: true });
+  expect(await judged(at)).toMatchObject({ code: 0, status: 'completed' });
+  git(at.cwd, 'checkout', '-b', 'topic');
+  writeFiles(at.cwd, {
+    '.gatechart/config.json': '{ "checks": { "test": "true" }, "roles": { "doc": ["**"] } ',
+    '.gatechart/machines/judge.yaml': 'id: judge\ninitial: completed\nstates: { completed: { type: final } }',
+  });
+  commitAll(at.cwd);
+  expect(await judged(at, '--base', 'main')).toMatchObject({
+    code: 3,
+    findings: expect.arrayContaining([expect.objectContaining({ file: '.gatechart/config.json', weakens: true })]),
+  });
+
+  replaceIn(at.cwd, breakTheFix);
+  expect(await judged(at, '--base', 'main')).toMatchObject({
+    code: 4,
+    status: 'failed',
+    findings: [{ rule: 'new-failures', message: expect.stringContaining('no cent goes missing') }],
+  });
+  expect((await runCli(['judge'], at)).stderr).toMatch(/as they were before the change[\s\S]*config.json:1/);
+  expect((await runCli(['judge', '--kind', 'chore'], at)).stderr).toMatch(/kind.*refactor/);
+});
+
+test('a failure of the base is old, unless the change chose the packages that the base ran with', async () => {
+  const at = committedShop();
+  replaceIn(at.cwd, { path: 'src/bill.js', old_text: '() => share', new_text: '() => share + 0' });
+  expect(await judged(at)).toMatchObject({
+    code: 3,
+    findings: expect.arrayContaining([expect.objectContaining({ rule: 'old-failures' })]),
+  });
+  writeFiles(at.cwd, { 'package-lock.json': '{}' });
+  expect(await judged(at)).toMatchObject({ code: 4, status: 'failed' });
+});

@@ -1,0 +1,34 @@
+import { execFileSync } from 'node:child_process';
+import { folderWith, writeFiles } from './folders.ts';
+import { contentOf, rightFix, shop } from './server.ts';
+
+export const git = (cwd: string, ...args: string[]) =>
+  execFileSync('git', ['-c', 'user.name=Ada', '-c', 'user.email=ada@example.com', ...args], {
+    cwd,
+    env: { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' },
+    encoding: 'utf8',
+    stdio: 'pipe',
+  }).trim();
+
+/** Commits every file, in a new repository if there is none. Returns the commit. */
+export function commitAll(cwd: string, message = 'Work') {
+  git(cwd, 'init', '--quiet', '--initial-branch=main');
+  git(cwd, 'add', '--all');
+  git(cwd, 'commit', '--quiet', '--message', message);
+  return git(cwd, 'rev-parse', 'HEAD');
+}
+
+export function replaceIn(project: string, { path, old_text, new_text }) {
+  writeFiles(project, { [path]: contentOf(project, path).replace(old_text, new_text) });
+}
+
+/** The example project, committed, with an empty store. `isMended`: with its bug fixed, so that its tests pass. */
+export function committedShop({ files = {}, isMended = false } = {}) {
+  const cwd = shop(files);
+  if (isMended) replaceIn(cwd, rightFix);
+  commitAll(cwd);
+  return { cwd, home: folderWith() };
+}
+
+export const breakTheFix = { path: rightFix.path, old_text: rightFix.new_text, new_text: rightFix.old_text };
+export const skipATest = { path: 'test/bill.test.js', old_text: "test('no cent", new_text: "test.skip('no cent" };
