@@ -28,7 +28,7 @@ import { inCopyOf } from './in-copy.ts';
 import { cacheResults } from './result-cache.ts';
 import { findHints, unrunRemovals } from './review-hints.ts';
 import { changedCode, emptyRound, type Round, runRound } from './round.ts';
-import { type GateSetup, logsOf } from './run-check.ts';
+import { type Copy, type GateSetup, logsOf } from './run-check.ts';
 import { ignoredFiles, linkedTests } from './run-rules/ignored-files.ts';
 import { originalTests, toothlessTests, weighTestEdits } from './run-rules/original-tests.ts';
 import { patchedDependencies } from './run-rules/patched-dependencies.ts';
