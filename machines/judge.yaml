@@ -6,7 +6,7 @@ meta:
   command: false
   default_task: Judge the working tree
   inputs:
-    base: { type: string, description: A branch or commit. The change is all since the merge base with it. Default HEAD }
+    base: { type: string, description: Judge all since the merge base with this branch or commit }
 
 initial: verification
 states:
