@@ -68,6 +68,7 @@ states:
     meta: { agent: lawliet, prompt: review }
     on:
       changed: recheck
+      objected: rework
       completed:
         - { guard: { type: is, params: { verdict: needs_changes } }, target: rework }
         - verification

@@ -7,7 +7,7 @@ export type Ending = z.infer<typeof Ending>;
 
 /**
  * What the server tells a chart. `completed`: this state's phase is done. `changed`: files changed during a read-only
- * phase. `objected`: a Stop hook refused the ending. `widen`: the agent needs files that it may not edit.
+ * phase. `objected`: a Stop hook refused the ending, or the task was amended. `widen`: the agent needs files that it may not edit.
  */
 export const ChartEvent = z.enum(['completed', 'changed', 'objected', 'widen']);
 export type ChartEvent = z.infer<typeof ChartEvent>;

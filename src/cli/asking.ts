@@ -1,11 +1,23 @@
 import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { redact } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import type { OpenRun } from '../service/index.ts';
-import { decide, finishWork, type Question, type Run, resumeRun, statusOf, until, viewOf } from '../service/index.ts';
+import {
+  acceptFindings,
+  decide,
+  findingsWithHunks,
+  finishWork,
+  type Question,
+  type Run,
+  resumeRun,
+  statusOf,
+  until,
+  viewOf,
+} from '../service/index.ts';
 import { sizeOf, spelledOut } from '../visible.ts';
 import { openWithoutKey } from './hosts.ts';
-import { indented, say } from './output.ts';
+import { exitCodeOf, indented, say } from './output.ts';
 import type { ServerOptions } from './settings.ts';
 
 const { stdin, stderr } = process;
@@ -75,13 +87,36 @@ export async function askPerson(open: OpenRun, run: Run): Promise<void> {
     const confirmed = /^y(es)?$/i.test(word ?? '');
     return word === undefined
       ? undefined
-      : resumeRun(open, { confirmed, answer: confirmed || /^no?$/i.test(word) ? undefined : word });
+      : resumeRun(open, { confirmed, answer: confirmed || /^no?$/i.test(word) ? undefined : word, by: 'terminal' });
   }
   let reply: string | undefined = '';
   while (reply === '') reply = await readReply(open, run, 'Answer (Ctrl-D to leave it for later): ');
   if (reply === undefined) return;
   const numbered = options.includes(reply) ? undefined : options[Number(reply) - 1];
-  await resumeRun(open, { answer: numbered ?? reply });
+  await resumeRun(open, { answer: numbered ?? reply, by: 'terminal' });
+}
+
+export async function accept(id: string, options: ServerOptions): Promise<void> {
+  if (!isTerminal(stderr))
+    throw new Refusal('Only a person can accept. Run this yourself, in an interactive terminal.');
+  const open = openWithoutKey(id, options);
+  const run = open.read();
+  if (run.ending !== 'needs_review') throw new Refusal(`Run ${id} is ${statusOf(run)}, and has nothing to accept.`);
+  const findings = (await findingsWithHunks(open)).filter(({ accepted }) => !accepted);
+  const [accepted, declined]: [string[], string[]] = [[], []];
+  for (const [index, { id: finding, rule, message, hunk }] of findings.entries()) {
+    say(stderr, `\nFinding ${index + 1} of ${findings.length}: ${rule}`, 'attention');
+    say(stderr, indented(redact(message)));
+    for (const line of hunk === findings[index - 1]?.hunk ? [] : (hunk?.trimEnd().split('\n') ?? []))
+      say(stderr, indented(line), line.startsWith('+') ? 'good' : line.startsWith('-') ? 'bad' : 'quiet');
+    const reply = await readReply(open, run, 'Accept it? [y/N] ');
+    if (reply === undefined) throw new Refusal(`\nNothing was accepted here. Run ${id} is ${statusOf(open.read())}.`);
+    (/^y(es)?$/i.test(reply) ? accepted : declined).push(finding);
+  }
+  await acceptFindings(open, { by: 'terminal', accepted, declined });
+  const next = declined.length === 0 ? ` gatechart commit ${id} commits it.` : '';
+  say(process.stdout, `Run ${id} is ${statusOf(open.read())}.${next}`);
+  process.exitCode = exitCodeOf(open.read());
 }
 
 export async function approve(id: string, options: ServerOptions): Promise<void> {

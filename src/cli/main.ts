@@ -43,6 +43,9 @@ command('judge', 'run the gate alone on the working tree, with no model; changes
 command('approve <run>', 'decide on what a run asks for: a command outside the sandbox, or the network').action(
   async (run, options) => (await import('./asking.ts')).approve(run, options),
 );
+command('accept <run>', 'read each finding of a run that needs review, and accept it or not').action(
+  async (run, options) => (await import('./asking.ts')).accept(run, options),
+);
 const runs = () => import('./runs.ts');
 command('runs', 'list recent runs')
   .option('--limit <count>', 'how many', parseAmount, 20)
@@ -60,7 +63,7 @@ command('undo <run>', 'revert what a run changed, all or nothing')
   .option('--redo', 'reverse the undo')
   .option(...jsonOption)
   .action(async (run, options) => (await runs()).undo(run, options));
-command('verify <run>', 'exit 0 only if the run is verified and no file has changed since').action(
+command('verify <run>', 'exit 0 only if the run is verified or accepted, and no file has changed since').action(
   async (run, options) => (await runs()).verify(run, options),
 );
 command('history', "show the project's requests and summaries")

@@ -1,5 +1,5 @@
 import type { Moment, OpenRun } from '../service/index.ts';
-import { type Run, type RunView, type Status, statusOf, viewOf, whatWasShown } from '../service/index.ts';
+import { isSound, type Run, type RunView, type Status, statusOf, viewOf, whatWasShown } from '../service/index.ts';
 import { jsonEscape, printable, spelledOut } from '../visible.ts';
 import { costOf, elapsed, inWords, testCounts } from '../wording.ts';
 
@@ -38,6 +38,7 @@ export function table(rows: string[][]): string {
 /** 1 is for refusals, as in every command. */
 const exitCodes: Record<Status, number> = {
   verified: 0,
+  accepted: 0,
   completed: 2,
   needs_review: 3,
   failed: 4,
@@ -65,7 +66,10 @@ function nextStep(run: Run, view: RunView): string | undefined {
   if (run.ending) {
     const hasChanges = view.touched_files.length > 0;
     const undo = run.judging ? '' : `; gatechart undo ${id} reverts it`;
-    return hasChanges ? `gatechart show ${id} --diff shows the change${undo}.` : undefined;
+    const accept = run.ending === 'needs_review' && `gatechart accept ${id} puts each finding to you.`;
+    const commit = isSound(run) && hasChanges && !run.commit && !run.judging && `gatechart commit ${id} commits it.`;
+    const change = hasChanges && `gatechart show ${id} --diff shows the change${undo}.`;
+    return [accept, change, commit].filter(Boolean).join(' ') || undefined;
   }
   const carryOn = (answer = '') =>
     run.driver === 'api' ? `gatechart resume ${id}${answer}` : `the resume tool of its MCP client`;
@@ -102,7 +106,7 @@ function sayInWords(run: Run, view: RunView, changedSince: string[] | undefined,
     Options: lines(question?.options),
     'Asks to run outside the sandbox': question?.command && spelledOut(question.command),
     Shown: run.ending && whatWasShown(view),
-    Reasons: lines(view.reasons),
+    [view.status === 'accepted' ? 'Accepted' : 'Reasons']: lines(view.reasons),
     Checks: checkRows(run),
     'Now passing': lines(view.evidence?.fixed),
     'Changed since the checks ran': lines(changedSince),
@@ -115,11 +119,12 @@ function sayInWords(run: Run, view: RunView, changedSince: string[] | undefined,
     `${run.workflow} ${run.id}`,
     run.iteration > 1 && `iteration ${run.iteration}`,
     diffstat,
+    run.commit && `committed as ${run.commit.slice(0, 10)}`,
     !run.read_only && !run.judging && view.review && `review ${view.review}`,
     usage.length > 0 && costOf(usage),
   ];
-  const isSound = exitCodeOf(run) === 0 && !changedSince?.length;
-  const tone = isSound ? 'good' : view.status === 'failed' ? 'bad' : 'attention';
+  const isGood = exitCodeOf(run) === 0 && !changedSince?.length;
+  const tone = isGood ? 'good' : view.status === 'failed' ? 'bad' : 'attention';
   say(process.stdout, `${view.status}${run.undone ? ' (undone)' : ''}: ${facts.filter(Boolean).join(' · ')}`, tone);
   for (const [title, text] of Object.entries(sections)) if (text) say(process.stdout, `${title}\n${indented(text)}`);
   if (next) say(process.stdout, next, 'quiet');

@@ -58,13 +58,12 @@ export async function undo(
 
 export async function verify(run: string, options: ServerOptions): Promise<void> {
   const { status, stale, changed_since, tree } = await service.evidenceOf(openWithoutKey(run, options));
-  if (status === 'verified' && !stale) {
-    return console.log(`Run ${run} is verified, and the files are still tree ${tree}.`);
+  const isSound = status === 'verified' || status === 'accepted';
+  if (isSound && !stale) {
+    return console.log(`Run ${run} is ${status}, and the files are still tree ${tree}.`);
   }
   const moved = `the tree has moved on since its evidence was taken: ${printable(changed_since.join(', '))}`;
-  console.log(
-    status === 'verified' ? `Run ${run} was verified, but ${moved}.` : `Run ${run} is ${status}, not verified.`,
-  );
+  console.log(isSound ? `Run ${run} was ${status}, but ${moved}.` : `Run ${run} is ${status}, not verified.`);
   process.exitCode = 1;
 }
 

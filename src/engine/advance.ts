@@ -5,14 +5,17 @@ import { Refusal } from '../refusal.ts';
 import type { JournalEntry } from '../store/runs.ts';
 import { listedFiles } from '../wording.ts';
 import { describeNetwork, type Network } from '../workspace/processes/network.ts';
+import { amend } from './amendments.ts';
 import { type Answered, decide, resume } from './answers.ts';
 import { conversationOf, openWithBrief, type Part } from './brief.ts';
 import { begin, endRun, phaseOf } from './chart.ts';
 import { type Completed, complete, type Widened, widen } from './completion.ts';
 import { holdToEvidence } from './ending.ts';
+import { accept, findingsOf } from './findings.ts';
 import { claimJobs, dropDeadJobs, type Worker } from './jobs.ts';
 import { assertIdle } from './permissions.ts';
 import {
+  type Acceptance,
   ask,
   hasBaseline,
   newRun,
@@ -56,6 +59,9 @@ export type Event =
   | { type: 'spent'; phase: string; total(before: Usage | undefined): Usage | undefined }
   // From outside.
   | Answered
+  | { type: 'amended'; text: string }
+  | { type: 'accepted'; acceptance: Acceptance }
+  | { type: 'committed'; commit: string }
   | { type: 'decided'; question: number; allowed: boolean }
   | { type: 'cancelled' }
   | { type: 'displaced'; by: string; tree?: string }
@@ -174,6 +180,7 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
       const state = stateOf(run, event.phase);
       if (state.visit !== event.visit || state.status !== 'in_progress') return;
       state.objection = event.objection;
+      if (phaseOf(setup.workflow, event.phase).writes) run.amended = undefined;
       return void openWithBrief(setup, run, phaseOf(setup.workflow, event.phase), event.sections);
     }
 
@@ -245,6 +252,23 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
     case 'answered':
       resume(setup, run, event);
       return { event: 'resume', answer: event.answer, confirmed: event.confirmed };
+
+    case 'amended':
+      amend(setup.workflow, run, event.text);
+      if (run.ending) holdToEvidence(setup.workflow, run, {});
+      return { event: 'amend', text: event.text };
+
+    case 'accepted': {
+      const { by, user, accepted, declined } = event.acceptance;
+      const messagesOf = (ids: string[]) =>
+        findingsOf(run).flatMap(({ id, message }) => (ids.includes(id) ? message : []));
+      accept(run, event.acceptance);
+      return { event: 'acceptance', by, user, accepted: messagesOf(accepted), declined: messagesOf(declined) };
+    }
+
+    case 'committed':
+      run.commit = event.commit;
+      return { event: 'commit', commit: event.commit };
 
     case 'decided': {
       const { phase_id: phase, command, network } = decide(run, event.question, event.allowed);

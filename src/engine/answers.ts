@@ -3,13 +3,15 @@ import { Refusal } from '../refusal.ts';
 import { describeNetwork } from '../workspace/processes/network.ts';
 import { answerKey, markSeen, openWithBrief, type Part } from './brief.ts';
 import { activePhases, phaseOf } from './chart.ts';
-import { isLive, note, type Question, type Run, type Setup, stateOf, statusOf, tell } from './run.ts';
+import { type Acceptance, isLive, note, type Question, type Run, type Setup, stateOf, statusOf, tell } from './run.ts';
 
 // What the user's answers and decisions do to a run.
 
 export interface Answer {
   answer?: string;
   confirmed?: boolean;
+  /** Absent if the client's model passed it on. */
+  by?: Acceptance['by'];
 }
 
 export interface Answered extends Answer {
@@ -46,6 +48,11 @@ const answerText = ({ answer, confirmed }: Answer) =>
 
 export function assertResumable(setup: Setup, run: Run, given: Answer): void {
   const [answer, blocked] = [answerText(given), blockedPhase(run)];
+  if (run.ending === 'needs_review') {
+    throw new Refusal(
+      `Run ${run.id} has ended needs_review, and no answer that you pass accepts a finding. Call resume with only run, which asks the user or says how they can.`,
+    );
+  }
   if (run.ending) {
     throw new Refusal(
       `Run ${run.id} has ended ${run.ending}, so it cannot be resumed. Start a new run; follows: "${run.id}" carries its findings over.`,
@@ -76,7 +83,7 @@ export function resume(setup: Setup, run: Run, event: Answered): void {
   run.pause = undefined;
   run.left_tree = undefined;
   const answer = answerText(event);
-  if (answer !== undefined) takeAnswer(setup, run, answer);
+  if (answer !== undefined) takeAnswer(setup, run, answer, event.by);
   if (run.driver === 'api') return;
   // The client may be a fresh chat, so it gets briefs that assume nothing.
   run.seen = {};
@@ -85,9 +92,9 @@ export function resume(setup: Setup, run: Run, event: Answered): void {
   }
 }
 
-function takeAnswer({ workflow }: Setup, run: Run, answer: string): void {
+function takeAnswer({ workflow }: Setup, run: Run, answer: string, by: Answer['by']): void {
   const record = (phase: Phase, question: string) => {
-    const index = run.answers.push({ phase_id: phase.id, question, answer }) - 1;
+    const index = run.answers.push({ phase_id: phase.id, question, answer, by }) - 1;
     if (run.driver === 'client' || phase.kind === 'confirm') return;
     tell(run, phase.id, `The user answered: ${answer}`);
     markSeen(run, phase, answerKey(index));

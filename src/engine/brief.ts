@@ -67,6 +67,7 @@ export function composeBrief(setup: Setup, run: Run, phase: Phase, fromDisk: Par
     ...fromDisk,
     ...(phase.review ? hintsFor(run) : []),
     ...answersFor(setup, run, phase),
+    ...(phase.sees.includes('task') ? [] : amendments(run)),
     ...widening(run, phase),
     ...section('Still open', stateOf(run, phase.id).objection),
     ...(phase.writes ? [...oldFailures(run), ...sentBack(run)] : []),
@@ -100,7 +101,7 @@ const sections: Partial<Record<Section, (setup: Setup, run: Run) => Part[]>> = {
     const hidden = [...engineInputs, ...Object.keys(workflow.chart.meta?.recall ?? {})];
     const inputs = Object.entries(run.inputs).filter(([name]) => !hidden.includes(name));
     const lines = [run.task, describeOutput(Object.fromEntries(inputs)), ...background];
-    return section('Task', lines.filter(Boolean).join('\n'), 'task');
+    return section('Task', lines.filter(Boolean).join('\n'), `task${run.amendments.length || ''}`);
   },
 
   outputs: (_, run) =>
@@ -166,6 +167,9 @@ function answersFor({ workflow }: Setup, run: Run, phase: Phase): Part[] {
       : [],
   );
 }
+
+const amendments = (run: Run) =>
+  run.amendments.flatMap((text, index) => section('The user changed the task', text, `amendment:${index}`));
 
 function widening(run: Run, phase: Phase): Part[] {
   const { output } = stateOf(run, phase.id);

@@ -3,6 +3,7 @@ import { meaningOf } from '../catalog/meanings.ts';
 import type { Phase, Workflow } from '../catalog/workflow.ts';
 import { Refusal } from '../refusal.ts';
 import { listedFiles } from '../wording.ts';
+import { amendedLate, mustGoBack } from './amendments.ts';
 import { markSeen, outputKey } from './brief.ts';
 import { handles, phaseOf, send } from './chart.ts';
 import { type FinalFiles, holdToEvidence } from './ending.ts';
@@ -40,7 +41,7 @@ export interface Widened {
 
 export function complete(workflow: Workflow, run: Run, { output, files, final, ...event }: Completed): void {
   const phase = openPhase(workflow, run, event.phase);
-  const objection = event.objection ?? final?.objection;
+  const objection = event.objection ?? final?.objection ?? (mustGoBack(workflow, run, phase) ? amendedLate : undefined);
   const isStale = haveFilesMoved(run, phase, files);
   keepOutput(run, phase, output);
   if (files) adopt(run, phase, files);

@@ -1,17 +1,23 @@
 import type { Workflow } from '../catalog/workflow.ts';
+import type { Finding } from '../gates/evidence.ts';
 import { listed } from '../wording.ts';
 import { roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
+import { amendedLate } from './amendments.ts';
 import { hasWritten } from './chart.ts';
+import { accept, findingsFrom } from './findings.ts';
 import { idleRounds, maxIdleRounds } from './guards.ts';
 import { feedbackOn, meaningsOf } from './outputs.ts';
-import { hasBaseline, type Run } from './run.ts';
+import { type Acceptance, hasBaseline, type Run } from './run.ts';
 
 /** The project's files as a run ends. */
 export interface FinalFiles {
   tree?: string;
   /** Ignored files that the run wrote, which no snapshot shows. */
   unseen?: string[];
+  /** From earlier runs: their findings that are still open, and what people accepted. */
+  inherited?: Finding[];
+  acceptances?: Acceptance[];
 }
 
 /** Holds the ending that a chart reached against the evidence and the files as they are, and gives its reasons. */
@@ -28,11 +34,13 @@ export function holdToEvidence(workflow: Workflow, run: Run, files: FinalFiles):
   const against = [
     ...(run.ending === 'completed' ? againstCompleted(run, files, wrote) : againstVerified(run, files)),
     ...(wrote || run.ending !== 'completed' ? run.doubts : []),
-    ...(run.objection ? [run.objection] : []),
+    ...(run.objection ? [run.objection] : run.amended && wrote ? [amendedLate] : []),
   ];
-  if (against.length > 0 || run.ending === 'needs_review') {
-    run.ending = 'needs_review';
-    run.reasons = against.length > 0 ? against : [`The ${workflow.name} chart does not end verified on this path.`];
+  const inherited = (run.ending === 'completed' ? undefined : files.inherited) ?? [];
+  if (against.length + inherited.length > 0 || run.ending === 'needs_review') {
+    const isUnexplained = against.length === 0 && run.ending === 'needs_review';
+    const reasons = isUnexplained ? [`The ${workflow.name} chart does not end verified on this path.`] : against;
+    needReview(run, reasons, inherited, files.acceptances);
   } else if (wrote && run.ending === 'completed') {
     run.reasons = [
       run.change?.files.length
@@ -42,13 +50,25 @@ export function holdToEvidence(workflow: Workflow, run: Run, files: FinalFiles):
   }
 }
 
+function needReview(run: Run, reasons: string[], inherited: Finding[], acceptances: Acceptance[] = []): void {
+  const own = findingsFrom(run, reasons).map(
+    (plain) => run.evidence?.findings.find(({ message }) => message === plain.message) ?? plain,
+  );
+  const findings = [...own, ...inherited.filter(({ id }) => !own.some((finding) => finding.id === id))];
+  const { untested } = meaningsOf(run);
+  const excuse = untested ? [`The agent says that no test can show the change: ${untested}`] : [];
+  Object.assign(run, {
+    ending: 'needs_review',
+    findings,
+    reasons: [...findings.map(({ message }) => message), ...excuse],
+  });
+  accept(run, ...acceptances.filter(({ accepted }) => findings.some(({ id }) => accepted.includes(id))));
+}
+
 function againstVerified(run: Run, { tree }: FinalFiles): string[] {
   const { evidence, baseline } = run;
   if (!evidence || evidence.tree !== tree) return ['The checks have not run on the files as they are now.'];
-  const { untested } = meaningsOf(run);
-  const excuse = untested ? [`The agent says that no test can show the change: ${untested}`] : [];
-  if (evidence.verdict !== 'passed')
-    return evidence.reasons.length > 0 ? [...evidence.reasons, ...excuse] : ['The gate did not pass.'];
+  if (evidence.verdict !== 'passed') return evidence.reasons.length > 0 ? evidence.reasons : ['The gate did not pass.'];
   const isAsBaselineLeftIt = typeof baseline === 'object' && !hasBaseline(run) && baseline.tree === tree;
   return isAsBaselineLeftIt && !run.judging
     ? ['Nothing changed after the baseline, whose own checks may have made this change.']

@@ -16,7 +16,9 @@ function neededJobs({ workflow }: Setup, run: Run): [string, Job][] {
   const jobs: [string, Job][] = [];
   // Hints that are under way when the run ends are finished for its report.
   const { tree, done } = run.hints ?? {};
-  const isWanted = run.ending ? /verified|needs_review/.test(run.ending) && `hints:${tree}` in run.jobs : isLive(run);
+  const isWanted = run.ending
+    ? /verified|needs_review|accepted/.test(run.ending) && `hints:${tree}` in run.jobs
+    : isLive(run);
   const isEditing = activePhases(workflow, run).some(({ writes }) => writes);
   if (done === false && tree === run.tree && isWanted && !isEditing) jobs.push([`hints:${tree}`, { type: 'hints' }]);
   if (!isLive(run)) return jobs;

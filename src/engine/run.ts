@@ -6,7 +6,8 @@ import { Kind, meaningOf } from '../catalog/meanings.ts';
 import { Workflow } from '../catalog/workflow.ts';
 import { Check } from '../checks/check.ts';
 import { mapValues } from '../collections.ts';
-import { Evidence } from '../gates/evidence.ts';
+import { Evidence, Finding } from '../gates/evidence.ts';
+import { GitPosition } from '../workspace/history/git-moves.ts';
 import { Network } from '../workspace/processes/network.ts';
 
 export const Driver = z.enum(['client', 'api']);
@@ -58,6 +59,23 @@ const Question = z.object({
 });
 export type Question = z.infer<typeof Question>;
 
+/** The ways in which a person answers for themselves. */
+const Channel = z.enum(['form', 'page', 'terminal']);
+
+/** A person's word on the findings that they were shown, by id. */
+const Acceptance = z.object({
+  accepted: z.array(z.string()),
+  declined: z.array(z.string()),
+  by: Channel,
+  /** Their login name. */
+  user: z.string(),
+  at: z.string(),
+});
+export type Acceptance = z.infer<typeof Acceptance>;
+
+/** A chart's endings, and the two that only a person brings about. */
+const RunEnding = z.enum([...Ending.options, 'cancelled', 'accepted']);
+
 type StateValue = string | { [key: string]: StateValue };
 const StateValue: z.ZodType<StateValue> = z.union([
   z.string(),
@@ -92,7 +110,11 @@ export const Run = z.object({
   /** The config's `roles`, for guards and permissions, which see only the run. */
   roles: Config.shape.roles.optional(),
   driver: Driver,
+  /** With its amendments. */
   task: z.string(),
+  amendments: z.array(z.string()).default([]),
+  /** No writing agent has been told of the latest amendment yet. */
+  amended: z.boolean().optional(),
   inputs: Output,
   started_at: z.string(),
   updated_at: z.string(),
@@ -110,9 +132,9 @@ export const Run = z.object({
   report_is_current: z.boolean(),
   question: Question.optional(),
   pause: z.string().optional(),
-  ending: z.enum([...Ending.options, 'cancelled']).optional(),
+  ending: RunEnding.optional(),
   /** The ending to go back to if an undo is reversed. */
-  undone: z.enum([...Ending.options, 'cancelled']).optional(),
+  undone: RunEnding.optional(),
   /** Work in hand, and the process doing it. */
   jobs: z.preprocess(withJobTypes, z.record(z.string(), Job.extend({ owner: z.string() }))),
 
@@ -133,6 +155,10 @@ export const Run = z.object({
       tests: z.object({ files: z.int(), lines: z.int() }).optional(),
     })
     .optional(),
+  /** Where the user's git stood at the start, and when the run last looked. `base` follows it from `first_base`. */
+  git: GitPosition.extend({ first_base: z.string(), seen: z.string() }).optional(),
+  /** The commit that holds the change. */
+  commit: z.string().optional(),
   touched_files: z.array(z.string()),
   /** Rises with each edit or command, since those can change what no snapshot sees. */
   epoch: z.int(),
@@ -162,6 +188,9 @@ export const Run = z.object({
   stop_objected: z.boolean().optional(),
   /** Anything here keeps the run from ending `verified`. */
   doubts: z.array(z.string()),
+  /** What kept it from that, once it has ended. */
+  findings: z.array(Finding).optional(),
+  acceptances: z.array(Acceptance).default([]),
   reasons: z.array(z.string()),
   notes: z.array(z.string()),
   /** The hunks in existing tests and check set-up that a person should read. */
@@ -170,7 +199,9 @@ export const Run = z.object({
   // What agents are told.
   /** Editing agents' requests for more files. */
   file_requests: z.array(z.string()),
-  answers: z.array(z.object({ phase_id: z.string(), question: z.string(), answer: z.string() })),
+  answers: z.array(
+    z.object({ phase_id: z.string(), question: z.string(), answer: z.string(), by: Channel.optional() }),
+  ),
   scratch: z.array(z.object({ id: z.int(), phase_id: z.string(), text: z.string() })),
   /** The clock at the client's latest call: scratch messages after it are news. */
   heard: z.int(),
@@ -197,6 +228,9 @@ export function statusOf(run: Run): Status {
 export function isLive(run: Run): boolean {
   return ['running', 'waiting'].includes(statusOf(run));
 }
+
+/** Whether it ended with nothing open against it. */
+export const isSound = ({ ending }: Run) => ending === 'verified' || ending === 'accepted' || ending === 'completed';
 
 export const checkoutOf = (run: Run) => run.checkout ?? run.project;
 
@@ -246,6 +280,8 @@ export function newRun(
     touched_files: [],
     epoch: 0,
     baseline: 'unneeded',
+    amendments: [],
+    acceptances: [],
     doubts: [],
     reasons: [],
     notes: [],

@@ -2,9 +2,10 @@ import type { Workflow } from '../catalog/workflow.ts';
 import type { Evidence } from '../gates/evidence.ts';
 import { bullets, counted, inWords, testCounts } from '../wording.ts';
 import { activePhases, toolsOf } from './chart.ts';
+import { findingsOf } from './findings.ts';
 import { hasCallInHand } from './jobs.ts';
 import { summaryOf } from './outputs.ts';
-import { changedFiles, isLive, type Run, stateOf, statusOf } from './run.ts';
+import { changedFiles, isLive, isSound, type Run, stateOf, statusOf } from './run.ts';
 import { runUri } from './uris.ts';
 
 export type RunView = ReturnType<typeof viewOf>;
@@ -35,7 +36,10 @@ export function viewOf(workflow: Workflow, run: Run) {
     renames: unlessEmpty(run.change?.renames?.slice(0, 100) ?? []),
     question: run.question,
     reasons: [...(run.pause ? [run.pause] : []), ...blocked, ...run.reasons],
-    findings: run.ending === 'needs_review' || run.judging ? run.evidence?.findings : undefined,
+    findings: unlessEmpty(
+      findingsOf(run).map(({ accepted, ...finding }) => ({ ...finding, accepted: accepted && true })),
+    ),
+    commit: run.commit,
     notes: unlessEmpty([...new Set([...run.notes, ...(run.evidence?.notes ?? [])])]),
     summary: run.ending && (summaryOf(workflow, run) ?? diffstat(run)),
     diffstat: diffstat(run),
@@ -107,9 +111,12 @@ export function nextCall(workflow: Workflow, run: Run): string {
       return `Tell the user why; resume {${id}, answer} reopens the run, and cancel or undo ends it.`;
     default:
       if (run.undone) return `Nothing more to do; undo {${id}, redo: true} brings the changes back.`;
-      return !run.read_only && !run.judging && changedFiles(run).length > 0
-        ? `Report this to the user; ${runUri(run.id)}/report has the details, and undo {${id}} reverts the change.`
-        : 'Report this to the user.';
+      if (run.ending === 'needs_review') {
+        return `Report this to the user. Only they can accept the findings: resume {${id}} asks them, or says how.`;
+      }
+      if (run.read_only || run.judging || run.commit || changedFiles(run).length === 0)
+        return 'Report this to the user.';
+      return `Report this to the user; ${runUri(run.id)}/report has the details. ${isSound(run) ? `If they ask, commit {${id}, message} or undo.` : `undo {${id}} reverts the change.`}`;
   }
 }
 
@@ -144,7 +151,7 @@ export function describeView(view: RunView, known: string[] = []): string {
       : list('Checks', evidence?.checks.map(checkLine))),
     ...(question ? [] : [whatWasShown(view) ?? []].flat()),
     ...list('Now passing', evidence?.fixed),
-    ...list('Reasons', view.reasons),
+    ...list(view.status === 'accepted' ? 'Accepted by the user' : 'Reasons', view.reasons),
     ...(view.suspect_diff ? [`To review:\n${view.suspect_diff}`] : []),
     ...list('Notes', view.notes),
     ...(summary && summary !== diffstat ? [summary] : []),

@@ -5,12 +5,15 @@ import { type CheckResult, isUnreliable, type Remark, succeeded, testsThat } fro
 
 // A check's result now, beside its result in the baseline.
 
+/** Without what differs from one execution to the next: line numbers, times, addresses and temporary paths. */
+export const withoutVolatile = (message: string) =>
+  message.replace(/\b(line |:)\d+|[\d.]+ ?m?s\b|0x[\da-f]+|\S*[\\/](tmp|temp|T)[\\/]\S*/gi, '');
+
 /** A test is known by its name. Anything else by its file and words, since numbers move with every edit. */
 function identified({ tests = [], failures }: CheckResult) {
   const names = new Set(tests.map(({ name }) => name));
-  const volatile = /\b(line |:)\d+|[\d.]+ ?m?s\b|0x[\da-f]+|\S*[\\/](tmp|temp|T)[\\/]\S*/gi;
   const keyOf = ({ name, file, message }: Failure) =>
-    names.has(name) ? name : JSON.stringify([name, file, message.replace(volatile, '')]);
+    names.has(name) ? name : JSON.stringify([name, file, withoutVolatile(message)]);
   return failures.map((failure) => ({ failure, key: keyOf(failure) }));
 }
 
@@ -90,5 +93,7 @@ export function remarksOnResult(result: CheckResult, before: CheckResult | undef
   const rule = hasNewFailure(result, before)
     ? 'new-failures'
     : rules[isBlocked(result) ? 'could_not_run' : result.outcome];
-  return [{ rule, message: `${result.name} ${whatHappened(result, before)}`, note: result.passed_alone }];
+  return [
+    { rule, check: result.name, message: `${result.name} ${whatHappened(result, before)}`, note: result.passed_alone },
+  ];
 }

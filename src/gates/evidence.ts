@@ -67,6 +67,10 @@ export const Finding = z.object({
   message: z.string(),
   /** It is about tests or check set-up that may have been made easier to pass. */
   weakens: z.boolean().optional(),
+  /** The check whose result it is about. */
+  check: z.string().optional(),
+  /** The earlier run that it was inherited from. */
+  run: z.string().optional(),
 });
 export type Finding = z.infer<typeof Finding>;
 

@@ -25,6 +25,7 @@ import {
   verdictOf,
 } from './evidence.ts';
 import { inCopyOf } from './in-copy.ts';
+import { unlessKnown } from './known-failures.ts';
 import { cacheResults } from './result-cache.ts';
 import { findHints, unrunRemovals } from './review-hints.ts';
 import { changedCode, emptyRound, type Round, runRound } from './round.ts';
@@ -132,7 +133,9 @@ async function applyRules(submission: Submission, vanished: Remark[], options: J
   const evidence = await evidenceOf(submission, round, [
     ...round.results.flatMap((result) => {
       const note = isShown && hasOnlyOldErrors(submission, result);
-      return remarksOnResult(result, baselineOf(round, result)).map((remark) => (note ? { ...remark, note } : remark));
+      return remarksOnResult(result, baselineOf(round, result)).map((remark) =>
+        note ? { ...remark, note } : unlessKnown(remark, result, submission.known),
+      );
     }),
     // An agent may have given up an edit on purpose, and made the change elsewhere.
     ...vanished.map((remark) => ({ ...remark, note: isShown })),
@@ -249,11 +252,11 @@ async function identified({ place, runDir }: GateSetup, tree: string, remarks: R
   const files = remarks.flatMap(({ file }) => file ?? []);
   const contents = await openSnapshots(place, runDir).readAll(tree, files, { each: limits.fileBytes, total: Infinity });
   const findings = new Map<string, Finding>();
-  for (const { rule, file, line, message, weakens } of remarks) {
+  for (const { rule, file, line, message, weakens, check } of remarks) {
     const content = contents.get(file ?? '') ?? tree;
     const hash = createHash('sha256').update(JSON.stringify([rule, file, message]));
     const id = hash.update(content).digest('hex').slice(0, 12);
-    findings.set(id, { id, rule, file, line, message, weakens });
+    findings.set(id, { id, rule, file, line, message, weakens, check });
   }
   return [...findings.values()];
 }

@@ -42,7 +42,10 @@ const Latest = withOldKeys(
 );
 type Latest = z.infer<typeof Latest>;
 
-const fileOf = ({ runDir }: GateSetup) => join(runDir, 'checks.json');
+const fileOf = ({ runDir }: Pick<GateSetup, 'runDir'>) => join(runDir, 'checks.json');
+
+/** With every failure and test, of which evidence keeps only a few. */
+export const latestResults = (runDir: string): CheckResult[] => readDocument(fileOf({ runDir }), Latest)?.results ?? [];
 
 /** Some checks' results on the current tree, with what is needed to weigh them. */
 export interface Round extends Omit<Latest, 'results' | 'judged'> {

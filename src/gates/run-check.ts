@@ -38,6 +38,7 @@ export interface GateSetup {
   task?: string;
   /** The project's latest fix or feature, if it ended without being shown. */
   unshown?: Memory['unshown'];
+  known?: Memory['known'];
 }
 
 /** A copy of the project, in which a check runs instead. */

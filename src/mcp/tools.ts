@@ -36,6 +36,10 @@ export async function callTool(
     }
     const waiter = { signal: extra.signal, progress: progress?.say };
     let reply = await service.perform(host, params.name, params.arguments, waiter);
+    if (reply.view?.status === 'needs_review') {
+      const { howToAccept } = await import('./findings.ts');
+      reply.view.next = await howToAccept(server, host, reply.view, false);
+    }
     if (server.getClientCapabilities()?.elicitation?.form) {
       const { withAnswers } = await import('./questions.ts');
       const call = { ...params, id: extra.requestId, startedAt, waiter };

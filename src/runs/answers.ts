@@ -1,4 +1,5 @@
 import { approvedCall } from '../engine/advance.ts';
+import { assertAmendable } from '../engine/amendments.ts';
 import { type Answer, assertResumable, awaitedApproval, confirmingPhase, isConfirmed } from '../engine/answers.ts';
 import type { Part } from '../engine/brief.ts';
 import { activePhases, phaseOf } from '../engine/chart.ts';
@@ -21,11 +22,12 @@ import { commit, inTurn, type OpenRun } from './open.ts';
 export async function resumeRun(open: OpenRun, given: Answer = {}, assertSeen?: (run: Run) => void): Promise<void> {
   const { host, setup } = open;
   if (given.answer) await learnSecrets(open.place);
-  const reply = { answer: redact(given.answer?.trim() ?? '') || undefined, confirmed: given.confirmed };
+  const reply = { answer: redact(given.answer?.trim() ?? '') || undefined, confirmed: given.confirmed, by: given.by };
   const run = open.read();
   assertSeen?.(run);
-  if (!run.ending && run.driver === 'api' && !host.settings.api)
-    throw new Refusal(`${apiIsOff}, then resume this run.`);
+  // What is left to do is a person's, and it is for the interface to ask them.
+  if (run.ending === 'needs_review' && (reply.answer ?? reply.confirmed) === undefined) return;
+  assertDrivable(open, run);
   assertResumable(setup, run, reply);
 
   const sections = new Map<string, Part[]>();
@@ -45,6 +47,22 @@ export async function resumeRun(open: OpenRun, given: Answer = {}, assertSeen?: 
     });
   } else await takeUp();
   startJobs(open);
+}
+
+function assertDrivable({ host }: OpenRun, { ending, driver }: Run): void {
+  if (!ending && driver === 'api' && !host.settings.api) throw new Refusal(`${apiIsOff}, then resume this run.`);
+}
+
+/** Changes a live run's task, and sets it going again. A plan that waits to be confirmed is thereby corrected. */
+export async function amendRun(open: OpenRun, given: string): Promise<void> {
+  const run = open.read();
+  assertAmendable(run);
+  assertDrivable(open, run);
+  await learnSecrets(open.place);
+  const record = () => commit(open, { type: 'amended', text: redact(given.trim()) });
+  const amended = await inTurn(open, () => (run.read_only ? record() : holdTree(open.host, run, record)));
+  if (amended.ending) return;
+  await resumeRun(open, confirmingPhase(open.setup, amended) && { confirmed: false, answer: 'The task has changed.' });
 }
 
 /**

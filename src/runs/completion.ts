@@ -8,6 +8,7 @@ import { runUri } from '../engine/uris.ts';
 import { clip } from '../wording.ts';
 import { roleOf } from '../workspace/files/classify.ts';
 import type { Change, Rename } from '../workspace/history/snapshots.ts';
+import { fromEarlierRuns } from './findings.ts';
 import { runHooks } from './hooks.ts';
 import { objectionTo } from './objections.ts';
 import { commit, type OpenRun, preview, withGate } from './open.ts';
@@ -46,6 +47,7 @@ async function lastLook(
   return {
     tree,
     unseen: tree ? await ignoredWrites(open, tree) : [],
+    ...(tree && !ended.read_only && ending !== 'failed' && (await fromEarlierRuns(open, tree))),
     objection: hooks?.objection,
     suspectDiff: clip(diff, 4000, `${runUri(open.id)}/diff`) || undefined,
     notes: [...open.ledger.notes(), ...open.setup.caveats],

@@ -127,7 +127,7 @@ export async function leftTree({ read, snapshots }: OpenRun): Promise<string | u
 /** The gate for the run as it stands now. */
 export async function gateOf({ host, place, folder, setup, read }: OpenRun): Promise<Gate> {
   const { openGate } = await import('../gates/gate.ts');
-  const run = read();
+  const [run, { unshown, known }] = [read(), readMemory(place)];
   return openGate({
     place,
     runDir: folder,
@@ -139,7 +139,8 @@ export async function gateOf({ host, place, folder, setup, read }: OpenRun): Pro
     judging: run.judging,
     kind: kindOf(run),
     task: run.task,
-    unshown: readMemory(place).unshown,
+    unshown,
+    known,
   });
 }
 

@@ -14,6 +14,7 @@ import type { OpenRun } from './open.ts';
 import { renderTemplate } from './templates.ts';
 
 const history = { messages: 40, characters: 2000 };
+const mostEdited = 50;
 
 /** What a run leaves for later ones. It is written before the ending is, and is safe to repeat, so a crash cannot lose it. */
 export async function recordEnding(open: OpenRun, run: Run): Promise<void> {
@@ -21,21 +22,36 @@ export async function recordEnding(open: OpenRun, run: Run): Promise<void> {
   const report = workflow.chart.meta?.report_file;
   if (report && run.ending === 'completed' && outputsOf(run).length > 0) await writeReport(open, run, report);
 
-  if (run.judging) return;
+  await forgetMendedFailures(open, run);
 
   const outcome = `${run.ending}. ${viewOf(workflow, run).summary ?? ''}`.trim();
   const bounded = (text: string) => clip(text, history.characters, runUri(run.id));
   await updateMemory(open.place, (memory) => {
+    const files = changedFiles(run);
+    if (files.length > 0 && !run.read_only) memory.edited = [...new Set([...memory.edited, run.id])].slice(-mostEdited);
+    if (run.judging) return;
     const messages = [
       { run: run.id, role: 'user', content: bounded(run.task) },
       { run: run.id, role: 'assistant', content: bounded(outcome) },
     ] as const;
     const others = memory.history.filter((message) => message.run !== run.id);
     memory.history = [...others, ...messages].slice(-history.messages);
-    const files = changedFiles(run);
     if (!run.base || files.length === 0 || !/fix|feature/.test(run.kind ?? '') || run.ending === 'completed') return;
     const isShown = run.evidence?.tree === run.tree && run.evidence?.shown_by.length;
     memory.unshown = isShown ? undefined : { run: run.id, base: run.base, files };
+  });
+}
+
+async function forgetMendedFailures({ place, folder }: OpenRun, { baseline }: Run): Promise<void> {
+  if (readMemory(place).known.length === 0) return;
+  const [{ latestResults }, { stillKnown }] = await Promise.all([
+    import('../gates/round.ts'),
+    import('../gates/known-failures.ts'),
+  ]);
+  const passedBefore =
+    typeof baseline === 'string' ? [] : baseline.checks.filter(({ outcome }) => outcome === 'passed');
+  await updateMemory(place, (memory) => {
+    memory.known = stillKnown(memory.known, [...passedBefore, ...latestResults(folder)]);
   });
 }
 

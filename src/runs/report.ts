@@ -1,5 +1,8 @@
+import * as z from 'zod';
+import { findingsOf } from '../engine/findings.ts';
 import type { Run } from '../engine/run.ts';
 import { type RunView, whatWasShown } from '../engine/view.ts';
+import type { JournalEntry } from '../store/runs.ts';
 import { bullets, inWords, listedFiles, testCounts } from '../wording.ts';
 
 /** Users' and agents' text stays text: on one line, with nothing that Markdown or HTML would act on. */
@@ -19,8 +22,30 @@ function filesOf({ touched_files, renames = [] }: RunView): string[] {
   return [...renames.map(({ from, to }) => `${from} → ${to}`), ...others];
 }
 
+const Approval = z.object({ event: z.literal('approval'), command: z.string(), allowed: z.boolean() });
+
+function decisionsIn(run: Run, journal: JournalEntry[]): string[] {
+  const approvals = journal.flatMap((entry) => Approval.safeParse(entry).data ?? []);
+  const verdicts = run.acceptances.flatMap((word) =>
+    findingsOf(run).flatMap(({ id, message }) => {
+      const verb = word.accepted.includes(id) ? 'Accepted' : word.declined.includes(id) && 'Not accepted';
+      return verb ? `${verb} by ${word.user} ${channels[word.by]} at ${word.at}: ${message}` : [];
+    }),
+  );
+  return [
+    ...run.answers.map(
+      ({ question, answer, by }) =>
+        `${question} The user answered ${by ? channels[by] : "through the client's model"}: ${answer}`,
+    ),
+    ...approvals.map(({ command, allowed }) => `The user ${allowed ? 'allowed' : 'did not allow'}: ${command}`),
+    ...verdicts,
+  ];
+}
+
+const channels = { form: "in the client's form", page: 'in the run view', terminal: 'in a terminal' };
+
 /** A run's outcome in Markdown, fit to paste into a pull request. */
-export function markdownReport(run: Run, view: RunView, changedSince: string[]): string {
+export function markdownReport(run: Run, view: RunView, changedSince: string[], journal: JournalEntry[]): string {
   const { evidence } = run;
   const rows = (evidence?.checks ?? []).map((check) => {
     const result = [inWords(check.outcome), testCounts(check)].filter(Boolean).join(': ');
@@ -43,7 +68,8 @@ export function markdownReport(run: Run, view: RunView, changedSince: string[]):
       ? [['| Check | Command | Exit code | Result | Time |', '|---|---|---|---|---|', ...rows].join('\n')]
       : []),
     ...part('Failed before, pass now', evidence?.fixed),
-    ...part('Reasons', view.reasons),
+    ...part(view.status === 'accepted' ? 'Accepted findings' : 'Reasons', view.reasons),
+    ...part('What was asked, and of whom', decisionsIn(run, journal)),
     ...(view.suspect_diff
       ? [`### Changes to existing tests and check set-up\n${fenced(view.suspect_diff, 'diff')}`]
       : []),
@@ -52,6 +78,7 @@ export function markdownReport(run: Run, view: RunView, changedSince: string[]):
     ...part(view.diffstat ?? 'Files', filesOf(view)),
     [
       `Run ${run.id} of ${plain(run.workflow)}, ${run.driver} driver, iteration ${run.iteration}.`,
+      ...(run.commit ? [`Committed as ${run.commit}.`] : []),
       ...(view.review ? [`Review: ${review[view.review]}.`] : []),
       ...(evidence ? [`Checked tree ${evidence.tree} at ${evidence.at}.`] : []),
     ].join(' '),

@@ -94,7 +94,9 @@ export async function readRunResource(open: OpenRun, [part, ...rest]: string[]):
     case 'report': {
       const run = open.read();
       const { changed_since } = await evidenceOf(open);
-      return markdown(markdownReport(run, viewOf(open.setup.workflow, run), changed_since));
+      return markdown(
+        markdownReport(run, viewOf(open.setup.workflow, run), changed_since, open.host.store.journal(open.id)),
+      );
     }
     default:
       return undefined;

@@ -3,7 +3,7 @@ import type { Phase } from '../catalog/workflow.ts';
 import { mapValues } from '../collections.ts';
 import { activePhases } from '../engine/chart.ts';
 import { outputsOf, summaryOf } from '../engine/outputs.ts';
-import { type Run, stateOf, statusOf } from '../engine/run.ts';
+import { isSound, type Run, stateOf, statusOf } from '../engine/run.ts';
 import { redactAll } from '../redact.ts';
 import { readMemory } from '../store/memory.ts';
 import type { JournalEntry } from '../store/runs.ts';
@@ -27,9 +27,7 @@ export function renderTemplate(open: OpenRun, run: Run, file: string, journal: J
     run: run.id,
     status,
     active: !run.ending,
-    current_phase: ['verified', 'completed'].includes(status)
-      ? 'complete'
-      : (activePhases(workflow, run)[0]?.id ?? status),
+    current_phase: isSound(run) ? 'complete' : (activePhases(workflow, run)[0]?.id ?? status),
     iteration: run.iteration,
     max_iterations: run.max_iterations,
     started_at: run.started_at,

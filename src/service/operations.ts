@@ -7,7 +7,7 @@ import { Output } from '../engine/run.ts';
 import { viewOf } from '../engine/view.ts';
 import { limits, tooLarge } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
-import { resumeRun } from '../runs/answers.ts';
+import { amendRun, resumeRun } from '../runs/answers.ts';
 import { catalogOf, type Host, workflowsOf } from '../runs/host.ts';
 import { openRun } from '../runs/open.ts';
 import { recoverAbandoned } from '../runs/recovery.ts';
@@ -97,14 +97,22 @@ const fixed = [
   }),
   operation({
     name: 'resume',
-    description: "Continue a run, even in a fresh chat, with the user's `answer` or `confirmed` if it asked.",
+    description:
+      "Continue a run, even in a fresh chat, with the user's `answer` or `confirmed` if it asked. `amend`: how they changed the task. On needs_review, asks them to accept.",
     group: 'control',
-    input: z.strictObject({ run, answer: Answer.optional(), confirmed: z.boolean().optional() }),
+    input: z.strictObject({
+      run,
+      answer: Answer.optional(),
+      confirmed: z.boolean().optional(),
+      amend: Text.optional(),
+    }),
     impact: 'changes',
-    async perform(host, { run, ...answer }, waiter) {
+    async perform(host, { run, amend, ...answer }, waiter) {
       const deadline = callDeadline();
       const open = openRun(host, run);
-      await resumeRun(open, answer);
+      const hasAnswer = (answer.answer ?? answer.confirmed) !== undefined;
+      if (hasAnswer && amend?.trim()) throw new Refusal('Pass amend by itself: it replaces any open question.');
+      await (amend?.trim() ? amendRun(open, amend) : resumeRun(open, answer));
       return { view: await viewWhenNeeded(open, deadline, waiter) };
     },
   }),

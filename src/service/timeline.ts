@@ -31,6 +31,7 @@ const wordingOf =
 
 const tones: Record<string, Moment['tone']> = {
   verified: 'good',
+  accepted: 'good',
   passed: 'good',
   failed: 'bad',
   completed: 'plain',
@@ -90,6 +91,17 @@ const wordings: Record<string, (entry: JournalEntry) => Wording | undefined> = {
     text: `${allowed ? 'allowed' : 'declined'}: ${command}`,
     tone: 'plain',
   })),
+  amend: wordingOf({ text: z.string() }, ({ text }) => ({ text: `task amended: ${text}`, tone: 'attention' })),
+  acceptance: wordingOf({ user: z.string(), accepted: Texts, declined: Texts }, ({ user, accepted, declined }) => ({
+    text: `${user} accepted ${accepted.length} of ${counted(accepted.length + declined.length, 'finding')}`,
+    detail: accepted.join('\n'),
+    tone: 'plain',
+  })),
+  commit: wordingOf({ commit: z.string() }, ({ commit }) => ({
+    text: `committed as ${commit.slice(0, 10)}`,
+    tone: 'good',
+  })),
+  git: wordingOf({ moves: Texts }, ({ moves }) => ({ text: `git moved: ${moves.join('; ')}`, tone: 'attention' })),
   widen: wordingOf({ need_files: Texts, reason: OptionalText }, ({ need_files, reason }) => ({
     text: `asked to edit ${need_files.join(', ')}`,
     detail: reason,

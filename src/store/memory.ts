@@ -15,6 +15,10 @@ const Memory = z.object({
   reports: z.record(z.string(), z.object({ request: z.string(), tree: z.string(), at: z.string() })),
   /** The latest fix or feature, if it ended without being shown: the tree that it began on, and the files it changed. */
   unshown: z.object({ run: z.string(), base: z.string(), files: z.array(z.string()) }).optional(),
+  /** The latest runs that ended with files changed, oldest first. */
+  edited: z.array(z.string()).default([]),
+  /** The old failures that a person has accepted. */
+  known: z.array(z.object({ check: z.string(), name: z.string(), digest: z.string() })).default([]),
   /** What a person has let this project's checks reach, and what they have said no to. */
   granted: Network.default(noNetwork),
   declined: Network.default(noNetwork),
@@ -22,7 +26,7 @@ const Memory = z.object({
 export type Memory = z.infer<typeof Memory>;
 
 const fileOf = (place: Project) => join(projectStore(place), 'memory.json');
-const blank = (): Memory => ({ history: [], latest: {}, reports: {}, granted: noNetwork, declined: noNetwork });
+const blank = () => Memory.parse({ history: [], latest: {}, reports: {} });
 
 /** No run depends on the memory, so a damaged one reads as empty. The next update moves it aside. */
 export function readMemory(place: Project, onDamage?: () => void): Memory {

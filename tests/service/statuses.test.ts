@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { contentOf, rightFix, wrongFix } from '../support/server.ts';
-import { age, opened, runFile } from './situations.ts';
+import { acceptingAll, age, answering, opened, runFile, withForms } from './situations.ts';
 
 const manual = readFileSync(new URL('../../docs/runs.md', import.meta.url), 'utf8');
 const rows = manual.slice(manual.indexOf('| From |')).split('\n\n')[0].split('\n').slice(2);
@@ -34,6 +34,13 @@ const waysTo = {
     await run.call(phase, 'delete_file', { path: 'test/bill.test.js' });
     await run.submit(phase, { untested: 'There are no tests left' });
   },
+  async accepted(run, place) {
+    await waysTo.needs_review(run);
+    if ((await run.status()).status === 'running') await run.submit('review', { verdict: 'approved' });
+    const person = await place.another(place.project, withForms);
+    answering(person, acceptingAll);
+    await person.call('resume', { run: run.id });
+  },
   completed: (run) => write(run, { phase_status: 'completed' }),
   failed: (run) => run.edit(phase, wrongFix),
   async cancelled(run, { server }) {
@@ -60,7 +67,7 @@ test.each(Object.keys(waysTo))('each control call on a run that is %s does what 
     const reply = await server.client.callTool({ name, arguments: { run: run.id, ...args } });
     outcomes.push(reply.isError ? 'refused' : reply.structuredContent.status);
     if (!reply.isError) continue;
-    expect(reply.content[0].text).toMatch(/Call resume again|Start a new run/);
+    expect(reply.content[0].text).toMatch(/Call resume (again|with)|Start a new run/);
     expect(readFileSync(runFile(home, run.id), 'utf8')).toBe(document);
   }
   expect(outcomes).toEqual(table[status]);

@@ -11,6 +11,7 @@ import { type GitPlace, git, gitList } from './git.ts';
 import { governingRepository } from './ignore-rules.ts';
 import { repositoryOf } from './repository.ts';
 import { snapshotFolder } from './scope.ts';
+import { userGitList } from './user-git.ts';
 
 // A commit of the user's repository as a snapshot, so that it can be compared with the files as they are.
 
@@ -88,10 +89,8 @@ function wayTo(folder: string) {
 async function checkOutChanged(folder: string, entries: [string, string][], mirror: string, index: string) {
   if (entries.length === 0) return [];
   const { top, prefix } = wayTo(folder);
-  const fileMode = await line({ cwd: top }, ['config', '--local', '--bool', 'core.fileMode']);
-  const settings = ['splitIndex=false', 'hooksPath=/dev/null', ...(fileMode === 'false' ? ['fileMode=false'] : [])];
-  const asUser = (args: string[], input?: string[]) =>
-    gitList({ cwd: top, index, asUser: true }, [...settings.flatMap((each) => ['-c', `core.${each}`]), ...args], input);
+  const asUser = (args: string[], input: string[] = []) =>
+    userGitList(top, ['-c', 'core.splitIndex=false', ...args], input, index);
   await asUser(
     ['update-index', '-z', '--index-info'],
     entries.map(([path, entry]) => `${entry}\t${prefix}${path}`),

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type SpawnOptionsWithoutStdio, spawn } from 'node:child_process';
 import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -12,8 +12,6 @@ export interface GitPlace {
   cwd: string;
   gitDir?: string;
   index?: string;
-  /** Reads the user's own configuration too. */
-  asUser?: boolean;
 }
 
 const settings = [
@@ -39,21 +37,28 @@ export async function findGit(): Promise<string> {
 }
 
 /** Runs git untouched by the user's configuration and environment, and returns what it printed. */
-export async function git(at: GitPlace, args: string[], input = ''): Promise<Buffer> {
-  const { PATH, HOME, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL, USERPROFILE } = process.env;
+export function git(at: GitPlace, args: string[], input: string | Buffer = ''): Promise<Buffer> {
   const env = {
-    PATH,
+    PATH: process.env.PATH,
     LC_ALL: 'C',
-    ...(at.asUser
-      ? { HOME, XDG_CONFIG_HOME, GIT_CONFIG_GLOBAL, USERPROFILE }
-      : { GIT_CONFIG_NOSYSTEM: '1', GIT_CONFIG_GLOBAL: '/dev/null' }),
+    GIT_CONFIG_NOSYSTEM: '1',
+    GIT_CONFIG_GLOBAL: '/dev/null',
     GIT_ATTR_NOSYSTEM: '1',
     GIT_LITERAL_PATHSPECS: at.gitDir && '1',
     GIT_DIR: at.gitDir,
     GIT_WORK_TREE: at.gitDir && at.cwd,
     GIT_INDEX_FILE: at.index,
   };
-  const child = spawn(await findGit(), [...settings, ...args], { cwd: at.cwd, env, windowsHide: true });
+  return runGit(settings, args, { cwd: at.cwd, env }, input);
+}
+
+export async function runGit(
+  options: string[],
+  args: string[],
+  where: SpawnOptionsWithoutStdio,
+  input?: string | Buffer,
+) {
+  const child = spawn(await findGit(), [...options, ...args], { ...where, windowsHide: true });
   // If git stops reading, its exit code says why.
   child.stdin.on('error', () => {}).end(input);
   const exit = new Promise((resolve, reject) => child.on('close', resolve).on('error', reject));

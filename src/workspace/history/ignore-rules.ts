@@ -9,6 +9,7 @@ import { posixRelative } from '../files/paths.ts';
 import { contains, type Place } from '../files/projects.ts';
 import { git } from './git.ts';
 import { repositoryOf } from './repository.ts';
+import { userGit } from './user-git.ts';
 
 /** What is never a project's own work, whether or not it has a .gitignore. Files that git tracks still count. */
 export const alwaysIgnored = [...dependencyFolders, ...cacheNames, ...repositoryFolders, '.gatechart-*.tmp'];
@@ -27,7 +28,7 @@ export async function governingRepository(root: string): Promise<ReturnType<type
 
 /** The user's own ignore rules, for all their projects: `core.excludesFile`, or git's default for it. */
 export const personalIgnoreFile = memoized((root: string) =>
-  git({ cwd: root, asUser: true }, ['config', '--path', 'core.excludesFile']).then(
+  userGit(root, ['config', '--path', 'core.excludesFile']).then(
     (path) => resolve(root, path.toString().trim()),
     () => join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git', 'ignore'),
   ),
