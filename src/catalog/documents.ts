@@ -1,17 +1,11 @@
 import { readFileSync } from 'node:fs';
-import {
-  findNodeAtLocation,
-  getNodeValue,
-  type Node,
-  type ParseError,
-  parseTree,
-  printParseErrorCode,
-} from 'jsonc-parser';
+import { findNodeAtLocation, getNodeValue, type Node } from 'jsonc-parser';
 import { isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
 import * as z from 'zod';
 import { memoized } from '../collections.ts';
 import { shipped } from '../installation.ts';
 import { attempt, messageOf } from '../refusal.ts';
+import { jsonTree } from '../workspace/files/json.ts';
 import { lineAt } from '../workspace/files/lines.ts';
 import { type Fault, InvalidDefinition, type KeyPath, tryLoading, unknown } from './problems.ts';
 import { inFile, type Source } from './sources.ts';
@@ -64,17 +58,8 @@ function repeatedKeys({ type, children = [] }: Node): Node[] {
 
 /** JSON as editors accept it: with comments and trailing commas. */
 export function parseJson(source: Source): Document {
-  const errors: ParseError[] = [];
-  const options = { allowTrailingComma: true, allowEmptyContent: true };
-  const tree = inFile(source.file, () => parseTree(source.text, errors, options));
-  const [error] = errors;
-  if (error) {
-    const cause = printParseErrorCode(error.error)
-      .replace(/\B[A-Z]/g, ' $&')
-      .toLowerCase();
-    const found = source.text.slice(error.offset, error.offset + Math.min(error.length, 30)) || 'the end';
-    throw new InvalidDefinition([problemAt(source, error.offset, `Invalid JSON: ${cause} at ${found}.`)]);
-  }
+  const { tree, fault } = inFile(source.file, () => jsonTree(source.text));
+  if (fault) throw new InvalidDefinition([problemAt(source, fault.offset, `Invalid JSON: ${fault.cause}.`)]);
   if (!tree) return { source, value: {}, offsetOf: () => 0 };
   const repeats = repeatedKeys(tree).map((key) =>
     problemAt(source, key.offset, `"${key.value}" is given twice. Keep one.`),

@@ -20,6 +20,7 @@ export type Check = z.infer<typeof Check>;
 /** Something that the project's CI or scripts run and gatechart does not. */
 export interface LeftOut {
   step: string;
+  cwd: string;
   source: string;
   reason: string;
 }

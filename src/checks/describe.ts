@@ -1,17 +1,13 @@
+import { groupBy } from '../collections.ts';
 import { excerpt, listed } from '../wording.ts';
 import type { LeftOut } from './check.ts';
-import { installs } from './declared/programs.ts';
 import type { Survey } from './detect.ts';
 
-/** The steps that are not run, a line for each reason. Installing comes last, as it checks nothing. */
+/** The steps that are not run, a line for each reason. */
 export function leftOutLines(leftOut: LeftOut[], shown: number): string[] {
-  const reasons = [...new Set(leftOut.map(({ reason }) => reason))];
-  return reasons
-    .sort((a, b) => Number(a === installs) - Number(b === installs))
-    .map((reason) => {
-      const steps = leftOut.filter((each) => each.reason === reason).map(({ step }) => `\`${step}\``);
-      return `${listed(steps, shown)}: ${reason}`;
-    });
+  const quoted = ({ step, cwd }: LeftOut) => `\`${excerpt(step, 90)}\`${cwd === '.' ? '' : ` (in ${cwd})`}`;
+  const byReason = [...groupBy(leftOut, ({ reason }) => reason)];
+  return byReason.map(([reason, steps]) => `${listed([...new Set(steps.map(quoted))], shown)}: ${reason}`);
 }
 
 /** What a reader of a run's ending must know about how far its checks go. */

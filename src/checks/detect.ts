@@ -4,8 +4,10 @@ import { contains } from '../workspace/files/projects.ts';
 import { childEnvironment, programIn } from '../workspace/processes/environment.ts';
 import { pinnedProgram, projectPath, unmetPins } from '../workspace/processes/pins.ts';
 import { Check, type LeftOut } from './check.ts';
-import { piecesOf, type Reader } from './declared/pieces.ts';
-import { type CiStep, ciJobs, elsewhere } from './declared/pipelines.ts';
+import { type CiStep, elsewhere } from './declared/ci-step.ts';
+import { leftOutOf } from './declared/left-out.ts';
+import { piecesOf, type Reader, treeOf } from './declared/pieces.ts';
+import { ciJobs } from './declared/pipelines.ts';
 import { type Found, type Selection, select, withFewVariants } from './declared/selection.ts';
 import { bare } from './declared/shell.ts';
 import { generalRunners, runners } from './declared/tasks.ts';
@@ -76,10 +78,14 @@ function fillIn(selection: Selection, folder: Folder, reader: Reader, ci: CiStep
       ? lacks.filter((kind) => hasTests && lacks.includes('test') && (kind === 'build' || kind === 'test'))
       : lacks;
   };
+  const isDeclared = (kind: Check['kind']) =>
+    selection.declared.some(({ pieces }) =>
+      pieces.flatMap(treeOf).some((piece) => piece.obstacle && piece.folder === folder && piece.kind === kind),
+    );
   const unlikeCi = ci.length > 0 ? 'CI is not seen to run it' : undefined;
   const take = (calls: (string | undefined)[], kinds: Check['kind'][], doubt?: string) => {
     for (const text of kinds.length > 0 ? calls : [])
-      if (text) select(selection, piecesOf({ text, folder }, reader), { kinds, doubt });
+      if (text) select(selection, { pieces: piecesOf({ text, folder, doubt }, reader), kinds });
   };
 
   for (const toolchain of present) {
@@ -105,10 +111,9 @@ function fillIn(selection: Selection, folder: Folder, reader: Reader, ci: CiStep
     const commands = toolchain.guess?.(folder) ?? {};
     for (const kind of wanted(toolchain, !!commands.test)) {
       const command = commands[kind];
-      const declined =
-        /lint|types/.test(kind) && selection.leftOut.some((step) => step.folder === folder && step.kind === kind);
-      if (command && !declined)
-        selection.found.push({ folder, toolchain: toolchain.name, kind, command, source: 'guess', label: 'guess' });
+      if (!command || (/lint|types/.test(kind) && isDeclared(kind))) continue;
+      const guess = { source: 'guess', label: 'guess', runs: [] };
+      selection.found.push({ ...guess, folder, toolchain: toolchain.name, kind, command });
     }
   }
 }
@@ -132,9 +137,10 @@ function inOrder(found: Found[]): Found[] {
 }
 
 /** Each check, with the keys that mean it in the config: its kind, its folder's and toolchain's checks of that kind, and its name. */
-function named(found: Found[]): { check: Check; keys: string[] }[] {
+function named(found: Found[]): { check: Check; keys: string[]; from: Found }[] {
   const taken = new Set<string>();
-  return found.map(({ folder, toolchain, kind, command, source, doubt, label }) => {
+  return found.map((from) => {
+    const { folder, toolchain, kind, command, source, doubt, label } = from;
     const shared = found.some(
       (other) =>
         other.folder === folder &&
@@ -152,57 +158,44 @@ function named(found: Found[]): { check: Check; keys: string[] }[] {
     return {
       check: { name, kind, command, cwd: folder.path, toolchain, source, doubt },
       keys: [kind, place, `${place}:${toolchain}`, name],
+      from,
     };
   });
 }
 
 /** A linter at another version enforces rules that the project never chose. */
-async function atPinnedVersions(
-  { found, leftOut }: Selection,
-  root: string,
-  env: Record<string, string>,
-): Promise<Found[]> {
-  const checked = found.map(async (check) => {
-    if (!check.pin) return [check];
-    const { pin, folder, kind, source, command } = check;
-    const program = bare(command).replace(/ .*/, '');
-    const { path, problem } = await pinnedProgram(program, pin, { root, cwd: folder.absolute, env });
-    if (problem) leftOut.push({ step: bare(command), source, reason: problem, folder, kind });
-    return problem
-      ? []
-      : [{ ...check, command: path ? bare(command).replace(program, JSON.stringify(path)) : command }];
-  });
-  return (await Promise.all(checked)).flat();
+async function atPinnedVersion(check: Found, root: string, env: Record<string, string>): Promise<Found> {
+  const { pin, folder, command } = check;
+  if (!pin) return check;
+  const program = bare(command).replace(/ .*/, '');
+  const { path, problem } = await pinnedProgram(program, pin, { root, cwd: folder.absolute, env });
+  const pinned = path ? bare(command).replace(program, JSON.stringify(path)) : command;
+  return { ...check, command: pinned, obstacle: problem };
 }
 
 /** The project's checks: those that its files declare or imply, overridden from the config. Runs none of its code. */
 export async function surveyChecks(root: string, config: Config): Promise<Survey> {
   const env = await childEnvironment();
   const top = openFolder(root);
-  const isInstalled = (program: string, { absolute }: Folder) =>
-    programIn(
-      {
-        ...env,
-        PATH: program.includes('/') ? absolute : projectPath({ root, cwd: absolute, env: { ...env, ...config.env } }),
-      },
-      program,
-    ) !== undefined;
-  const empty = (): Selection => ({ found: [], leftOut: [], done: new Map() });
-  const selection = empty();
+  const isInstalled = (program: string, { absolute }: Folder) => {
+    const PATH = program.includes('/')
+      ? absolute
+      : projectPath({ root, cwd: absolute, env: { ...env, ...config.env } });
+    return programIn({ ...env, PATH }, program) !== undefined;
+  };
+  const selection: Selection = { found: [], declared: [], done: new Set() };
   const reader = (inCi: boolean) => ({ root: top, inCi, isInstalled, budget: 100 });
 
-  const jobs = ciJobs(top).map((job) => job.map((step) => ({ ...step, pieces: piecesOf(step, reader(true)) })));
-  const steps = jobs.flat();
+  const jobs = ciJobs(top);
   for (const job of jobs) {
     let skipped: string | undefined;
-    for (const { pieces, source, obstacle } of job)
-      skipped = select(obstacle ? empty() : selection, pieces, { source, skipped });
+    for (const step of job)
+      skipped = select(selection, { pieces: piecesOf(step, reader(true)), source: step.source }, skipped);
   }
-  for (const folder of packageFolders(top)) fillIn(selection, folder, reader(false), steps);
-  // Last, so that a step is not named if some check does its work.
-  for (const { pieces, source, obstacle } of steps) if (obstacle) select(selection, pieces, { source });
+  for (const folder of packageFolders(top)) fillIn(selection, folder, reader(false), jobs.flat());
 
-  const found = named(inOrder(await atPinnedVersions({ ...selection, found: withFewVariants(selection) }, root, env)));
+  const chosen = await Promise.all(withFewVariants(selection.found).map((each) => atPinnedVersion(each, root, env)));
+  const found = named(inOrder(chosen.filter(({ obstacle }) => !obstacle)));
   const isOverridden = ({ keys }: { keys: string[] }) => keys.some((key) => key in config.checks);
   const configured = Object.entries(config.checks).flatMap(([name, command]): Check[] => {
     if (command === false) return [];
@@ -210,18 +203,10 @@ export async function surveyChecks(root: string, config: Config): Promise<Survey
     const cwd = found.find(({ keys }) => name !== kind && keys.includes(name))?.check.cwd ?? '.';
     return [{ name, kind, command, cwd, toolchain: 'config', source: '.gatechart/config.json' }];
   });
-  const overridden = found
-    .filter(isOverridden)
-    .flatMap(({ check: { command, source = '' } }) =>
-      steps.some((step) => step.source === source)
-        ? { step: command, source, reason: 'is overridden in the config' }
-        : [],
-    );
-  const works = selection.leftOut.map(({ work, step }) => work ?? step);
-  const leftOut = selection.leftOut.filter(({ work, step }, index) => works.indexOf(work ?? step) === index);
+  for (const { from } of found.filter(isOverridden)) from.obstacle = 'is overridden in the config';
   return {
     checks: [...found.filter((each) => !isOverridden(each)).map(({ check }) => check), ...configured],
-    leftOut: [...leftOut.map(({ step, source, reason }) => ({ step, source, reason })), ...overridden],
+    leftOut: leftOutOf(selection.declared, chosen),
     problems: [...top.problems].map(([file, fault]) => `${file} does not parse, so its checks are missing: ${fault}.`),
     mismatches: await unmetPins({ root, cwd: root, env }),
   };

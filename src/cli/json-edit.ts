@@ -1,15 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { getNodeValue, type Node } from 'jsonc-parser';
 import { Refusal } from '../refusal.ts';
-import { lineAt } from '../workspace/files/lines.ts';
+import { jsonTree } from '../workspace/files/json.ts';
 
 function treeOf(text: string, file: string): Node | undefined {
-  const errors: ParseError[] = [];
-  const tree = parseTree(text.replace(/^\uFEFF/, ' '), errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [error] = errors;
-  if (!error) return tree;
-  const line = lineAt(text, error.offset);
-  throw new Refusal(`${file}:${line}: not valid JSON (${printParseErrorCode(error.error)}).`);
+  const { tree, fault } = jsonTree(text.replace(/^\uFEFF/, ' '));
+  if (fault) throw new Refusal(`${file}:${fault.line}: not valid JSON (${fault.cause}).`);
+  return tree;
 }
 
 /**

@@ -1,5 +1,4 @@
 import { extname, resolve } from 'node:path';
-import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import * as z from 'zod';
 import { toolAliases } from '../catalog/agent.ts';
 import type { HookEvent } from '../catalog/hooks.ts';
@@ -9,7 +8,8 @@ import { attempt, Refusal } from '../refusal.ts';
 import type { ToolResult } from '../tools/tool.ts';
 import { clip } from '../wording.ts';
 import type { FileWrite } from '../workspace/files/edits.ts';
-import { lineAt, withoutLines } from '../workspace/files/lines.ts';
+import { jsonTree } from '../workspace/files/json.ts';
+import { withoutLines } from '../workspace/files/lines.ts';
 import { type Exit, runCommand } from '../workspace/processes/commands.ts';
 import { networkOf } from './host.ts';
 import { commit, gateOf, type OpenRun } from './open.ts';
@@ -128,12 +128,8 @@ function damageIn({ path, content }: FileWrite): string[] {
   const text = new TextDecoder().decode(content);
   if (/^<{7} /m.test(text) && /^>{7} /m.test(text)) return [`${path} contains merge conflict markers.`];
   if (extname(path) !== '.json') return [];
-  const errors: ParseError[] = [];
-  parse(text, errors, { allowTrailingComma: true });
-  return errors.slice(0, 1).map(({ error, offset }) => {
-    const line = lineAt(text, offset);
-    return `${path} is not valid JSON: ${printParseErrorCode(error)} at line ${line}.`;
-  });
+  const { fault } = jsonTree(text, { allowTrailingComma: true });
+  return fault ? [`${path} is not valid JSON: line ${fault.line}, ${fault.cause}.`] : [];
 }
 
 function hooksFor(open: OpenRun, { event, subject }: HookCall) {

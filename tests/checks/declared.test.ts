@@ -55,7 +55,7 @@ describe('GitHub Actions', () => {
       lint: 'npm run check:format',
     });
     expect(found.sources).toEqual({ test: ci, types: ci, lint: ci });
-    expect(found.leftOut).toEqual([{ step: 'npm ci', source: ci, reason: 'installs or downloads' }]);
+    expect(found.leftOut).toEqual([{ step: 'npm ci', cwd: '.', source: ci, reason: 'installs or downloads' }]);
   });
 
   test('never runs what installs, publishes or needs a secret, even behind a script', async () => {
@@ -135,7 +135,7 @@ describe('GitHub Actions', () => {
       'cargo clippy -- -D warnings',
       'cargo fmt --check',
     ]);
-    expect(found.reasons).toEqual({ 'cargo test one_case --no-fail-fast': 'is a further variant of a check' });
+    expect(found.reasons).toEqual({ 'cargo test one_case': 'is a further variant of a check' });
   });
 
   test('names a linter that is not installed, and runs one that is', async () => {
@@ -178,12 +178,22 @@ describe('a declared check is called a guess', () => {
     [[{ run: 'npm test', env: { BASE: expression('github.sha') } }], 'CI also sets BASE'],
     [['export BASE=$(git rev-parse HEAD)\nnpm test'], 'it is run without BASE'],
     [[`npx jest --shard=${expression('github.run_id')}`], 'it is run without --shard'],
-    [[{ run: 'npm test', if: "steps.diff.outputs.any == 'true'" }], 'CI runs it only on a condition'],
+    [['sudo service redis start', 'npm test'], mayNeed('sudo service redis start')],
+    [[{ uses: 'some/setup-postgres@v1' }, 'npm test'], mayNeed('some/setup-postgres')],
+    [
+      [{ uses: 'actions/checkout@v4', with: { repository: 'a/b', path: 'b' } }, 'npm test'],
+      mayNeed('actions/checkout'),
+    ],
+    [['npx jest --shard=1/4'], 'CI runs `npx jest --shard=1/4`'],
+    [['npm run test:report'], 'only its name says that it is a check'],
     [['npx jest -u'], 'CI runs `npx jest -u`'],
     [['npx jest | annotate'], 'it needs annotate to read its output'],
     [['node order_test.js'], 'only its name says that it is a check'],
   ])('with its reason: %j', async (steps, doubt) => {
-    const found = await project({ a: job(...steps) }, { 'test:packed': 'npm i left-pad && jest' });
+    const found = await project(
+      { a: job(...steps) },
+      { 'test:packed': 'npm i left-pad && jest', 'test:report': 'nyc report' },
+    );
     expect(found.doubts).toEqual({ test: doubt });
     expect(caveatsOf(found)).toContain(`Guessed from what the project declares: test (${doubt}).`);
   });
@@ -192,21 +202,25 @@ describe('a declared check is called a guess', () => {
     expect((await project({ a: job('npm run lint') })).doubts.test).toBe('CI is not seen to run it');
   });
 
-  test('if it is a further suite that tox would set up', async () => {
-    const ini = '[tox]\nenvlist = py,books\n[testenv]\ncommands = pytest a\n[testenv:books]\ncommands = pytest b';
+  test('if tox would run it in an environment of its own', async () => {
+    const ini = '[tox]\nenvlist = books,py\n[testenv]\ncommands = pytest a\n[testenv:books]\ncommands = pytest b';
     expect((await survey({ 'tox.ini': ini })).doubts).toEqual({
-      'test:pytest': 'it may need what tox.ini sets up for it',
+      test: 'it may need what tox.ini sets up for it',
     });
   });
 
   test.each([
-    ['after installing and looking', { a: job('npm ci', 'node -v', 'npm audit', 'git diff', 'npm test') }],
+    [
+      'after installing and looking',
+      { a: job('npm ci', 'node -v', 'npm audit', 'npm ls', 'git diff', 'npm run clean', 'npm test') },
+    ],
+    ["on another step's word", { a: job({ run: 'npm test', if: "steps.diff.outputs.any == 'true'" }) }],
     ['for a later step', { a: job('npm test', './generate') }],
     ["for another job's step", { a: job('./generate'), b: job('npm test') }],
     ['if another job runs it plainly', { a: job('./generate', 'npm test'), b: job('npm test') }],
     ['if it only lints', { a: job('npm test', './generate', 'npm run lint') }],
   ])('but not %s', async (_, jobs) => {
-    const found = await project(jobs);
+    const found = await project(jobs, { clean: 'rimraf dist' });
     expect(found.commands.test).toBe('npm test');
     expect(found.doubts).toEqual({});
   });
@@ -234,6 +248,56 @@ test('GitLab CI', async () => {
   const found = await survey({ 'setup.py': '', '.gitlab-ci.yml': stringify(pipeline) }, { black: 1, mypy: 1 });
   expect(found.commands).toEqual({ test: 'python3 -m pytest --doctest-modules -rfEp', lint: 'black . --check' });
   expect(found.reasons).toEqual({ 'pip install -e .': 'installs or downloads', 'mypy .': 'may fail in CI too' });
+});
+
+test("GitLab's includes, defaults and references are followed, and those from elsewhere named", async () => {
+  const found = await survey({
+    'package.json': manifest({ test: 'vitest', lint: 'eslint .' }),
+    '.gitlab-ci.yml': stringify({
+      include: ['/ci/*.yml', { template: 'Jobs/SAST.yml' }, { project: 'a/b', file: 'c.yml' }],
+    }),
+    'ci/test.yml':
+      'include: { local: ci/more/base.yml }\nunit:\n  script:\n    - !reference [.base, script]\n    - npm test',
+    'ci/more/base.yml': stringify({
+      default: { before_script: ['npm ci'] },
+      '.base': { script: ['npm run lint'] },
+      nightly: { script: 'npx jest slow', only: ['schedules'] },
+    }),
+  });
+  expect(found.commands).toEqual({ test: 'npm test', lint: 'npm run lint' });
+  expect(found.reasons).toEqual({
+    'npm ci': 'installs or downloads',
+    'npx jest slow': 'has a condition that a pull request may not meet',
+    'Jobs/SAST.yml': 'is declared in another repository',
+    'a/b': 'is declared in another repository',
+  });
+});
+
+test("other services' CI is named as unread", async () => {
+  const files = [
+    '.circleci/config.yml',
+    '.buildkite/pipeline.yml',
+    'azure-pipelines.yml',
+    '.travis.yml',
+    'Jenkinsfile',
+  ];
+  const found = await survey({
+    ...Object.fromEntries([...files, '.gitlab-ci.yml'].map((file) => [file, ''])),
+    [ci]: workflow({ a: job('npx jest') }),
+  });
+  expect(found.reasons).toEqual(
+    Object.fromEntries(
+      [...files, '.gitlab-ci.yml'].map((file) => [file.split('/')[0], 'is CI that gatechart does not read']),
+    ),
+  );
+});
+
+test("a step's TOXENV chooses the environment", async () => {
+  const found = await survey({
+    'tox.ini': '[testenv]\ncommands = pytest a\n[testenv:unit]\ncommands = pytest b',
+    [ci]: workflow({ a: job({ run: 'tox', env: { TOXENV: 'unit' } }) }),
+  });
+  expect(found.commands).toEqual({ test: 'python3 -m pytest b -rfEp' });
 });
 
 describe('a script that calls others', () => {
@@ -384,6 +448,15 @@ test('a suite whose rule is in an included Makefile is not lost when its target 
   expect(found.commands).toEqual({ test: 'make shared-test' });
 });
 
+test('an included Makefile that is in the project is read', async () => {
+  const files = {
+    Makefile: 'include shared.mk',
+    'shared.mk': 'test:\n\tnpm publish',
+    [ci]: workflow({ a: job('make test') }),
+  };
+  expect(await survey(files)).toMatchObject({ checks: [], reasons: { 'make test': 'publishes or deploys' } });
+});
+
 test('steps that begin alike are each named', async () => {
   const found = await survey({ [ci]: workflow({ a: job('make -C out html', 'make -C out distcheck') }) });
   expect(Object.keys(found.reasons)).toEqual(['make -C out html', 'make -C out distcheck']);
@@ -432,11 +505,11 @@ test("a sample's suite, and a script that resets files, are no checks", async ()
     'package.json': manifest({ test: 'vitest', 'test:samples': 'cd examples/a && npm i && npm test' }),
     'examples/a/package.json': manifest({ test: 'jest' }),
     'test_old.sh': 'git checkout main lib\nnpx mocha',
-    [ci]: workflow({ a: job('npm test', 'npm run test:samples', 'sh test_old.sh') }),
+    [ci]: workflow({ a: job('npm test', 'npm run test:samples', 'cd examples/a && npm test', 'sh test_old.sh') }),
   });
   expect(found.commands).toEqual({ test: 'npm test' });
   expect(found.reasons).toMatchObject({
-    'npm test (in examples/a)': 'is in a sample with its own dependencies',
+    'npm test': 'is in a sample with its own dependencies',
     'sh test_old.sh': 'rewrites files',
   });
 });

@@ -103,7 +103,7 @@ test('the built-in PostToolUse names JSON that an edit broke', async () => {
   const run = await trivial(shop());
   const edit = { path: 'package.json', old_text: 'true,', new_text: 'true' };
   expect(await run.call('implementation', 'edit_file', edit)).toContain(
-    'package.json is not valid JSON: CommaExpected at line 4',
+    'package.json is not valid JSON: line 4, comma expected',
   );
 });
 

@@ -1,9 +1,10 @@
 // A step as a tree: its commands, the tasks that those call, and their commands in turn.
+import { excerpt } from '../../wording.ts';
 import type { Check } from '../check.ts';
 import { type Folder, folderAt, upwards } from '../toolchains/folder.ts';
 import { isAuxiliary } from '../toolchains/package-folders.ts';
 import { make, toolchains } from '../toolchains/toolchains.ts';
-import { harmless, harmOf, isSpecialSuite, isTalk, jobOfCommand, jobOfTask, kindByName } from './programs.ts';
+import { harmless, harmOf, isSpecialSuite, isTalk, jobOfCommand, jobOfTask, kindByName, unmet } from './programs.ts';
 import { pythonRunners } from './python-tasks.ts';
 import { bare, commandsIn, launched, type Step, settingsOf, wordsOf } from './shell.ts';
 import { runners, scriptFile, type Task } from './tasks.ts';
@@ -20,7 +21,6 @@ export interface Piece {
   obstacle?: string;
   /** What had to be assumed in reading it. */
   doubt?: string;
-  rewrittenFrom?: string;
   /** Its kind comes from a task's name, and from no known program. */
   byName?: boolean;
   /** It cannot run as it is written, so neither can a task that reaches it. */
@@ -41,6 +41,13 @@ export interface Reader {
 
 /** The commands that a piece comes down to. */
 export const leavesOf = (piece: Piece): Piece[] => (piece.parts.length > 0 ? piece.parts.flatMap(leavesOf) : [piece]);
+
+/** A piece, and all that it calls. */
+export const treeOf = (piece: Piece): Piece[] => [piece, ...piece.parts.flatMap(treeOf)];
+
+/** What a piece does, whichever way it is started and however much it prints. */
+export const identityOf = ({ folder, settings, text }: Piece) =>
+  `${folder.path} ${settings}${settingsOf(text)}${bare(text).replace(/ (-v+|--(verbose|locked|color\S*))\b/g, '')}`;
 
 const kinds = ['test', 'types', 'lint', 'build'] as const;
 
@@ -122,9 +129,12 @@ function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): 
   const id = `${task.file} ${task.name} ${task.holds}`;
   const steps =
     callers.includes(id) || callers.length > 6 || (callers.length > 0 && reader.budget-- <= 0) ? [] : task.steps;
-  const settings = task.call ? '' : base.settings + settingsOf(base.text);
+  const settings = (base.settings + settingsOf(base.text)).replace(/TOXENV=\S+ /g, '');
   const read = steps.flatMap((step) =>
-    piecesOf({ ...step, settings: settings + (step.settings ?? ''), doubt: base.doubt }, reader, [...callers, id]),
+    piecesOf({ ...step, settings: settings + (step.settings ?? ''), doubt: base.doubt ?? step.doubt }, reader, [
+      ...callers,
+      id,
+    ]),
   );
   const promised = promisedBy(task, read, callers.length > 0);
   const parts = keepingPromise(read, promised, task);
@@ -152,15 +162,19 @@ function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): 
 function commandPieces(written: Piece, reader: Reader, callers: string[]): Piece[] {
   const text = harmless(written.text, lineOf(written.text));
   const unfit = text !== written.text;
-  const base = { ...written, text, unfit, rewrittenFrom: unfit && !written.pin ? written.text : undefined };
+  const reads = /(?<!\|)\|&? +(?!grep|xargs)([\w./-]+)[^|)'"]*$/.exec(text)?.[1];
+  const rewritten = unfit && reader.inCi && !written.pin ? `CI runs \`${excerpt(written.text, 50)}\`` : undefined;
+  const doubt = rewritten ?? (reads && `it needs ${reads} to read its output`) ?? written.doubt;
+  const base = { ...written, text, unfit, doubt };
   const { folder } = base;
+  const settings = base.settings + settingsOf(text);
   const [program = '', ...args] = wordsOf(bare(text));
   const harm = harmOf(written.text);
   if (harm) return [{ ...base, obstacle: harm, unfit: true }];
   if (/\|\| *(true|:|exit 0|echo\b.*)$/.test(text))
     return callers.length > 0 ? [base] : [{ ...base, obstacle: 'may fail in CI too' }];
   const called =
-    [...runners, ...pythonRunners].find(([pattern]) => pattern.test(program))?.[1](args, folder, text) ?? [];
+    [...runners, ...pythonRunners].find(([pattern]) => pattern.test(program))?.[1](args, folder, text, settings) ?? [];
   const own = called.length > 0 ? undefined : programPiece(base, reader);
   const tasks = own && !own.kind ? scriptFile(wordsOf(launched(text)), folder, text) : called;
   return own && tasks.length === 0 ? [own] : tasks.map((task) => taskPiece(base, task, reader, callers));
@@ -194,7 +208,7 @@ export function piecesOf(step: Step, reader: Reader, callers: string[] = []): Pi
     const base = { text, folder: folder ?? reader.root, settings, doubt: doubt ?? lost, pin: step.pin, parts: [] };
     const obstacle = step.obstacle ?? obstacleAt(folder, reader);
     return commandPieces(base, reader, callers).map((piece) =>
-      obstacle ? { ...piece, obstacle: harmOf(text) ?? obstacle } : piece,
+      obstacle ? { ...piece, obstacle: (obstacle !== unmet && harmOf(text)) || obstacle } : piece,
     );
   });
 }

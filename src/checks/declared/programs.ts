@@ -6,7 +6,7 @@ type Meanings<T> = [RegExp, T][];
 
 const meaningOf = <T>(table: Meanings<T>, text: string) => table.find(([pattern]) => pattern.test(text))?.[1];
 
-const anywhere = (...commands: string[]) => new RegExp(`(?:^|[\\s(|/])(?:${commands.join('|')})(?=[\\s);]|$)`);
+const anywhere = (...commands: string[]) => new RegExp(`(?:^|[\\s(|/}›])(?:${commands.join('|')})(?=[\\s);]|$)`);
 
 export const installs = 'installs or downloads';
 
@@ -21,19 +21,23 @@ const harms: Meanings<string> = [
   ],
   [
     anywhere(
-      '(npm|pnpm|yarn|bun)( -\\S+)* (ci|i|(clean-)?install|add|up|update|upgrade|link|dlx)|^yarn( --\\S+)*$|(npx|npm exec) (-y|--yes)|corepack|playwright install\\S*',
-      '(pip[\\d.]*|pipx|uv|uv (pip|tool|python)|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo|rustup|deno|mise|brew|apk|dnf|pre-commit)( -\\S+)* (install|sync|add|update|require|lock|fetch)',
-      'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (do )?(deps|local)\\.\\w+|sudo|apt(-get)?|wget|git clone|curl(?!.*(localhost|127\\.0\\.0\\.1))',
+      '(npm|pnpm|yarn|bun)( -\\S+)* (ci|i|(clean-)?install|add|up|update|upgrade|link|dlx)|^yarn( --\\S+)*$|(npx|npm exec) (-y|--yes)|^nc?i$|corepack|playwright install\\S*',
+      '(pip[\\d.]*|pipx|uv|uv (pip|tool|python)|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo|rustup|deno|mise|brew|apk|dnf|pre-commit)( -\\S+)* (install|sync|add|remove|uninstall|update|require|lock|fetch)',
+      // Building a Python package fetches its build tools.
+      'python\\S* -I?m build|[$‹]\\S+ install|pyproject-build|(uv|poetry|pdm|hatch|flit) build',
+      'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (do )?(deps|local)\\.\\w+|apt(-get)?|wget|git (clone|submodule)|curl(?!.*(localhost|127\\.0\\.0\\.1))',
     ),
     installs,
   ],
   [anywhere('git (checkout|reset|restore|clean|stash)'), 'rewrites files'],
   [anywhere('docker(-compose)?|podman'), 'needs Docker'],
+  [anywhere('sudo'), 'needs root'],
 ];
 
 /** Why a command must never run as a check, nor may a script that reaches it. */
 export const harmOf = (command: string) => meaningOf(harms, command.replace(/ +/g, ' '));
 
+export const unmet = 'has a condition that a pull request may not meet';
 export const foreign = 'is for another platform or compiler';
 
 const word = (...words: string[]) => new RegExp(`(?<![a-z])(${words.join('|')})(?![a-z])`, 'i');
@@ -57,7 +61,7 @@ const errands: Meanings<string> = [
   [/^(cargo (\S+ )?(bench|fuzz|miri)|go test.* -(bench|fuzz))\b/, 'is a benchmark or a search for bugs'],
   [/^(sphinx\S*|mkdocs|typedoc|cargo (\S+ )?doc)\b/, 'builds documentation'],
   [/^((npm|pnpm|yarn|cargo|composer) (audit|deny|outdated)|pip-audit|govulncheck)\b/, 'needs the network'],
-  [/^cargo (\+(?!stable)|.* (--target[ =]|-Z))|\bGO(OS|ARCH)=\w/, foreign],
+  [/^cargo (\+(?!stable)|.* --target[ =]|.*[ =']-Z)|\bGO(OS|ARCH)=\w/, foreign],
   [/^(cmake|ctest)\b/, "uses a build folder of CI's own"],
 ];
 
@@ -78,14 +82,21 @@ export const jobOfCiJob = (file: string, id: string) => {
 export const isSpecialSuite = (job: string) => /suite|benchmark|another/.test(job);
 export const jobOfCommand = (command: string) => meaningOf(errands, command);
 
+/** Commands that put files in place. They check nothing, so they are not named as left out. */
+export const isChore = (command: string) =>
+  /^(mkdir|rm|rimraf|cp|mv|ln|chmod|touch|git config|sleep) [^|\n]*$/.test(command);
+
+/** Commands that only look, or take away. */
+const inert =
+  /^(coverage|git (diff|status|log|config|fetch|restore)|go mod|chmod|sleep|rm|rimraf|lscpu|uname|df|free|nproc|date|printenv|envinfo|site|grep|test|\[+)(\s|$)|^\S+ (run )?(ls|list|info|show|tree|metadata|config|env|clean|cache|-v$)\b|check(?!out)|lint|--version/;
+
 /** Whether a command that is left out for this reason may make something that later ones need. */
 export function mayPrepare(command: string, reason: string): boolean {
-  // A developer has the dependencies too, but not the files that CI fetches.
-  if (reason === installs) return /\b(wget|curl|git clone)\b(?!.*\| *(sudo )?(ba)?sh)|\.tgz\b/.test(command);
-  const onlyLooks = /^(coverage|git (diff|status|log)|go mod|chmod|sleep|\S+ (config|env|-v$))\b|check|lint/.test(
-    command,
+  // A developer has the dependencies too, but not the files and browsers that CI fetches.
+  if (reason === installs) return /\b(wget|curl|git clone|playwright)\b(?!.*\| *(sudo )?(ba)?sh)|\.tgz\b/.test(command);
+  return (
+    !inert.test(command) && !/documentation|network|benchmark|publishes|pre-commit|condition|may fail/.test(reason)
   );
-  return !onlyLooks && !/documentation|network|benchmark|publishes|pre-commit|variant/.test(reason);
 }
 
 const kindsByName: Meanings<Check['kind']> = [
@@ -93,17 +104,7 @@ const kindsByName: Meanings<Check['kind']> = [
   [word('types?', 'type-?check(ing)?', 'typings?', 'typescript', 'tsc?', 'tsd', 'mypy', 'pyright', 'phpstan'), 'types'],
   [
     word(
-      '\\w*lint\\w*',
-      'format(ting)?',
-      'fmt',
-      'prettier',
-      'style',
-      'cs',
-      'vet',
-      'clippy',
-      'flake8',
-      'rubocop',
-      'standard',
+      '\\w*lint\\w*|format(ting)?|fmt|prettier|style|cs|vet|clippy|flake8|isort|ruff|(code)?spell(ing)?|rubocop|standard',
     ),
     'lint',
   ],
@@ -112,10 +113,15 @@ const kindsByName: Meanings<Check['kind']> = [
 
 export const kindByName = (name: string) => meaningOf(kindsByName, name);
 
+/** Whether a task's name leaves no doubt that it is a check. `test:report` may be anything. */
+export const isPlainName = (name: string) =>
+  /^(lint|format|type)|^(\w+[:-])?(unit|types|\w*lint|format|ci|check)$/.test(name) ||
+  (/^\w+$/.test(name) && !!kindByName(name));
+
 /** Commands that only print, or set the shell up. */
 export const isTalk = (command: string) =>
   !/GITHUB_ENV|^(echo|printf|cat) .*> *['"]?[\w.]/.test(command) &&
-  /^(echo|printf|set|unset|exit|true|ls|cat|pwd|which|env|source|\.|:)(\s[^|]*)?$|^\S+ (\S+ )?(-*version|--help|-VV?|env|list|freeze)$|^\w+=(\S*|"?\$\(.*\)"?)$/.test(
+  /^(echo|printf|set|unset|exit|true|ls|cat|pwd|which|env|:)( [^|\n]*)?$|^(source|\.) \S*(activate|env|ENV|profile|rc)\W*$|^\S+ (\S+ )?(-*version|--help|-VV?|env|list|freeze)$|^\w+=(\S*|"?\$\(.*\)"?)$/.test(
     command,
   );
 
@@ -131,7 +137,7 @@ const remedies: Meanings<(command: string) => string> = [
   [
     /./,
     without(
-      '--(watch|watchAll|fix|unsafe-fixes|apply|apply-unsafe|updateSnapshot|update-snapshots?|write-changes|shepherd|install-types|non-interactive)',
+      '--(watch|watchAll|fix|unsafe-fixes|apply|apply-unsafe|updateSnapshot|update-snapshots?|write-changes|shard[= ]\\d\\S*|shepherd|install-types|non-interactive)',
     ),
   ],
   [/^(tsc|mocha|vitest|ava|rollup|codespell|typos)\b/, without('-w')],

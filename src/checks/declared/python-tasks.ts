@@ -3,6 +3,7 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { type Folder, folderAt, Lines, Strings, Table, valueIn } from '../toolchains/folder.ts';
+import { isPlainName } from './programs.ts';
 import { assignments, type Step, spelled, unknown } from './shell.ts';
 import { fileIn, parseArguments, type Runner, stepsIn, type Task } from './tasks.ts';
 
@@ -68,7 +69,14 @@ function toxSections(config: unknown): ReturnType<typeof parseIni> {
   return { tox: { envlist: Lines.parse(env_list) }, testenv: section(env_run_base), ...Object.fromEntries(own) };
 }
 
-const tox: Runner = (args, folder, text) => {
+/** A developer has what the usual environments install. One with a name of its own may have more. */
+function inEnvironment(name: string, folder: Folder, file: string, steps: Step[]): Task {
+  const isUsual = /^(py|\d|‹)/.test(name) || isPlainName(name.replace(/.*:/, ''));
+  const doubt = isUsual ? undefined : `it may need what ${file} sets up for it`;
+  return { name, file: posix.join(folder.path, file), steps: steps.map((step) => ({ ...step, doubt })) };
+}
+
+const tox: Runner = (args, folder, _, variables = '') => {
   const file = fileIn(folder, 'tox.ini', 'tox.toml', 'pyproject.toml');
   const ini =
     file === 'tox.ini'
@@ -76,7 +84,7 @@ const tox: Runner = (args, folder, text) => {
       : toxSections(valueIn(folder, file, ...(file === 'tox.toml' ? [] : ['tool', 'tox'])));
   const { option } = parseArguments(args, /^(-[efmc]|--installpkg)$/);
   const listed = toxNames(ini.tox?.envlist?.join(',') ?? '');
-  const [asked, factor] = [option(/^-e$/) ?? /\bTOXENV=(\S+)/.exec(text)?.[1], option(/^-f$/)];
+  const [asked, factor] = [option(/^-e$/) ?? /\bTOXENV=(\S+)/.exec(variables)?.[1], option(/^-f$/)];
   const chosen = asked ? toxNames(asked) : listed.filter((name) => !factor || name.split('-').includes(factor));
   return (chosen.length > 0 ? chosen : ['py']).map((name): Task => {
     const own = Object.entries(ini).find(([title]) => toxNames(title).includes(`testenv:${name}`))?.[1];
@@ -112,7 +120,7 @@ const tox: Runner = (args, folder, text) => {
       ...step,
       settings,
     }));
-    return { name, file: posix.join(folder.path, file), steps };
+    return inEnvironment(name, folder, file, steps);
   });
 };
 
@@ -134,15 +142,13 @@ const nox: Runner = (args, folder) => {
         words.map((item) => /^f?["'](.*)["']$/.exec(item)?.[1]?.replace(/\{.*\}/, unknown) ?? unknown(item)),
       );
     });
-    return [{ name, file: posix.join(folder.path, 'noxfile.py'), steps: stepsIn(folder, commands) }];
+    return inEnvironment(name, folder, 'noxfile.py', stepsIn(folder, commands));
   });
 };
 
 const hatch: Runner = ([verb, ...args], folder) => {
   const file = fileIn(folder, 'hatch.toml', 'pyproject.toml');
-  const task = (name: string, lines: string[]) => [
-    { name, file: posix.join(folder.path, file), steps: stepsIn(folder, lines) },
-  ];
+  const task = (name: string, lines: string[]) => [inEnvironment(name, folder, file, stepsIn(folder, lines))];
   if (verb === 'test') return task('test', ['pytest']);
   if (verb === 'fmt') return task('lint', ['ruff check', 'ruff format']);
   const [target = '', ...rest] = args.filter((word) => !word.startsWith('+'));

@@ -1,11 +1,11 @@
-// Turns the trees of declared steps into checks: each piece of work once, and what cannot be run named.
+// Turns the trees of declared steps into checks: each piece of work once.
 import { excerpt } from '../../wording.ts';
-import type { Check, LeftOut } from '../check.ts';
+import type { Check } from '../check.ts';
 import type { Folder } from '../toolchains/folder.ts';
 import { make, toolchains } from '../toolchains/toolchains.ts';
-import { leavesOf, type Piece } from './pieces.ts';
-import { installs, mayPrepare } from './programs.ts';
-import { bare, hasUnknown, settingsOf, wordsOf } from './shell.ts';
+import { identityOf, leavesOf, type Piece } from './pieces.ts';
+import { installs, isPlainName, mayPrepare } from './programs.ts';
+import { bare, hasUnknown, wordsOf } from './shell.ts';
 import type { Task } from './tasks.ts';
 
 export interface Found {
@@ -21,29 +21,31 @@ export interface Found {
   pin?: string;
   /** For a build, or a program that is run by itself: its arguments, without the options that select no work. */
   targets?: string[];
+  /** The declared pieces that it runs. */
+  runs: Piece[];
+  /** Why it is not run after all. */
+  obstacle?: string;
+}
+
+/** The pieces of a step or script, and which kinds of check are wanted of them. CI's have a source, and are all wanted. */
+export interface Declared {
+  pieces: Piece[];
+  source?: string;
+  kinds?: Check['kind'][];
 }
 
 export interface Selection {
   found: Found[];
-  leftOut: (LeftOut & Pick<Piece, 'folder' | 'kind'> & { work?: string })[];
-  /** The work that the checks do, with the command and the check that do each piece of it. */
-  done: Map<string, { text: string; check: Found }>;
-}
-
-/** Where steps come from, and which kinds of check are wanted of them. CI's are all wanted. */
-export interface Origin {
-  source?: string;
-  kinds?: Check['kind'][];
-  /** A doubt about all of them. */
-  doubt?: string;
-  /** An earlier step of their job that is not run, and that they may depend on. */
-  skipped?: string;
+  /** All that was offered, whatever became of it. */
+  declared: Declared[];
+  /** The work that the checks do. */
+  done: Set<string>;
 }
 
 const selecting =
   /^(--(features|all(-\w+)?|no-default-features|doc|doctest-\w+|workspace|project|config|typecheck|noEmit)|-tags)\b/;
 const widening = /^--(workspace|all|all-features|all-targets)$/;
-const variant = 'is a further variant of a check';
+export const variant = 'is a further variant of a check';
 
 function targetsOf(text: string): string[] {
   const words = wordsOf(bare(text).replace(/^(pnpm|yarn)( run)? /, ''));
@@ -57,63 +59,43 @@ function workOf({ folder, text, kind, toolchain = '', task }: Piece): string {
   return [folder.path, kind, ...(whole ? [toolchain] : targetsOf(text))].join(' ');
 }
 
-/** Installing is named once for each tool. Anything else that is left out may be a check, and is named in full. */
-const errandOf = ({ text }: Piece, reason: string) =>
-  reason === installs ? wordsOf(bare(text)).slice(0, 2).join(' ') : undefined;
-
-const plainly = (text: string) => settingsOf(text) + bare(text).replace(/ (-v+|--(verbose|locked|color\S*))\b/g, '');
-const isChore = ({ text }: Piece) => /^(mkdir|rm|cp|mv|chmod|touch|git config|sleep)\b/.test(text);
 const checksIn = (piece: Piece) => leavesOf(piece).filter(({ kind, obstacle }) => kind && !obstacle);
 
-/** A script called `test:unit` says what it is. A file with `test` somewhere in its name may be anything. */
-function isOnlyNamed(piece: Piece): boolean {
+/** Whether a piece is known to be a check: it runs a known program, or is a task called just `test`, `lint` or the like. */
+function isKnown(piece: Piece): boolean {
   const { kind, task } = piece;
-  const saysSo = task?.call && task.holds !== 'always' && /^(test|spec|lint|type|format|fmt|check)/.test(task.name);
-  return kind !== 'build' && !saysSo && leavesOf(piece).every((leaf) => leaf.kind !== kind || leaf.byName);
+  const saysSo = task?.call && task.holds !== 'always' && isPlainName(task.name);
+  return saysSo || leavesOf(piece).some((leaf) => leaf.kind === kind && !leaf.byName);
 }
 
-/** Adds a step's checks to the selection. Returns what the job's later steps may miss. */
-export function select(selection: Selection, pieces: Piece[], origin: Origin): Origin['skipped'] {
+/**
+ * A check is certain if it is a known check, run as it is declared, with nothing skipped before it that it may need.
+ * Otherwise it is a guess, for this reason.
+ */
+function doubtAbout(piece: Piece, skipped?: string): string | undefined {
+  if (!isKnown(piece)) return 'only its name says that it is a check';
+  // A linter reads only the source, whatever else its job sets up.
+  const unmet = skipped && piece.kind !== 'lint' ? `it may need \`${skipped}\`, which is not run` : undefined;
+  return piece.doubt ?? unmet;
+}
+
+/** Whether a later command may need what a piece does. */
+function prepares({ text, kind = 'build', obstacle = '', parts }: Piece, caller?: Task): boolean {
+  // What a script installs for itself is more than the project's dependencies.
+  if (caller?.call && obstacle === installs) return true;
+  const own = kind === 'build' && mayPrepare(bare(text), obstacle);
+  return own && (parts.length === 0 || parts.some((part) => prepares(part)));
+}
+
+/** Adds a step's checks to the selection. Takes and returns the first skipped command that its job's later ones may need. */
+export function select(selection: Selection, origin: Declared, skippedBefore?: string): string | undefined {
   const { found, done } = selection;
-  let { skipped } = origin;
+  const { pieces, source, kinds } = origin;
+  let skipped = skippedBefore;
   const isDone = (leaf: Piece) => done.has(workOf(leaf));
-  const isWanted = ({ kind }: Piece) => !origin.kinds || (kind !== undefined && origin.kinds.includes(kind));
 
-  function skip({ text, kind = 'build' }: Piece, reason: string, caller?: Task) {
-    // What a script installs for itself is more than the project's dependencies.
-    const prepares = mayPrepare(bare(text), reason) || (caller?.call && reason === installs);
-    if (kind === 'build' && prepares) skipped ??= excerpt(text.replace(/\s+/g, ' '), 40);
-  }
-
-  /** What has to be assumed to take a piece for a check, if anything. */
-  function doubtAbout(piece: Piece, caller?: Task): string | undefined {
-    const { kind, folder, rewrittenFrom } = piece;
-    if (isOnlyNamed(piece)) return 'only its name says that it is a check';
-    if (rewrittenFrom && origin.source) return `CI runs \`${excerpt(rewrittenFrom, 50)}\``;
-    const reader = /(?<!\|)\|&? +(?!grep|xargs)([\w./-]+)[^|]*$/.exec(piece.text)?.[1];
-    if (reader) return `it needs ${reader} to read its output`;
-    // A linter reads only the source, whatever else its job sets up.
-    if (kind === 'lint') return origin.doubt;
-    if (skipped) return `it may need \`${skipped}\`, which is not run`;
-    // The first suite runs with the dependencies that a developer has. A further one may have its own.
-    const isFurther = kind === 'test' && found.some((check) => check.folder === folder && check.kind === kind);
-    if (isFurther && caller && !caller.call) return `it may need what ${caller.file} sets up for it`;
-    return piece.doubt ?? origin.doubt;
-  }
-
-  function leave(piece: Piece, reason: string, caller?: Task) {
-    skip(piece, reason, caller);
-    const step = excerpt(piece.text, 70) + (piece.folder.parent ? ` (in ${piece.folder.path})` : '');
-    const source = origin.source ?? caller?.file ?? piece.task?.file ?? '';
-    if (isWanted(piece) || (caller?.name === 'pre-commit' && origin.kinds?.includes('lint')))
-      selection.leftOut.push({
-        step,
-        source,
-        reason,
-        folder: piece.folder,
-        kind: piece.kind,
-        work: piece.kind ? workOf(piece) : errandOf(piece, reason),
-      });
+  function skip(piece: Piece, caller?: Task) {
+    if (prepares(piece, caller)) skipped ??= excerpt(piece.text, 40);
   }
 
   /** Whether a task's steps are to be run by themselves, and not through it. */
@@ -144,24 +126,23 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): O
       .map((piece) => (piece === row.at(-1) ? adapt(piece) : piece.text))
       .join(` && ${caller?.wrap ? '' : settings}`);
     const label = task?.name ?? wordsOf(bare(main.text).replace(/^(cargo|go|mix|deno|dotnet) /, ''))[0] ?? kind;
-    if (hasUnknown(text)) return leave(main, 'needs a value that is only known when it runs', caller);
-
-    if (!isWanted(main)) return;
-    const command = settings.replace(/TOXENV=\S+ /g, '') + (caller?.wrap?.(text, folder) ?? text);
-    const check = {
+    if (hasUnknown(text)) return skip(main, caller);
+    if (kinds && !kinds.includes(kind)) return;
+    const command = settings + (caller?.wrap?.(text, folder) ?? text);
+    found.push({
       folder,
       toolchain,
       kind,
       command,
-      source: origin.source ?? caller?.file ?? task?.file ?? '',
+      source: source ?? caller?.file ?? task?.file ?? '',
       label,
-      inCi: !!origin.source,
-      doubt: doubtAbout(main, caller),
+      inCi: !!source,
+      doubt: doubtAbout(main, skipped),
+      runs: row,
       pin,
       targets: (task && kind !== 'build') || (!task && caller?.wrap) ? undefined : targetsOf(main.text),
-    };
-    found.push(check);
-    for (const leaf of row.flatMap(checksIn)) done.set(workOf(leaf), { text: plainly(leaf.text), check });
+    });
+    for (const leaf of row.flatMap(checksIn)) done.add(workOf(leaf));
   }
 
   const isFolder = ({ text }: Piece) => /^mkdir -p [^‹]*$/.test(text) && pieces.some(({ kind }) => kind);
@@ -170,22 +151,17 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): O
   function take(piece: Piece, caller?: Task) {
     const checks = leavesOf(piece).filter(({ kind }) => kind);
     if (checks.length > 0 && checks.every(isDone)) {
-      const same = checks.map((leaf) => done.get(workOf(leaf)));
-      if (checks.some((leaf, index) => same[index]?.text !== plainly(leaf.text))) leave(piece, variant, caller);
-      // One job that runs it plainly shows that it needs nothing more.
-      else if (origin.source && !piece.obstacle && !doubtAbout(piece))
-        for (const each of same) if (each?.check.inCi) each.check.doubt = undefined;
-    } else if (isChore(piece)) {
-      if (caller || !isFolder(piece)) skip(piece, '');
-    } else if (piece.obstacle) leave(piece, piece.obstacle, caller);
+      // One job that runs the very same with nothing skipped shows that it needs nothing more.
+      const same = found.find(({ runs, inCi }) => inCi && runs.map(identityOf).join() === identityOf(piece));
+      if (same && source && !piece.obstacle && !doubtAbout(piece, skipped)) same.doubt = undefined;
+    } else if (piece.obstacle) skip(piece, caller);
     else if (comesApart(piece) && (piece.kind || !piece.task?.call)) takeApart(piece);
     else if (piece.kind) add(piece, [...(caller ? [] : foldersFor(piece)), piece], caller);
-    else leave(piece, 'is not known to be a check', caller);
+    else if (caller || !isFolder(piece)) skip(piece, caller);
   }
 
   function takeApart(whole: Piece) {
-    const { task, kind, settings } = whole;
-    const parts = whole.parts.map((part) => (task?.call ? { ...part, settings: settings + part.settings } : part));
+    const { task, kind, parts } = whole;
     const isOwn = (part: Piece) => part.kind === kind && !comesApart(part) && !checksIn(part).every(isDone);
     const row = parts.filter(
       (part) =>
@@ -206,19 +182,13 @@ export function select(selection: Selection, pieces: Piece[], origin: Origin): O
     if (kind && kind !== 'build') skipped = before;
   }
 
-  // Of a step's lines that are no checks, one is enough to know it by.
-  const isNamed = (piece: Piece) =>
-    piece.kind ||
-    piece.task ||
-    piece === pieces.find((other) => !other.kind && !isChore(other) && other.obstacle === piece.obstacle);
-  for (const piece of pieces)
-    if (isNamed(piece) || isChore(piece)) take(piece);
-    else skip(piece, piece.obstacle ?? '');
+  selection.declared.push(origin);
+  for (const piece of pieces) take(piece);
   return skipped;
 }
 
 /** CI can afford to run one program in many ways. The broadest is kept, with a few that do other work. */
-export function withFewVariants({ found, leftOut }: Selection): Found[] {
+export function withFewVariants(found: Found[]): Found[] {
   const narrowness = (targets: string[] = []) => targets.reduce((sum, word) => sum + (widening.test(word) ? -1 : 1), 0);
   const most = { test: 3, types: 2, lint: 2, build: 1, other: 1 };
   const sameProgram = (a: Found, b: Found) =>
@@ -231,12 +201,9 @@ export function withFewVariants({ found, leftOut }: Selection): Found[] {
       narrowness(targets) > narrowness(wider) &&
       wider.every((word) => widening.test(word) || targets.includes(word)) &&
       !targets.some((word) => selecting.test(word) && !wider.includes(word));
-    const kept = all
+    return all
       .filter((each) => !all.some((other) => each.kind === 'test' && isPart(each, other)))
       .sort((a, b) => (check.toolchain === 'node' ? 0 : narrowness(a.targets) - narrowness(b.targets)))
       .slice(0, most[check.kind]);
-    for (const { command, source, folder } of all.filter((each) => !kept.includes(each)))
-      leftOut.push({ step: excerpt(bare(command), 70), source, reason: variant, folder });
-    return kept;
   });
 }

@@ -6,7 +6,7 @@ import { type Folder, folderAt, Lines, once, Table, upwards, valueIn } from '../
 import { callOf, exec, manifestOf, node } from '../toolchains/node.ts';
 import { packageFolders } from '../toolchains/package-folders.ts';
 import { isMember } from '../toolchains/toolchain.ts';
-import { kindByName } from './programs.ts';
+import { parseMakefile } from './makefile.ts';
 import { type Step, spelled, unknown } from './shell.ts';
 
 export interface Task {
@@ -24,8 +24,8 @@ export interface Task {
   wrap?(text: string, folder: Folder): string;
 }
 
-/** The tasks that a command calls, given its arguments and its text. */
-export type Runner = (args: string[], folder: Folder, text: string) => Task[];
+/** The tasks that a command calls, given its arguments, its text and the assignments in force. */
+export type Runner = (args: string[], folder: Folder, text: string, settings?: string) => Task[];
 
 /** Takes options out of arguments. Those named take a value; everything after `--` is passed on. */
 export function parseArguments(args: string[], valued = /^$/) {
@@ -126,8 +126,8 @@ const monorepo: Runner = (args, folder, text) => {
   return wanted.map((name) => inMembers(folder, name, alone(name), !!option(/^(-F|-p|--(filter|scope|projects))$/)));
 };
 
-const runAll: Runner = (args, folder) =>
-  parseArguments(args).names.flatMap((glob) => {
+const runAll: Runner = (args, folder) => {
+  const called = parseArguments(args, /^(-[nc]|--(names|prefix-colors|max-parallel))$/).names.map((glob) => {
     const matches = picomatch(
       glob.replace(/^(npm|pnpm|yarn):|^(npm run|pnpm( run)?|yarn) | .*/g, '').replaceAll(':', '/') || '.',
     );
@@ -135,6 +135,8 @@ const runAll: Runner = (args, folder) =>
       matches(name.replaceAll(':', '/')) ? script(folder, name) : [],
     );
   });
+  return called.some((tasks) => tasks.length === 0) ? [] : called.flat();
+};
 
 /** Whether a rule's title, which may be a pattern such as `test-%`, stands for a target. */
 function isFor(title: string, name: string): boolean {
@@ -143,26 +145,19 @@ function isFor(title: string, name: string): boolean {
 }
 
 const readRecipes = once((folder, file) => {
-  const source = folder.text(file).replace(/\\\n\s*|\$\((info|warning) .*/g, ' ');
-  const rules = source.matchAll(
-    /^@?([\w./-][^:#\n]*)::?(?![:=])([^#;\n]*).*((?:\n(?:[ \t].*|#.*|(?:if|else|endif).*|$))*)/gm,
-  );
-  const variables = [...source.matchAll(/^(export +)?([\w.-]+) *[:?]*= *([^#\n]*)/gm)];
+  const text = folder
+    .text(file)
+    .replace(/^(?:-?include|import) +['"]?([\w./-]+)['"]?$/gm, (line, path) => folder.text(path) || line);
+  const { rules, variables, directives } = parseMakefile(text, /justfile/i.test(file) ? /^\s/ : undefined);
   return {
-    rules: [...rules]
-      .map(([, head = '', needs = '', body = '']) => ({
-        titles: head.trim().split(' '),
-        needs,
-        lines: body.match(/^[ \t].*/gm) ?? [],
-      }))
-      .filter(({ needs }) => !needs.includes('=')),
-    variables: new Map(variables.map(([, , name = '', value = '']) => [name, value.trim()])),
-    exported: variables.flatMap(([, exported, name = '']) => (exported ? name : [])),
-    includes: /^(-?include|import) /m.test(source),
+    rules: rules.filter(({ needs }) => !needs.includes('=')),
+    variables: new Map(variables.flatMap(({ name, value, appends }) => (appends ? [] : [[name, value]]))),
+    exported: variables.flatMap(({ name, exported }) => (exported ? name : [])),
+    includes: directives.some((line) => /^(-?include|import) /.test(line)),
   };
 });
 
-/** A file of make's shape: `name: needs`, then indented lines. In a justfile, the words after a name are its parameters. */
+/** In a justfile, the words after a rule's name are its parameters. */
 function recipes(program: 'make' | 'just', files: string[], reference: RegExp): Runner {
   return (args, here, text) => {
     const { names, option } = parseArguments(args, /^(-C|-f|--directory)$/);
@@ -191,13 +186,12 @@ function recipes(program: 'make' | 'just', files: string[], reference: RegExp): 
       (name, index) => !/=|^\d+$/.test(name) && (program === 'make' || index === 0 || rulesFor(name).length > 0),
     );
     const first = rules.flatMap(({ titles }) => titles).find((name) => !name.startsWith('.')) ?? '';
-    return (asked.length > 0 ? asked : [first]).flatMap((name) => {
+    return (asked.length > 0 ? asked : [first]).map((name) => {
       const own = rulesFor(name);
-      if (own.length === 0 && !includes) return [];
       const needs = own
         .flatMap(({ needs }) => expand(needs).match(/\S+/g)?.slice(0, 50) ?? [])
-        // An included file may hold the rule for a need that is named as a check.
-        .filter((need) => rulesFor(need).length > 0 || (includes && /^[\w-]+$/.test(need) && kindByName(need)));
+        // An included file may hold the rule for a need.
+        .filter((need) => rulesFor(need).length > 0 || (includes && /^[\w-]+$/.test(need)));
       const lines = own
         .flatMap(({ lines }) => lines)
         .map(
@@ -208,7 +202,7 @@ function recipes(program: 'make' | 'just', files: string[], reference: RegExp): 
               .replaceAll('$$', '$'),
         );
       const steps = stepsIn(folder, [...needs.map((need) => `${program} ${need}`), ...lines]);
-      return [{ name, file: posix.join(folder.path, file), steps, call: callOfOne(text, name, asked) }];
+      return { name, file: posix.join(folder.path, file), steps, call: callOfOne(text, name, asked) };
     });
   };
 }

@@ -1,11 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { parseXml, type XmlDocument, XmlElement } from '@rgrove/parse-xml';
-import { type ParseError, parse as parseJsonc, printParseErrorCode } from 'jsonc-parser';
+import { getNodeValue } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
 import * as z from 'zod';
+import { memoized, oncePerObject } from '../../collections.ts';
 import { attempt } from '../../refusal.ts';
+import { jsonTree } from '../../workspace/files/json.ts';
 
 /** A folder of the project, listed once. What cannot be read counts as absent. */
 export interface Folder {
@@ -39,13 +41,8 @@ function listed(absolute: string, path: string, parent?: Folder): Folder {
 
 /** Reads something of a folder once, as a workspace's root is consulted for each of its members. */
 export function once<T>(read: (folder: Folder, name: string) => T): (folder: Folder, name?: string) => T {
-  const known = new WeakMap<Folder, Map<string, { value: T }>>();
-  return (folder, name = '') => {
-    const own = known.get(folder) ?? new Map<string, { value: T }>();
-    const entry = own.get(name) ?? { value: read(folder, name) };
-    known.set(folder, own.set(name, entry));
-    return entry.value;
-  };
+  const readerOf = oncePerObject((folder: Folder) => memoized((name: string) => read(folder, name)));
+  return (folder, name = '') => readerOf(folder)(name);
 }
 
 export const subfolder = once((parent, name) =>
@@ -88,12 +85,9 @@ function noting<T>(folder: Folder, name: string, parse: (text: string) => T): T 
 }
 
 function parseJson(text: string, comments: boolean): unknown {
-  const errors: ParseError[] = [];
-  const value: unknown = parseJsonc(text, errors, { disallowComments: !comments, allowTrailingComma: comments });
-  const [first] = errors;
-  if (!first) return value;
-  const cause = printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&');
-  throw Object.assign(new Error(cause.toLowerCase()), { line: text.slice(0, first.offset).split('\n').length });
+  const { tree, fault } = jsonTree(text, { disallowComments: !comments, allowTrailingComma: comments });
+  if (fault) throw Object.assign(new Error(fault.cause), { line: fault.line });
+  return tree && getNodeValue(tree);
 }
 
 const parsed = once((folder, name): unknown =>

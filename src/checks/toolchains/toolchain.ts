@@ -1,4 +1,5 @@
 import picomatch from 'picomatch';
+import { memoized } from '../../collections.ts';
 import type { Check } from '../check.ts';
 import type { Folder } from './folder.ts';
 
@@ -28,13 +29,7 @@ export interface Toolchain {
   needs?(folder: Folder, other: Folder): boolean;
 }
 
-const matchers = new Map<string, picomatch.Matcher>();
-
-function matcherOf(glob: string): picomatch.Matcher {
-  const matcher = matchers.get(glob) ?? picomatch(glob.replace(/^!|\/$/g, '') || '.');
-  matchers.set(glob, matcher);
-  return matcher;
-}
+const matcherOf = memoized((glob: string) => picomatch(glob.replace(/^!|\/$/g, '') || '.'));
 
 /** Whether a workspace's globs, of which those beginning with `!` exclude, take in this relative path. */
 export function isMember(globs: string[], path: string): boolean {

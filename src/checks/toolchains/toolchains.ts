@@ -183,7 +183,7 @@ const php: Toolchain = {
   programs: {
     test: /^((simple-)?phpunit|pest|paratest|artisan test|behat|phpspec)(\s|$)/,
     types: /^(phpstan|psalm)\b/,
-    lint: /^(phpcs|php-cs-fixer|pint|parallel-lint|ecs|rector|composer validate)\b/,
+    lint: /^(phpcs|phpmd|php-cs-fixer|pint|parallel-lint|ecs|rector|composer validate)\b/,
   },
   adapt: (command) => phpunit(command.replace(/composer exec (?:-- )?(\S+)( --(?= ))?/, '$1')),
   declared: (folder) =>

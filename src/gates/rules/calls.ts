@@ -4,6 +4,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import type { Check } from '../../checks/check.ts';
+import { parseMakefile } from '../../checks/declared/makefile.ts';
 import { groupBy, memoized } from '../../collections.ts';
 import {
   configuredTool,
@@ -223,20 +224,17 @@ function makeTasks(text: string): Map<string, string> {
   const tasks = new Map<string, string>();
   const add = (name: string, line: string) =>
     tasks.set(name, `${tasks.get(name) ?? ''}${line.trim().replace(/\s+/g, ' ')}\n`);
-  let open: string[] = [];
-  for (const line of text.replace(/\\\r?\n/g, ' ').split(/\r?\n/)) {
-    if (/^\s*(#|$)/.test(line)) continue;
-    const code = line.startsWith('\t') ? line : line.replace(/\s#.*/, '');
-    const [, variable, value = ''] = /^([\w.-]+)\s*[:?+!]*=(.*)/.exec(code) ?? [];
-    const [, targets, prerequisites = ''] = /^([^\s:=][^:=]*)::?(?!=)(.*)/.exec(code) ?? [];
-    if (variable)
-      add(/^(\.?SHELL(FLAGS)?|MAKEFLAGS|PATH|\.DEFAULT_GOAL)$/.test(variable) ? directives : `$(${variable})`, value);
-    else if (targets) {
-      open = targets.trim().split(/\s+/);
-      const isSpecial = /^\.(?!PHONY)|%/.test(targets);
-      if (isSpecial) open = [directives];
-      for (const name of open) add(name, isSpecial ? code : prerequisites);
-    } else for (const name of line.startsWith('\t') ? open : [directives]) add(name, code);
+  const file = parseMakefile(text);
+  for (const line of file.directives) add(directives, line);
+  for (const { name, value, exported } of file.variables) {
+    const bearsOnAll = exported || /^(\.?SHELL(FLAGS)?|MAKEFLAGS|PATH|\.DEFAULT_GOAL)$/.test(name);
+    add(bearsOnAll ? directives : `$(${name})`, bearsOnAll ? `${name}=${value}` : value);
+  }
+  for (const { titles, needs, lines } of file.rules) {
+    const head = titles.join(' ');
+    const isSpecial = /^\.(?!PHONY)|%/.test(head);
+    for (const name of isSpecial ? [directives] : titles)
+      for (const line of [isSpecial ? `${head}:${needs}` : needs, ...lines]) add(name, line);
   }
   return tasks;
 }

@@ -1,0 +1,53 @@
+// What is not run is never noted on the way, where a rule could forget to. It is all that was declared, less what the
+// checks run and what only sets up.
+import { groupBy } from '../../collections.ts';
+import type { LeftOut } from '../check.ts';
+import { identityOf, type Piece, treeOf } from './pieces.ts';
+import { installs, isChore, unmet } from './programs.ts';
+import { type Declared, type Found, variant } from './selection.ts';
+import { hasUnknown } from './shell.ts';
+
+const unrecognised = 'is not known to be a check';
+/** The reasons that say least come last. */
+const minor = [variant, unrecognised, unmet, installs];
+
+export function leftOutOf(declared: Declared[], found: Found[]): LeftOut[] {
+  const reach = ({ runs }: Found) => runs.flatMap(treeOf).map(identityOf);
+  const run = new Set(found.filter(({ obstacle }) => !obstacle).flatMap(reach));
+  const stopped = new Map(found.flatMap((check) => reach(check).map((identity) => [identity, check.obstacle])));
+  const isRun = (piece: Piece) => run.has(identityOf(piece));
+
+  function reasonFor(piece: Piece): string {
+    const reason = piece.obstacle ?? stopped.get(identityOf(piece));
+    if (reason || !piece.kind) return reason ?? unrecognised;
+    if (hasUnknown(piece.text)) return 'needs a value that is only known when it runs';
+    return (piece.unfit && treeOf(piece).find(({ obstacle }) => obstacle)?.obstacle) || variant;
+  }
+
+  /** A task is named as a whole, unless some of it is run, or it is only a list of commands. */
+  function missing(piece: Piece, caller?: Piece): { piece: Piece; file?: string }[] {
+    const { text, task, parts, obstacle } = piece;
+    const inner = parts.flatMap((part) => missing(part, piece));
+    if (isRun(piece) || isChore(text) || (parts.length > 0 && inner.length === 0)) return [];
+    const comesApart = !obstacle && task?.holds !== 'always' && (!task?.call || treeOf(piece).some(isRun));
+    return comesApart && parts.length > 0 ? inner : [{ piece, file: (caller ?? piece).task?.file }];
+  }
+
+  const all = declared.flatMap(({ pieces, source, kinds }) =>
+    pieces
+      .flatMap((piece) => missing(piece))
+      .filter(({ piece, file }) => !kinds || (piece.kind ? kinds.includes(piece.kind) : file && piece.obstacle))
+      .map(({ piece, file = '' }) => {
+        const { text, settings, folder } = piece;
+        const reason = reasonFor(piece);
+        // Its variables may be all that sets a variant apart.
+        const step = reason === variant ? settings + text : text;
+        return { identity: identityOf(piece), step, cwd: folder.path, source: source ?? file, reason };
+      }),
+  );
+  // A step that one row of a matrix skips is better known by what another makes of it.
+  return [...groupBy(all, ({ identity }) => identity).values()]
+    .flatMap((same) => same.find(({ reason }) => reason !== unmet) ?? same.slice(0, 1))
+    .sort((a, b) => minor.indexOf(a.reason) - minor.indexOf(b.reason))
+    .map(({ identity, ...step }) => step);
+}
