@@ -12,21 +12,32 @@ const quick = [
 const toolchains = ['tests/toolchains/**/*.test.ts'];
 
 const project = (name: string, include: string[], more = {}) => ({
-  // Tests start real processes. The deadline is there for hangs: speed belongs in bench/.
-  test: { name, include, chaiConfig: { truncateThreshold: 600 }, testTimeout: 120_000, hookTimeout: 120_000, ...more },
+  test: {
+    name,
+    include,
+    chaiConfig: { truncateThreshold: 600 },
+    // Tests start real processes. The deadline is there for hangs: speed belongs in bench/.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    // Loading the source anew for each file would cost a second a file.
+    isolate: false,
+    unstubEnvs: true,
+    restoreMocks: true,
+    ...more,
+  },
 });
+
+// Node takes twice as long to start with these, and only other toolchains' tests may download anything.
+const env = { NODE_EXTRA_CA_CERTS: '' };
 
 export default defineConfig({
   test: {
     globalSetup: 'tests/support/fresh-build.ts',
-    // Node takes twice as long to start with these, and no test leaves this machine.
-    env: { NODE_EXTRA_CA_CERTS: '' },
     // A test mostly waits for a process of its own. The default leaves a core idle, which is half of a small machine.
     maxWorkers: availableParallelism() + 1,
     projects: [
-      // Loading the source anew for each file would take a third of their time.
-      project('quick', quick, { isolate: false, unstubEnvs: true, restoreMocks: true }),
-      project('system', ['tests/**/*.test.ts'], { exclude: [...quick, ...toolchains] }),
+      project('quick', quick, { env }),
+      project('system', ['tests/**/*.test.ts'], { env, exclude: [...quick, ...toolchains] }),
       project('toolchains', toolchains),
     ],
   },

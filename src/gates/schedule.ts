@@ -3,6 +3,7 @@ import type { Check } from '../checks/check.ts';
 import { allFinished } from '../collections.ts';
 import { languageOf, type RoleGlobs, roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
+import { latestSnapshot, Snapshot } from '../workspace/history/capture.ts';
 import { openLedger } from '../workspace/history/ledger.ts';
 import { type Change, openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
 import { type CheckResult, isBuild, succeeded } from './evidence.ts';
@@ -56,8 +57,9 @@ export async function snapshotWithout(
   snapshots: Snapshots,
   from: string,
   unwanted: (path: string) => boolean,
+  justTaken?: string,
 ): Promise<{ tree: string; changes: Change[] }> {
-  const tree = await snapshots.take();
+  const tree = justTaken ?? (await snapshots.take());
   const changes = tree === from ? [] : await snapshots.changes(from, tree);
   const aside = changes.filter(({ kind, path }) => kind === 'added' && unwanted(path)).map(({ path }) => path);
   if (aside.length === 0) return { tree, changes };
@@ -86,7 +88,7 @@ interface Outcome {
   unstable: string[];
 }
 
-/** Runs checks on the project. If they rewrite its source, they run once more, so that the results are for the final files. */
+/** Runs checks on the project, whose snapshot `start` has just been taken. If they rewrite its source, they run once more, so that the results are for the final files. */
 export async function runOnProject(
   setup: GateSetup,
   start: string,
@@ -95,18 +97,19 @@ export async function runOnProject(
   const { place, runDir, checks, config } = setup;
   const [snapshots, ledger] = [openSnapshots(place, runDir), openLedger(place, runDir)];
   const hasBuild = checks.some(isBuild);
-  const snapshot = (from: string, unwanted: (path: string) => boolean) => {
+  const snapshot = (from: string, unwanted: (path: string) => boolean, justTaken?: string) => {
     const touched = new Set(ledger.touched());
-    return snapshotWithout(snapshots, from, (path) => unwanted(path) && !touched.has(path));
+    return snapshotWithout(snapshots, from, (path) => unwanted(path) && !touched.has(path), justTaken);
   };
   const pass = async (from: string, again: boolean) => {
     const results = await ledger
-      .during(null, (readOnly) => run({ ...setup, readOnly }, again))
+      .during(null, (readOnly) => run({ ...setup, readOnly }, again), Snapshot.parse(latestSnapshot(runDir)))
       .catch(async (error) => {
         await snapshot(from, isOutput);
         throw error;
       });
-    const { tree, changes } = await snapshot(from, (path) => isByProduct(path, hasBuild, config.roles));
+    const unwanted = (path: string) => isByProduct(path, hasBuild, config.roles);
+    const { tree, changes } = await snapshot(from, unwanted, latestSnapshot(runDir)?.tree);
     const written = changes.map(({ path }) => path);
     return { tree, results, written, unstable: written.filter((path) => !isOutput(path)) };
   };

@@ -15,8 +15,8 @@ const askForSecret = ({ client }) => client.callTool({ name: 'run_view', argumen
 const secretFrom = async (server) => (await askForSecret(server))._meta['gatechart/secret'];
 const onlyTheUser = 'Only the user can decide';
 
-async function waiting() {
-  const { question, ...rest } = await awaitingApproval('', withApps);
+async function waiting(options = {}) {
+  const { question, ...rest } = await awaitingApproval('', { ...withApps, ...options });
   return { ...rest, decision: { run: rest.run.id, question: question.id, allow: true } };
 }
 
@@ -77,7 +77,7 @@ test('a client that did not declare MCP Apps gets no secret, and cannot use one'
 });
 
 test('a secret works with another copy of the server, after the first has gone', async () => {
-  const { at, server, run, decision, hasRun } = await waiting();
+  const { at, server, run, decision, hasRun } = await waiting({ ownProcess: true });
   const secret = await secretFrom(server);
   await server.kill();
   const copy = await connect(at.cwd, { home: at.home, ...withApps });

@@ -117,7 +117,10 @@ test('a long resource comes in pages that add up to it', async () => {
 
 test("a client's config in the project shows no key, and cannot be edited", async () => {
   const env = { GATECHART_API_KEY: 'sk-made-up-for-this-test' };
-  const server = await connect(shop({ '.mcp.json': JSON.stringify({ args: ['serve'], env }) }), { env });
+  const server = await connect(shop({ '.mcp.json': JSON.stringify({ args: ['serve'], env }) }), {
+    env,
+    ownProcess: true,
+  });
   expect(await server.call('read_files', { paths: ['.mcp.json'] })).toContain('"[redacted:GATECHART_API_KEY]"');
   const run = await server.start('orchestrate', { tier: 'trivial', driver: 'client' });
   const edit = { path: '.mcp.json', old_text: '"serve"', new_text: '"serve", "--no-sandbox"' };

@@ -20,13 +20,13 @@ const usualReplies = {
 };
 
 /** A server on a scripted API. A phase's replies are one function, or a list used up one request at a time. */
-async function withApi(replies = {}, { project = shop(), args = [], env = {} } = {}) {
+async function withApi(replies = {}, { project = shop(), args = [], env = {}, ownProcess = false } = {}) {
   const api = await startScriptedApi((request) => {
     const reply = replies[request.phase] ?? usualReplies[request.phase] ?? replies.other;
     return (Array.isArray(reply) ? reply.shift() : reply)(request);
   });
   onTestFinished(() => api.close());
-  const settings = { args, env: { ...api.env, ...env } };
+  const settings = { args, ownProcess, env: { ...api.env, ...env } };
   const server = await connect(project, settings);
   const restart = (changes = {}) => connect(project, { ...settings, home: server.home, ...changes });
   const requestsIn = (phase) => api.requests.filter((request) => request.phase === phase);
@@ -155,7 +155,10 @@ describe('stopping and going on', () => {
 
   test('after SIGKILL it shows paused, and resumes without paying again or repeating a command', async () => {
     const implementation = [use('run_command', { command: 'echo once >> ran.md; sleep 60' }), finishWith(rightFix)];
-    const { server, project, restart, api } = await withApi({ implementation }, { args: ['--no-sandbox'] });
+    const { server, project, restart, api } = await withApi(
+      { implementation },
+      { args: ['--no-sandbox'], ownProcess: true },
+    );
     const { id } = await startInBackground(server, 'orchestrate');
     await expect.poll(() => existsSync(join(project, 'ran.md')), { timeout: 60_000 }).toBe(true);
     await server.kill();

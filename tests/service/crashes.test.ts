@@ -50,7 +50,7 @@ describe('SIGKILL', () => {
 
   test('during the gate ends the checks and pauses the run, which resume finishes', async () => {
     const wait = barrier();
-    const { server, run, another } = await editing(gateAt(wait));
+    const { server, run, another } = await editing(gateAt(wait), { ownProcess: true });
     run.edit(phase_id, rightFix).catch(() => {});
     await wait.reached();
     await server.kill();

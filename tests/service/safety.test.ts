@@ -216,7 +216,10 @@ describe('nothing leaks', () => {
   });
 
   it('a placeholder is never written over the secret that it stands for', async () => {
-    const { run, text } = await editing({ '.env': secrets['.env'], 'src/client.js': secrets['src/client.js'] });
+    const { run, text } = await editing(
+      { '.env': secrets['.env'], 'src/client.js': secrets['src/client.js'] },
+      { ownProcess: true },
+    );
     const [, content] = (await run.call(phase, 'read_files', { paths: ['src/client.js'] })).split('\t');
     for (const path of ['src/client.js', 'src/new.js'])
       expect(await run.refusal(phase, 'write_file', { path, content })).toContain('stands for a secret');
@@ -231,7 +234,7 @@ it('a word that is in .env and in the committed source too is not blanked', asyn
   const prepare = (project) => git(project, 'add', 'src');
   const { run } = await editing(
     { '.env': 'QUEUE=order-events\nOTHER=made-up-words\n', 'src/q.js': '// order-events', 'a.txt': 'made-up-words' },
-    { prepare },
+    { prepare, ownProcess: true },
   );
   expect(await run.call(phase, 'read_files', { paths: ['src/q.js', 'a.txt'] })).toMatch(
     /order-events[\s\S]*\[redacted:OTHER\]/,

@@ -84,7 +84,7 @@ describe('in the sandbox', () => {
     async () => {
       const secret = 'made-up-value-for-this-test';
       const files = { '.env': `TOKEN=${secret}\n`, 'certs/server.key': secret, '.git/description': 'Mine\n' };
-      const { project, home, server, run, act } = await editing(files, confined);
+      const { project, home, server, run, act } = await editing(files, { ...confined, ownProcess: true });
       symlinkSync('.env', join(project, 'innocent.txt'));
       const document = join(home, 'runs', run.id, 'run.json');
       const closed = ['.env', 'certs/server.key', 'innocent.txt', '.git/description', document];

@@ -9,8 +9,8 @@ import { age, barrier, editing, eventually, opened, runFile } from './situations
 
 const isFixed = (project) => contentOf(project, rightFix.path).includes(rightFix.new_text);
 
-async function verified(files) {
-  const place = await editing(files);
+async function verified(files, options) {
+  const place = await editing(files, options);
   await place.run.edit('implementation', rightFix);
   return { ...place, undo: (args) => place.server.call('undo', { run: place.run.id, ...args }) };
 }
@@ -111,7 +111,7 @@ test('no run starts in a tree that is being undone', async () => {
 });
 
 test('an undo whose process died before recording it is recorded by the next call, and can be reversed', async () => {
-  const { project, server, home, run, undo, another } = await verified();
+  const { project, server, home, run, undo, another } = await verified({}, { ownProcess: true });
   const before = readFileSync(runFile(home, run.id));
   await undo();
   await server.kill();

@@ -43,7 +43,7 @@ describe('one run in several windows', () => {
   });
 
   test('a queued call goes ahead when the owner dies, and what its command wrote can be undone', async () => {
-    const { server, run, act, another } = await editing();
+    const { server, run, act, another } = await editing({}, { ownProcess: true });
     const [other, wait] = [await another(), barrier()];
     act('run_command', { command: `echo x > half.txt; ${wait.command}` }).catch(() => {});
     await wait.reached();
@@ -122,7 +122,7 @@ describe('one editing run to a tree', () => {
 
   test('a holder whose gate is still running is not idle, but one whose process died there is', async () => {
     const wait = barrier();
-    const { server, home, run, another } = await editing(gateAt(wait));
+    const { server, home, run, another } = await editing(gateAt(wait), { ownProcess: true });
     run.edit(phase, rightFix).catch(() => {});
     await wait.reached();
     age(home, run.id, 11);

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
 import { startServer } from './client.ts';
 import { folderWith, writeFiles } from './folders.ts';
+import { canServeHere, serveHere } from './in-process.ts';
 
 export const cli = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
 
@@ -42,14 +43,16 @@ export const environment = (home, extra = {}) => ({
   ...extra,
 });
 
-/** Starts the built server and connects the SDK's own client to it. */
-export async function connect(project, { home = folderWith(), args = [], env = {}, capabilities = {} } = {}) {
-  const launch = {
-    command: process.execPath,
-    args: [cli, 'serve', '--project', project, ...args],
-    env: environment(home, env),
-  };
-  const { client, read, kill } = await startServer(launch, capabilities);
+/**
+ * Starts a server and connects the SDK's own client to it. It is the built program, in a process of its own, if the test
+ * asks for that, gives it an environment or has a server already. Ask, if it is to be killed, closed or shown a secret.
+ */
+export async function connect(project, options = {}) {
+  const { home = folderWith(), args = [], env = {}, capabilities = {}, ownProcess = false } = options;
+  const [words, variables] = [['--project', project, ...args], environment(home, env)];
+  const { client, read, kill } = await (!ownProcess && canServeHere(env)
+    ? serveHere(words, variables, capabilities)
+    : startServer({ command: process.execPath, args: [cli, 'serve', ...words], env: variables }, capabilities));
   onTestFinished(() => client.close());
 
   const raw = (name, args) => client.callTool({ name, arguments: args });

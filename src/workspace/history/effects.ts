@@ -26,8 +26,8 @@ type Difference = Step & { ignored: boolean };
 /** A person can hardly have saved a file during a command that was over this soon. */
 const instantMs = 1000;
 
-export async function takeState(place: Place, runDir: string): Promise<State> {
-  const snapshot = await capture(place, runDir);
+export async function takeState(place: Place, runDir: string, taken?: Snapshot): Promise<State> {
+  const snapshot = taken ?? (await capture(place, runDir));
   const files = await openSnapshots(place, runDir).list(snapshot.tree);
   const inventory = await takeInventory(place.root, runDir, files, readInventory(runDir, 'latest'));
   saveInventory(runDir, 'latest', inventory);
@@ -171,6 +171,7 @@ async function putSecretsBack(place: Place, runDir: string, began: Began, found:
     notes.push(`${path} was ${what}.`);
     rest.delete(step);
   }
+  if (notes.length > 0) await capture(place, runDir);
   return { differences: [...rest], notes };
 }
 

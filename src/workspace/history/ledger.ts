@@ -10,7 +10,7 @@ import { isCache, isLinkedProgram, isOutput } from '../files/generated.ts';
 import { entryAt, namesIn } from '../files/lookup.ts';
 import { isAlive } from '../files/owners.ts';
 import type { Place } from '../files/projects.ts';
-import { firstSnapshotTime } from './capture.ts';
+import { firstSnapshotTime, type Snapshot } from './capture.ts';
 import { effectsOf, takeState } from './effects.ts';
 import { type Inventory, keepOnly, saveInventory, spareFolder } from './inventory.ts';
 import { type Account, type Began, ledgerFolder, readAccount, record } from './ledger-log.ts';
@@ -26,8 +26,9 @@ export interface Ledger {
   /**
    * Records what changes while `work` runs, even if it throws or this process dies. `writes` are the files that a
    * command is plainly meant to write, or null for checks. `work` is given the paths that could not be copied, and must keep them from being changed.
+   * A snapshot is taken before, unless the caller has just `taken` one, and after.
    */
-  during<T>(writes: string[] | null, work: (readOnly: string[]) => Promise<T>): Promise<T>;
+  during<T>(writes: string[] | null, work: (readOnly: string[]) => Promise<T>, taken?: Snapshot): Promise<T>;
   /** Notes that the run has read these files as they are now. */
   saw(paths: string[]): void;
   /** Completes or rolls back what a crash cut short. Cheap when there is nothing to do. The caller holds the turn. */
@@ -86,8 +87,8 @@ export function openLedger(place: Place, runDir: string): Ledger {
     await endAbandoned();
   }
 
-  async function begin(id: string, writes: string[] | null) {
-    const { snapshot, inventory } = await takeState(place, runDir);
+  async function begin(id: string, writes: string[] | null, taken?: Snapshot) {
+    const { snapshot, inventory } = await takeState(place, runDir, taken);
     saveInventory(runDir, id, inventory);
     if (!readAccount(runDir).found) {
       const ignored = [...inventory.kept].map(([path, kept]) => ({ path, before: versionOf(kept), after: null }));
@@ -143,7 +144,7 @@ export function openLedger(place: Place, runDir: string): Ledger {
       if (changes.length > 0) transact(place, runDir, 'edit', changes);
     },
 
-    async during(writes, work) {
+    async during(writes, work, taken) {
       // Checks run outside the turn, while another process may be in the middle of an edit.
       await (writes === null ? endAbandoned() : recover());
       const id = randomUUID();
@@ -152,7 +153,7 @@ export function openLedger(place: Place, runDir: string): Ledger {
       const heartbeat = setInterval(() => futimes(descriptor, new Date(), new Date(), () => {}), heartbeatMs).unref();
       running.add(id);
       try {
-        const { began, readOnly } = await begin(id, writes);
+        const { began, readOnly } = await begin(id, writes, taken);
         return await work(readOnly).finally(() => end(began, Date.now() - began.at, Number.POSITIVE_INFINITY));
       } finally {
         clearInterval(heartbeat);

@@ -62,7 +62,7 @@ export async function runCommand(command: Command): Promise<Exit> {
   const { place, confinement, logFile } = command;
   const launch = await launchOf(command);
   const confined = confinement !== 'none' && (await sandboxProblem()) === undefined;
-  const sensitive = await learnSecrets(place, { env: command.env, fresh: true });
+  const sensitive = await learnSecrets(place, { env: command.env, fresh: !command.copy });
   const pastSecrets = learnCommittedSecrets(place);
   const started = performance.now();
   const ending = await (confined ? runInSandbox(command, launch, sensitive) : supervise(launch));
