@@ -42,7 +42,7 @@ test('server/discover gets an error, and the client can then initialize', async 
 });
 
 test('a call past the limit is refused, and the next one works', async () => {
-  const server = await connect(shop());
+  const server = await connect(shop(), { ownProcess: true });
   expect(await server.refusal('ask', { task: 'x'.repeat(3 * limits.requestBytes) })).toContain('over 8 MB');
   expect(await server.call('read_files', { paths: ['src/bill.js'] })).toContain('export function split');
 });

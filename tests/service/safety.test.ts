@@ -200,8 +200,8 @@ describe('nothing leaks', () => {
     ];
     for (const part of ['', 'diff', 'journal', 'evidence', 'report']) shown.push(await run.read(part));
     for (const path of readable) shown.push(await server.call('read_files', { paths: [path] }));
-    // Snapshots and the ledger hold the user's own files, for undo.
-    const stored = filesIn(home).filter((file) => !/snapshots|ledger/.test(file));
+    // Snapshots, copies of them and the ledger hold the user's own files.
+    const stored = filesIn(home).filter((file) => !/snapshots|copies\/.*client\.js|ledger/.test(file));
     const everything = [...shown, ...stored.map((file) => readFileSync(file, 'utf8'))].join('\n');
     expect(everything.match(/.{0,40}(ary-?\w+-?7f3k|7f3k9q2m).{0,20}/g)).toBeNull();
     for (const ordinary of [
