@@ -1,14 +1,16 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import { quote } from 'shell-quote';
 import { stringify } from 'smol-toml';
+import * as z from 'zod';
 import { shipped } from '../installation.ts';
 import { platform } from '../platform.ts';
 import { messageOf, Refusal } from '../refusal.ts';
 import { writeDurably } from '../workspace/files/durable.ts';
 import { namesIn } from '../workspace/files/lookup.ts';
 import { allowedFolders } from '../workspace/files/projects.ts';
-import { withValue } from './json-edit.ts';
+import { valueAt, withValue } from './json-edit.ts';
 import { missingFolders, type ServerOptions, serverArguments } from './settings.ts';
 
 function foldersOf(options: ServerOptions): [string, ...string[]] {
@@ -19,25 +21,72 @@ function foldersOf(options: ServerOptions): [string, ...string[]] {
   return [first, ...others];
 }
 
-/** Sets only the entry's own fields, so that an `env` which the user added survives. Returns whether the file changed. */
-function addEntry(file: string, key: string, entry: object): boolean {
-  const exists = existsSync(file);
-  const before = exists ? new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(readFileSync(file)) : '';
-  const after = Object.entries(entry).reduceRight(
-    (text, [field, value]) => withValue(text, file, [key, 'gatechart', field], value),
-    before,
-  );
-  // The file is often a link into the user's dotfiles.
-  const target = exists ? realpathSync(file) : file;
-  if (after !== before) writeDurably(target, after, dirname(target));
-  return after !== before;
+/** Rewrites a config file, if `edit` changes it. Returns whether it did. */
+function update(file: string, byHand: string, edit: (text: string) => string): boolean {
+  try {
+    const exists = existsSync(file);
+    const before = exists ? new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(readFileSync(file)) : '';
+    const after = edit(before);
+    // The file is often a link into the user's dotfiles.
+    const target = exists ? realpathSync(file) : file;
+    if (after !== before) writeDurably(target, after, dirname(target));
+    return after !== before;
+  } catch (error) {
+    const cause = error instanceof Refusal ? error.message : `${file}: ${messageOf(error)}.`;
+    throw new Refusal(`${cause} Nothing was changed. Correct it, or: ${byHand}`);
+  }
 }
 
-export function install(client: string, options: ServerOptions & { print?: true; file?: string }): void {
+type Options = ServerOptions & { print?: true; file?: string; hook?: true };
+
+const HookGroups = z.array(z.looseObject({ hooks: z.array(z.looseObject({ command: z.unknown().optional() })) }));
+const isOurs = ({ command }: { command?: unknown }) =>
+  /(gatechart|dist[\\/]+cli\.js)['"]? hook( |$)/.test(String(command));
+
+/** Puts a group of hooks after the user's own for an event, in place of any that an earlier install added. */
+function withHooks(text: string, file: string, event: string, ours: object[]): string {
+  const groups = HookGroups.safeParse(valueAt(text, file, ['hooks', event]) ?? []).data;
+  if (!groups) throw new Refusal(`${file}: hooks.${event} is not a list of objects that each have hooks.`);
+  const theirs = groups.flatMap((group) => {
+    const hooks = group.hooks.filter((each) => !isOurs(each));
+    return hooks.length === 0 && group.hooks.length > 0 ? [] : [{ ...group, hooks }];
+  });
+  return withValue(text, file, ['hooks', event], [...theirs, ...ours]);
+}
+
+function installHook(client: string, { hook }: ClientConfig, options: Options): void {
+  if (!hook) throw new Refusal(`${client} has no stop hook. --hook is for claude-code and codex.`);
+  const file = resolve(options.file ?? join(foldersOf(options)[0], hook.file));
+  const grants = serverArguments({ ...options, project: [] }).filter((each) => /sandbox|network/.test(each));
+  const hooks = hooksFor({ command: quote([process.execPath, shipped('dist', 'cli.js'), 'hook', ...grants]) });
+  if (options.print) {
+    console.log(JSON.stringify({ hooks }, null, 2));
+    console.error(`This goes in ${file}. ${hook.next}`);
+    return;
+  }
+  const isNew = update(file, `gatechart install ${client} --hook --print shows what to add by hand.`, (before) =>
+    Object.entries(hooks).reduceRight((text, [event, groups]) => withHooks(text, file, event, groups), before),
+  );
+  console.log(
+    `${isNew ? 'Added the hook to' : 'The hook is already in'} ${file}. Its paths are this machine's, so do not commit it.\n${hook.next}`,
+  );
+}
+
+/** A client's `hooks` setting. A stop gets an hour, as the gate runs the project's checks several times. */
+export function hooksFor(command: { command: string; args?: string[] }) {
+  const groups = (timeout: number) => [{ hooks: [{ type: 'command', ...command, timeout }] }];
+  return { SessionStart: groups(120), UserPromptSubmit: groups(120), Stop: groups(3600) };
+}
+
+export function install(client: string, options: Options): void {
   const config = Object.hasOwn(clientConfigs, client) ? clientConfigs[client] : undefined;
   if (!config) {
     throw new Refusal(`There is no client ${client}. Name one of: ${Object.keys(clientConfigs).join(', ')}.`);
   }
+  (options.hook ? installHook : installServer)(client, config, options);
+}
+
+function installServer(client: string, config: ClientConfig, options: Options): void {
   const folders = foldersOf(options);
   const file = resolve(options.file ?? config.file(folders[0]));
   const projects = folders.flatMap((folder) => ['--project', folder]);
@@ -53,13 +102,16 @@ export function install(client: string, options: ServerOptions & { print?: true;
   } else {
     const byHand = `gatechart install ${client} --print shows what to add by hand.`;
     if (isToml) throw new Refusal(`${file} is not edited for you: ${byHand}`);
-    try {
-      const done = addEntry(file, config.key, entry) ? 'Added gatechart to' : 'gatechart is already in';
-      console.log(`${done} ${file}, for ${folders.join(', ')}.\n${config.next}`);
-    } catch (error) {
-      const cause = error instanceof Refusal ? error.message : `${file}: ${messageOf(error)}.`;
-      throw new Refusal(`${cause} Nothing was changed. Correct it, or: ${byHand}`);
-    }
+    // Only the entry's own fields are set, so that an `env` which the user added survives.
+    const isNew = update(file, byHand, (before) =>
+      Object.entries(entry).reduceRight(
+        (text, [field, value]) => withValue(text, file, [config.key, 'gatechart', field], value),
+        before,
+      ),
+    );
+    console.log(
+      `${isNew ? 'Added gatechart to' : 'gatechart is already in'} ${file}, for ${folders.join(', ')}.\n${config.next}`,
+    );
   }
   if (options.driver === 'api') console.error("No key is written: put GATECHART_API_KEY in the entry's env.");
 }
@@ -70,6 +122,8 @@ interface ClientConfig {
   key: string;
   extra?: Record<string, string>;
   next: string;
+  /** Its `file` is relative to the project. */
+  hook?: { file: string; next: string };
 }
 
 function desktopFolder(): string {
@@ -89,6 +143,7 @@ export const clientConfigs: Record<string, ClientConfig> = {
     file: (project) => join(project, '.mcp.json'),
     key: 'mcpServers',
     next: 'Start claude in that folder, and accept the server when it asks.',
+    hook: { file: '.claude/settings.json', next: 'Start claude in that folder.' },
   },
   cursor: {
     file: (project) => join(project, '.cursor', 'mcp.json'),
@@ -105,5 +160,9 @@ export const clientConfigs: Record<string, ClientConfig> = {
     file: () => join(process.env.CODEX_HOME || join(homedir(), '.codex'), 'config.toml'),
     key: 'mcp_servers',
     next: 'Start codex again.',
+    hook: {
+      file: '.codex/hooks.json',
+      next: 'Start codex in that folder, trust the folder, and approve the hooks with /hooks.',
+    },
   },
 };

@@ -9,6 +9,15 @@ function treeOf(text: string, file: string): Node | undefined {
   return tree;
 }
 
+// Of two equal keys, clients read the last.
+const childOf = (node: Node | undefined, key: string) =>
+  node?.children?.findLast(({ children }) => children?.[0]?.value === key)?.children?.[1];
+
+export function valueAt(text: string, file: string, path: string[]): unknown {
+  const node = path.reduce(childOf, treeOf(text, file));
+  return node && getNodeValue(node);
+}
+
 /**
  * Sets one value in JSON with comments, in the file's own indentation and line endings. Every other character stays,
  * which jsonc-parser's `modify` does not promise: it reformats the neighbouring lines and moves their comments.
@@ -24,11 +33,10 @@ export function withValue(text: string, file: string, path: string[], value: unk
 
   function set(node: Node, depth: number): string {
     const key = path[depth];
-    if (key === undefined && isDeepStrictEqual(getNodeValue(node), value)) return text;
+    if (key === undefined && isDeepStrictEqual(structuredClone(getNodeValue(node)), value)) return text;
     if (key === undefined || node.type === 'null') return splice(node.offset, node.length, render(depth));
     if (node.type !== 'object') throw new Refusal(`${file}: ${path[depth - 1] ?? 'the top level'} is not an object.`);
-    // Of two equal keys, clients read the last.
-    const child = node.children?.findLast(({ children }) => children?.[0]?.value === key)?.children?.[1];
+    const child = childOf(node, key);
     if (child) return set(child, depth + 1);
     const start = node.offset + 1;
     const remark = /^[ \t]*\/\/.*/.exec(text.slice(start))?.[0] ?? '';

@@ -1,4 +1,4 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
 import { Refusal } from '../refusal.ts';
@@ -40,6 +40,18 @@ command('judge', 'run the gate alone on the working tree, with no model; changes
   .option('--kind <kind>', 'what the change is: fix (default), feature, refactor or tests')
   .option(...jsonOption)
   .action(async (options) => (await import('./judge.ts')).judge(options));
+command('hook', "judge each turn of Claude Code or Codex; reads the hook's JSON on stdin").action(async (options) =>
+  (await import('./hook.ts')).hook(options),
+);
+command('action', 'judge a pull request, as the GitHub Action')
+  .option('--base <ref>', "in place of the pull request's base branch")
+  .option('--kind <kind>', 'what the change is')
+  .addOption(
+    new Option('--fail-on <what>', 'what fails the job')
+      .choices(['failures', 'weakening', 'findings'])
+      .default('weakening'),
+  )
+  .action(async (options) => (await import('./action.ts')).action(options));
 command('approve <run>', 'decide on what a run asks for: a command outside the sandbox, or the network').action(
   async (run, options) => (await import('./asking.ts')).approve(run, options),
 );
@@ -82,6 +94,7 @@ command('ui [run]', 'serve the run view on loopback, and print its address')
   .action(async (run, options) => (await runs()).ui(run, options));
 
 command('install <client>', 'add gatechart to claude-desktop, claude-code, cursor or vscode')
+  .option('--hook', 'add the stop hook instead of the server, to claude-code or codex')
   .option('--print', 'show the entry instead, for codex too')
   .option('--file <file>', "the config file to edit, in place of the client's usual one")
   .action(async (client, options) => (await import('./install.ts')).install(client, options));

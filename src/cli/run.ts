@@ -78,14 +78,14 @@ async function follow(open: OpenRun, from: number, options: Options): Promise<vo
   }
 }
 
-export function progressFrom(open: OpenRun, from: number) {
+export function progressFrom(open: OpenRun, from: number, stream: NodeJS.WriteStream = process.stderr) {
   let shown = { entries: from, version: '' };
   return (run: Run) => {
     const version = service.versionOf(run);
     if (version === shown.version) return;
     const journal = open.host.store.journal(open.id);
     for (const moment of service.timelineOf(journal, shown.entries)) {
-      sayMoment(process.stderr, open, run.started_at, moment);
+      sayMoment(stream, open, run.started_at, moment);
     }
     shown = { entries: journal.length, version };
   };

@@ -25,6 +25,8 @@ export interface Completed {
   phase: string;
   output: Output;
   files?: Observation;
+  /** A review that the client's hook saw a subagent hand in. */
+  independent?: boolean;
   /** What a hook holds against a gate, which has no agent to put it right. */
   objection?: string;
   /** Given if this ends the run: the last look at the files, and what the Stop hooks said. */
@@ -43,7 +45,7 @@ export function complete(workflow: Workflow, run: Run, { output, files, final, .
   const phase = openPhase(workflow, run, event.phase);
   const objection = event.objection ?? final?.objection ?? (mustGoBack(workflow, run, phase) ? amendedLate : undefined);
   const isStale = haveFilesMoved(run, phase, files);
-  keepOutput(run, phase, output);
+  keepOutput(run, phase, output, event.independent);
   if (files) adopt(run, phase, files);
   run.objection = objection ?? run.objection;
   if (final?.objection) run.stop_objected = true;
@@ -87,10 +89,10 @@ function haveFilesMoved(run: Run, phase: Phase, files: Observation | undefined):
   return files.tree !== run.evidence?.tree || (files.tree !== run.tree && run.evidence.verdict === 'passed');
 }
 
-function keepOutput(run: Run, phase: Phase, output: Output): void {
+function keepOutput(run: Run, phase: Phase, output: Output, independent?: boolean): void {
   const state = stateOf(run, phase.id);
   const { verdict, findings = [], summary } = meaningOf(output);
-  if (phase.review) run.review = { tree: run.tree, approved: verdict === 'approved' };
+  if (phase.review) run.review = { tree: run.tree, approved: verdict === 'approved', independent };
   const remarks = verdict === 'approved' ? findings : [];
   note(run, ...remarks.map(({ file, line, message }) => `Review remark, ${file}:${line}: ${message}`));
   // What an agent says on being sent back adds to its account of the change, and does not replace it.

@@ -170,7 +170,9 @@ export const Run = z.object({
   /** What the baseline's checks failed to reach, until a person has been asked about it. */
   lacks: Network.optional(),
   evidence: Evidence.optional(),
-  review: z.object({ tree: z.string().optional(), approved: z.boolean() }).optional(),
+  review: z
+    .object({ tree: z.string().optional(), approved: z.boolean(), independent: z.boolean().optional() })
+    .optional(),
   /** What the gate cannot judge in this tree, as far as it has been found, for the reviewer and the report. */
   hints: z.object({ tree: z.string(), found: z.array(z.string()), done: z.boolean() }).optional(),
   /** The change has been sent back once with the gate's findings, and will not be for those again. */

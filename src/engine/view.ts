@@ -70,7 +70,8 @@ function diffstat({ change, read_only }: Run): string | undefined {
 }
 
 function reviewOf(run: Run): 'self' | 'independent' | 'skipped' | undefined {
-  if (run.review && run.review.tree === run.tree) return run.driver === 'api' ? 'independent' : 'self';
+  if (run.review && run.review.tree === run.tree)
+    return run.driver === 'api' || run.review.independent ? 'independent' : 'self';
   return run.ending ? 'skipped' : undefined;
 }
 

@@ -12,6 +12,7 @@ import { fromEarlierRuns } from './findings.ts';
 import { runHooks } from './hooks.ts';
 import { objectionTo } from './objections.ts';
 import { commit, type OpenRun, preview, withGate } from './open.ts';
+import { isIndependent } from './submitters.ts';
 
 /** Completes a phase and moves the chart on, or returns why not. The caller holds the run's turn. */
 export async function completePhase(
@@ -25,7 +26,8 @@ export async function completePhase(
   if (objection && phase.kind === 'agent') return objection;
 
   const files = await observe(open, phase, signal);
-  const event: Completed = { type: 'completed', phase: phase.id, output, files, objection };
+  const independent = isIndependent(open, phase) || undefined;
+  const event: Completed = { type: 'completed', phase: phase.id, output, files, objection, independent };
   const { run: next } = preview(open, open.read(), event);
   await commit(open, { ...event, final: next.ending && (await lastLook(open, next, files?.tree, signal)) });
   return undefined;

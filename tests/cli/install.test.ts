@@ -97,3 +97,25 @@ test('the home folder is never taken for the project', () => {
     stderr: expect.stringContaining('--project'),
   });
 });
+
+test.each([
+  ['claude-code', '.claude/settings.json'],
+  ['codex', '.codex/hooks.json'],
+])("%s's hook goes after the user's own, once, as a command that a shell can run", (name, file) => {
+  const theirs = { matcher: '', hooks: [{ type: 'command', command: 'say done' }] };
+  const project = folderWith({ [file]: JSON.stringify({ hooks: { Stop: [theirs] } }) });
+  install(project, [name, '--hook', '--allow-network']);
+  expect(contentOf(project, file)).toContain('hook --allow-network');
+  expect(install(project, [name, '--hook']).stdout).toContain('Added the hook');
+  expect(install(project, [name, '--hook']).stdout).toContain('already in');
+
+  const { hooks, ...rest } = JSON.parse(contentOf(project, file));
+  expect(rest).toEqual({});
+  expect(Object.keys(hooks)).toEqual(['SessionStart', 'UserPromptSubmit', 'Stop']);
+  expect(hooks.Stop).toEqual([
+    theirs,
+    { hooks: [expect.objectContaining({ command: expect.stringMatching(/hook$/) })] },
+  ]);
+  const { stderr } = spawnSync(hooks.Stop[1].hooks[0].command, { shell: true, env: {}, input: '', encoding: 'utf8' });
+  expect(stderr).toContain("needs a hook's JSON");
+});

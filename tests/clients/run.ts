@@ -20,6 +20,7 @@ const made = mkdtempSync('/var/tmp/gatechart-clients-');
 try {
   npm('install', '--prefix', 'tests/clients/programs', '--no-package-lock');
   if (isWanted('tests/clients/desktop.client.ts')) npm('run', 'bundle', '--', join(made, 'gatechart.mcpb'));
+  if (isWanted('tests/clients/plugin.client.ts')) npm('run', 'plugin', '--', join(made, 'plugin'));
   if (isWanted('tests/clients/packages.client.ts')) {
     for (const [folder, source] of Object.entries({ tarball: '.', git: `git+${pathToFileURL('.')}` })) {
       const packed = execFileSync('npm', ['pack', source, '--silent', '--pack-destination', made], {
