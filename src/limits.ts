@@ -19,7 +19,11 @@ export const limits = {
   /** A chart, agent, skill, config or hooks file. */
   definitionBytes: 256 * KB,
   chartStates: 200,
-  /** One reply to a model. Some clients cut results at 12,000 characters. */
+  /** The pictures in one reply. The API takes 5 MB of base64 for each. */
+  pictureBytes: 3.5 * MB,
+  /** A whole reply to a client. Some cut results at about 12,000 characters. */
+  shownCharacters: 11_800,
+  /** One page of a reply, which leaves room to say where the next is. */
   replyCharacters: 11_000,
   /** What is kept of one command's output: its head and its tail. */
   logBytes: 16 * MB,

@@ -3,7 +3,8 @@
 const steering = /\r(?!\n)|[^\P{Cc}\n\r\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 const unseen = /(?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
 
-const named = (character: string) => `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}>`;
+export const named = (character: string) =>
+  `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}>`;
 
 /** Text for reading: lines and tabs stay, and whatever else would steer the display is shown as `<U+001B>`. */
 export function printable(text: string): string {

@@ -26,15 +26,20 @@ export function excerpt(text: string, characters: number): string {
 export function clip(text: string, characters: number, rest: string): string {
   if (text.length <= characters) return text;
   const gap = (cut: number) => `\n[${cut} characters cut. ${rest}]\n`;
-  const half = Math.max(0, Math.floor((characters - gap(text.length).length) / 2));
+  const [head, middle, tail] = splitEnds(text, Math.max(0, Math.floor((characters - gap(text.length).length) / 2)));
+  return head + gap(middle.length) + tail;
+}
+
+/** A text's head and tail, of at most `half` characters each and cut at lines, and what lies between them. */
+export function splitEnds(text: string, half: number): [head: string, middle: string, tail: string] {
   const lineEnd = text.lastIndexOf('\n', half);
   const lineStart = text.indexOf('\n', text.length - half - 1) + 1;
   // A line too long to leave out whole is cut in the middle, though never inside a character.
   const head = text.slice(0, lineEnd > half / 2 ? lineEnd : half).replace(/[\ud800-\udbff]$/, '');
   const tail = text
-    .slice(lineStart > 0 && text.length - lineStart > half / 2 ? lineStart : text.length - half)
+    .slice(lineStart > 0 && text.length - lineStart > half / 2 ? lineStart : Math.max(head.length, text.length - half))
     .replace(/^[\udc00-\udfff]/, '');
-  return head + gap(text.length - head.length - tail.length) + tail;
+  return [head, text.slice(head.length, text.length - tail.length), tail];
 }
 
 // Figures as replies, the run view and the terminal all show them.

@@ -1,4 +1,5 @@
 import type { Usage } from '../engine/run.ts';
+import type { Picture } from '../workspace/files/content.ts';
 import type { Grant, Quote } from './usage.ts';
 
 /** One agent's work on one phase, and everything that the loop needs from the run. */
@@ -22,7 +23,7 @@ export interface Assignment {
     name: string,
     input: unknown,
     options: { mayComplete: boolean },
-  ): Promise<{ text: string; isError: boolean; done: boolean }>;
+  ): Promise<{ text: string; pictures?: Picture[]; isError: boolean; done: boolean }>;
   /** Sets aside part of the spending cap, before each request. */
   reserve(quote: Quote): Promise<Grant>;
   /** Releases that, and durably records what the reply cost if one began, whether or not it was of use. */

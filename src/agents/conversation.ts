@@ -1,9 +1,16 @@
-import type { ContentBlockParam, MessageParam, ToolUseBlockParam } from '@anthropic-ai/sdk/resources/messages';
+import type {
+  ContentBlockParam,
+  ImageBlockParam,
+  MessageParam,
+  ToolResultBlockParam,
+  ToolUseBlockParam,
+} from '@anthropic-ai/sdk/resources/messages';
 import * as z from 'zod';
 import { mapStrings } from '../collections.ts';
 import { redact } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import { excerpt } from '../wording.ts';
+import { pictureTypes } from '../workspace/files/content.ts';
 import { appendEntries, readEntries } from '../workspace/files/log.ts';
 import type { Assignment } from './assignment.ts';
 
@@ -14,7 +21,14 @@ const ConversationEntry = z.discriminatedUnion('type', [
   z.object({ type: z.literal('said'), id: z.string().optional(), text: z.string() }),
   z.object({ type: z.literal('reply'), content: z.array(Block), unfinished: z.boolean() }),
   z.object({ type: z.literal('started'), call: z.string() }),
-  z.object({ type: z.literal('result'), call: z.string(), text: z.string(), isError: z.boolean(), done: z.boolean() }),
+  z.object({
+    type: z.literal('result'),
+    call: z.string(),
+    text: z.string(),
+    pictures: z.array(z.object({ mimeType: z.enum(pictureTypes), data: z.string() })).optional(),
+    isError: z.boolean(),
+    done: z.boolean(),
+  }),
   /** The first message of a new conversation: the model no longer sees what came before. */
   z.object({ type: z.literal('restart'), text: z.string() }),
 ]);
@@ -38,7 +52,10 @@ export function openConversation(file: string): Conversation {
   return {
     entries,
     record(entry) {
-      const clean = ConversationEntry.parse(mapStrings(entry, (text) => wellFormed(redact(text))));
+      // Blanking what only happens to look like a secret would ruin a picture.
+      const pictures = entry.type === 'result' && entry.pictures?.length ? entry.pictures : undefined;
+      const words = mapStrings({ ...entry, pictures: undefined }, (text) => wellFormed(redact(text)));
+      const clean = ConversationEntry.parse({ ...words, ...(pictures && { pictures }) });
       appendEntries(file, [clean]);
       entries.push(clean);
     },
@@ -93,12 +110,23 @@ export function messagesOf(entries: readonly ConversationEntry[]): MessageParam[
       ({ id, result }): ContentBlockParam => ({
         type: 'tool_result',
         tool_use_id: id,
-        content: result?.text || '(no output)',
+        content: contentOf(result),
         is_error: result?.isError,
       }),
     );
     return results.length > 0 ? [reply, { role: 'user', content: results }] : [reply];
   });
+}
+
+function contentOf(result: Call['result']): ToolResultBlockParam['content'] {
+  const text = result?.text || '(no output)';
+  const images = result?.pictures?.map(
+    ({ mimeType, data }): ImageBlockParam => ({
+      type: 'image',
+      source: { type: 'base64', media_type: mimeType, data },
+    }),
+  );
+  return images ? [{ type: 'text', text }, ...images] : text;
 }
 
 const recapSteps = 60;

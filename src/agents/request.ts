@@ -27,6 +27,10 @@ const webTools = (max_uses: number): ToolUnion[] => [
 ];
 const charactersPerToken = 4;
 
+/** The API scales a picture down to under 5,000 tokens, so it is priced as text of that length and not by its bytes. */
+const pictureAsText = (_: string, value: unknown) =>
+  value instanceof Object && 'type' in value && value.type === 'image' ? ' '.repeat(10_000) : value;
+
 function newClient(api: ApiSettings, allowance: Allowance): Anthropic {
   // The SDK would send these, and they can carry another tool's credentials. It has no option to turn that off.
   const inherited = process.env.ANTHROPIC_CUSTOM_HEADERS?.split('\n').map((line) => line.split(':')[0]?.trim()) ?? [];
@@ -51,7 +55,7 @@ export function connect(api: ApiSettings, assignment: Assignment, allowance: All
   const fixed = fixedParameters(assignment, webUses);
 
   return async (messages: MessageParam[]): Promise<{ outcome: Outcome; usage?: Usage }> => {
-    const quote = quoteFor(model, Buffer.byteLength(JSON.stringify([fixed, messages])), webUses);
+    const quote = quoteFor(model, Buffer.byteLength(JSON.stringify([fixed, messages], pictureAsText)), webUses);
     const grant = await assignment.reserve(quote);
     if ('paused' in grant) return { outcome: { next: 'pause', ...grant } };
     const max_tokens = replyTokensWithin(quote, grant.dollars);

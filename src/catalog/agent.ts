@@ -11,8 +11,10 @@ export const Agent = z.object({
   tier: Tier,
   tools: z.array(z.string()),
   web: z.boolean(),
-  /** If set, `run_command` runs only these, with no shell. */
+  /** If set, `run_command` runs only these, with no shell. `git(log|show)` allows only those subcommands. */
   programs: z.array(z.string()).optional(),
+  /** Lifts that limit where the sandbox is on, in a workflow that runs the project's code anyway. */
+  sandboxed_shell: z.boolean().optional(),
   skills: z.array(z.string()),
   prompt: z.string(),
 });
@@ -29,6 +31,7 @@ const FrontMatter = z.object({
   disallowedTools: Names,
   web: z.boolean().optional(),
   programs: Names,
+  sandboxed_shell: z.boolean().optional(),
   skills: Names,
 });
 
@@ -60,8 +63,12 @@ export const toolAliases: Record<string, string[]> = {
   AskUserQuestion: ['ask_user'],
 };
 
-/** Claude Code has no tool for deleting or for checks, so `Write` and `Bash` grant those too. */
-const grants = { ...toolAliases, Write: ['write_file', 'delete_file'], Bash: ['run_command', 'run_checks'] };
+/** Claude Code has no tool for deleting, moving or checks, so `Write` and `Bash` grant those too. */
+const grants = {
+  ...toolAliases,
+  Write: ['write_file', 'delete_file', 'move_file'],
+  Bash: ['run_command', 'run_checks'],
+};
 const aliases = new Map(Object.entries(grants).map(([alias, tools]) => [alias.toLowerCase(), tools]));
 
 const isWeb = (name: string) => /^Web_?(Search|Fetch)\b/i.test(name);
@@ -91,7 +98,7 @@ export function withTools(file: AgentFile, known: string[], skills: string[]): A
     tier: file.tier ?? (/opus|fable/i.test(file.model ?? '') ? 'strategic' : 'execution'),
     tools: [...new Set([...tools, 'submit'])],
     web: file.web ?? (granted.some(isWeb) && !withheld.some(isWeb)),
-    ...(programs && { programs }),
+    ...(programs && { programs, sandboxed_shell: file.sandboxed_shell }),
     skills,
     prompt: file.prompt,
   };

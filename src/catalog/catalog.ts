@@ -6,6 +6,7 @@ import { type Config, readConfig } from './config.ts';
 import { agentFrom, type ChartFile, type Definitions, openDefinitions, type Registry } from './definitions.ts';
 import { refuse } from './documents.ts';
 import { type Hooks, readHooks } from './hooks.ts';
+import { instructionsFor } from './instructions.ts';
 import { InvalidDefinition, type Problem, tryLoading, unknown } from './problems.ts';
 import { readReference, type Skill } from './skill.ts';
 import { builtIn, isPresent, type Origin, readSource, type Source } from './sources.ts';
@@ -26,7 +27,7 @@ export interface Catalog {
   skillFile(name: string, path: string): string;
   config(): Config;
   hooks(): Hooks;
-  /** The project's AGENTS.md, else its CLAUDE.md. One that cannot be read is passed over, and is among the problems. */
+  /** The instructions for the whole project. Where there are several files, each is under its name. */
   instructions(): string | undefined;
   /** All that is wrong with any definition. */
   problems(): Problem[];
@@ -57,8 +58,7 @@ export function openCatalog(root: string | undefined, vocabulary: Vocabulary): C
   const open = () => openDefinitions(project, vocabulary);
   const config = () => readConfig(optionalSource(project, '.gatechart/config.json'));
   const hooks = () => readHooks(optionalSource(project, '.gatechart/hooks.json'));
-  const guides = () =>
-    ['AGENTS.md', 'CLAUDE.md'].map((file) => tryLoading(() => optionalSource(project, file).text.trim()));
+  const general = () => (project ? instructionsFor(project, []) : { guides: [], problems: [] });
 
   return {
     workflowNames: () => open().charts.names(),
@@ -80,9 +80,12 @@ export function openCatalog(root: string | undefined, vocabulary: Vocabulary): C
     skillFile: (name, path) => readReference(required(open().skills, 'skill', name), path),
     config,
     hooks,
-    instructions: () => guides().find(({ value }) => value)?.value,
+    instructions() {
+      const { guides } = general();
+      return guides.length > 1 ? guides.map(({ file, text }) => `### ${file}\n${text}`).join('\n\n') : guides[0]?.text;
+    },
     problems() {
-      const settings = [tryLoading(config), tryLoading(hooks), ...guides()].flatMap(({ problems }) => problems);
+      const settings = [tryLoading(config), tryLoading(hooks), general()].flatMap(({ problems }) => problems);
       const { problems } = new InvalidDefinition([...settings, ...problemsIn(open())]);
       // Other programs share `.claude`, so a file there may not be meant for gatechart at all.
       return problems.map((problem) => (problem.file.startsWith('.claude/') ? { ...problem, isNote: true } : problem));

@@ -7,7 +7,7 @@ import { listedFiles } from '../wording.ts';
 import { describeNetwork, type Network } from '../workspace/processes/network.ts';
 import { amend } from './amendments.ts';
 import { type Answered, decide, resume } from './answers.ts';
-import { conversationOf, openWithBrief, type Part } from './brief.ts';
+import { conversationOf, markSeen, openWithBrief, type Part } from './brief.ts';
 import { begin, endRun, phaseOf } from './chart.ts';
 import { type Completed, complete, type Widened, widen } from './completion.ts';
 import { holdToEvidence } from './ending.ts';
@@ -79,6 +79,8 @@ interface Called {
   failed: boolean;
   wrote: boolean;
   touched: string[];
+  /** The keys of the brief's parts that came with the reply. */
+  told?: string[];
   question?: Omit<Question, 'id' | 'phase_id'>;
 }
 
@@ -324,7 +326,9 @@ function holdCall(run: Run, key: string, phase: string, { id }: Worker): void {
   run.heard = Math.max(run.heard, run.shown);
 }
 
-function recordCall({ workflow }: Setup, run: Run, { phase, tool, input, failed, wrote, touched, question }: Called) {
+function recordCall({ workflow }: Setup, run: Run, call: Called) {
+  const { phase, tool, input, failed, wrote, touched, told = [], question } = call;
+  if (told.length > 0) markSeen(run, phaseOf(workflow, phase), ...told);
   if (wrote) run.epoch++;
   if (phaseOf(workflow, phase).writes) run.touched_files = touched;
   if (question) {

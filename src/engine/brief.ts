@@ -4,6 +4,7 @@ import { type Kind, meaningOf } from '../catalog/meanings.ts';
 import type { Skill } from '../catalog/skill.ts';
 import type { Phase, Workflow } from '../catalog/workflow.ts';
 import { bullets, clip } from '../wording.ts';
+import { canEdit } from './chart.ts';
 import { mayBeOld } from './guards.ts';
 import { describeEvidence, describeShape, findingsToMend, kindOf, meaningsOf, outputsOf } from './outputs.ts';
 import type { Setup } from './run.ts';
@@ -194,12 +195,17 @@ function sentBack(run: Run): Part[] {
   return section(title, lines.join('\n'), `round:${run.iteration}`);
 }
 
+/** Whether the sandbox lifts an agent's limit to certain programs. A read-only workflow runs nothing of the project's. */
+export const mayHaveShell = (workflow: Workflow, phase: Phase) =>
+  agentOf(workflow, phase).sandboxed_shell === true && canEdit(workflow);
+
 function commandLimit({ workflow }: Setup, phase: Phase): Part[] {
   const { name, programs } = agentOf(workflow, phase);
   if (!programs || !phase.tools.includes('run_command')) return [];
-  return [
-    { key: `programs:${name}`, text: `Here run_command runs only ${programs.join(' or ')}, not the project's code.` },
-  ];
+  const text = mayHaveShell(workflow, phase)
+    ? `With the sandbox on, run_command has a shell here, to run the code or read git's history${phase.writes ? '' : '. It can write only in $TMPDIR, which lasts for one command'}.`
+    : `Here run_command runs only ${programs.join(' or ')}, not the project's code.`;
+  return [{ key: `programs:${name}`, text }];
 }
 
 function handingIn(run: Run, phase: Phase): Part[] {

@@ -306,7 +306,7 @@ export const Setup = z.object({
   checks: z.array(Check),
   /** For the ending: what CI runs and the checks do not, and which of them are guesses. */
   caveats: z.array(z.string()).default([]),
-  /** The project's AGENTS.md or CLAUDE.md. */
+  /** What AGENTS.md, CLAUDE.md and the like say for the whole project. */
   instructions: z.string().optional(),
   /** The skills that an agent may pick for another. Those that built-in agents own are about their roles, so not offered. */
   skills: z.array(z.object({ name: z.string(), description: z.string(), owned: z.boolean() })),

@@ -8,6 +8,7 @@ import type {
 } from '@modelcontextprotocol/sdk/types.js';
 import { redact } from '../redact.ts';
 import { messageOf, Refusal } from '../refusal.ts';
+import type { Output, Reply } from '../service/index.ts';
 import { decidingTool, declaresApps, readingTool } from './app.ts';
 import type { Loaded } from './server.ts';
 
@@ -26,13 +27,17 @@ export async function callTool(
 ): Promise<CallToolResult> {
   const startedAt = Date.now();
   const { service, host } = await load();
-  const saying = (text: string) => ({ content: textContent(redact(text)) });
+  function saying(reply: string | Output, pictures: Reply['pictures'] = []): CallToolResult {
+    const shown = service.fitted(host, reply);
+    if (typeof shown !== 'string') return { content: textContent(JSON.stringify(shown)), structuredContent: shown };
+    return { content: [...textContent(shown), ...pictures.map((picture) => ({ type: 'image' as const, ...picture }))] };
+  }
   const progress = reportProgress(extra);
   try {
     if ([readingTool.name, decidingTool.name].includes(params.name)) {
       const { answerApp } = await import('./page-calls.ts');
       const { data, ...hidden } = await answerApp(host, declaresApps(server), params.name, params.arguments);
-      return { ...saying(JSON.stringify(data)), ...hidden };
+      return { content: textContent(redact(JSON.stringify(data))), ...hidden };
     }
     const waiter = { signal: extra.signal, progress: progress?.say };
     let reply = await service.perform(host, params.name, params.arguments, waiter);
@@ -45,14 +50,12 @@ export async function callTool(
       const call = { ...params, id: extra.requestId, startedAt, waiter };
       reply = await withAnswers(server, { service, host }, call, reply);
     }
-    const shown = service.present(reply);
-    if (typeof shown === 'string') return { content: textContent(shown) };
-    return { content: textContent(JSON.stringify(shown)), structuredContent: shown };
+    return saying(service.present(reply), reply.pictures);
   } catch (error) {
-    if (error instanceof Refusal) return { isError: true, ...saying(error.message) };
+    if (error instanceof Refusal) return { isError: true, ...saying(redact(error.message)) };
     if (!extra.signal.aborted) console.error(error);
     const text = `${params.name} failed: ${messageOf(error)}\nWhat was acknowledged before is safe. Call status to see where the run stands.`;
-    return { isError: true, ...saying(text) };
+    return { isError: true, ...saying(redact(text)) };
   } finally {
     progress?.stop();
   }

@@ -70,7 +70,7 @@ export async function runPhaseAgent(open: OpenRun, phase: Phase, signal: AbortSi
           const tool = tools.find((candidate) => candidate.name === name);
           if (!tool) throw new Refusal(withTools(`There is no tool ${name}.`));
           const reply = await dispatch(open, { tool, args, caller: 'api', ownPhase: phase.id, mayComplete, signal });
-          return { text: reply.text || 'Done.', isError: reply.failed, done: reply.done };
+          return { text: reply.text || 'Done.', pictures: reply.pictures, isError: reply.failed, done: reply.done };
         } catch (error) {
           signal.throwIfAborted();
           if (!(error instanceof Refusal)) throw error;

@@ -1,18 +1,19 @@
 import { resolve } from 'node:path';
 import type { Section } from '../catalog/chart.ts';
+import { instructionsFor } from '../catalog/instructions.ts';
 import type { Phase } from '../catalog/workflow.ts';
-import { type Part, section, skillPart } from '../engine/brief.ts';
+import { conversationOf, type Part, section, skillPart } from '../engine/brief.ts';
 import { latestWith, meaningsOf, outputsOf, uncovered } from '../engine/outputs.ts';
-import type { Run } from '../engine/run.ts';
+import { changedFiles, type Run } from '../engine/run.ts';
 import { runUri } from '../engine/uris.ts';
 import { redactAll } from '../redact.ts';
-import { messageOf } from '../refusal.ts';
+import { attempt, messageOf } from '../refusal.ts';
 import { readMemory } from '../store/memory.ts';
 import { showFiles } from '../tools/show-files.ts';
 import { bullets, clip, listedFiles } from '../wording.ts';
 import { withoutLines } from '../workspace/files/lines.ts';
 import { entryAt } from '../workspace/files/lookup.ts';
-import { existsIn } from '../workspace/files/paths.ts';
+import { existsIn, resolvePath } from '../workspace/files/paths.ts';
 import { catalogOf } from './host.ts';
 import type { OpenRun } from './open.ts';
 import { recallReport } from './records.ts';
@@ -96,7 +97,7 @@ async function contentsOf(
     .toSorted((a, b) => sizeOf(a) - sizeOf(b));
   const existing = [...new Set([...ranges, ...wholes])].filter((path) => existsIn(place, withoutLines(path)));
   try {
-    return existing.length > 0 ? await showFiles(place, existing, budgetOf(run), ledger.saw) : undefined;
+    return existing.length > 0 ? (await showFiles(place, existing, budgetOf(run), ledger.saw)).text : undefined;
   } catch (error) {
     return messageOf(error);
   }
@@ -109,12 +110,42 @@ async function plannedFiles(open: OpenRun, run: Run, phase: Phase): Promise<Part
   return section('The files as they are', await contentsOf(open, run, meaningsOf(run).files ?? [], cited), 'files');
 }
 
+/** The project's instructions for these files alone. What the run itself wrote instructs nobody, least of all its reviewer. */
+function instructionsOn({ place, ledger }: OpenRun, paths: string[]): Part[] {
+  if (paths.length === 0) return [];
+  const { guides } = instructionsFor({ root: place.project, builtIn: false }, paths);
+  const written = place.root === place.project ? ledger.touched() : [];
+  return guides
+    .filter(({ file, isGeneral }) => !isGeneral && !written.includes(file))
+    .flatMap(({ file, text }) => section(`Instructions in ${file}`, redactAll(text), `instructions:${file}`));
+}
+
+/** The instructions that a call has brought into play, by reading files or by being the first to change them. */
+export function newInstructions(open: OpenRun, phase: Phase, read: string[], touched: string[]): Part[] {
+  const run = open.read();
+  const earlier = new Set(run.touched_files);
+  const parts = instructionsOn(open, [...read, ...touched.filter((path) => !earlier.has(path))]);
+  return parts.filter(({ key = '' }) => !run.seen[conversationOf(run, phase)]?.includes(key));
+}
+
+/** The files that the run has changed, or has named as those that it will. */
+function filesAtStake({ place }: OpenRun, run: Run): string[] {
+  const { files = [], editable_files: editable = [] } = meaningsOf(run);
+  return [...files, ...editable, ...changedFiles(run)]
+    .flatMap((cited) => {
+      const file = attempt(() => resolvePath(place, withoutLines(cited), 'read'));
+      return file ? file.relative + (entryAt(file.absolute)?.isDirectory() ? '/*' : '') : [];
+    })
+    .filter((path) => path !== '/*');
+}
+
 /** The parts of a phase's brief that come from disk. */
 export async function sectionsFromDisk(open: OpenRun, phase: Phase): Promise<Part[]> {
   const run = open.read();
   const parts = await Promise.all(phase.sees.map((name) => sections[name]?.(open, run) ?? []));
   const edited = phase.writes && run.touched_files.length > 0 ? listedFiles(run.touched_files) : undefined;
   return [
+    ...instructionsOn(open, filesAtStake(open, run)),
     ...redactAll(parts.flat()),
     ...(await plannedFiles(open, run, phase)),
     ...section('Already edited in this run', edited, 'edited'),

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { parse } from 'shell-quote';
 import type { Phase } from '../catalog/workflow.ts';
-import { agentOf } from '../engine/brief.ts';
+import { agentOf, mayHaveShell } from '../engine/brief.ts';
 import { hasWritten } from '../engine/chart.ts';
 import { describeEvidence } from '../engine/outputs.ts';
 import { logUri } from '../engine/uris.ts';
@@ -81,22 +81,27 @@ function filesWrittenBy(command: string): string[] {
   return [...redirected, ...writing.flat()];
 }
 
-/** The flags and subcommands with which AST tools write files or run a project's code. */
+/** The flags and subcommands with which these programs write files or run a project's code. */
 const unsafeWords: Record<string, RegExp> = {
   'ast-grep': /^(-[a-zA-Z]*[Ui]|--update-all|--interactive|(new|test)$)/,
   'tree-sitter': /^(init|init-config|generate|build|test|version|playground|fuzz)$/,
+  git: /^--output(=|$)/,
 };
 
 /** An agent limited to certain programs gets no shell: its command is split into words, or refused. */
-function limitedTo({ setup }: OpenRun, phase: Phase, command: string): string | string[] {
+function limitedTo({ host, setup }: OpenRun, phase: Phase, command: string): string | string[] {
   const { name, programs } = agentOf(setup.workflow, phase);
-  if (!programs) return command;
+  if (!programs || (host.settings.sandbox && mayHaveShell(setup.workflow, phase))) return command;
   // Patterns such as $A are the program's own, so nothing is expanded.
   const parsed = parse(command, (variable) => `$${variable}`);
   const words = parsed.flatMap((word) => (typeof word === 'string' ? word : 'pattern' in word ? word.pattern : []));
-  const [program = ''] = words;
+  const [program = '', subcommand = ''] = words;
+  const isAllowed = programs.some((entry) => {
+    const [allowed, ...subcommands] = entry.match(/[^()|]+/g) ?? [];
+    return allowed === program && (subcommands.length === 0 || subcommands.includes(subcommand));
+  });
   const hasOperator = words.length < parsed.length;
-  if (hasOperator || !programs.includes(program) || words.some((word) => unsafeWords[program]?.test(word))) {
+  if (hasOperator || !isAllowed || words.some((word) => unsafeWords[program]?.test(word))) {
     throw new Refusal(
       `${name} may run only ${programs.join(' or ')}, with no pipes, redirection or rewriting. Use search or read_files for the rest.`,
     );

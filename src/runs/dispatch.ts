@@ -9,6 +9,9 @@ import { limits } from '../limits.ts';
 import { redactAll } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import { parseCall, type Tool, type ToolContext, type ToolResult } from '../tools/tool.ts';
+import type { Picture } from '../workspace/files/content.ts';
+import { makeMove } from '../workspace/history/move.ts';
+import { newInstructions } from './brief-sections.ts';
 import { runAgentCommand, runChecks } from './commands.ts';
 import { completePhase, observe } from './completion.ts';
 import { afterTool, beforeTool } from './hooks.ts';
@@ -28,6 +31,7 @@ export interface Call {
 
 export interface CallResult {
   text: string;
+  pictures?: Picture[];
   failed: boolean;
   /** The phase completed, is blocked, or waits for the user. */
   done: boolean;
@@ -48,25 +52,32 @@ export async function dispatch(open: OpenRun, call: Call): Promise<CallResult> {
 
     const { said, objected } = await afterTool(open, phase, tool.name, input, result, signal);
     const failed = result.failed === true || objected;
-    const text = [result.text, ...said].join('\n');
+    const touched = open.ledger.touched();
+    const guides = newInstructions(open, phase, result.read, touched);
+    const text = [[result.text, ...said].join('\n'), ...guides.map((guide) => guide.text)].join('\n\n');
+    const { pictures } = result;
     await commit(open, {
       type: 'called',
       phase: phaseId,
       tool: tool.name,
       input: abridged(redactAll(input)),
       failed,
-      wrote: result.writes !== undefined,
-      touched: open.ledger.touched(),
+      wrote: (result.writes ?? result.move) !== undefined,
+      touched,
+      told: guides.flatMap(({ key }) => key ?? []),
       question: result.question,
     });
     if (result.question) return { text, failed, done: true };
-    if (status !== 'completed') return { text, failed, done: false };
+    if (status !== 'completed') return { text, pictures, failed, done: false };
 
     const objection =
       failed || call.mayComplete === false
         ? 'phase_status counts only after a call that succeeds.'
-        : await completePhase(open, phase, {}, signal);
-    return { text: objection ? `${text}\n\n${phaseId} is still open. ${objection}` : text, failed, done: !objection };
+        : phase.writes && guides.length > 0
+          ? 'Check your change against these instructions, then finish again.'
+          : await completePhase(open, phase, {}, signal);
+    const whole = objection ? `${text}\n\n${phaseId} is still open. ${objection}` : text;
+    return { text: whole, pictures, failed, done: !objection };
   }
 
   if (tool.effect === 'read' && status === 'in_progress') return work();
@@ -98,20 +109,24 @@ async function execute(
   tool: Tool,
   input: Record<string, unknown>,
   signal: AbortSignal,
-): Promise<ToolResult> {
+): Promise<ToolResult & { read: string[] }> {
+  const read: string[] = [];
   const context: ToolContext = {
     place: open.place,
     run: open.read(),
     phase,
     signal,
-    saw: open.ledger.saw,
+    saw(paths) {
+      read.push(...paths);
+      open.ledger.saw(paths);
+    },
     runCommand: (command, unsandboxed) => runAgentCommand(open, phase, { command, unsandboxed }, signal),
     runChecks: () => runChecks(open, signal),
     inspect: (uri) => inspectForAgent(open, uri),
   };
   // A writing tool only plans its writes, so its hooks can be told every file before any is touched.
   const plan = tool.effect === 'write' ? await tool.execute(input, context) : undefined;
-  const paths = plan?.writes?.map(({ path }) => path) ?? [];
+  const paths = plan?.writes?.map(({ path }) => path) ?? plan?.move?.files.flat() ?? [];
   const objection = paths.length > 0 && scopeObjection(context.run, paths);
   if (objection) throw new Refusal(objection);
 
@@ -120,7 +135,8 @@ async function execute(
   const result = plan && open.setup.hooks.length === 0 ? plan : await tool.execute(input, context);
   signal.throwIfAborted();
   if (result.writes) await open.ledger.apply(result.writes);
-  return { ...result, text: [result.text, ...said].join('\n') };
+  if (result.move) await makeMove(open.place, open.folder, open.ledger, result.move);
+  return { ...result, read, text: [result.text, ...said].join('\n') };
 }
 
 const GivingUp = z.object({ reason: z.string().trim().min(1).max(limits.textBytes) });

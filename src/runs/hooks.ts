@@ -1,4 +1,4 @@
-import { extname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import * as z from 'zod';
 import { toolAliases } from '../catalog/agent.ts';
 import type { HookEvent } from '../catalog/hooks.ts';
@@ -7,8 +7,6 @@ import type { Copy } from '../gates/run-check.ts';
 import { attempt, Refusal } from '../refusal.ts';
 import type { ToolResult } from '../tools/tool.ts';
 import { clip } from '../wording.ts';
-import type { FileWrite } from '../workspace/files/edits.ts';
-import { jsonTree } from '../workspace/files/json.ts';
 import { withoutLines } from '../workspace/files/lines.ts';
 import { type Exit, runCommand } from '../workspace/processes/commands.ts';
 import { networkOf } from './host.ts';
@@ -102,7 +100,7 @@ export async function afterTool(
 ) {
   // A command that awaits approval has done nothing yet.
   if (result.question?.type === 'approval') return { said: [], objected: false };
-  const said = result.writes?.flatMap(damageIn) ?? [];
+  const said: string[] = [];
   const mayWrite = result.writes?.map((write) => write.path);
   const tool_response = { text: result.text, success: !result.failed };
   let objected = false;
@@ -120,16 +118,6 @@ export async function afterTool(
 function toolPayload({ place }: OpenRun, phase: Phase, tool: string, input: Record<string, unknown>, path: unknown) {
   const file_path = typeof path === 'string' ? resolve(place.root, path) : undefined;
   return { phase_id: phase.id, agent: phase.agent, tool_name: tool, tool_input: { ...input, file_path } };
-}
-
-/** Damage that shows in a written file itself, and that no check may be looking for. */
-function damageIn({ path, content }: FileWrite): string[] {
-  if (content === null) return [];
-  const text = new TextDecoder().decode(content);
-  if (/^<{7} /m.test(text) && /^>{7} /m.test(text)) return [`${path} contains merge conflict markers.`];
-  if (extname(path) !== '.json') return [];
-  const { fault } = jsonTree(text, { allowTrailingComma: true });
-  return fault ? [`${path} is not valid JSON: line ${fault.line}, ${fault.cause}.`] : [];
 }
 
 function hooksFor(open: OpenRun, { event, subject }: HookCall) {

@@ -112,7 +112,9 @@ export async function inspectForAgent(open: OpenRun, uri: string): Promise<strin
   const isOwn = kind === 'runs' && name === open.id && ['logs', 'diff', 'evidence'].includes(rest[0] ?? '');
   const content = isOwn ? await readRunResource(open, rest) : undefined;
   if (!content) {
-    throw new Refusal(`read_files can show this run's logs, diff and evidence, and skills, but not ${uri}.`);
+    throw new Refusal(
+      `read_files can show this run's logs, diff and evidence, and skills, but not ${uri}.${kind === 'replies' ? ' Call inspect.' : ''}`,
+    );
   }
   return pageOf(content.text, uri);
 }
@@ -123,6 +125,7 @@ function pageStarts(text: string): number[] {
   for (let start = 0; text.length - start > limits.replyCharacters; starts.push(start)) {
     const length = text.slice(start, start + limits.replyCharacters).lastIndexOf('\n') + 1;
     start += length || limits.replyCharacters;
+    if (/[\udc00-\udfff]/.test(text.charAt(start))) start--;
   }
   return starts;
 }

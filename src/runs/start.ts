@@ -171,8 +171,6 @@ async function setUp(
 ): Promise<Setup> {
   const config = catalog.config();
   const picksSkills = workflow.phases.some(({ sees }) => sees.includes('skills'));
-  const instructions = catalog.instructions();
-  const room = run.driver === 'api' ? 40_000 : 7000;
   const survey = run.read_only ? undefined : await surveyChecks(place.root, config);
   return {
     workflow,
@@ -180,8 +178,7 @@ async function setUp(
     hooks: run.read_only ? [] : catalog.hooks(),
     checks: survey?.checks ?? [],
     caveats: survey ? redactAll(caveatsOf(survey)) : [],
-    instructions:
-      instructions && clip(redactAll(instructions), room, 'read_files AGENTS.md, or else CLAUDE.md, for all of it'),
+    instructions: redactAll(catalog.instructions()),
     skills: picksSkills ? skillsToPick(catalog) : [],
     context: context ? { text: context, phases: activePhases(workflow, run).map(({ id }) => id) } : undefined,
     background: [...missingPaths(place, run.task), ...earlierRun(host, run)],

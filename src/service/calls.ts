@@ -15,6 +15,7 @@ import { type Host, placeOf } from '../runs/host.ts';
 import { deliver, insist, keepBusy, startJobs, track, workUntil } from '../runs/jobs.ts';
 import { commit, type OpenRun, openRun } from '../runs/open.ts';
 import { phaseArguments, type Tool } from '../tools/tool.ts';
+import type { Picture } from '../workspace/files/content.ts';
 
 // A client's call, which has to answer in time although the work behind it may take much longer.
 
@@ -27,6 +28,7 @@ export interface Waiter {
 /** What a call gives. With `text`, it is shown as prose and the view follows that; without, as data. */
 export interface Reply {
   text?: string;
+  pictures?: Picture[];
   view?: RunView;
   data?: Output;
   /** Briefs that the client already has. */
@@ -63,7 +65,8 @@ export async function callTool(host: Host, tool: Tool, given: unknown, waiter: W
     const place = id ? openRun(host, id).place : placeOf(host, project ?? undefined);
     // A model often leaves its run out of a read.
     const saw = (paths: string[]) => holderOf(host, place)?.ledger.saw(paths);
-    return { text: (await tool.execute(input, { place, saw, signal: waiter.signal })).text };
+    const { text, pictures } = await tool.execute(input, { place, saw, signal: waiter.signal });
+    return { text, pictures };
   }
   if (!id) {
     throw new Refusal(
@@ -84,7 +87,8 @@ export async function callTool(host: Host, tool: Tool, given: unknown, waiter: W
     };
   }
   const text = [...(await takeNews(open)), result.text].join('\n\n');
-  return result.done ? { text, view: await viewWhenNeeded(open, deadline, waiter), known } : { text };
+  const reply = { text, pictures: result.pictures };
+  return result.done ? { ...reply, view: await viewWhenNeeded(open, deadline, waiter), known } : reply;
 }
 
 /** The work's result if it comes while the client is waiting. If not, the work goes on, and `status` delivers it. */

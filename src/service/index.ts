@@ -23,6 +23,7 @@ export { noteSubmitter } from '../runs/submitters.ts';
 export { jsonSchemaOf } from '../tools/tool.ts';
 export { present, type Reply, viewWhenNeeded, type Waiter } from './calls.ts';
 export { allOperations, perform, undoReply } from './operations.ts';
+export { fitted } from './overflow.ts';
 export { forgetGrants, grantsOf, overview, recentRuns } from './overview.ts';
 export { choicesFor, listPrompts, promptText } from './prompts.ts';
 export { listResources, readResource, resourceTemplates } from './resources.ts';

@@ -8,6 +8,7 @@ import { renderStateFile } from '../runs/records.ts';
 import { type Content, json, markdown, readRunResource } from '../runs/resources.ts';
 import { readMemory } from '../store/memory.ts';
 import { readStateFile } from '../workspace/files/state-folder.ts';
+import { overflowOf } from './overflow.ts';
 import { recentRuns } from './overview.ts';
 
 const summaries = (items: { name: string; description: string }[]) =>
@@ -36,6 +37,7 @@ async function contentOf(host: Host, uri: string): Promise<Content> {
   if (kind === 'skills' && name) return markdown(catalog().skillFile(name, rest.join('/') || 'SKILL.md'));
   if (rest.length > 0) throw unknownResource(uri);
 
+  if (kind === 'replies' && name) return { mimeType: 'text/plain', text: overflowOf(host, name) };
   if (kind === 'runs') return json(recentRuns(host, 100));
   if (kind === 'history' && !name) return json(readMemory(placeOf(host, project)).history);
   if (kind === 'state' && name) return markdown(stateFile(host, project, name));
@@ -109,6 +111,7 @@ export const resourceTemplates = [
   ['runs/{id}/evidence', 'Commands, exit codes, counts, times and the tree, and whether it has moved on since'],
   ['runs/{id}/report', 'The outcome in Markdown, for a pull request'],
   ['runs/{id}/logs/{log}', "A check's or command's whole output"],
+  ['replies/{id}', 'What did not fit in a reply'],
   ['state/{file}{?project}', 'A state file, such as orchestration.local.md'],
   ['history{?project}', "The project's recent requests and summaries"],
   ['agents/{name}{?project}', "An agent's tier, tools, skills and prompt"],

@@ -2,6 +2,7 @@
 import askUser from './ask-user.tool.ts';
 import deleteFile from './delete-file.tool.ts';
 import editFile from './edit-file.tool.ts';
+import moveFile from './move-file.tool.ts';
 import readFiles from './read-files.tool.ts';
 import runChecks from './run-checks.tool.ts';
 import runCommand from './run-command.tool.ts';
@@ -14,6 +15,7 @@ export const tools = [
   askUser,
   deleteFile,
   editFile,
+  moveFile,
   readFiles,
   runChecks,
   runCommand,

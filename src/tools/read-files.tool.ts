@@ -12,11 +12,8 @@ export default defineTool({
   async execute({ paths }, { place, run, saw, inspect }) {
     // Agents under the api driver have no `inspect`, and no client to cut their replies short.
     const [uri] = paths.filter((path) => path.startsWith('gatechart://'));
-    if (uri === undefined) {
-      return {
-        text: await showFiles(place, paths, limits.replyCharacters * (run?.driver === 'api' ? 5 : 1), saw),
-      };
-    }
+    const budget = limits.replyCharacters * (run?.driver === 'api' ? 5 : 1);
+    if (uri === undefined) return showFiles(place, paths, budget, saw);
     if (!inspect) throw new Refusal(`Call inspect to read ${uri}.`);
     if (paths.length > 1) throw new Refusal(`Read ${uri} in a call of its own.`);
     return { text: await inspect(uri) };

@@ -3,7 +3,9 @@ import type { Phase } from '../catalog/workflow.ts';
 import { oncePerObject } from '../collections.ts';
 import { parseArguments } from '../engine/arguments.ts';
 import type { Question, Run } from '../engine/run.ts';
+import type { Picture } from '../workspace/files/content.ts';
 import type { FileWrite } from '../workspace/files/edits.ts';
+import type { Move } from '../workspace/files/moves.ts';
 import type { Place } from '../workspace/files/projects.ts';
 
 /** What a tool has to work with. It changes nothing itself: the dispatcher acts on what it returns. */
@@ -23,10 +25,13 @@ export interface ToolContext {
 /** What a tool asks the dispatcher to do and say. */
 export interface ToolResult {
   text: string;
+  pictures?: Picture[];
   /** It ran but did not succeed, so its `phase_status` has no effect. */
   failed?: boolean;
   /** Checked against the run's scope, then written all or none, in a way that can be undone. */
   writes?: FileWrite[];
+  /** Checked and undone as writes are. */
+  move?: Move;
   /** Parks the phase until the user answers. */
   question?: Omit<Question, 'id' | 'phase_id'>;
   /** What the phase hands in. */

@@ -8,7 +8,7 @@ export default defineTool({
   effect: 'write',
   input: { path: z.string(), content: z.string() },
   execute({ path, content }, { place }) {
-    const write = planWrite(place, path, content);
-    return { text: `Wrote ${write.path}.`, writes: [write] };
+    const { warnings, ...write } = planWrite(place, path, content);
+    return { text: [`Wrote ${write.path}.`, ...warnings].join('\n'), writes: [write] };
   },
 });

@@ -28,7 +28,11 @@ test('each agent has only the powers of its role', () => {
   expect(agentsThat(({ tools }) => !tools.includes('run_command'))).toEqual(['ask', 'harness', 'senku']);
   expect(agentsThat(({ tier }) => tier === 'strategic')).toEqual(['ask', 'harness', 'riko', 'senku']);
   expect(agentsThat(({ web }) => web)).toEqual(['riko']);
-  expect(catalog.workflow('orchestrate').agents.riko.programs).toEqual(['ast-grep', 'tree-sitter']);
+  expect(catalog.workflow('orchestrate').agents.riko.programs).toEqual([
+    'ast-grep',
+    'tree-sitter',
+    'git(log|show|blame|diff)',
+  ]);
 });
 
 test('each skill reaches its owner', () => {

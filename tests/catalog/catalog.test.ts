@@ -91,8 +91,10 @@ test('built-ins keep their names, and the file that lost is reported', () => {
   ]);
 });
 
-test('instructions come from AGENTS.md, else CLAUDE.md', () => {
-  expect(catalogWith({ 'AGENTS.md': 'Use tabs.\n', 'CLAUDE.md': 'Use spaces.' }).instructions()).toBe('Use tabs.');
+test('instructions come from AGENTS.md and CLAUDE.md', () => {
+  expect(catalogWith({ 'AGENTS.md': 'Use tabs.\n', 'CLAUDE.md': 'Use spaces.' }).instructions()).toBe(
+    '### AGENTS.md\nUse tabs.\n\n### CLAUDE.md\nUse spaces.',
+  );
   expect(catalogWith({ 'CLAUDE.md': 'Use spaces.' }).instructions()).toBe('Use spaces.');
   expect(catalogWith().instructions()).toBeUndefined();
 });

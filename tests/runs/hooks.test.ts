@@ -99,7 +99,7 @@ test("what a PostToolUse formatter changes is the run's own, and is undone", asy
   expect(contentOf(project, 'src/bill.js')).toBe(original);
 });
 
-test('the built-in PostToolUse names JSON that an edit broke', async () => {
+test('the reply names JSON that an edit broke', async () => {
   const run = await trivial(shop());
   const edit = { path: 'package.json', old_text: 'true,', new_text: 'true' };
   expect(await run.call('implementation', 'edit_file', edit)).toContain(

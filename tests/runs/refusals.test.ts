@@ -30,13 +30,23 @@ test('a refused call names the cause and the next call, and changes nothing', as
     'do not exist: src/invented.js',
   );
   expect(await inPhase('submit', { output: { ...findings, summary: 'x'.repeat(200_000) } })).toContain('over 100 KB');
-  expect(await inPhase('run_command', { command: 'ast-grep run -Up share -r x' })).toContain('rewriting');
   expect(await run.refusal(undefined, 'search', { phase_status: 'completed' })).toContain('`phase_id` is missing');
-  expect(await inPhase('run_command', { command: 'cat src/bill.js' })).toContain('may run only ast-grep');
-  expect(await inPhase('run_command', { command: 'ast-grep -p x; touch y' })).toContain('may run only ast-grep');
-  expect(await inPhase('run_command', { command: 'ast-grep -p share -r x -U' })).toContain('rewriting');
 
   expect([await run.status(), await run.read('journal'), contentOf(project, 'src/bill.js')]).toEqual(before);
+});
+
+test.each([
+  ['a read-only workflow', [], 'deep_dive', {}, 'structure'],
+  ['no sandbox', ['--no-sandbox'], 'orchestrate', { tier: 'research' }, 'exploration'],
+])('with %s, the explorer gets no shell', async (_, args, workflow, inputs, phase) => {
+  const run = await (await connect(shop(), { args })).start(workflow, inputs);
+  for (const command of [
+    ...['cat src/bill.js', 'ast-grep -p x; touch y', 'ast-grep run -Up share -r x', 'ast-grep -p share -r x -U'],
+    ...['git stash', 'git -c core.pager=less log', 'git log --output=y'],
+  ]) {
+    expect(await run.refusal(phase, 'run_command', { command })).toMatch(/may run only ast-grep.*rewriting/);
+  }
+  expect(await run.call(phase, 'run_command', { command: 'git log' })).toContain('not a git repository');
 });
 
 test('a refused start leaves no run behind', async () => {

@@ -130,6 +130,16 @@ describe('one call runs a whole workflow', () => {
     },
   );
 
+  test('a picture reaches the model as an image block, and is not priced by its bytes', async () => {
+    const picture = Buffer.concat([Buffer.from('GIF89a'), Buffer.alloc(3_000_000)]);
+    const exploration = [use('read_files', { paths: ['shot.gif'] }), submit(findings)];
+    const { server, requestsIn } = await withApi({ exploration }, { project: shop({ 'shot.gif': picture }) });
+    expect((await server.start('orchestrate', { tier: 'research' })).first.status).toBe('completed');
+    const [, image] = requestsIn('exploration')[1].body.messages.at(-1).content[0].content;
+    expect(image).toMatchObject({ type: 'image', source: { type: 'base64', media_type: 'image/gif' } });
+    expect(Buffer.from(image.source.data, 'base64').equals(picture)).toBe(true);
+  });
+
   needs('ast-grep', 'bwrap')('the explorer can run the real ast-grep', async () => {
     const exploration = [
       use('run_command', { command: "ast-grep run -p 'Math.floor($A)' -l js src" }),

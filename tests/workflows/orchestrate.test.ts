@@ -40,7 +40,7 @@ describe('the way to verified', () => {
 
     const exploration = await run.submit('refinement', { goal: 'Shares add up', tier: 'implementation' });
     expect(exploration).toMatch(/^Phase: exploration\nAgent: riko/);
-    expect(exploration).toContain('run_command runs only ast-grep');
+    expect(exploration).toContain('run_command has a shell here');
     expect(exploration).not.toContain('Seen with three diners');
     expect(await run.call('exploration', 'run_checks')).toMatch(/\[old\] no cent goes missing/);
     expect(await run.submit('exploration', findings)).toMatch(/^Phase: planning/);

@@ -39,6 +39,46 @@ test('no match is refused with the nearest lines, and nothing is guessed', () =>
   expect(() => edited(content, 'class Unrelated', 'x')).toThrow(/Nothing there is close/);
 });
 
+test.each([
+  ['let total =\u00a01; // é', 'total = 1', '"total =<U+00A0>1" where old_text has "total = 1"'],
+  ['x\nsay(“hi”)\n', 'x\nsay("hi")', 'Line 2 only looks the same: it has "say(<U+201C>hi<U+201D>)"'],
+  ['is\u200bOpen', 'isOpen', '"is<U+200B>Open"'],
+  ['a - b', 'a \u2013 b', 'where old_text has "a <U+2013> b"'],
+])('a character that only looks right is named in %j', (content, old_text, advice) => {
+  expect(() => replace(Buffer.from(content), { path: 'a', old_text, new_text: '' })).toThrow(advice);
+});
+
+test('an edit keeps UTF-16 and a NUL as they are', () => {
+  const wide = (text) => Buffer.from(`\ufeff${text}\r\n`, 'utf16le').swap16();
+  const { place } = projectWith({ a: wide('one'), b: 'one = "\0"; // end' });
+  const { writes } = planEdits(
+    place,
+    [...'ab'].map((path) => ({ path, old_text: 'one', new_text: 'é' })),
+  );
+  expect(writes.map(({ content }) => content)).toEqual([wide('é'), Buffer.from('é = "\0"; // end')]);
+});
+
+test.each([
+  ['ci.yml', 'a: 1\n', 'a: 1\n b: 2\n', /^ci.yml is not valid YAML: line 1, /],
+  ['Cargo.toml', 'a = 1\n', 'a = 1\nb = \n', /^Cargo.toml is not valid TOML: line 2, /],
+  ['pom.xml', '<a/>', '<a>\n<b></a>', /^pom.xml is not valid XML: .*line 2/],
+  ['a.jsonc', '{} // x', '{ // x', /^a.jsonc is not valid JSON: line 1, close brace expected/],
+  ['package.json', '{"a": 1}', '{"a": 1,}', /not valid JSON/],
+  ['new.toml', '', '[', /not valid TOML/],
+  ['a.txt', '', '<<<<<<< a\n=======\n>>>>>>> b\n', /conflict markers/],
+  ['web/tsconfig.app.json', '{}', '{"a": 1, /* x */}', /^$/],
+  ['.vscode/launch.json', '{}', '{} // x', /^$/],
+  ['other.json', '{} // x', '[] // x', /^$/],
+  ['stack.yaml', '', 'a: !Ref b\n---\nc: 1\n', /^$/],
+  ['template.yaml', '{{- if a }}\nb: 1', '{{- if a }}\nb: 2', /^$/],
+])('what a write does to %s is named only if it breaks it', (path, before, after, expected) => {
+  expect(planWrite(projectWith({ [path]: before }).place, path, after).warnings.join()).toMatch(expected);
+});
+
+test('a new file says which old one it looks like', () => {
+  expect(planWrite(projectWith({ 'a\u00a0b': '' }).place, 'a b', '').warnings.join()).toContain('a<U+00A0>b');
+});
+
 test('empty, idle and binary edits are refused', () => {
   expect(() => edited('a', '', 'x')).toThrow(/empty/);
   expect(() => edited('a', 'a', 'a')).toThrow(/the same/);

@@ -1,6 +1,7 @@
 import { truncateSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { limits } from '../../src/limits.ts';
+import { learnSecret } from '../../src/redact.ts';
 import { Refusal } from '../../src/refusal.ts';
 import { readFiles } from '../../src/workspace/files/reading.ts';
 import { projectWith } from './project.ts';
@@ -48,6 +49,47 @@ test('very long lines are cut, and the reply still fits', () => {
   const reply = readFiles(projectWith(files).place, Object.keys(files));
   expect(reply).toContain('characters cut]');
   expect(reply.length).toBeLessThanOrEqual(limits.replyCharacters);
+});
+
+test('following the hints gives all of a long line, and no piece of a secret in it', () => {
+  const line = Array.from({ length: 6000 }, (_, index) => `${index}😀`).join('');
+  learnSecret('LONG_LINE_KEY', 'k7Qz91madeUp44');
+  const { place } = projectWith({ a: `short\n${line}\n`, b: `${line}k7Qz91madeUp44` });
+  let seen = '';
+  for (let spec = 'a'; spec; ) {
+    const [, part, next] = /^2\t(?:\[From column \d+\])?([^[\n]*)(?:\[Read (\S+))?/m.exec(readFiles(place, [spec]));
+    expect(part.isWellFormed()).toBe(true);
+    seen += part;
+    spec = next;
+  }
+  expect(seen).toBe(line);
+  expect(readFiles(place, [`b:1:${line.length + 8}`])).not.toContain('Up44');
+  expect(readFiles(place, ['a:1:3'])).toMatch(/\n1\tshort$/);
+});
+
+test('UTF-16 of either order is read, and so is source with a NUL', () => {
+  const wide = () => Buffer.from('\ufeffcafé\r\n', 'utf16le');
+  const { place } = projectWith({ le: wide(), be: wide().swap16(), nul: 'const end = "\0";' });
+  expect(readFiles(place, ['le', 'be', 'nul'])).toBe('le\n1\tcafé\n\nbe\n1\tcafé\n\nnul\n1\tconst end = "\0";');
+});
+
+test('pictures are known by their bytes, and those with no room are named', () => {
+  const jpeg = (size) => Buffer.concat([Buffer.from('ffd8ff', 'hex'), Buffer.alloc(size)]);
+  const large = jpeg(limits.pictureBytes * 0.6);
+  const { place } = projectWith({ 'a.png': jpeg(3), b: large, c: large, huge: jpeg(limits.pictureBytes) });
+  const pictures = [];
+  const reply = readFiles(place, ['a.png', 'b', 'c'], undefined, (_, picture) => pictures.push(picture));
+  expect(reply).toMatch(/^a.png is a picture.*\n\nb is a picture.*\n\n\[No room for c\./);
+  expect([pictures.length, pictures[0]]).toEqual([2, { mimeType: 'image/jpeg', data: '/9j/AAAA' }]);
+  expect(() => readFiles(place, ['huge'])).toThrow('Scale a copy down');
+});
+
+test.each([
+  ['Shot 1 PM.txt', 'Shot 1\u202fPM.txt', 'Shot 1<U+202F>PM.txt'],
+  ['caf\u00e9/a', 'caf\u0435\u0301/a', 'caf<U+0435><U+0301>/a, not caf<U+00E9>/a'],
+])('%s is told from a name that looks the same', (asked, there, spelled) => {
+  const { place } = projectWith({ [there]: '' });
+  expect(() => readFiles(place, [asked])).toThrow(`Did you mean ${there} (spelled ${spelled}`);
 });
 
 test.each([

@@ -2,6 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { limits } from '../../src/limits.ts';
+import { redact } from '../../src/redact.ts';
 import { search } from '../../src/workspace/search/search.ts';
 import { folderWith } from '../support/folders.ts';
 import { commitAll, projectWith } from './project.ts';
@@ -14,6 +15,24 @@ test('matches come in order under their file, with context on request', async ()
   expect(await find(project, { pattern: 'two', glob: 'b.ts', context: 1 })).toBe('b.ts\n1-one\n2:--two\n3-');
   expect(await find(project, { pattern: 'one\\r?\\n--' })).toBe('b.ts\n1:one\n2:--two');
   expect(await find(project, { pattern: 'five' })).toMatch(/^No matches/);
+});
+
+test('UTF-16 and source with a NUL are searched, with their secrets known', async () => {
+  const wide = (text) => Buffer.from(`\ufeff${text}\n`, 'utf16le');
+  const project = projectWith({
+    a: 'end = "\0"; // found\n',
+    b: wide('found'),
+    'secrets.ini': wide('token=w1deMadeUp99'),
+  });
+  expect(await find(project, { pattern: 'found' })).toBe('a\n1:end = "\0"; // found\nb\n1:found');
+  expect(redact(await find(project, { pattern: 'token' }))).toBe('secrets.ini\n1:token=[redacted:token]');
+});
+
+test('a long line is shown around its match, with the way to the rest', async () => {
+  const project = projectWith({ a: `${'é'.repeat(20_000)}needle${'b'.repeat(10_000)}\n` });
+  expect(await find(project, { pattern: 'needle' })).toMatch(
+    /^a\n1:\[From column 19901\]é{100}needleb+\[Read a:1:20201 for the 9806 characters cut\]$/,
+  );
 });
 
 const tree = {

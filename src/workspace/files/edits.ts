@@ -6,10 +6,13 @@ import { limits } from '../../limits.ts';
 import { refusePlaceholders } from '../../redact.ts';
 import { Refusal } from '../../refusal.ts';
 import { clip } from '../../wording.ts';
+import { asUtf8, encodingOf, hasNul } from './content.ts';
+import { damageTo } from './damage.ts';
+import { lookAlikePath } from './look-alikes.ts';
 import { entryAt } from './lookup.ts';
 import { posixRelative, resolvePath } from './paths.ts';
 import type { Place } from './projects.ts';
-import { isBinary, textFileBytes } from './reading.ts';
+import { missing, textFileBytes } from './reading.ts';
 import { type Edit, refuseIfTooLarge, replace } from './replace.ts';
 
 // These only plan. The ledger writes.
@@ -28,45 +31,47 @@ const hunkCharacters = 3000;
 /** Works out the edits in order, each on the result of those before. One that fails refuses them all. */
 export function planEdits(place: Place, edits: Edit[]): { writes: FileWrite[]; hunks: string } {
   if (edits.length === 0) throw new Refusal('There are no edits. Give path, old_text and new_text.');
-  const files = new Map<string, { before: Buffer; after: Buffer }>();
+  const files = new Map<string, ReturnType<typeof asUtf8> & { after: Buffer }>();
   for (const [index, edit] of edits.entries()) {
     try {
       const file = resolvePath(place, edit.path, 'write');
       const earlier = files.get(file.relative);
-      const before = earlier?.before ?? textFileBytes(place, file);
-      refuseMixedEncodings(file.relative, before, edit.new_text);
-      refusePlaceholders(edit.new_text, before.toString());
-      files.set(file.relative, { before, after: replace(earlier?.after ?? before, edit) });
+      const before = earlier ?? editable(file.relative, textFileBytes(place, file));
+      refuseMixedEncodings(file.relative, before.utf8, edit.new_text);
+      refusePlaceholders(edit.new_text, before.utf8.toString());
+      files.set(file.relative, { ...before, after: replace(earlier?.after ?? before.utf8, edit) });
     } catch (error) {
       if (edits.length === 1 || !(error instanceof Refusal)) throw error;
       throw new Refusal(`No edit was made, because of edit ${index + 1} of ${edits.length}: ${error.message}`);
     }
   }
-  const hunks = [...files].map(([path, { before, after }]) => `${path}\n${hunksOf(before, after)}`);
+  const hunks = [...files].map(([path, { utf8, after }]) => `${path}\n${hunksOf(utf8, after)}`);
+  const damage = [...files].flatMap(([path, { utf8, after }]) => damageTo(path, utf8, after));
+  const shown = clip(hunks.join('\n'), hunkCharacters, 'Every edit was made; read_files shows the result.');
   return {
-    writes: [...files].map(([path, { after }]) => ({ path, content: after })),
-    hunks: clip(hunks.join('\n'), hunkCharacters, 'Every edit was made; read_files shows the result.'),
+    writes: [...files].map(([path, { after, restore }]) => ({ path, content: restore(after) })),
+    hunks: [shown, ...damage].join('\n'),
   };
 }
 
+function editable(path: string, bytes: Buffer) {
+  const text = asUtf8(bytes);
+  if (text.restore(text.utf8).equals(bytes)) return text;
+  throw new Refusal(`${path} is not well-formed UTF-16, so an edit would change other bytes too. Use run_command.`);
+}
+
 /** A new file, or a file's whole new text. Models see neither CRLF nor a byte order mark, so a file keeps them. */
-export function planWrite(place: Place, path: string, content: string): FileWrite {
+export function planWrite(place: Place, path: string, content: string): FileWrite & { warnings: string[] } {
   const { absolute, relative } = resolvePath(place, path, 'write');
   const entry = entryAt(absolute);
   if (/[\\/]$/.test(path) || (entry && !entry.isFile())) {
     throw new Refusal(`${path} is a folder or a special file. Give the path of a regular file.`);
   }
-  let parent = dirname(absolute);
-  while (!entryAt(parent)) parent = dirname(parent);
-  if (!entryAt(parent)?.isDirectory()) {
-    throw new Refusal(
-      `${posixRelative(place.root, parent)} is a file, so ${path} cannot be in it. Choose another path.`,
-    );
-  }
+  refuseUnlessRoomFor(place, { absolute, relative });
   const old = entry && entry.size <= limits.fileBytes ? readFileSync(absolute) : Buffer.alloc(0);
-  if (isBinary(old)) {
+  if (hasNul(old) || encodingOf(old) !== 'utf-8') {
     throw new Refusal(
-      `${path} is UTF-16 or binary, and this would write UTF-8. If that is meant, delete_file it first.`,
+      `${path} is UTF-16 or holds NUL bytes, and this would write plain UTF-8. Use edit_file or, if that is meant, delete_file it first.`,
     );
   }
   refuseMixedEncodings(path, old, content);
@@ -76,14 +81,27 @@ export function planWrite(place: Place, path: string, content: string): FileWrit
   const mark = oldText.startsWith('\ufeff') && !content.startsWith('\ufeff') ? '\ufeff' : '';
   const text = mark + (crlf ? content.replace(/\r?\n/g, '\r\n') : content);
   refuseIfTooLarge(path, Buffer.byteLength(text));
-  return { path: relative, content: Buffer.from(text), whole: true };
+  const bytes = Buffer.from(text);
+  const twin = entry ? undefined : lookAlikePath(place.root, relative);
+  const warnings = [...(twin ? [`It is a new file, beside ${twin}.`] : []), ...damageTo(relative, old, bytes)];
+  return { path: relative, content: bytes, whole: true, warnings };
+}
+
+/** Missing folders are made, but not where a file is. */
+export function refuseUnlessRoomFor({ root }: Place, file: { absolute: string; relative: string }): void {
+  let parent = dirname(file.absolute);
+  while (!entryAt(parent)) parent = dirname(parent);
+  if (entryAt(parent)?.isDirectory()) return;
+  throw new Refusal(
+    `${posixRelative(root, parent)} is a file, so ${file.relative} cannot be in it. Choose another path.`,
+  );
 }
 
 /** Deleting a link removes the link, never its target. */
 export function planDelete(place: Place, path: string): FileWrite {
   const { absolute, relative } = resolvePath(place, path, 'delete');
   const entry = entryAt(absolute);
-  if (!entry) throw new Refusal(`${path} does not exist. Find it with search and a glob.`);
+  if (!entry) throw missing(place, relative);
   if (!entry.isFile() && !entry.isSymbolicLink()) {
     throw new Refusal(`${path} is a folder or a special file. Delete files one by one, or use run_command.`);
   }

@@ -34,9 +34,10 @@ export function resolvePath(
   return { absolute, relative: posixRelative(place.root, absolute) };
 }
 
-function whyClosed(path: string, writing: boolean): string | undefined {
+export function whyClosed(path: string, writing: boolean, mayBeSecret = false): string | undefined {
   if (gitFolder.test(path)) return "is git's own data, which is closed to agents. Work on the project's files.";
-  if (isSecret(path)) return 'may hold secrets, so it is closed to agents. Ask the user for what you need from it.';
+  if (!mayBeSecret && isSecret(path))
+    return 'may hold secrets, so it is closed to agents. Ask the user for what you need from it.';
   if (!writing) return undefined;
   if (settings.test(path)) return 'sets the rules for agents, so they cannot change it. Ask the user to.';
   if (isStateFile(path)) return 'is a state file, which gatechart writes itself. Leave it as it is.';

@@ -1,7 +1,8 @@
 import { distance } from 'fastest-levenshtein';
 import { limits } from '../../limits.ts';
 import { Refusal } from '../../refusal.ts';
-import { lineAt, linesOf, numbered } from './lines.ts';
+import { lineAt, linesOf, partOfLine } from './lines.ts';
+import { lookAlikeText } from './look-alikes.ts';
 
 export interface Edit {
   path: string;
@@ -21,7 +22,11 @@ export function replace(bytes: Buffer, edit: Edit): Buffer {
   }
   if (wanted === replacement) throw new Refusal(`old_text and new_text are the same for ${edit.path}. Change one.`);
   const starts = occurrences(text, wanted, edit.replace_all ? wanted.length : 1);
-  if (starts.length === 0) throw new Refusal(`old_text is not in ${edit.path}. ${nearestLines(bytes, edit.old_text)}`);
+  if (starts.length === 0) {
+    const lines = linesOf(bytes);
+    const advice = lookAlikeText(lines, edit.old_text.replaceAll('\r\n', '\n')) ?? nearestLines(lines, edit);
+    throw new Refusal(`old_text is not in ${edit.path}. ${advice}`);
+  }
   if (starts.length > 1 && !edit.replace_all) {
     const lines = starts.slice(0, 10).map((start) => lineAt(text, start));
     throw new Refusal(
@@ -69,10 +74,9 @@ function offsetsIn(original: string): (offset: number) => number {
   };
 }
 
-function nearestLines(bytes: Buffer, oldText: string): string {
+function nearestLines(lines: string[], { path, old_text }: Edit): string {
   const essence = (line: string) => line.trim().slice(0, 200);
-  const lines = linesOf(bytes);
-  const wanted = oldText.split('\n').slice(0, 12).map(essence);
+  const wanted = old_text.split('\n').slice(0, 12).map(essence);
   const size = wanted.join('').length;
   let best = { start: -1, cost: size / 2 };
   const candidates = lines.slice(0, 50_000).map(essence);
@@ -85,6 +89,9 @@ function nearestLines(bytes: Buffer, oldText: string): string {
   }
   if (best.start < 0) return 'Nothing there is close to it. Read the file again.';
   const nearest = lines.slice(best.start, best.start + wanted.length);
-  const shown = nearest.map((line, index) => numbered(line, best.start + index + 1, 300));
+  const shown = nearest.map((line, index) => {
+    const number = best.start + index + 1;
+    return `${number}\t${partOfLine(line, `${path}:${number}`, 300)}`;
+  });
   return `Quote it exactly, without line numbers. The nearest lines:\n${shown.join('\n')}`;
 }

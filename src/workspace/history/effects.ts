@@ -121,6 +121,9 @@ function attribute(runDir: string, { id, writes }: Began, found: Difference[], m
   const { histories, commands } = readAccount(runDir);
   const start = commands.get(id)?.position ?? 0;
   const gone = new Set(found.flatMap(({ before, after }) => (before && !after ? before.id : [])));
+  const goneFromView = new Set(
+    found.flatMap(({ before, after, ignored }) => (before && !after && !ignored ? before.id : [])),
+  );
   const meant = new Set(writes?.map((path) => posix.basename(path)));
   const steps: Pick<Effects, 'steps' | 'incidental' | 'uncertain'> = { steps: [], incidental: [], uncertain: [] };
   for (const { ignored, ...step } of found) {
@@ -131,7 +134,9 @@ function attribute(runDir: string, { id, writes }: Began, found: Difference[], m
       continue;
     }
     const isCertain = !after || ms < instantMs || meant.has(posix.basename(path)) || (!before && gone.has(after.id));
-    steps[!isCertain || hasGitMoved ? 'uncertain' : ignored ? 'incidental' : 'steps'].push(step);
+    // Source that was moved to where snapshots cannot see it is still the run's change.
+    const isIncidental = ignored && !(!before && after && goneFromView.has(after.id));
+    steps[!isCertain || hasGitMoved ? 'uncertain' : isIncidental ? 'incidental' : 'steps'].push(step);
   }
   return steps;
 }

@@ -48,6 +48,23 @@ export async function fixScope(place: Place, runDir: string, at: GitPlace): Prom
   return new Set([...files, ...forced]);
 }
 
+/** What was ignored or set aside in a folder stays so when the folder moves. */
+export function carryRules(runDir: string, from: string, to: string): void {
+  const spellings = [`${literalRule(from)}/`, `${literalRule(from).slice(1)}/`];
+  const rules = textIn(rulesFile(runDir)).split('\n');
+  const carried = rules.flatMap((rule) => {
+    const sign = rule.startsWith('!') ? '!' : '';
+    const start = spellings.find((each) => rule.startsWith(sign + each) && rule !== sign + each);
+    return start ? [rule, `${sign}${literalRule(to)}/${rule.slice(sign.length + start.length)}`] : rule;
+  });
+  if (carried.length > rules.length) writeDurably(rulesFile(runDir), carried.join('\n'), snapshotFolder(runDir));
+  const aside = [...asideFiles(runDir)].filter((path) => path.startsWith(`${from}/`));
+  setAside(
+    runDir,
+    aside.map((path) => to + path.slice(from.length)),
+  );
+}
+
 /** Files in scope that the index lacks, other than forced ones. */
 export async function newFiles(runDir: string, at: GitPlace & { index: string }): Promise<string[]> {
   return (await walk(at, [`--exclude-from=${rulesFile(runDir)}`])).files;

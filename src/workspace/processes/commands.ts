@@ -118,7 +118,8 @@ function shell(env: Record<string, string>): string {
 }
 
 function explainReadOnly({ readOnly = [], command }: Command, { output }: Ending): string {
-  const wasRefused = /read-?only (file|database)|resource busy|EROFS|EBUSY|not permitted/i.test(output.slice(-20_000));
+  const refusal = /^(?!.*\.git\/).*(read-?only (file|database)|resource busy|EROFS|EBUSY|not permitted)/im;
+  const wasRefused = refusal.test(output.slice(-20_000));
   if (readOnly.length === 0 || !(wasRefused || readOnly.some((path) => String(command).includes(path)))) return '';
   return `\n[Too large or unreadable to keep for undo, so read-only in the sandbox: ${listedFiles(readOnly)}]\n`;
 }

@@ -1,7 +1,12 @@
+import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import { limits } from '../../limits.ts';
-import { Refusal } from '../../refusal.ts';
+import { redact } from '../../redact.ts';
+import { attempt, Refusal } from '../../refusal.ts';
+import { isBinary } from '../files/content.ts';
+import { linesOf, partOfLine } from '../files/lines.ts';
+import { readBytes } from '../files/log.ts';
 import { entryAt } from '../files/lookup.ts';
 import { posixRelative, resolvePath } from '../files/paths.ts';
 import { contains, type Place } from '../files/projects.ts';
@@ -25,6 +30,9 @@ interface Found {
 
 const ownRulesOnly = ['--no-require-git', '--no-ignore-parent', '--ignore-file=.gitignore'];
 const maxContext = 20;
+const lineCharacters = 300;
+/** ripgrep would pass over source with a NUL in it, so it searches every file, and binary ones are left out afterwards. */
+const matching = ['--heading', '--column', '--with-filename', '--crlf', '--text', '--max-columns-preview'];
 const pageCharacters = limits.replyCharacters - 200;
 
 /**
@@ -34,22 +42,20 @@ const pageCharacters = limits.replyCharacters - 200;
 export async function search(place: Place, query: Query, signal: AbortSignal): Promise<string> {
   const { pattern, glob, context = 0, page = 1 } = query;
   const { folder, names, accepts } = scopeOf(place, glob);
-  const what = pattern
-    ? ['--heading', '--line-number', '--with-filename', '--max-columns=300', '--max-columns-preview', '--crlf']
-    : ['--files'];
+  const what = pattern ? [...matching, `--max-columns=${lineCharacters}`] : ['--files'];
   if (pattern) what.push(`--context=${Math.min(context, maxContext)}`, `--regexp=${pattern}`);
   if (pattern && /\n|(?<!\\)\\n/.test(pattern)) what.push('--multiline');
   const [ignored] = await Promise.all([ignoring(place), learnSecrets(place)]);
   const args = [...ignored, ...what, ...names, '--', folder || '.'];
   const { output, complete } = await ripgrep(place.root, args, signal);
   const found = (pattern ? parseMatches(output) : parseFiles(output))
-    .filter(({ path }) => accepts(path) && !isSecret(path))
+    .filter(({ path }) => accepts(path) && !isSecret(path) && !(pattern && isBinaryFile(join(place.root, path))))
     .sort((a, b) => (a.path < b.path ? -1 : 1));
   await learnFiles(place.root, pattern ? found.map(({ path }) => path) : []);
   if (found.length === 0 && complete) {
     return `No ${pattern ? 'matches' : 'files'}. Ignored files are searched only when glob names their folder.`;
   }
-  const pages = paginate(found);
+  const pages = paginate(found.map((file) => aroundMatches(place, file)));
   const shown = pages[page - 1];
   if (shown === undefined) throw new Refusal(`There is no page ${page}. Choose within 1-${pages.length}.`);
   if (!complete) return `${shown}\n[Too many results to page through. Narrow the pattern or the glob.]`;
@@ -105,6 +111,25 @@ function parseMatches(output: string): Found[] {
     const end = block.indexOf('\0');
     return end < 0 ? [] : { path: withoutDot(block.slice(0, end)), lines: block.slice(end + 1).replace(/\n$/, '') };
   });
+}
+
+const isBinaryFile = (file: string) => attempt(() => isBinary(readBytes(file, 0, 8000)));
+
+/** Drops ripgrep's columns. Of a long line it prints the start, so that is replaced by the part around the first match. */
+function aroundMatches({ root }: Place, { path, lines }: Found): Found {
+  const file = join(root, path);
+  let whole: string[] | undefined;
+  const shown = lines.split('\n').map((printed) => {
+    const [start = '', number, byte] = /^(\d+)(?::(\d+):|-)/.exec(printed) ?? [];
+    const [label, text] = [byte ? `${number}:` : start, printed.slice(start.length)];
+    if (!/ \[\.\.\. (omitted end of long line|\d+ more match(es)?)\]$/.test(text)) return label + text;
+    whole ??= attempt(() => ((entryAt(file)?.size ?? 0) <= limits.fileBytes ? linesOf(readFileSync(file)) : [])) ?? [];
+    const line = whole[Number(number) - 1];
+    if (line === undefined) return label + text;
+    const column = redact(Buffer.from(line).toString('utf8', 0, Number(byte ?? 1))).length;
+    return label + partOfLine(line, `${path}:${number}`, lineCharacters, column - lineCharacters / 3);
+  });
+  return { path, lines: shown.join('\n') };
 }
 
 /** Cuts at lines. A file that runs over onto the next page is named there again. */

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { limits } from '../../limits.ts';
 import { learnSecret } from '../../redact.ts';
+import { textOf } from '../files/content.ts';
 import { cacheNames, dependencyFolders, isOutput } from '../files/generated.ts';
 import { entryAt, isAccessible, namesIn } from '../files/lookup.ts';
 import type { Place } from '../files/projects.ts';
@@ -81,7 +82,7 @@ export async function learnFiles(root: string, paths: string[], others: string[]
       stamps.set(file, stamp);
       // The thousands of ids in Terraform's state are not secrets.
       return secretsIn(
-        readFileSync(file, 'utf8'),
+        textOf(readFileSync(file)),
         !others.includes(file) && isPrivate(file) && !file.includes('.tfstate'),
       );
     } catch {
