@@ -65,6 +65,7 @@ command('runs', 'list recent runs')
   .action(async (options) => (await runs()).runs(options));
 command('show <run>', 'show where a run stands, and its evidence')
   .option('--diff', 'show its change instead')
+  .option('--pull-request', 'show text for a pull request instead, which covers the runs that it follows')
   .option('--timeline', 'show what happened instead')
   .option(...jsonOption)
   .action(async (run, options) => (await runs()).show(run, options));
@@ -75,6 +76,11 @@ command('undo <run>', 'revert what a run changed, all or nothing')
   .option('--redo', 'reverse the undo')
   .option(...jsonOption)
   .action(async (run, options) => (await runs()).undo(run, options));
+command('commit <run>', "commit a run's change, with those that it follows, and nothing else")
+  .option('-m, --message <message>', "instead of one in the repository's style")
+  .option('--dry-run', 'only show the message and the files')
+  .option(...jsonOption)
+  .action(async (run, options) => (await runs()).commit(run, options));
 command('verify <run>', 'exit 0 only if the run is verified or accepted, and no file has changed since').action(
   async (run, options) => (await runs()).verify(run, options),
 );

@@ -1,4 +1,5 @@
 import { servePage } from '../mcp/page-server.ts';
+import { redact } from '../redact.ts';
 import * as service from '../service/index.ts';
 import { printable } from '../visible.ts';
 import { ago, counted } from '../wording.ts';
@@ -26,13 +27,17 @@ function tableOf(found: ReturnType<typeof service.recentRuns>): string {
   return table([row('RUN', 'STATUS', 'WORKFLOW', 'UPDATED', 'PROJECT', 'TASK'), ...rows]);
 }
 
-export async function show(id: string, options: Options & { diff?: true; timeline?: true }): Promise<void> {
+export async function show(
+  id: string,
+  options: Options & { diff?: true; timeline?: true; pullRequest?: true },
+): Promise<void> {
   const open = openWithoutKey(id, options);
   const run = open.read();
   if (options.diff) {
     const diff = await service.diffOf(open);
     return options.json ? sayJson({ diff }) : say(stdout, diff);
   }
+  if (options.pullRequest) return say(stdout, redact(await service.pullRequestOf(open)));
   if (!options.timeline) return sayOutcome(open, run, options.json, (await service.evidenceOf(open)).changed_since);
   const timeline = service.timelineOf(open.host.store.journal(id));
   if (options.json) return sayJson(timeline);
@@ -46,14 +51,35 @@ export async function undo(
   const { all, also, dryRun, redo } = options;
   const result = await service.undo(openWithoutKey(id, options), { all, also, dry_run: dryRun, redo });
   if (options.json) return sayJson(service.undoReply(result, dryRun));
-  const { restored, others, lost, left } = result;
+  const { restored, offered = [], lost, left } = result;
+  const others = result.others.filter((path) => !offered.includes(path));
   const list = (title: string, paths: string[]) => say(stdout, [title, ...paths.map(indented)].join('\n'));
   list(`${dryRun ? 'Would restore' : 'Restored'} ${counted(restored.length, 'file')}.`, restored);
+  if (offered.length > 0)
+    list(
+      `Part of the run's change, but written with other tools. gatechart undo ${id} --also PATH… reverts them:`,
+      offered,
+    );
   if (others.length > 0)
     list('Changed by others, or perhaps so, and left alone unless you pass --also PATH or --all:', others);
   if (lost) list('Cannot be restored, since build output, dependencies and large data are not kept:', lost);
   if (left) list('Made during the run, and left in place, since undo could not bring them back:', left);
   if (!dryRun && !redo && restored.length > 0) say(stdout, `gatechart undo ${id} --redo reverses this.`, 'quiet');
+}
+
+export async function commit(id: string, options: Options & { message?: string; dryRun?: true }): Promise<void> {
+  const open = openWithoutKey(id, options);
+  const propose = async () => {
+    const { message, runs, files, draft } = await service.proposedCommit(open);
+    return { commit: undefined, message: options.message ?? message, runs, files, left_out: draft.leftOut };
+  };
+  const made = await (options.dryRun ? propose() : service.commitRun(open, options));
+  if (options.json) return sayJson(made);
+  const list = (title: string, lines: string[]) => say(stdout, [title, ...lines.map(indented)].join('\n'));
+  list(made.commit ? `Committed as ${made.commit.slice(0, 10)}:` : 'Would commit:', [made.message]);
+  list('Files', made.files);
+  if (made.left_out.length > 0) list('Left uncommitted, though the checks ran with them', made.left_out);
+  say(stdout, `gatechart show ${id} --pull-request gives text for a pull request.`, 'quiet');
 }
 
 export async function verify(run: string, options: ServerOptions): Promise<void> {

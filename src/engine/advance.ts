@@ -8,7 +8,7 @@ import { describeNetwork, type Network } from '../workspace/processes/network.ts
 import { amend } from './amendments.ts';
 import { type Answered, decide, resume } from './answers.ts';
 import { conversationOf, markSeen, openWithBrief, type Part } from './brief.ts';
-import { begin, endRun, phaseOf } from './chart.ts';
+import { activePhases, begin, endRun, phaseOf } from './chart.ts';
 import { type Completed, complete, type Widened, widen } from './completion.ts';
 import { holdToEvidence } from './ending.ts';
 import { accept, findingsOf } from './findings.ts';
@@ -34,7 +34,8 @@ import {
 export type Event =
   // Before the first edit.
   | { type: 'started' }
-  | { type: 'snapshotTaken'; base: string; changedEarly: string[] }
+  | { type: 'snapshotTaken'; base: string; changedEarly: string[]; git?: Run['git'] }
+  | GitMoved
   | { type: 'baselineWanted' }
   | { type: 'baselineTaken'; baseline: Evidence; lacks?: Network }
   | { type: 'baselineMissed' }
@@ -82,6 +83,16 @@ interface Called {
   /** The keys of the brief's parts that came with the reply. */
   told?: string[];
   question?: Omit<Question, 'id' | 'phase_id'>;
+}
+
+interface GitMoved {
+  type: 'gitMoved';
+  mark: string;
+  /** The run's starting point with what git did, and the files in which that differs from the last. */
+  base: string;
+  brought: string[];
+  moves: string[];
+  vanished: string[];
 }
 
 /** Files change before the run's document does, so after an undo, a cancel or a crash it is the ledger that knows. */
@@ -153,11 +164,14 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
 
     case 'snapshotTaken':
       if (run.base) return;
-      run.base = event.base;
+      Object.assign(run, { base: event.base, git: event.git });
       if (event.changedEarly.length > 0) {
         run.doubts.push(`${listedFiles(event.changedEarly)} changed before the run had recorded its starting point.`);
       }
       return;
+
+    case 'gitMoved':
+      return moveBase(setup, run, event);
 
     case 'baselineWanted':
       if (run.baseline === 'unneeded' || (run.baseline === 'missed' && run.epoch === 0)) run.baseline = 'pending';
@@ -341,6 +355,22 @@ function recordCall({ workflow }: Setup, run: Run, call: Called) {
     ask(run, { phase_id: phase, ...question });
   }
   return { event: 'call', phase, tool, ...(failed && { failed }), input };
+}
+
+function moveBase({ workflow }: Setup, run: Run, { mark, base, brought, moves, vanished }: GitMoved) {
+  if (run.git) run.git.mark = mark;
+  const news = [...vanished];
+  if (base !== run.base) {
+    Object.assign(run, { first_base: run.first_base ?? run.base, base, hints: undefined, epoch: run.epoch + 1 });
+    if (run.baseline !== 'unneeded') run.baseline = 'pending';
+    const moved = `git moved under the run (${moves.join('; ') || 'back again'}). What that did to ${listedFiles(brought)} is not the run's change, and the baseline is taken again.`;
+    note(run, moved);
+    news.unshift(moved);
+  }
+  if (news.length === 0) return undefined;
+  for (const { id } of activePhases(workflow, run).filter(({ kind }) => kind === 'agent'))
+    tell(run, id, news.join(' '));
+  return { event: 'git', moves };
 }
 
 function addHint({ workflow }: Setup, run: Run, tree: string, hint: string | undefined): void {

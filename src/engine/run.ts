@@ -155,8 +155,10 @@ export const Run = z.object({
       tests: z.object({ files: z.int(), lines: z.int() }).optional(),
     })
     .optional(),
-  /** Where the user's git stood at the start, and when the run last looked. `base` follows it from `first_base`. */
-  git: GitPosition.extend({ first_base: z.string(), seen: z.string() }).optional(),
+  /** Where the user's git stood at the start, with its mark as last seen. */
+  git: GitPosition.optional(),
+  /** `base` as it was before git moved it. */
+  first_base: z.string().optional(),
   /** The commit that holds the change. */
   commit: z.string().optional(),
   touched_files: z.array(z.string()),

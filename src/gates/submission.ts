@@ -1,4 +1,4 @@
-import { openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
+import { emptyTree, openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
 import type { CheckResult } from './evidence.ts';
 import { type Experiments, withExperiments } from './experiments.ts';
 import type { Round } from './round.ts';
@@ -17,7 +17,6 @@ export interface Laboratory extends GateSetup, Experiments {
   unversioned: Unversioned;
 }
 
-const emptyTree = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 const reversed = { added: 'deleted', modified: 'modified', deleted: 'added' } as const;
 
 export async function inLaboratory<T>(

@@ -121,6 +121,7 @@ export async function runChecks(open: OpenRun, signal: AbortSignal): Promise<Too
     }
     if (!isWriting) return { text: 'The checks could not be run before the change.', failed: true };
   }
+  if (run.first_base) await until(open, ({ baseline }) => baseline !== 'pending', signal);
   const evidence = await withGate(open, (gate) => gate.check({ epoch: run.epoch }, signal), signal);
   return { text: describeEvidence(run, evidence), failed: evidence.verdict === 'failed' };
 }

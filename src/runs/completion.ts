@@ -9,6 +9,7 @@ import { clip } from '../wording.ts';
 import { roleOf } from '../workspace/files/classify.ts';
 import type { Change, Rename } from '../workspace/history/snapshots.ts';
 import { fromEarlierRuns } from './findings.ts';
+import { followGit } from './git-moves.ts';
 import { runHooks } from './hooks.ts';
 import { objectionTo } from './objections.ts';
 import { commit, type OpenRun, preview, withGate } from './open.ts';
@@ -21,6 +22,7 @@ export async function completePhase(
   output: Output,
   signal: AbortSignal,
 ): Promise<string | undefined> {
+  await followGit(open, signal);
   const objection = phase.kind === 'confirm' ? undefined : await objectionTo(open, phase, output, signal);
   // An agent can put things right. A gate cannot, so what is held against it goes to the chart.
   if (objection && phase.kind === 'agent') return objection;
@@ -81,7 +83,7 @@ export async function lookAtFiles(open: OpenRun): Promise<Observation | undefine
   if (!base) return undefined;
   const tree = await open.snapshots.take();
   const previous = run.tree ?? base;
-  if (tree === previous && run.change) return { tree, change: run.change, moved: [] };
+  if (tree === previous && run.change && !run.first_base) return { tree, change: run.change, moved: [] };
   const since = (from: string) => (from === tree ? [] : open.snapshots.changes(from, tree));
   const changes = await since(base);
   const renames = changes.length > 1 ? await open.snapshots.renames(base, tree) : [];

@@ -14,6 +14,7 @@ import { makeMove } from '../workspace/history/move.ts';
 import { newInstructions } from './brief-sections.ts';
 import { runAgentCommand, runChecks } from './commands.ts';
 import { completePhase, observe } from './completion.ts';
+import { followGit } from './git-moves.ts';
 import { afterTool, beforeTool } from './hooks.ts';
 import { commit, inTurn, type OpenRun } from './open.ts';
 import { inspectForAgent } from './resources.ts';
@@ -47,6 +48,7 @@ export async function dispatch(open: OpenRun, call: Call): Promise<CallResult> {
   async function work(): Promise<CallResult> {
     const phase = permitted();
     checkStatus(phase, call, status);
+    if (tool.effect !== 'read') await followGit(open, signal);
     const result = await execute(open, phase, tool, input, signal);
     if (tool.handsIn) return handIn(open, phase, status, redactAll(result.output), signal);
 

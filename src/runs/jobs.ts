@@ -10,10 +10,12 @@ import { redact } from '../redact.ts';
 import { messageOf, Refusal, unlessRefused } from '../refusal.ts';
 import { readMemory } from '../store/memory.ts';
 import { listedFiles } from '../wording.ts';
+import { gitPosition } from '../workspace/history/git-moves.ts';
 import { beyond, noNetwork, together } from '../workspace/processes/network.ts';
 import { runPhaseAgent } from './api-agent.ts';
 import { sectionsFromDisk } from './brief-sections.ts';
 import { completePhase, lookAtFiles } from './completion.ts';
+import { followGit } from './git-moves.ts';
 import type { Host } from './host.ts';
 import { commit, gateOf, inTurn, type OpenRun, until, withGate } from './open.ts';
 
@@ -63,9 +65,10 @@ async function doJob(open: OpenRun, key: string, { type, phase = '' }: Job, sign
 
 /** Records the files as the run found them. The first reply does not wait for this, so it checks that none had changed. */
 async function takeSnapshot(open: OpenRun): Promise<void> {
+  const git = open.read().read_only ? undefined : await gitPosition(open.place.root);
   const base = await open.snapshots.take();
   const changedEarly = await open.snapshots.modifiedSince(Date.parse(open.read().started_at));
-  await commit(open, { type: 'snapshotTaken', base, changedEarly });
+  await commit(open, { type: 'snapshotTaken', base, changedEarly, git });
 }
 
 /** Only here is a need for the network believed, since no agent has touched the code yet. */
@@ -80,6 +83,8 @@ async function takeBaseline(open: OpenRun, signal: AbortSignal): Promise<void> {
 async function preparePhase(open: OpenRun, phase: Phase, signal: AbortSignal): Promise<void> {
   const { visit } = stateOf(open.read(), phase.id);
   if (phase.writes || phase.kind === 'gate') {
+    await followGit(open, signal);
+    startJobs(open);
     await awaitBaseline(open, signal);
     while (open.read().lacks) {
       await until(open, (run) => !run.question, signal);

@@ -3,7 +3,7 @@ import { advance, type Event, type Happening } from '../engine/advance.ts';
 import { dropDeadJobs } from '../engine/jobs.ts';
 import { kindOf } from '../engine/outputs.ts';
 import type { Run, Setup } from '../engine/run.ts';
-import type { Gate } from '../gates/gate.ts';
+import type { Gate, GateSetup } from '../gates/gate.ts';
 import { Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
 import { readMemory } from '../store/memory.ts';
@@ -125,10 +125,12 @@ export async function leftTree({ read, snapshots }: OpenRun): Promise<string | u
 }
 
 /** The gate for the run as it stands now. */
-export async function gateOf({ host, place, folder, setup, read }: OpenRun): Promise<Gate> {
-  const { openGate } = await import('../gates/gate.ts');
+export const gateOf = async (open: OpenRun): Promise<Gate> =>
+  (await import('../gates/gate.ts')).openGate(gateSetupOf(open));
+
+export function gateSetupOf({ host, place, folder, setup, read }: OpenRun): GateSetup {
   const [run, { unshown, known }] = [read(), readMemory(place)];
-  return openGate({
+  return {
     place,
     runDir: folder,
     checks: setup.checks,
@@ -136,12 +138,12 @@ export async function gateOf({ host, place, folder, setup, read }: OpenRun): Pro
     sandbox: host.settings.sandbox,
     network: networkOf(host, place),
     base: run.base ?? '',
-    judging: run.judging,
+    judging: run.judging || run.first_base !== undefined,
     kind: kindOf(run),
     task: run.task,
     unshown,
     known,
-  });
+  };
 }
 
 /** Gives the gate to one caller at a time. Never take the turn from inside. */

@@ -3,7 +3,7 @@ import { findingsOf } from '../engine/findings.ts';
 import type { Run } from '../engine/run.ts';
 import { type RunView, whatWasShown } from '../engine/view.ts';
 import type { JournalEntry } from '../store/runs.ts';
-import { bullets, inWords, listedFiles, testCounts } from '../wording.ts';
+import { bullets, excerpt, inWords, listedFiles, testCounts } from '../wording.ts';
 
 /** Users' and agents' text stays text: on one line, with nothing that Markdown or HTML would act on. */
 const plain = (text: string) => text.replace(/\s*\n\s*/g, ' ').replace(/[\\`*_[\]<>|#&~$@!]/g, '\\$&');
@@ -83,4 +83,18 @@ export function markdownReport(run: Run, view: RunView, changedSince: string[], 
       ...(evidence ? [`Checked tree ${evidence.tree} at ${evidence.at}.`] : []),
     ].join(' '),
   ].join('\n\n');
+}
+
+/** For each run of a chain, a line that a reviewer needs first, and then the whole report. */
+export function pullRequestText(runs: { run: Run; view: RunView; report: string }[]): string {
+  const lines = runs.map(({ run, view }) => {
+    const summary = view.summary === view.diffstat ? undefined : view.summary;
+    const findings = (view.findings ?? []).map(
+      ({ accepted, message }) => `${accepted ? 'Accepted' : 'Open'}: ${message}`,
+    );
+    const said = [summary, view.evidence?.shown, ...findings].flatMap((line) => (line ? `\n  - ${plain(line)}` : []));
+    return `- ${plain(excerpt(run.task, 500))} (**${inWords(view.status)}**)${said.join('')}`;
+  });
+  const reports = runs.map(({ run, report }) => `<details><summary>Run ${run.id}</summary>\n\n${report}\n\n</details>`);
+  return [lines.join('\n'), ...reports].join('\n\n');
 }

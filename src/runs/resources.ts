@@ -10,9 +10,10 @@ import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
 import { readMemory } from '../store/memory.ts';
 import { namesIn } from '../workspace/files/lookup.ts';
+import { chainOf } from './commit.ts';
 import { catalogOf } from './host.ts';
 import type { OpenRun } from './open.ts';
-import { markdownReport } from './report.ts';
+import { markdownReport, pullRequestText } from './report.ts';
 
 /** The evidence, and whether it still speaks for the files as they are now. */
 export async function evidenceOf(open: OpenRun) {
@@ -77,6 +78,22 @@ function logOf({ folder, id }: OpenRun, name: string): Content {
   return { mimeType: 'text/plain', text: stripVTControlCharacters(readFileSync(join(logs, name), 'utf8')) };
 }
 
+function reportOf(open: OpenRun, changedSince: string[]): string {
+  const run = open.read();
+  return markdownReport(run, viewOf(open.setup.workflow, run), changedSince, open.host.store.journal(open.id));
+}
+
+/** What a run and those that it follows did, committed or not, with each one's report folded below that. */
+export async function pullRequestOf(open: OpenRun): Promise<string> {
+  const { changed_since } = await evidenceOf(open);
+  const parts = chainOf(open).map((each) => ({
+    run: each.read(),
+    view: viewOf(each.setup.workflow, each.read()),
+    report: reportOf(each, each === open ? changed_since : []),
+  }));
+  return pullRequestText(parts.filter(({ run }) => !run.read_only));
+}
+
 export async function readRunResource(open: OpenRun, [part, ...rest]: string[]): Promise<Content | undefined> {
   if (part === 'logs') return logOf(open, rest.join('/'));
   if (rest.length > 0) return undefined;
@@ -91,13 +108,10 @@ export async function readRunResource(open: OpenRun, [part, ...rest]: string[]):
       return { mimeType: 'text/x-diff', text: await diffOf(open) };
     case 'evidence':
       return json(await evidenceOf(open));
-    case 'report': {
-      const run = open.read();
-      const { changed_since } = await evidenceOf(open);
-      return markdown(
-        markdownReport(run, viewOf(open.setup.workflow, run), changed_since, open.host.store.journal(open.id)),
-      );
-    }
+    case 'report':
+      return markdown(reportOf(open, (await evidenceOf(open)).changed_since));
+    case 'pull-request':
+      return markdown(await pullRequestOf(open));
     default:
       return undefined;
   }

@@ -1,6 +1,7 @@
 import { Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
 import { redoRun, type UndoResult, undoRun } from '../workspace/history/undo.ts';
+import { followGit } from './git-moves.ts';
 import { borrowTree } from './holds.ts';
 import { startJobs } from './jobs.ts';
 import { commit, inTurn, ledgerEvent, leftTree, type OpenRun } from './open.ts';
@@ -43,7 +44,11 @@ export async function undo(open: OpenRun, { all, also, dry_run, redo, expected }
     const { base, read_only, undone } = open.read();
     if (redo && !undone) throw new Refusal(`Run ${open.id} has not been undone, so there is nothing to redo.`);
     if (redo) return redoRun(place, folder, { dryRun });
-    return base && !read_only ? undoRun(place, folder, { base, all, also, dryRun }) : { restored: [], others: [] };
+    if (!base || read_only) return { restored: [], others: [] };
+    const handedIn = await stillAsHandedIn(open);
+    const result = await undoRun(place, folder, { base, all, also, dryRun });
+    const offered = result.others.filter((path) => handedIn.has(path));
+    return { ...result, ...(offered.length > 0 && { offered }) };
   };
 
   const assertExpected = ({ restored }: UndoResult) => {
@@ -51,6 +56,7 @@ export async function undo(open: OpenRun, { all, also, dry_run, redo, expected }
       throw new Refusal('The files to restore have changed since they were listed, so none was touched.');
   };
 
+  await followGit(open, new AbortController().signal);
   // A conflict must leave every run as it was, so it is looked for before any is stopped.
   const planned = await whileNotWriting(open, () => revert(true));
   if (dry_run || (redo && !planned)) return planned ?? busy(open);
@@ -73,6 +79,13 @@ export async function undo(open: OpenRun, { all, also, dry_run, redo, expected }
   };
   const writesNothing = open.read().read_only || planned?.restored.length === 0;
   return writesNothing ? stopAndRevert() : borrowTree(open, stopAndRevert);
+}
+
+async function stillAsHandedIn({ read, snapshots }: OpenRun): Promise<Set<string>> {
+  const { tree, change } = read();
+  const since = tree ? await snapshots.changes(tree, await snapshots.take()) : [];
+  const edited = new Set(since.map(({ path }) => path));
+  return new Set(change?.files.filter((path) => !edited.has(path)));
 }
 
 /** Undefined if the run is in the middle of a command that does not end soon. */

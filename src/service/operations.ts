@@ -4,10 +4,12 @@ import { memoized } from '../collections.ts';
 import { callDeadline } from '../deadline.ts';
 import { parseArguments } from '../engine/arguments.ts';
 import { Output } from '../engine/run.ts';
+import { runUri } from '../engine/uris.ts';
 import { viewOf } from '../engine/view.ts';
 import { limits, tooLarge } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
 import { amendRun, resumeRun } from '../runs/answers.ts';
+import { commitRun } from '../runs/commit.ts';
 import { catalogOf, type Host, workflowsOf } from '../runs/host.ts';
 import { openRun } from '../runs/open.ts';
 import { recoverAbandoned } from '../runs/recovery.ts';
@@ -69,9 +71,9 @@ const OfRun = z.object({ run });
 const Answer = z.preprocess((value) => (['boolean', 'number'].includes(typeof value) ? String(value) : value), Text);
 
 /** What an undo did, or would do, under the names that clients and `--json` get. */
-export function undoReply({ restored, others, lost, left }: UndoResult, isDryRun = false) {
+export function undoReply({ restored, others, offered, lost, left }: UndoResult, isDryRun = false) {
   const files = isDryRun ? { would_restore: restored } : { restored };
-  return { ...files, changed_by_others: others, cannot_restore: lost, left_in_place: left };
+  return { ...files, changed_by_others: others, offered, cannot_restore: lost, left_in_place: left };
 }
 
 /** The operations that are neither a built-in workflow nor an agent tool. */
@@ -143,11 +145,25 @@ const fixed = [
     async perform(host, { run, ...options }) {
       const open = openRun(host, run);
       const data = undoReply(await undo(open, options), options.dry_run);
-      const offer = `Ask the user whether changed_by_others are theirs; undo {run: "${run}", also: [paths]} reverts those that are not.`;
+      const offer = data.offered
+        ? `Not undone yet: offered files were handed in as the run's change, but written with other tools, such as your own or the user's editor. To revert them too, call undo ${JSON.stringify({ run, also: data.offered })}; redo reverses that.`
+        : `Ask the user whether changed_by_others are theirs; undo {run: "${run}", also: [paths]} reverts those that are not.`;
       return {
         view: viewOf(open.setup.workflow, open.read()),
         data: data.changed_by_others.length > 0 ? { ...data, next: offer } : data,
       };
+    },
+  }),
+  operation({
+    name: 'commit',
+    description:
+      "If the user asks: commit an ended run's change, with the runs it follows and nothing else. `message`: what and why, in the repository's style. Never pushes.",
+    group: 'control',
+    input: z.strictObject({ run, message: Text.optional() }),
+    impact: 'changes',
+    async perform(host, { run, message }) {
+      const made = await commitRun(openRun(host, run), { message });
+      return { data: { ...made, pull_request: `${runUri(run)}/pull-request` } };
     },
   }),
   operation({

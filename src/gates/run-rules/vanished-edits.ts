@@ -6,7 +6,10 @@ import type { Remark } from '../evidence.ts';
 import type { GateSetup } from '../run-check.ts';
 
 /** Files that the run edited and that something else has put back, as they were at its start or in the last commit. */
-export async function vanishedEdits({ place: { root }, runDir }: GateSetup): Promise<Remark[]> {
+export async function vanishedEdits({
+  place: { root },
+  runDir,
+}: Pick<GateSetup, 'place' | 'runDir'>): Promise<Remark[]> {
   const read = diskReader(root);
   const gone: string[] = [];
   for (const [path, history] of readAccount(runDir).histories) {

@@ -77,7 +77,7 @@ const within = (entries: Map<string, string>, folder: string) =>
   );
 
 /** The way from the top of a repository down to a folder of it. */
-function wayTo(folder: string) {
+export function wayTo(folder: string) {
   const top = repositoryOf(folder)?.top ?? folder;
   return { top, prefix: top === folder ? '' : `${posixRelative(top, folder)}/` };
 }

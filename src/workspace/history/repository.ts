@@ -5,7 +5,7 @@ import { entryAt, textIn } from '../files/lookup.ts';
 /** The user's git repository around a folder: the top of its work tree, and its settings. */
 export function repositoryOf(
   folder: string,
-): { top: string; excludeFile: string; configFile: string; gitDir: string } | undefined {
+): { top: string; excludeFile: string; configFile: string; gitDir: string; sharedDir: string } | undefined {
   const dotGit = join(folder, '.git');
   // In a worktree or a submodule, `.git` is a file that points at the real folder.
   const gitDir = statSync(dotGit, { throwIfNoEntry: false })?.isFile()
@@ -13,7 +13,13 @@ export function repositoryOf(
     : dotGit;
   if (!existsSync(join(gitDir, 'HEAD'))) return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
   const shared = resolve(gitDir, textIn(join(gitDir, 'commondir')).trim());
-  return { top: folder, excludeFile: join(shared, 'info', 'exclude'), configFile: join(shared, 'config'), gitDir };
+  return {
+    top: folder,
+    excludeFile: join(shared, 'info', 'exclude'),
+    configFile: join(shared, 'config'),
+    gitDir,
+    sharedDir: shared,
+  };
 }
 
 /** Changes with each commit, checkout, pull, reset and stash in the user's repository. */

@@ -45,6 +45,8 @@ export interface Snapshots {
   modifiedSince(epochMs: number): Promise<string[]>;
 }
 
+/** git knows this tree without storing it. */
+export const emptyTree = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 const treeId = /^[0-9a-f]{40}$/;
 
 /** Trees never change, and a run keeps asking about its first and its latest. */

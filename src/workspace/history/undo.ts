@@ -18,6 +18,8 @@ export interface UndoResult {
   restored: string[];
   /** Changed since the run began by other hands, or perhaps by them, and left alone. */
   others: string[];
+  /** Those of `others` that were handed in as the run's change and are still so, as with a client's own edits. */
+  offered?: string[];
   /** Build output, dependencies and large data, of which there is no copy: those that went, and those that the run left. */
   lost?: string[];
   left?: string[];

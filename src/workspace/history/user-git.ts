@@ -6,7 +6,7 @@ import { runGit } from './git.ts';
 /** None of these runs a hook, which a run may have edited, or takes a lock that the user's own git could meet. */
 const settings = [
   '--no-optional-locks',
-  '--literal-pathspecs',
+
   '-c',
   'core.fsmonitor=false',
   '-c',

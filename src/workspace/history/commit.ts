@@ -1,0 +1,152 @@
+import { constants, existsSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { messageOf, Refusal } from '../../refusal.ts';
+import { listedFiles } from '../../wording.ts';
+import { isAccessible } from '../files/lookup.ts';
+import { temporaryIn } from '../files/owners.ts';
+import type { Place } from '../files/projects.ts';
+import { capture, privateGit } from './capture.ts';
+import { assertNoMerge, treeOfCommit, wayTo } from './commit-tree.ts';
+import { readBlobs } from './git.ts';
+import { governingRepository } from './ignore-rules.ts';
+import { mergeText, mergeTrees } from './merge.ts';
+import { snapshotFolder } from './scope.ts';
+import { compare } from './snapshots.ts';
+import { askGit, headCommit, userGit, userGitList } from './user-git.ts';
+
+// Commits changes between snapshots to the user's repository, and nothing else that is in their files or their index.
+
+/** A commit that is worked out, and not yet made. */
+export interface Draft {
+  parent: string;
+  /** The snapshot of the files as they were then. */
+  now: string;
+  files: Awaited<ReturnType<typeof compare>>;
+  /** Files with uncommitted changes that are not part of it. */
+  leftOut: string[];
+}
+
+/** Makes these changes, in turn, to HEAD's files. */
+export async function draftCommit(
+  place: Place,
+  runDir: string,
+  changes: { from: string; to: string }[],
+): Promise<Draft> {
+  const { root } = place;
+  const repository = await governingRepository(root);
+  if (!repository) throw new Refusal(`${root} is not in a git repository, so there is nothing to commit to.`);
+  await assertNoMerge(root);
+  const parent = await headCommit(root);
+  if (!parent) throw new Refusal('This branch has no commit yet. Make the first one by hand.');
+
+  const at = privateGit(place);
+  const [{ tree: now }, head] = await Promise.all([capture(place, runDir), treeOfCommit(place, runDir, parent)]);
+  const uncommitted = new Set((await compare(at, head, now)).map(({ path }) => path));
+  const ignored = new Set(await ignoredAmong(root, [...uncommitted]));
+  let onto = head;
+  for (const change of changes) {
+    const merged = await mergeTrees(
+      place,
+      runDir,
+      { ...change, onto },
+      (path) => uncommitted.has(path) && !ignored.has(path),
+    );
+    if (merged.conflicts.length > 0) {
+      throw new Refusal(
+        `Nothing was committed: in ${listedFiles(merged.conflicts)}, the change builds on lines that were uncommitted before it, and cannot be taken apart from them. Commit by hand, with git add -p. If an earlier run wrote those lines, commit that one first.`,
+      );
+    }
+    onto = merged.tree;
+  }
+  const leftOut = (await compare(at, onto, now)).map(({ path }) => path);
+  return { parent, now, files: await compare(at, head, onto), leftOut };
+}
+
+/** check-ignore fails when it finds none. */
+const ignoredAmong = (root: string, paths: string[]) =>
+  userGitList(root, ['check-ignore', '-z', '--stdin'], paths).catch(() => []);
+
+/** Stores the draft's files in the user's repository, through their filters, and returns its tree there. */
+export async function writeTree(place: Place, runDir: string, { parent, files, leftOut }: Draft): Promise<string> {
+  const { top, prefix } = wayTo(place.root);
+  const index = temporaryIn(snapshotFolder(runDir));
+  const shared = new Set(leftOut);
+  const entries: string[] = [];
+  for (const { path, after } of files.filter(({ path }) => shared.has(path))) {
+    const [input] = after ? await readBlobs(privateGit(place), [after.id]) : [];
+    const id = input && (await userGit(top, ['hash-object', '-w', '--stdin', `--path=${prefix}${path}`], { input }));
+    entries.push(`${after?.gitMode ?? 0} ${String(id ?? '0'.repeat(parent.length)).trim()}\t${prefix}${path}`);
+  }
+  const whole = files.flatMap(({ path }) => (shared.has(path) ? [] : prefix + path));
+  try {
+    await userGit(top, ['read-tree', parent], { index });
+    await userGitList(top, ['update-index', '-z', '--add', '--remove', '--replace', '--stdin'], whole, index);
+    await userGitList(top, ['update-index', '-z', '--index-info'], entries, index);
+    return String(await userGit(top, ['write-tree'], { index })).trim();
+  } finally {
+    rmSync(index, { force: true });
+  }
+}
+
+/** The repository's folder of hooks, if a commit would run any of them. */
+export async function hooksFolder(root: string): Promise<string | undefined> {
+  const folder = resolve(root, (await askGit(root, 'rev-parse', '--git-path', 'hooks')) ?? '.git/hooks');
+  const hooks = ['pre-commit', 'prepare-commit-msg', 'commit-msg', 'post-commit'];
+  return hooks.some((hook) => isAccessible(join(folder, hook), constants.X_OK)) ? folder : undefined;
+}
+
+/** By changed path. */
+async function rawDiff(top: string, args: string[]) {
+  const fields = await userGitList(top, args.toSpliced(1, 0, '-r', '-z', '--raw', '--no-renames'));
+  const pairs = fields.flatMap((path, index) => {
+    const [, mode = '', oldId = '', id = ''] = fields[index - 1]?.slice(1).split(' ') ?? [];
+    return index % 2 === 1 ? [[path, { oldId, mode, id }] as const] : [];
+  });
+  return new Map(pairs);
+}
+
+/** The index entries to go with the commit: its own files, with whatever else the user had staged in them. */
+async function indexAfter(top: string, parent: string, tree: string): Promise<string[]> {
+  const staged = await rawDiff(top, ['diff-index', '--cached', parent]);
+  const blob = (id: string) => userGit(top, ['cat-file', 'blob', id]).catch(() => Buffer.alloc(0));
+  const entries: string[] = [];
+  for (const [path, { oldId, mode, id }] of await rawDiff(top, ['diff-tree', parent, tree])) {
+    const theirs = staged.get(path)?.id ?? id;
+    let merged = id;
+    if (theirs !== id) {
+      const { isClean, content } = await mergeText({
+        from: await blob(oldId),
+        to: await blob(id),
+        onto: await blob(theirs),
+      });
+      if (!isClean)
+        throw new Refusal(
+          `Nothing was committed: you have staged another version of ${path}. Unstage it, or commit it first.`,
+        );
+      merged = String(await userGit(top, ['hash-object', '-w', '--stdin'], { input: content })).trim();
+    }
+    entries.push(`${mode} ${merged}\t${path}`);
+  }
+  return entries;
+}
+
+/** Makes the commit, with the user's identity and signature, and moves their branch to it unless that has moved. */
+export async function makeCommit(root: string, parent: string, tree: string, message: string): Promise<string> {
+  const { top } = wayTo(root);
+  const entries = await indexAfter(top, parent, tree);
+  const lock = resolve(top, `${await askGit(top, 'rev-parse', '--git-path', 'index')}.lock`);
+  if (existsSync(lock))
+    throw new Refusal(`Nothing was committed: another git command holds ${lock}. Call again when it is done.`);
+  const sign = (await askGit(top, 'config', '--bool', 'commit.gpgSign')) === 'true' ? ['-S'] : [];
+  let commit: string;
+  try {
+    commit = String(
+      await userGit(top, ['commit-tree', ...sign, '-p', parent, tree], { input: `${message.trim()}\n` }),
+    ).trim();
+    await userGit(top, ['update-ref', '-m', `commit: ${message.split('\n')[0]}`, 'HEAD', commit, parent]);
+  } catch (error) {
+    throw new Refusal(`Nothing was committed. ${messageOf(error)}`);
+  }
+  await userGitList(top, ['update-index', '-z', '--index-info'], entries);
+  return commit;
+}
