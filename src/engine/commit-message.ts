@@ -53,7 +53,7 @@ export function commitMessage(work: Work[], sources: string[], subjects: string[
   const whole = sentences.find(({ length }) => length <= room);
   const words = whole ?? `${sentences[0]?.slice(0, room).replace(/[\s,;:]+\S*$/, '')}…`;
   // A name from the code, such as `parseURL` or `JSON`, keeps its case.
-  const cased = words.replace(/^\p{L}(?=\p{Ll}*[\s,])/u, (letter) =>
+  const cased = words.replace(/^\p{L}(?=\p{Ll}*([\s,]|$))/u, (letter) =>
     isUsual(/^\p{Ll}/u, plain) ? letter.toLowerCase() : letter.toUpperCase(),
   );
   const paragraphs = work.flatMap((each) => [each.task, each.summary ?? [], each.shown ?? []].flat());

@@ -22,6 +22,7 @@ echo "$OBJECTS" >"$REHEARSAL/git/objects/info/alternates"
 export GIT_DIR="$REHEARSAL/git"
 git config core.bare false
 git config core.worktree "\${TOP:-$PWD}"
+ls "$HOOKS" >/dev/null
 git config core.hooksPath "$HOOKS"
 git config user.name "$NAME"
 git config user.email "$EMAIL"

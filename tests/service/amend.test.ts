@@ -34,7 +34,7 @@ test('an agent that is not shown the task is told of an amendment, even after th
     instruction: 'Raise it',
     editable_files: ['src'],
   });
-  await run.submit('create-plan', { steps: ['Raise it'] });
+  await run.submit('create-plan', { steps: ['Raise it'], files: ['src/price.sh'] });
   await run.call('apply-changes', 'write_file', {
     path: 'test/tax.test.sh',
     content: '. src/price.sh\n[ $(tax) = 2 ]\n',

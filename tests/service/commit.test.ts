@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { committed } from '../support/git.ts';
-import { needs, needsSandbox } from '../support/programs.ts';
+import { needs } from '../support/programs.ts';
 import { connect, contentOf } from '../support/server.ts';
 import { runCli } from '../support/terminal.ts';
 import { acceptingAll, answering, fixTax, inRepository, newPrice, pricing, withForms } from './situations.ts';
@@ -66,7 +66,7 @@ test('a chain is one commit and one pull request, once its findings are accepted
   );
 });
 
-needsSandbox('hooks run confined on what is committed, and one that fails or rewrites changes nothing', async () => {
+needs('bwrap')('hooks run confined on what is committed, and one that fails or rewrites changes nothing', async () => {
   const { project, git, begin, server } = await inRepository({ '.gitignore': '.hooks\n' }, { args: [] });
   git('config', 'core.hooksPath', '.hooks');
   const run = await begin();

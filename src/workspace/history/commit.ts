@@ -10,6 +10,7 @@ import { assertNoMerge, treeOfCommit, wayTo } from './commit-tree.ts';
 import { readBlobs } from './git.ts';
 import { governingRepository } from './ignore-rules.ts';
 import { mergeText, mergeTrees } from './merge.ts';
+import { repositoryOf } from './repository.ts';
 import { snapshotFolder } from './scope.ts';
 import { compare } from './snapshots.ts';
 import { askGit, headCommit, userGit, userGitList } from './user-git.ts';
@@ -90,7 +91,10 @@ export async function writeTree(place: Place, runDir: string, { parent, files, l
 
 /** The repository's folder of hooks, if a commit would run any of them. */
 export async function hooksFolder(root: string): Promise<string | undefined> {
-  const folder = resolve(root, (await askGit(root, 'rev-parse', '--git-path', 'hooks')) ?? '.git/hooks');
+  const { top = root, sharedDir = '' } = repositoryOf(root) ?? {};
+  // The last value is the one with which `userGit` turns hooks off.
+  const configured = (await askGit(root, 'config', '--path', '--get-all', 'core.hooksPath'))?.split('\n').at(-2);
+  const folder = resolve(top, configured ?? join(sharedDir, 'hooks'));
   const hooks = ['pre-commit', 'prepare-commit-msg', 'commit-msg', 'post-commit'];
   return hooks.some((hook) => isAccessible(join(folder, hook), constants.X_OK)) ? folder : undefined;
 }
