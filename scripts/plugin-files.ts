@@ -16,8 +16,10 @@ const markdown = (head: object, ...paragraphs: string[]) =>
   `---\n${stringify(head, { lineWidth: 0 })}---\n${paragraphs.filter(Boolean).join('\n\n')}\n`;
 
 /** Explorers and reviewers. Whoever edits, or may ask the user, stays in the conversation. */
-function delegatedPhases({ phases }: Workflow) {
-  return phases.filter(({ kind, writes, tools }) => kind === 'agent' && !writes && !tools.includes('ask_user'));
+function delegatedPhases({ phases, agents }: Workflow) {
+  const onlyReads = (agent = '') =>
+    agents[agent]?.tools.every((each) => !/^(edit_file|write_file|ask_user)$/.test(each));
+  return phases.filter(({ kind, agent }) => kind === 'agent' && onlyReads(agent));
 }
 
 function command(workflow: Workflow): string {

@@ -1,5 +1,7 @@
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { folderWith } from '../support/folders.ts';
+import { committedShop } from '../support/repository.ts';
 import { startScriptedApi } from '../support/scripted-api.ts';
 import { cli, rightFix, shop, wrongFix } from '../support/server.ts';
 import { runProgram } from './programs.ts';
@@ -68,4 +70,44 @@ test('a slash command gives the model a task of several words whole', async () =
   await runProgram('claude', ['-p', command, '--mcp-config', '.mcp.json', '--model', 'claude-sonnet-5-6'], at);
   const { said } = api.requests.findLast((request) => request.said.includes('orchestrate tool'));
   expect(said).toMatch(/Cents go missing when a bill is split[\s\S]*all that I typed after the command/);
+});
+
+test("the stop hook sends back a bad change made with Claude Code's own tools, and lets a good one through", async () => {
+  const { cwd, home } = committedShop();
+  const file_path = join(cwd, rightFix.path);
+  const editing = (old_string, new_string) => ({
+    calls: [{ name: 'Edit', input: { file_path, old_string, new_string } }],
+  });
+  const replies = [
+    { calls: [{ name: 'Read', input: { file_path } }] },
+    editing(wrongFix.old_text, wrongFix.new_text),
+    { text: 'Fixed.' },
+    editing(wrongFix.new_text, rightFix.new_text),
+    { text: 'Fixed properly.' },
+  ];
+  const heard = [];
+  const api = await startScriptedApi(({ tools, said }) =>
+    tools.includes('Edit') ? replies[heard.push(said) - 1] : { text: 'Bill' },
+  );
+  onTestFinished(api.close);
+  const at = { cwd, env: { GATECHART_HOME: home, ANTHROPIC_API_KEY: api.key, ANTHROPIC_BASE_URL: api.url } };
+  await runProgram(cli, ['install', 'claude-code', '--hook'], at);
+  const options = [
+    '--permission-mode',
+    'acceptEdits',
+    '--model',
+    'claude-sonnet-5-6',
+    '--output-format',
+    'stream-json',
+    '--verbose',
+  ];
+  const shown = await runProgram('claude', ['-p', 'Cents go missing', ...options], at);
+
+  expect(heard).toHaveLength(replies.length);
+  expect(heard[3]).toMatch(/gatechart ran the checks[\s\S]*\[new\] nobody pays over a cent more/);
+  expect(shown).toContain('gatechart: verified. The fix is shown by');
+  expect(JSON.parse(await runProgram(cli, ['runs', '--json'], at))).toMatchObject([
+    { status: 'verified', task: 'Cents go missing' },
+    { status: 'failed' },
+  ]);
 });

@@ -18,11 +18,14 @@ export const node24 = `${bin}/node`;
 export const importProgram = (name) =>
   import(pathToFileURL(createRequire(new URL('programs/', import.meta.url)).resolve(name)).href);
 
-/** Runs a program on Node 24 with an empty home folder, and gives its output. Fails the test unless it exits 0. */
+/** Node 24 and an empty home folder, and nothing else of this machine's but its PATH. */
+export const programEnvironment = (env = {}) => ({ PATH: `${bin}:${process.env.PATH}`, HOME: folderWith(), ...env });
+
+/** Runs a program in that environment, and gives its output. Fails the test unless it exits 0. */
 export async function runProgram(name, args, { cwd = folderWith(), env = {} } = {}) {
   const running = promisify(execFile)(name, args, {
     cwd,
-    env: { PATH: `${bin}:${process.env.PATH}`, HOME: folderWith(), ...env },
+    env: programEnvironment(env),
     timeout: 200_000,
   });
   running.child.stdin.end();
