@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { realpathSync, rmSync } from 'node:fs';
+import { realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, vi } from 'vitest';
 import { findProgram } from '../../src/workspace/processes/environment.ts';
@@ -193,11 +193,12 @@ needs('cargo', 'cargo-nextest')('cargo nextest', async () => {
 const nodeSuite =
   "const test = require('node:test');\ntest('adds', () => {});\ntest('subtracts', () => require('assert').equal(41, 42));";
 
+const member = (name: string, suite: string) => ({
+  [`packages/${name}/package.json`]: manifest({ test: 'node --test' }, { name }),
+  [`packages/${name}/a.test.js`]: suite,
+});
+
 needs('turbo')('Turborepo, whose cache is never believed', async () => {
-  const member = (name: string, suite: string) => ({
-    [`packages/${name}/package.json`]: manifest({ test: 'node --test' }, { name }),
-    [`packages/${name}/a.test.js`]: suite,
-  });
   const root = folderWith({
     'package.json': manifest(
       { test: 'turbo run test --continue' },
@@ -211,6 +212,18 @@ needs('turbo')('Turborepo, whose cache is never believed', async () => {
   expect(await inSandbox(root)).toMatchObject({ command: 'npm test', passed: 2, failed: 1 });
   rmSync(join(root, 'value.js'));
   expect(await inSandbox(root)).toMatchObject({ passed: 1, failed: 2 });
+});
+
+needs('nx')('Nx, with the tests of the projects that pass', async () => {
+  const root = folderWith({
+    'package.json': manifest({ test: 'nx affected -t test' }, { workspaces: ['packages/*'] }),
+    'nx.json': '{}',
+    ...member('a', nodeSuite),
+    ...member('b', "require('node:test')('reads', () => {});"),
+  });
+  const modules = realpathSync(await findProgram('nx')).replace(/(?<=node_modules).*/, '');
+  symlinkSync(modules, join(root, 'node_modules'));
+  expect(await inSandbox(root)).toMatchObject({ passed: 2, failed: 1 });
 });
 
 needs('yarn', 'yarn-berry')("Yarn Berry with Plug'n'Play", async () => {

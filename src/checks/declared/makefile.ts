@@ -8,7 +8,7 @@ export interface Makefile {
 /** A file of make's shape: `name: needs`, then the recipe's lines, which a justfile may indent with spaces. */
 export function parseMakefile(text: string, indent = /^\t/): Makefile {
   const file: Makefile = { rules: [], variables: [], directives: [] };
-  for (const line of text.replace(/\\\r?\n\s*/g, ' ').split(/\r?\n/)) {
+  for (const line of text.replace(/[ \t]?\\\r?\n\s*/g, ' ').split(/\r?\n/)) {
     if (/^\s*(#|$)/.test(line)) continue;
     const code = line.replace(/\s#.*/, '').trim();
     const [, exported, name, sign, value = ''] = /^(export +)?([\w.-]+)\s*([:?+!]*)=\s*(.*)/.exec(code) ?? [];

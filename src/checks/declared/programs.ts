@@ -93,7 +93,8 @@ const inert =
 /** Whether a command that is left out for this reason may make something that later ones need. */
 export function mayPrepare(command: string, reason: string): boolean {
   // A developer has the dependencies too, but not the files and browsers that CI fetches.
-  if (reason === installs) return /\b(wget|curl|git clone|playwright)\b(?!.*\| *(sudo )?(ba)?sh)|\.tgz\b/.test(command);
+  if (reason === installs)
+    return /\b(wget|curl|git clone|playwright)\b(?!.*\| *(sudo )?((ba)?sh|gpg))|\.tgz\b/.test(command);
   return (
     !inert.test(command) && !/documentation|network|benchmark|publishes|pre-commit|condition|may fail/.test(reason)
   );

@@ -274,5 +274,7 @@ export const offlineEnvironment = (folder: Folder) => ({
   // A result replayed from a task runner's cache shows nothing about these files.
   TURBO_FORCE: 'true',
   NX_SKIP_NX_CACHE: 'true',
+  // Otherwise Nx hides the output of the tasks that pass.
+  NX_DEFAULT_OUTPUT_STYLE: 'static',
   NX_DAEMON: 'false',
 });
