@@ -203,7 +203,8 @@ describe('a declared check is called a guess', () => {
   });
 
   test('if tox would run it in an environment of its own', async () => {
-    const ini = '[tox]\nenvlist = books,py\n[testenv]\ncommands = pytest a\n[testenv:books]\ncommands = pytest b';
+    const ini =
+      '[tox]\nenvlist = py312-books,py\n[testenv]\ncommands = pytest a\n[testenv:py312-books]\ncommands = pytest b';
     expect((await survey({ 'tox.ini': ini })).doubts).toEqual({
       test: 'it may need what tox.ini sets up for it',
     });
@@ -455,6 +456,48 @@ test('an included Makefile that is in the project is read', async () => {
     [ci]: workflow({ a: job('make test') }),
   };
   expect(await survey(files)).toMatchObject({ checks: [], reasons: { 'make test': 'publishes or deploys' } });
+});
+
+test('a command that is run is still named where CI gives it a server or another system', async () => {
+  const jobs = {
+    a: job('npx jest'),
+    b: { ...job('npx jest'), services: { db: {} } },
+    c: { ...job('npx jest'), 'runs-on': 'macos-15' },
+  };
+  const { checks, leftOut } = await survey({ [ci]: workflow(jobs) });
+  expect(checks).toHaveLength(1);
+  expect(leftOut.map(({ reason }) => reason)).toEqual(['needs a server that CI starts', 'runs on macOS']);
+});
+
+test('what prepares for a suite that is left out is not taken for the suite', async () => {
+  const Makefile = 'patch:\n\t./instrument\ntest-root: patch\n\tsudo ./suite';
+  const found = await survey({ Makefile, [ci]: workflow({ a: job('make test-root') }) });
+  expect(found).toMatchObject({ checks: [], reasons: { 'make test-root': 'needs root' } });
+});
+
+test("each workspace's build is run, as the tests may need them all", async () => {
+  const builds = ['npm run build --workspace=a', 'npm run build --workspace=b'];
+  const found = await survey({ 'package.json': manifest({}), [ci]: workflow({ a: job(...builds) }) });
+  expect(Object.values(found.commands)).toEqual(builds);
+});
+
+test("a script is run once, whatever a matrix's other rows set for it", async () => {
+  const rows = {
+    ...job({ run: 'sh test.sh', shell: expression('matrix.shell') }),
+    env: { MODE: expression('matrix.mode') },
+    strategy: { matrix: { mode: ['a', 'b'], shell: ['bash'] } },
+  };
+  const found = await survey({ 'test.sh': 'npx jest\nnpx playwright test || true', [ci]: workflow({ rows }) });
+  expect(found.commands).toEqual({ test: 'MODE=a sh test.sh' });
+  expect(found.reasons).toEqual({ 'MODE=b sh test.sh': 'is a further variant of a check' });
+});
+
+test("npm's own options are not passed to a script that is taken apart", async () => {
+  const files = {
+    'package.json': manifest({ test: 'jest --watch' }),
+    [ci]: workflow({ a: job('npm test --silent -- -i') }),
+  };
+  expect((await survey(files)).commands).toEqual({ test: "npm exec --no -c 'jest -i'" });
 });
 
 test('steps that begin alike are each named', async () => {

@@ -163,7 +163,7 @@ function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
     const own =
       (/secrets\./.test(JSON.stringify([script, written]).replace(optionalSecret, '')) && 'needs a secret') ||
       (filled(action['continue-on-error'], context) === 'true' && 'may fail in CI too') ||
-      (!/^(bash|sh|$)/.test(action.shell || (defaults?.run.shell ?? '')) && 'is not for bash');
+      (!/^(bash|sh|$)/.test(filled(action.shell || (defaults?.run.shell ?? ''), context)) && 'is not for bash');
     const path =
       action['working-directory'] ||
       texts['working-directory'] ||

@@ -28,7 +28,9 @@ export function leftOutOf(declared: Declared[], found: Found[]): LeftOut[] {
   function missing(piece: Piece, caller?: Piece): { piece: Piece; file?: string }[] {
     const { text, task, parts, obstacle } = piece;
     const inner = parts.flatMap((part) => missing(part, piece));
-    if (isRun(piece) || isChore(text) || (parts.length > 0 && inner.length === 0)) return [];
+    // The same command is another step where it has a server, or another system.
+    const isCovered = isRun(piece) || (parts.length > 0 && inner.length === 0);
+    if (isChore(text) || (isCovered && (!obstacle || obstacle === unmet || caller))) return [];
     const comesApart = !obstacle && task?.holds !== 'always' && (!task?.call || treeOf(piece).some(isRun));
     return comesApart && parts.length > 0 ? inner : [{ piece, file: (caller ?? piece).task?.file }];
   }
@@ -42,12 +44,18 @@ export function leftOutOf(declared: Declared[], found: Found[]): LeftOut[] {
         const reason = reasonFor(piece);
         // Its variables may be all that sets a variant apart.
         const step = reason === variant ? settings + text : text;
-        return { identity: identityOf(piece), step, cwd: folder.path, source: source ?? file, reason };
+        return {
+          identity: identityOf(piece) + (isRun(piece) ? reason : ''),
+          step,
+          cwd: folder.path,
+          source: source ?? file,
+          reason,
+        };
       }),
   );
-  // A step that one row of a matrix skips is better known by what another makes of it.
+  // A step that one row of a matrix skips, or runs elsewhere, is better known by what another makes of it.
   return [...groupBy(all, ({ identity }) => identity).values()]
-    .flatMap((same) => same.find(({ reason }) => reason !== unmet) ?? same.slice(0, 1))
+    .flatMap((same) => same.find(({ reason }) => reason !== unmet && !reason.startsWith('runs on')) ?? same.slice(0, 1))
     .sort((a, b) => minor.indexOf(a.reason) - minor.indexOf(b.reason))
     .map(({ identity, ...step }) => step);
 }

@@ -4,7 +4,17 @@ import type { Check } from '../check.ts';
 import { type Folder, folderAt, upwards } from '../toolchains/folder.ts';
 import { isAuxiliary } from '../toolchains/package-folders.ts';
 import { make, toolchains } from '../toolchains/toolchains.ts';
-import { harmless, harmOf, isSpecialSuite, isTalk, jobOfCommand, jobOfTask, kindByName, unmet } from './programs.ts';
+import {
+  harmless,
+  harmOf,
+  isChore,
+  isSpecialSuite,
+  isTalk,
+  jobOfCommand,
+  jobOfTask,
+  kindByName,
+  unmet,
+} from './programs.ts';
 import { pythonRunners } from './python-tasks.ts';
 import { bare, commandsIn, launched, type Step, settingsOf, wordsOf } from './shell.ts';
 import { runners, scriptFile, type Task } from './tasks.ts';
@@ -100,11 +110,11 @@ function keepingPromise(parts: Piece[], kind: Piece['kind'], task: Task): Piece[
   const compiles = (part: Piece) => part.kind === 'build' && !part.task;
   const isUnreadFile = (part: Piece) => part.task?.holds === 'always' && part.parts.length === 0;
   const own = parts.map((part) => (kind === 'types' && compiles(part) ? { ...part, kind } : part));
-  const last = kindsIn(own).includes(kind)
-    ? undefined
-    : own.findLast((part) => !part.obstacle && (!part.kind || compiles(part) || isUnreadFile(part)));
+  const mayBeIt = (part: Piece) => (!part.kind && !isChore(part.text)) || compiles(part) || isUnreadFile(part);
+  const last = own.findLast((part) => part.obstacle || mayBeIt(part));
+  if (!kind || last?.obstacle || kindsIn(own).includes(kind)) return own;
   return own.map((part) =>
-    kind && part === last
+    part === last
       ? { ...part, kind, byName: !part.kind || !!part.task, parts: [], toolchain: part.toolchain ?? task.toolchain }
       : part,
   );

@@ -22,9 +22,9 @@ const harms: Meanings<string> = [
   [
     anywhere(
       '(npm|pnpm|yarn|bun)( -\\S+)* (ci|i|(clean-)?install|add|up|update|upgrade|link|dlx)|^yarn( --\\S+)*$|(npx|npm exec) (-y|--yes)|^nc?i$|corepack|playwright install\\S*',
-      '(pip[\\d.]*|pipx|uv|uv (pip|tool|python)|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo|rustup|deno|mise|brew|apk|dnf|pre-commit)( -\\S+)* (install|sync|add|remove|uninstall|update|require|lock|fetch)',
+      '((-m)?pip[\\d.]*|\\S*phpunit|pipx|uv|uv (pip|tool|python)|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo|rustup|deno|mise|brew|apk|dnf|pre-commit)( -\\S+)* (install|sync|add|remove|uninstall|update|require|lock|fetch)',
       // Building a Python package fetches its build tools.
-      'python\\S* -I?m build|[$‹]\\S+ install|pyproject-build|(uv|poetry|pdm|hatch|flit) build',
+      'python\\S* -I?m (build|venv)|virtualenv|uv venv|[$‹]\\S+ install|pyproject-build|(uv|poetry|pdm|hatch|flit) build',
       'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (do )?(deps|local)\\.\\w+|apt(-get)?|wget|git (clone|submodule)|curl(?!.*(localhost|127\\.0\\.0\\.1))',
     ),
     installs,
@@ -61,7 +61,7 @@ const errands: Meanings<string> = [
   [/^(cargo (\S+ )?(bench|fuzz|miri)|go test.* -(bench|fuzz))\b/, 'is a benchmark or a search for bugs'],
   [/^(sphinx\S*|mkdocs|typedoc|cargo (\S+ )?doc)\b/, 'builds documentation'],
   [/^((npm|pnpm|yarn|cargo|composer) (audit|deny|outdated)|pip-audit|govulncheck)\b/, 'needs the network'],
-  [/^cargo (\+(?!stable)|.* --target[ =]|.*[ =']-Z)|\bGO(OS|ARCH)=\w/, foreign],
+  [/^cargo (\+(?!stable)|.* --target[ =]|.*[ =']-Z)|\bGO(OS|ARCH)=\w|TARGET=\w+-\w+-/, foreign],
   [/^(cmake|ctest)\b/, "uses a build folder of CI's own"],
 ];
 
@@ -88,7 +88,7 @@ export const isChore = (command: string) =>
 
 /** Commands that only look, or take away. */
 const inert =
-  /^(coverage|git (diff|status|log|config|fetch|restore)|go mod|chmod|sleep|rm|rimraf|lscpu|uname|df|free|nproc|date|printenv|envinfo|site|grep|test|\[+)(\s|$)|^\S+ (run )?(ls|list|info|show|tree|metadata|config|env|clean|cache|-v$)\b|check(?!out)|lint|--version/;
+  /^(coverage|git (diff|status|log|config|fetch|restore)|go mod|chmod|sleep|rm|rimraf|lscpu|uname|df|free|nproc|date|printenv|envinfo|site|grep|test|\[+)(\s|$)|^\S+ (run )?(ls|list|info|show|tree|metadata|config|env|clean$|cache|-v$)\b|^(\S+ ){0,2}\S*(check(?!out)|lint)|--version/;
 
 /** Whether a command that is left out for this reason may make something that later ones need. */
 export function mayPrepare(command: string, reason: string): boolean {
@@ -162,7 +162,7 @@ const remedies: Meanings<(command: string) => string> = [
   [/^gotestsum\b/, (command) => `go test ${/ -- (.*)/.exec(command)?.[1] ?? './...'}`],
   // These exit with 0 whatever they find.
   [
-    /^go fmt\b|\b(gofmt|gofumpt|goimports) -/,
+    /\bgo fmt\b|\b(gofmt|gofumpt|goimports) -/,
     (command) =>
       `${/gofumpt|goimports/.exec(command) ?? 'gofmt'} -l${command.includes(' -s ') ? ' -s' : ''} . | (! grep .)`,
   ],

@@ -69,9 +69,13 @@ function toxSections(config: unknown): ReturnType<typeof parseIni> {
   return { tox: { envlist: Lines.parse(env_list) }, testenv: section(env_run_base), ...Object.fromEntries(own) };
 }
 
-/** A developer has what the usual environments install. One with a name of its own may have more. */
+/** A developer has what the usual environments install. One named for more than versions may have more. */
 function inEnvironment(name: string, folder: Folder, file: string, steps: Step[]): Task {
-  const isUsual = /^(py|\d|‹)/.test(name) || isPlainName(name.replace(/.*:/, ''));
+  const purpose = name
+    .replace(/.*:/, '')
+    .split('-')
+    .filter((factor) => !/^(py|pypy|default|linux|cov\w*)$|\d|‹/.test(factor));
+  const isUsual = purpose.length === 0 || (purpose.length === 1 && purpose.every(isPlainName));
   const doubt = isUsual ? undefined : `it may need what ${file} sets up for it`;
   return { name, file: posix.join(folder.path, file), steps: steps.map((step) => ({ ...step, doubt })) };
 }

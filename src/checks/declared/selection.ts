@@ -19,7 +19,7 @@ export interface Found {
   inCi?: boolean;
   doubt?: string;
   pin?: string;
-  /** For a build, or a program that is run by itself: its arguments, without the options that select no work. */
+  /** For a program that is run by itself: its arguments, without the options that select no work. */
   targets?: string[];
   /** The declared pieces that it runs. */
   runs: Piece[];
@@ -38,7 +38,7 @@ export interface Selection {
   found: Found[];
   /** All that was offered, whatever became of it. */
   declared: Declared[];
-  /** The work that the checks do. */
+  /** The checks' calls, and the work that they do. */
   done: Set<string>;
 }
 
@@ -59,6 +59,7 @@ function workOf({ folder, text, kind, toolchain = '', task }: Piece): string {
   return [folder.path, kind, ...(whole ? [toolchain] : targetsOf(text))].join(' ');
 }
 
+const callOf = ({ folder, text }: Piece) => `${folder.path} ${text}`;
 const checksIn = (piece: Piece) => leavesOf(piece).filter(({ kind, obstacle }) => kind && !obstacle);
 
 /** Whether a piece is known to be a check: it runs a known program, or is a task called just `test`, `lint` or the like. */
@@ -74,9 +75,7 @@ function isKnown(piece: Piece): boolean {
  */
 function doubtAbout(piece: Piece, skipped?: string): string | undefined {
   if (!isKnown(piece)) return 'only its name says that it is a check';
-  // A linter reads only the source, whatever else its job sets up.
-  const unmet = skipped && piece.kind !== 'lint' ? `it may need \`${skipped}\`, which is not run` : undefined;
-  return piece.doubt ?? unmet;
+  return piece.doubt ?? (skipped && `it may need \`${skipped}\`, which is not run`);
 }
 
 /** Whether a later command may need what a piece does. */
@@ -92,6 +91,8 @@ export function select(selection: Selection, origin: Declared, skippedBefore?: s
   const { found, done } = selection;
   const { pieces, source, kinds } = origin;
   let skipped = skippedBefore;
+  // A linter reads only the source, whatever the earlier steps of its job set up.
+  const missedBy = ({ kind }: Piece) => (kind === 'lint' && skipped === skippedBefore ? undefined : skipped);
   const isDone = (leaf: Piece) => done.has(workOf(leaf));
 
   function skip(piece: Piece, caller?: Task) {
@@ -137,11 +138,12 @@ export function select(selection: Selection, origin: Declared, skippedBefore?: s
       source: source ?? caller?.file ?? task?.file ?? '',
       label,
       inCi: !!source,
-      doubt: doubtAbout(main, skipped),
+      doubt: doubtAbout(main, missedBy(main)),
       runs: row,
       pin,
-      targets: (task && kind !== 'build') || (!task && caller?.wrap) ? undefined : targetsOf(main.text),
+      targets: task || caller?.wrap ? undefined : targetsOf(main.text),
     });
+    done.add(callOf(main));
     for (const leaf of row.flatMap(checksIn)) done.add(workOf(leaf));
   }
 
@@ -150,10 +152,10 @@ export function select(selection: Selection, origin: Declared, skippedBefore?: s
 
   function take(piece: Piece, caller?: Task) {
     const checks = leavesOf(piece).filter(({ kind }) => kind);
-    if (checks.length > 0 && checks.every(isDone)) {
+    if (done.has(callOf(piece)) || (checks.length > 0 && checks.every(isDone))) {
       // One job that runs the very same with nothing skipped shows that it needs nothing more.
       const same = found.find(({ runs, inCi }) => inCi && runs.map(identityOf).join() === identityOf(piece));
-      if (same && source && !piece.obstacle && !doubtAbout(piece, skipped)) same.doubt = undefined;
+      if (same && source && !piece.obstacle && !doubtAbout(piece, missedBy(piece))) same.doubt = undefined;
     } else if (piece.obstacle) skip(piece, caller);
     else if (comesApart(piece) && (piece.kind || !piece.task?.call)) takeApart(piece);
     else if (piece.kind) add(piece, [...(caller ? [] : foldersFor(piece)), piece], caller);

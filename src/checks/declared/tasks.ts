@@ -104,14 +104,9 @@ const packageManager: Runner = (args, here, text) => {
     /^(workspaces|recursive)$/.test(names[0] ?? '') || option(/^(-r|-ws|--(recursive|workspaces))$/) !== undefined;
   if (some || all) return [inMembers(folder, name, text, some)];
   const home = upwards(folder).find((each) => each.has('package.json')) ?? folder;
-  return script(
-    home,
-    name,
-    text.includes('npm ') && passed.length > 0
-      ? passed
-      : args.slice(args.indexOf(name) + 1).filter((word) => word !== '--'),
-    text,
-  );
+  // npm keeps for itself the options that come before `--`.
+  const given = /\bnpm /.test(text) ? [...names, ...passed] : args.filter((word) => word !== '--');
+  return script(home, name, given.slice(given.indexOf(name) + 1 || 1), text);
 };
 
 const monorepo: Runner = (args, folder, text) => {
