@@ -14,6 +14,7 @@ import { bullets, clip, listedFiles } from '../wording.ts';
 import { withoutLines } from '../workspace/files/lines.ts';
 import { entryAt } from '../workspace/files/lookup.ts';
 import { existsIn, resolvePath } from '../workspace/files/paths.ts';
+import { learnSecretsOnce } from '../workspace/search/secrets.ts';
 import { catalogOf } from './host.ts';
 import type { OpenRun } from './open.ts';
 import { recallReport } from './records.ts';
@@ -111,32 +112,34 @@ async function plannedFiles(open: OpenRun, run: Run, phase: Phase): Promise<Part
 }
 
 /** The project's instructions for these files alone. What the run itself wrote instructs nobody, least of all its reviewer. */
-function instructionsOn({ place, ledger }: OpenRun, paths: string[]): Part[] {
+async function instructionsOn({ place, ledger }: OpenRun, paths: string[]): Promise<Part[]> {
   if (paths.length === 0) return [];
   const { guides } = instructionsFor({ root: place.project, builtIn: false }, paths);
   const written = place.root === place.project ? ledger.touched() : [];
-  return guides
-    .filter(({ file, isGeneral }) => !isGeneral && !written.includes(file))
-    .flatMap(({ file, text }) => section(`Instructions in ${file}`, redactAll(text), `instructions:${file}`));
+  const further = guides.filter(({ file, isGeneral }) => !isGeneral && !written.includes(file));
+  if (further.length > 0) await learnSecretsOnce(place);
+  return further.flatMap(({ file, text }) =>
+    section(`Instructions in ${file}`, redactAll(text), `instructions:${file}`),
+  );
 }
 
 /** The instructions that a call has brought into play, by reading files or by being the first to change them. */
-export function newInstructions(open: OpenRun, phase: Phase, read: string[], touched: string[]): Part[] {
+export async function newInstructions(open: OpenRun, phase: Phase, read: string[], touched: string[]) {
   const run = open.read();
   const earlier = new Set(run.touched_files);
-  const parts = instructionsOn(open, [...read, ...touched.filter((path) => !earlier.has(path))]);
+  const parts = await instructionsOn(open, [...read, ...touched.filter((path) => !earlier.has(path))]);
   return parts.filter(({ key = '' }) => !run.seen[conversationOf(run, phase)]?.includes(key));
 }
 
 /** The files that the run has changed, or has named as those that it will. */
 function filesAtStake({ place }: OpenRun, run: Run): string[] {
   const { files = [], editable_files: editable = [] } = meaningsOf(run);
-  return [...files, ...editable, ...changedFiles(run)]
-    .flatMap((cited) => {
-      const file = attempt(() => resolvePath(place, withoutLines(cited), 'read'));
-      return file ? file.relative + (entryAt(file.absolute)?.isDirectory() ? '/*' : '') : [];
-    })
-    .filter((path) => path !== '/*');
+  const named = [...files, ...editable].flatMap((cited) => {
+    const file = attempt(() => resolvePath(place, withoutLines(cited), 'read'));
+    // A folder stands for the files in it.
+    return file?.relative ? file.relative + (entryAt(file.absolute)?.isDirectory() ? '/*' : '') : [];
+  });
+  return [...named, ...changedFiles(run)];
 }
 
 /** The parts of a phase's brief that come from disk. */
@@ -145,7 +148,7 @@ export async function sectionsFromDisk(open: OpenRun, phase: Phase): Promise<Par
   const parts = await Promise.all(phase.sees.map((name) => sections[name]?.(open, run) ?? []));
   const edited = phase.writes && run.touched_files.length > 0 ? listedFiles(run.touched_files) : undefined;
   return [
-    ...instructionsOn(open, filesAtStake(open, run)),
+    ...(await instructionsOn(open, filesAtStake(open, run))),
     ...redactAll(parts.flat()),
     ...(await plannedFiles(open, run, phase)),
     ...section('Already edited in this run', edited, 'edited'),

@@ -81,11 +81,11 @@ function filesWrittenBy(command: string): string[] {
   return [...redirected, ...writing.flat()];
 }
 
-/** The flags and subcommands with which these programs write files or run a project's code. */
+/** The flags and subcommands with which these programs write files, read any file or run a project's code. */
 const unsafeWords: Record<string, RegExp> = {
   'ast-grep': /^(-[a-zA-Z]*[Ui]|--update-all|--interactive|(new|test)$)/,
   'tree-sitter': /^(init|init-config|generate|build|test|version|playground|fuzz)$/,
-  git: /^--output(=|$)/,
+  git: /^--(output|contents)(=|$)/,
 };
 
 /** An agent limited to certain programs gets no shell: its command is split into words, or refused. */

@@ -55,7 +55,7 @@ export async function dispatch(open: OpenRun, call: Call): Promise<CallResult> {
     const { said, objected } = await afterTool(open, phase, tool.name, input, result, signal);
     const failed = result.failed === true || objected;
     const touched = open.ledger.touched();
-    const guides = newInstructions(open, phase, result.read, touched);
+    const guides = await newInstructions(open, phase, result.read, touched);
     const text = [[result.text, ...said].join('\n'), ...guides.map((guide) => guide.text)].join('\n\n');
     const { pictures } = result;
     await commit(open, {

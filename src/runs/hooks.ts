@@ -104,7 +104,7 @@ export async function afterTool(
   const mayWrite = result.writes?.map((write) => write.path);
   const tool_response = { text: result.text, success: !result.failed };
   let objected = false;
-  for (const path of mayWrite ?? [input.path]) {
+  for (const path of mayWrite ?? [result.move?.to ?? input.path]) {
     const payload = { ...toolPayload(open, phase, tool, input, path), tool_response };
     const verdict = await runHooks(open, { event: 'PostToolUse', subject: tool, payload, mayWrite }, signal);
     if (!verdict) break;

@@ -31,7 +31,7 @@ test('each agent has only the powers of its role', () => {
   expect(catalog.workflow('orchestrate').agents.riko.programs).toEqual([
     'ast-grep',
     'tree-sitter',
-    'git(log|show|blame|diff)',
+    'git(log|show|blame)',
   ]);
 });
 

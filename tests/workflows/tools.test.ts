@@ -52,6 +52,31 @@ needs('bwrap')('the explorer reproduces the bug, and the executor moves a module
   expect(['src/bill.js', 'lib/bill.js'].map((path) => existsSync(join(project, path)))).toEqual([true, false]);
 });
 
+test('a renamed file counts as one, with only its changed lines, so the change can stay trivial', async () => {
+  const server = await connect(shop());
+  const run = await server.start('orchestrate', { tier: 'trivial' });
+  await run.call('implementation', 'move_file', { path: 'src/bill.js', to: 'src/split.js' });
+  const edits = [
+    { ...rightFix, path: 'src/split.js' },
+    { path: 'test/bill.test.js', old_text: 'src/bill.js', new_text: 'src/split.js' },
+  ];
+  expect(await run.edit('implementation', { edits })).toMatch(/Status: verified.*2 files changed \(1 renamed\)/s);
+});
+
+test('a process that takes up a run blanks secrets in the lines and instructions that an edit brings up', async () => {
+  const project = shop({
+    '.env': 'TOKEN=made4Up7token\n',
+    'src/.npmrc': 'fund=true\n_authToken=other9Made2up\n',
+    'src/AGENTS.md': 'Log in with made4Up7token.',
+  });
+  const first = await connect(project);
+  const { id } = await first.start('orchestrate', { tier: 'trivial' });
+  const run = (await connect(project, { home: first.home, ownProcess: true })).attach(id);
+  expect(
+    await run.call('implementation', 'edit_file', { path: 'src/.npmrc', old_text: 'true', new_text: 'false' }),
+  ).toMatch(/_authToken=\[redacted:_authToken\].*Log in with \[redacted:TOKEN\]/s);
+});
+
 test('a brief with a 70 KB skill is paged, and a move keeps to the scope', async () => {
   const skill = Array.from({ length: 7000 }, (_, index) => `Rule ${index}.`);
   const server = await connect(shop({ '.claude/skills/big/SKILL.md': skill.join('\n') }));

@@ -65,6 +65,11 @@ export async function learnSecrets(
   return listing.found;
 }
 
+/** For calls that must be quick, in a process that has taken up a run which another started. */
+export async function learnSecretsOnce(place: Place): Promise<void> {
+  if (!listings.has(place.root)) await learnSecrets(place);
+}
+
 export function learnVariables(env: Record<string, string | undefined>): void {
   const variables = Object.entries(env).map(([name, value = '']): [string, string] => [name, value]);
   for (const [name, value] of secretsAmong(variables, false)) learnSecret(name, value);
