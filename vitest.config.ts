@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 
 /** Tests that take about a second a file, and a few that take a run through the built server. */
 const quick = [
-  'tests/{catalog,checks,engine,store,gates/rules}/**/*.test.ts',
+  'tests/{catalog,tasks,checks,engine,store,gates/rules}/**/*.test.ts',
   'tests/agents/{calls,loop,usage}.test.ts',
   'tests/mcp/{stdio,loopback}.test.ts',
   'tests/workspace/{edits,paths,projects,reading,search,seatbelt,secrets}.test.ts',

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { expect, test } from 'vitest';
 
 /** The folders of src/. Each may import only from those before it. */
-const layers = 'workspace store catalog checks gates engine tools agents runs service mcp cli page'.split(' ');
+const layers = 'workspace store catalog tasks checks gates engine tools agents runs service mcp cli page'.split(' ');
 
 const files = readdirSync('src', { recursive: true })
   .map((path) => path.replaceAll('\\', '/'))
