@@ -114,7 +114,8 @@ export async function accept(id: string, options: ServerOptions): Promise<void> 
     (/^y(es)?$/i.test(reply) ? accepted : declined).push(finding);
   }
   await acceptFindings(open, { by: 'terminal', accepted, declined });
-  const next = declined.length === 0 ? ` gatechart commit ${id} commits it.` : '';
+  await finishWork(open.host);
+  const next = open.read().ending === 'accepted' ? ` gatechart commit ${id} commits it.` : '';
   say(process.stdout, `Run ${id} is ${statusOf(open.read())}.${next}`);
   process.exitCode = exitCodeOf(open.read());
 }

@@ -92,11 +92,12 @@ export function progressFrom(open: OpenRun, from: number, stream: NodeJS.WriteSt
 }
 
 /** The task and a workflow's inputs from a command line, where `max_iterations` is `--max-iterations`. */
-function parseInputs({ name, chart }: Workflow, args: string[]) {
-  const declared = Object.entries(chart.meta?.inputs ?? {}).map(([input, schema]) => ({
+function parseInputs(workflow: Workflow, args: string[]) {
+  const { name } = workflow;
+  const declared = Object.entries(service.inputsOf(workflow)).map(([input, schema]) => ({
     input,
     flag: input.replaceAll('_', '-'),
-    type: schema.type === 'boolean' ? ('boolean' as const) : ('string' as const),
+    type: schema.safeParse(true).success ? ('boolean' as const) : ('string' as const),
   }));
   const flags = declared.map(({ flag, type }) => ` [--${flag}${type === 'string' ? ' VALUE' : ''}]`);
   const usage = `Usage: gatechart run ${name} "TASK"${flags.join('')}`;

@@ -9,10 +9,11 @@ import { amend } from './amendments.ts';
 import { type Answered, decide, resume } from './answers.ts';
 import { conversationOf, markSeen, openWithBrief, type Part } from './brief.ts';
 import { activePhases, begin, endRun, phaseOf } from './chart.ts';
-import { type Completed, complete, type Widened, widen } from './completion.ts';
+import { type Completed, complete, gateEntry, type Widened, widen } from './completion.ts';
 import { holdToEvidence } from './ending.ts';
 import { accept, findingsOf } from './findings.ts';
 import { claimJobs, dropDeadJobs, type Worker } from './jobs.ts';
+import { applyMergeEvent, awaitMerge, type MergeEvent } from './merging.ts';
 import { assertIdle } from './permissions.ts';
 import {
   type Acceptance,
@@ -69,6 +70,7 @@ export type Event =
   | { type: 'jobFailed'; key: string; cause: string }
   | { type: 'noted'; notes: string[]; journal?: Happening }
   | FilesSettled
+  | MergeEvent
   /** Changes nothing itself, but like any event it claims the jobs that nobody has. */
   | { type: 'visited' };
 
@@ -100,6 +102,7 @@ interface FilesSettled {
   type: 'filesSettled';
   touched: string[];
   isUndone: boolean;
+  isMerged?: boolean;
   notes: string[];
   journal?: Happening;
   afterCrash?: boolean;
@@ -146,6 +149,7 @@ export function advance(
   if (event.type === 'displaced' && !run.ending) assertIdle(run, now);
   if (!isRecovery && event.type !== 'hinted') run.updated_at = now;
   const happening = apply(setup, run, event, worker);
+  awaitMerge(run);
   if (!isRecovery) claimJobs(setup, run, worker);
 
   const isStart = event.type === 'started';
@@ -208,17 +212,11 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
 
     case 'judged': {
       if (stateOf(run, event.phase).status !== 'in_progress') return;
-      const { tree, verdict, reasons } = event.evidence;
+      const { tree } = event.evidence;
       // Only the first judgement of a tree looks for these, and a review that it asked for may not have opened yet.
       const removals = run.evidence?.tree === tree ? run.evidence.unrun_removals : undefined;
       run.evidence = { ...event.evidence, unrun_removals: event.evidence.unrun_removals ?? removals };
-      const checks = event.evidence.checks.map(({ name, outcome, exit_code, log }) => ({
-        name,
-        outcome,
-        exit_code,
-        log,
-      }));
-      return { event: 'gate', phase: event.phase, tree, verdict, reasons, checks };
+      return gateEntry(event.phase, event.evidence);
     }
 
     case 'hinted':
@@ -317,6 +315,7 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
       return event.journal;
 
     case 'filesSettled':
+      if (event.isMerged) run.checkout = undefined;
       run.touched_files = event.touched;
       run.left_tree ??= event.left;
       note(run, ...event.notes);
@@ -325,6 +324,12 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
       // The dead process may have changed a file that no snapshot sees, so no earlier check result can be reused.
       if (event.afterCrash) run.epoch++;
       return event.journal;
+
+    case 'caughtUp':
+    case 'mergeJudged':
+    case 'checkoutKept':
+    case 'merged':
+      return applyMergeEvent(setup.workflow, run, event);
 
     case 'visited':
       return;

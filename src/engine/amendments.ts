@@ -7,7 +7,8 @@ import { type Run, stateOf } from './run.ts';
 
 export const amendedLate = 'The task was amended after the change was handed in.';
 
-export function assertAmendable({ id, ending }: Run): void {
+export function assertAmendable({ id, ending, merging }: Run): void {
+  if (merging) throw new Refusal(`Run ${id} is being merged, so its task cannot change. Cancel it, or let it end.`);
   if (!ending) return;
   throw new Refusal(
     `Run ${id} has ended ${ending}, so its task cannot change. Start a new run with the new task, and follows: "${id}".`,

@@ -95,7 +95,7 @@ export function describeOutput(output: Output): string {
 }
 
 /** Inputs that the engine acts on, which say nothing to an agent. */
-const engineInputs = ['follows', 'max_iterations', 'refresh', 'clear_history'];
+const engineInputs = ['isolate', 'follows', 'max_iterations', 'refresh', 'clear_history'];
 
 const sections: Partial<Record<Section, (setup: Setup, run: Run) => Part[]>> = {
   task({ background, workflow }, run) {

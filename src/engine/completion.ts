@@ -1,6 +1,7 @@
 import type { ChartEvent } from '../catalog/chart.ts';
 import { meaningOf } from '../catalog/meanings.ts';
 import type { Phase, Workflow } from '../catalog/workflow.ts';
+import type { Evidence } from '../gates/evidence.ts';
 import { Refusal } from '../refusal.ts';
 import { listedFiles } from '../wording.ts';
 import { amendedLate, mustGoBack } from './amendments.ts';
@@ -50,6 +51,8 @@ export function complete(workflow: Workflow, run: Run, { output, files, final, .
   run.objection = objection ?? run.objection;
   if (final?.objection) run.stop_objected = true;
 
+  if (run.checkout) run.handed_in = { phase: phase.id, state: run.state };
+
   const wanted: ChartEvent = isStale ? 'changed' : objection ? 'objected' : 'completed';
   const isHandled = handles(workflow, run, phase, wanted);
   send(workflow, run, phase, isHandled ? wanted : 'completed');
@@ -72,6 +75,12 @@ export function widen(workflow: Workflow, run: Run, { need_files, reason, files,
   run.file_requests.push(`${phase.agent} asks to edit ${need_files.join(', ')}: ${reason}`.slice(0, 2000));
   send(workflow, run, phase, 'widen');
   if (run.ending) holdToEvidence(workflow, run, { tree: files?.tree, unseen: run.touched_files });
+}
+
+/** What the journal keeps of a gate. */
+export function gateEntry(phase: string | undefined, { tree, verdict, reasons, checks }: Evidence) {
+  const results = checks.map(({ name, outcome, exit_code, log }) => ({ name, outcome, exit_code, log }));
+  return { event: 'gate', phase, tree, verdict, reasons, checks: results };
 }
 
 function openPhase(workflow: Workflow, run: Run, id: string): Phase {

@@ -24,6 +24,7 @@ function neededJobs({ workflow }: Setup, run: Run): [string, Job][] {
   if (!isLive(run)) return jobs;
   if (needsSnapshots(workflow) && !run.base) jobs.push(['snapshot', { type: 'snapshot' }]);
   if (run.base && run.baseline === 'pending' && !run.read_only) jobs.push(['baseline', { type: 'baseline' }]);
+  if (run.merging) jobs.push(['merge', { type: 'merge', phase: 'the merge' }]);
   for (const { id: phase, kind } of activePhases(workflow, run)) {
     const { brief, visit } = stateOf(run, phase);
     if (kind === 'confirm' || run.question?.phase_id === phase) continue;

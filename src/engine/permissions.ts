@@ -46,6 +46,6 @@ const idleMs = 10 * 60_000;
 export function assertIdle(run: Run, now: string): void {
   if (Object.keys(run.jobs).length === 0 && Date.parse(now) - Date.parse(run.updated_at) >= idleMs) return;
   throw new Refusal(
-    `Run ${run.id} (${statusOf(run)}: ${JSON.stringify(run.task.slice(0, 80))}) is editing ${checkoutOf(run)}. Call resume or cancel with run: "${run.id}" first, or wait until it has been idle for ten minutes.`,
+    `Run ${run.id} (${statusOf(run)}: ${JSON.stringify(run.task.slice(0, 80))}) is editing ${checkoutOf(run)}. Call resume or cancel with run: "${run.id}" first, wait until it has been idle for ten minutes, or start a new run with isolate: true, in a checkout of its own.`,
   );
 }

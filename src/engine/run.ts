@@ -87,7 +87,7 @@ const StateValue: z.ZodType<StateValue> = z.union([
 
 const Job = z.object({
   /** `prepare` runs a gate or builds a brief. `call` is one that outlasted its reply, or an approved command. */
-  type: z.enum(['snapshot', 'baseline', 'prepare', 'agent', 'call', 'hints']),
+  type: z.enum(['snapshot', 'baseline', 'prepare', 'agent', 'call', 'hints', 'merge']),
   phase: z.string().optional(),
 });
 export type Job = z.infer<typeof Job>;
@@ -107,6 +107,10 @@ export const Run = z.object({
   project: z.string(),
   /** Where its files are, if not in the project's own folder. */
   checkout: z.string().optional(),
+  /** For an isolated run: the project's tree that its checkout last started from. */
+  origin: z.string().optional(),
+  /** Its checkout outlives the merge. */
+  kept_checkout: z.boolean().optional(),
   /** The config's `roles`, for guards and permissions, which see only the run. */
   roles: Config.shape.roles.optional(),
   driver: Driver,
@@ -132,6 +136,18 @@ export const Run = z.object({
   report_is_current: z.boolean(),
   question: Question.optional(),
   pause: z.string().optional(),
+  /** The phase of an isolated run that completed last, and the state before that: the way back from a failed merge. */
+  handed_in: z.object({ phase: z.string(), state: StateValue }).optional(),
+  /** The ending that it gets once it is merged, and the tree for which that stands. */
+  merging: z
+    .object({
+      ending: RunEnding,
+      tree: z.string().optional(),
+      conflicts: z.array(z.string()),
+      /** The project has changed one of the run's own files. */
+      overlaps: z.boolean(),
+    })
+    .optional(),
   ending: RunEnding.optional(),
   /** The ending to go back to if an undo is reversed. */
   undone: RunEnding.optional(),

@@ -27,6 +27,7 @@ export function viewOf(workflow: Workflow, run: Run) {
     status: statusOf(run),
     kind: run.kind,
     iteration: run.iteration,
+    checkout: run.checkout,
     phases: workflow.phases
       .filter(({ kind }) => kind !== 'confirm')
       .map(({ id, agent }) => ({ id, agent, status: stateOf(run, id).status })),
@@ -100,6 +101,7 @@ export function nextCall(workflow: Workflow, run: Run): string {
     case 'running': {
       const open = openToClient(workflow, run).map((phase) => phase.id);
       if (open.length > 0) return `Follow the brief for ${open.join(', ')}.`;
+      if (run.merging) return `The server is merging the change into the project: call status {${id}, wait: 40}.`;
       return `The server is ${run.baseline === 'pending' && run.driver === 'client' ? 'running the checks before any edit' : 'at work'}: call status {${id}, wait: 40}.`;
     }
     case 'waiting':
@@ -155,6 +157,7 @@ export function describeView(view: RunView, known: string[] = []): string {
     ...list(view.status === 'accepted' ? 'Accepted by the user' : 'Reasons', view.reasons),
     ...(view.suspect_diff ? [`To review:\n${view.suspect_diff}`] : []),
     ...list('Notes', view.notes),
+    ...(view.checkout ? [`Not merged: the project is untouched, and the work is in ${view.checkout}`] : []),
     ...(summary && summary !== diffstat ? [summary] : []),
     ...(diffstat ? [`${diffstat}${hasReview ? `; agent review: ${view.review}` : ''}`] : []),
     ...(view.report ? [`Report: ${view.report}`] : []),

@@ -130,7 +130,7 @@ export async function relink(root: string, folder: string, borrowed: string[], {
 
 /** An editable install names the project's folders by their absolute paths. This puts the copy's ahead of them. */
 export async function editableInstalls(
-  { place: { root }, config }: GateSetup,
+  { place: { root }, config }: Pick<GateSetup, 'place' | 'config'>,
   folder: string,
   { dependencies }: Unversioned,
 ) {

@@ -9,6 +9,7 @@ import { withLock } from '../store/locks.ts';
 import { listed } from '../wording.ts';
 import { languageOf, roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
+import { projectStore } from '../workspace/files/projects.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
 import { beyond, noNetwork } from '../workspace/processes/network.ts';
 import { canMount } from '../workspace/processes/sandbox.ts';
@@ -68,12 +69,21 @@ interface JudgeOptions {
 
 export function openGate(setup: GateSetup): Gate {
   return {
-    baseline: (signal) => baseline(setup, signal),
-    check: ({ kinds, epoch }, signal) => check(setup, kinds, epoch, signal),
-    judge: (options, signal) => judge(setup, options, signal),
+    baseline: (signal) => alone(setup, () => baseline(setup, signal), signal),
+    check: ({ kinds, epoch }, signal) => alone(setup, () => check(setup, kinds, epoch, signal), signal),
+    judge: (options, signal) => alone(setup, () => judge(setup, options, signal), signal),
     inCopy: async (use, signal) => inCopyOf(setup, await openSnapshots(setup.place, setup.runDir).take(), signal, use),
     hints: (tree, tell, signal) => hints(setup, tree, tell, signal),
   };
+}
+
+/** Suites that share ports or a database must not run at once, and only a private network rules that out. */
+const areApart = async ({ sandbox, network = noNetwork }: GateSetup) =>
+  sandbox && (await canMount()) && !beyond(network, noNetwork);
+
+/** Where they are not apart, the suites of all of a project's runs go in turn. */
+async function alone<T>(setup: GateSetup, work: () => Promise<T>, signal: AbortSignal): Promise<T> {
+  return (await areApart(setup)) ? work() : withLock(projectStore(setup.place), 'checks', work, signal);
 }
 
 async function baseline(setup: GateSetup, signal: AbortSignal): Promise<Evidence> {
@@ -184,11 +194,10 @@ function rewrittenFiles({ round: { baseline, unstable }, config }: Submission): 
 
 async function hints(setup: GateSetup, tree: string, tell: (hint: string) => Promise<void>, signal: AbortSignal) {
   const changes = await openSnapshots(setup.place, setup.runDir).changes(setup.base, tree);
-  // Suites that share ports or a database must not run at once, and only a private network rules that out.
-  const isApart = setup.sandbox && (await canMount()) && !beyond(setup.network ?? noNetwork, noNetwork);
+  const isApart = await areApart(setup);
   await inLaboratory(setup, { tree, changes, uncounted: false }, signal, (lab) => {
     const inTurn: typeof lab.experiment = (...args) =>
-      withLock(setup.runDir, 'gate', () => lab.experiment(...args), signal);
+      withLock(setup.runDir, 'gate', () => alone(setup, () => lab.experiment(...args), signal), signal);
     return findHints(isApart ? lab : { ...lab, experiment: inTurn }, tree, tell);
   });
 }

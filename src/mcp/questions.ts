@@ -117,7 +117,7 @@ async function viewAfterFindings(server: Server, loaded: Loaded, open: OpenRun, 
   call.waiter.progress?.('waiting for the user');
   const { refusal } = (await resultBy(deadlineOf(call), dialog.closed)) ?? {};
   if (refusal) throw new Refusal(refusal);
-  const after = loaded.service.viewOf(open.setup.workflow, open.read());
+  const after = await loaded.service.viewWhenNeeded(open, deadlineOf(call), call.waiter);
   if (dialog.isOpen) return { ...after, next: inDialog(open) };
   return after.status === 'needs_review'
     ? { ...after, next: await howToAccept(server, loaded.host, after, true) }

@@ -13,6 +13,7 @@ import { apiIsOff } from './api-agent.ts';
 import { sectionsFromDisk } from './brief-sections.ts';
 import { runAgentCommand } from './commands.ts';
 import { completePhase } from './completion.ts';
+import { recordAcceptance } from './findings.ts';
 import { holdTree } from './holds.ts';
 import { afterTool } from './hooks.ts';
 import { deliver, startJobs, track } from './jobs.ts';
@@ -89,4 +90,9 @@ export async function decide(open: OpenRun, question: number, allowed: boolean):
     const call = { key, phase: phase.id, lead: `The user allowed \`${command}\`.` };
     return deliver(open, call, inTurn(open, execute, signal), signal);
   }).catch(console.error);
+}
+
+/** `recordAcceptance`, and then the merge of a run that waited in its checkout. No tool that a model can call may reach it. */
+export async function acceptFindings(open: OpenRun, word: Parameters<typeof recordAcceptance>[1]): Promise<void> {
+  for (const each of await recordAcceptance(open, word)) startJobs(each);
 }

@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Phase } from '../catalog/workflow.ts';
 import { canEdit } from '../engine/chart.ts';
 import type { Completed, Observation } from '../engine/completion.ts';
@@ -8,11 +6,12 @@ import { runUri } from '../engine/uris.ts';
 import { clip } from '../wording.ts';
 import { roleOf } from '../workspace/files/classify.ts';
 import type { Change, Rename } from '../workspace/history/snapshots.ts';
+import { closeCheckout } from './checkouts.ts';
 import { fromEarlierRuns } from './findings.ts';
 import { followGit } from './git-moves.ts';
 import { runHooks } from './hooks.ts';
 import { objectionTo } from './objections.ts';
-import { commit, type OpenRun, preview, withGate } from './open.ts';
+import { commit, ignoredWrites, type OpenRun, preview, withGate } from './open.ts';
 import { isIndependent } from './submitters.ts';
 
 /** Completes a phase and moves the chart on, or returns why not. The caller holds the run's turn. */
@@ -31,7 +30,9 @@ export async function completePhase(
   const independent = isIndependent(open, phase) || undefined;
   const event: Completed = { type: 'completed', phase: phase.id, output, files, objection, independent };
   const { run: next } = preview(open, open.read(), event);
-  await commit(open, { ...event, final: next.ending && (await lastLook(open, next, files?.tree, signal)) });
+  const ending = next.ending ?? next.merging?.ending;
+  await commit(open, { ...event, final: ending && (await lastLook(open, { ...next, ending }, files?.tree, signal)) });
+  await closeCheckout(open);
   return undefined;
 }
 
@@ -56,13 +57,6 @@ async function lastLook(
     suspectDiff: clip(diff, 4000, `${runUri(open.id)}/diff`) || undefined,
     notes: [...open.ledger.notes(), ...open.setup.caveats],
   };
-}
-
-/** The files that the run wrote and that no snapshot shows, because they are ignored. */
-async function ignoredWrites({ ledger, snapshots, place }: OpenRun, tree: string): Promise<string[]> {
-  const written = ledger.touched().filter((path) => existsSync(join(place.root, path)));
-  const seen = new Set(written.length > 0 ? await snapshots.list(tree) : []);
-  return written.filter((path) => !seen.has(path));
 }
 
 /**

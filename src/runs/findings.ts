@@ -34,7 +34,7 @@ export async function findingsWithHunks(open: OpenRun) {
  * A person's word on the findings that they were shown. Call this only for a form, the run view or an interactive
  * terminal: no tool that a model can call may reach it.
  */
-export async function acceptFindings(open: OpenRun, word: Pick<Acceptance, 'by' | 'accepted' | 'declined'>) {
+export async function recordAcceptance(open: OpenRun, word: Pick<Acceptance, 'by' | 'accepted' | 'declined'>) {
   const run = open.read();
   assertAcceptable(run, [...word.accepted, ...word.declined]);
   const accepted = openFindings(run).filter(({ id }) => word.accepted.includes(id));
@@ -49,7 +49,9 @@ export async function acceptFindings(open: OpenRun, word: Pick<Acceptance, 'by' 
   const acceptance = { ...word, user: attempt(() => userInfo().username) ?? 'the user', at: new Date().toISOString() };
   // A finding that was handed on is the same finding in each run that has it.
   const isAbout = (other: OpenRun) => openFindings(other.read()).some(({ id }) => word.accepted.includes(id));
-  for (const each of [...otherRuns(open).filter(isAbout), open]) await commit(each, { type: 'accepted', acceptance });
+  const runs = [...otherRuns(open).filter(isAbout), open];
+  for (const each of runs) await commit(each, { type: 'accepted', acceptance });
+  return runs;
 }
 
 /** Those of these files that are neither as this run left them, nor as a later run did. */

@@ -17,6 +17,7 @@ import { sectionsFromDisk } from './brief-sections.ts';
 import { completePhase, lookAtFiles } from './completion.ts';
 import { followGit } from './git-moves.ts';
 import type { Host } from './host.ts';
+import { mergeRun } from './merging.ts';
 import { commit, gateOf, inTurn, type OpenRun, until, withGate } from './open.ts';
 
 // The work that the server does between calls. The engine says which jobs a run needs; this does them.
@@ -50,6 +51,7 @@ async function doJob(open: OpenRun, key: string, { type, phase = '' }: Job, sign
     if (type === 'snapshot') await takeSnapshot(open);
     else if (type === 'baseline') await takeBaseline(open, signal);
     else if (type === 'hints') await findHints(open, signal);
+    else if (type === 'merge') await mergeRun(open, signal);
     else if (type === 'prepare') await preparePhase(open, phaseOf(open.setup.workflow, phase), signal);
     else cause = await runPhaseAgent(open, phaseOf(open.setup.workflow, phase), signal);
   } catch (error) {
@@ -65,7 +67,8 @@ async function doJob(open: OpenRun, key: string, { type, phase = '' }: Job, sign
 
 /** Records the files as the run found them. The first reply does not wait for this, so it checks that none had changed. */
 async function takeSnapshot(open: OpenRun): Promise<void> {
-  const git = open.read().read_only ? undefined : await gitPosition(open.place.root);
+  const { read_only, checkout } = open.read();
+  const git = read_only || checkout ? undefined : await gitPosition(open.place.root);
   const base = await open.snapshots.take();
   const changedEarly = await open.snapshots.modifiedSince(Date.parse(open.read().started_at));
   await commit(open, { type: 'snapshotTaken', base, changedEarly, git });

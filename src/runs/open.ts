@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { advance, type Event, type Happening } from '../engine/advance.ts';
 import { dropDeadJobs } from '../engine/jobs.ts';
@@ -8,15 +10,16 @@ import { Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
 import { readMemory } from '../store/memory.ts';
 import { isAlive } from '../workspace/files/owners.ts';
-import type { Place } from '../workspace/files/projects.ts';
+import { checkoutFolder, type Place } from '../workspace/files/projects.ts';
 import { type Ledger, openLedger } from '../workspace/history/ledger.ts';
+import { readAccount } from '../workspace/history/ledger-log.ts';
 import { openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
 import { type Host, isAllowed, networkOf } from './host.ts';
 import { recordEnding, refreshStateFile } from './records.ts';
 
 // A run on disk, and the one way to change it.
 
-/** What stays the same about a run. Its state is read afresh each time, since any process may change it. */
+/** What stays the same about a run, until an isolated one is merged. Its state is read afresh each time, since any process may change it. */
 export interface OpenRun {
   host: Host;
   id: string;
@@ -54,10 +57,28 @@ export function openRun(host: Host, id: string): OpenRun {
   return open;
 }
 
-export function openWith(host: Host, { id, project, checkout = project }: Run, setup: Setup): OpenRun {
-  const [folder, place] = [host.store.folder(id), { project, root: checkout, home: host.settings.home }];
-  const [snapshots, ledger] = [openSnapshots(place, folder), openLedger(place, folder)];
-  return { host, id, folder, place, setup, snapshots, ledger, read: () => readRun(host, id) };
+export function openWith(host: Host, { id, project, checkout }: Run, setup: Setup): OpenRun {
+  const folder = host.store.folder(id);
+  const own = { project, root: project, home: host.settings.home };
+  // The transaction that merges a checkout is also what moves the run, so no crash can leave the two apart.
+  const place = () =>
+    checkout && !readAccount(folder).isMerged ? { ...own, root: checkout, around: checkoutFolder(folder) } : own;
+  return {
+    host,
+    id,
+    folder,
+    setup,
+    read: () => readRun(host, id),
+    get place() {
+      return place();
+    },
+    get snapshots() {
+      return openSnapshots(place(), folder);
+    },
+    get ledger() {
+      return openLedger(place(), folder);
+    },
+  };
 }
 
 /** What an event would make of the run. Nothing is stored. */
@@ -108,11 +129,12 @@ export function inTurn<T>(open: OpenRun, work: () => Promise<T>, signal?: AbortS
 }
 
 /** The event that brings the run in line with its ledger. */
-export function ledgerEvent({ ledger }: OpenRun, journal?: Happening) {
+export function ledgerEvent({ ledger, folder }: OpenRun, journal?: Happening) {
   return {
     type: 'filesSettled',
     touched: ledger.touched(),
     isUndone: ledger.isUndone(),
+    isMerged: readAccount(folder).isMerged,
     notes: [],
     journal,
   } satisfies Event;
@@ -122,6 +144,13 @@ export function ledgerEvent({ ledger }: OpenRun, journal?: Happening) {
 export async function leftTree({ read, snapshots }: OpenRun): Promise<string | undefined> {
   const { base, read_only } = read();
   return base && !read_only ? snapshots.take().catch(() => undefined) : undefined;
+}
+
+/** The files that the run wrote and that no snapshot shows, because they are ignored. */
+export async function ignoredWrites({ ledger, snapshots, place }: OpenRun, tree: string): Promise<string[]> {
+  const written = ledger.touched().filter((path) => existsSync(join(place.root, path)));
+  const seen = new Set(written.length > 0 ? await snapshots.list(tree) : []);
+  return written.filter((path) => !seen.has(path));
 }
 
 /** The gate for the run as it stands now. */

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessRefused } from '../refusal.ts';
 import { entryAt, namesIn } from '../workspace/files/lookup.ts';
+import { projectRecords } from '../workspace/files/projects.ts';
 import { pruneCopies } from '../workspace/history/copies.ts';
 import { pruneSnapshots } from '../workspace/history/snapshots.ts';
 import type { Host } from './host.ts';
@@ -10,7 +11,7 @@ const dayMs = 24 * 3600_000;
 
 /**
  * Deletes runs that ended more than `days` ago, and with them the means to undo them. Runs that have not ended stay,
- * and so do damaged ones, which may hold the only copy of something. Returns the ids of those deleted.
+ * and so do damaged ones and those with unmerged work, which may hold the only copy of something. Returns the ids of those deleted.
  */
 export async function prune({ store, settings: { home } }: Host, days: number, dryRun: boolean): Promise<string[]> {
   const isOld = (time: number, least = 0) => Date.now() - time >= Math.max(days, least) * dayMs;
@@ -18,13 +19,17 @@ export async function prune({ store, settings: { home } }: Host, days: number, d
     const run = store.find(id);
     // A folder with no run in it was left by a start that never answered.
     if (!run) return isOld(statSync(store.folder(id)).mtimeMs, 1);
-    return run.ending !== undefined && isOld(Date.parse(run.updated_at));
+    const holdsWork = run.kept_checkout || (run.checkout && !run.undone);
+    return run.ending !== undefined && !holdsWork && isOld(Date.parse(run.updated_at));
   };
   const expired = store.ids().filter((id) => unlessRefused(() => hasExpired(id)));
   if (dryRun) return expired;
 
   for (const id of expired) store.remove(id);
-  const kept = store.ids().map(store.folder);
+  const kept = store
+    .ids()
+    .map(store.folder)
+    .flatMap((folder) => [folder, projectRecords(folder)]);
   const projects = join(home, 'projects');
   for (const name of namesIn(projects)) await pruneSnapshots(join(projects, name), kept);
   await pruneCopies(home, 'all');

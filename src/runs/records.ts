@@ -36,7 +36,14 @@ export async function recordEnding(open: OpenRun, run: Run): Promise<void> {
     ] as const;
     const others = memory.history.filter((message) => message.run !== run.id);
     memory.history = [...others, ...messages].slice(-history.messages);
-    if (!run.base || files.length === 0 || !/fix|feature/.test(run.kind ?? '') || run.ending === 'completed') return;
+    if (
+      !run.base ||
+      run.checkout ||
+      files.length === 0 ||
+      !/fix|feature/.test(run.kind ?? '') ||
+      run.ending === 'completed'
+    )
+      return;
     const isShown = run.evidence?.tree === run.tree && run.evidence?.shown_by.length;
     memory.unshown = isShown ? undefined : { run: run.id, base: run.base, files };
   });

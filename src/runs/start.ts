@@ -26,6 +26,7 @@ import { openSnapshots } from '../workspace/history/snapshots.ts';
 import { sandboxProblem } from '../workspace/processes/sandbox.ts';
 import { learnSecrets } from '../workspace/search/secrets.ts';
 import { apiIsOff } from './api-agent.ts';
+import { createCheckout } from './checkouts.ts';
 import { holdTree } from './holds.ts';
 import { beforeRun } from './hooks.ts';
 import { catalogOf, type Host, placeOf } from './host.ts';
@@ -52,11 +53,12 @@ export const StartArguments = z.object({
 
 export type StartRequest = z.infer<typeof StartArguments> & { workflow: string; inputs?: Output; since?: Mark };
 
-/** The further arguments that a workflow takes: those that its chart declares, and `kind` if it edits. */
+/** The further arguments that a workflow takes: those that its chart declares, and `kind` and `isolate` if it edits. */
 export function inputsOf(workflow: Workflow): Record<string, z.ZodType> {
   const inputs = Object.entries(workflow.chart.meta?.inputs ?? {});
   return {
     ...(canEdit(workflow) && { kind: Kind.optional() }),
+    ...(workflow.phases.some(({ writes }) => writes) && { isolate: z.boolean().optional() }),
     ...Object.fromEntries(inputs.map(([name, schema]) => [name, z.fromJSONSchema(schema).optional()])),
   };
 }
@@ -103,6 +105,7 @@ export async function startRun(host: Host, given: StartRequest, signal: AbortSig
     const setup = judging
       ? await startFromBase(host, place, run, given.since, setUpFrom)
       : await setUpFrom(place, catalog);
+    if (inputs.isolate === true && !run.read_only && !run.ending) await isolate(host, place, run, setup);
     const open = openWith(host, run, setup);
     note(
       run,
@@ -134,6 +137,20 @@ export async function startRun(host: Host, given: StartRequest, signal: AbortSig
   startJobs(open);
   await refreshStateFile(open);
   return open;
+}
+
+/** Moves a new run to a checkout of its own. */
+async function isolate({ store }: Host, place: Place, run: Run, setup: Setup): Promise<void> {
+  const { root, origin, env } = await createCheckout(place, store.folder(run.id), setup.config);
+  Object.assign(run, { checkout: root, origin });
+  setup.config = { ...setup.config, env: { ...setup.config.env, ...env } };
+  setup.checks = setup.checks.map((check) => ({
+    ...check,
+    command: check.command.replaceAll(`${place.root}/`, `${root}/`),
+  }));
+  setup.background.push(
+    `This run has a checkout of its own: ${root}. Pass run with every call, reads too, and edit nowhere else.`,
+  );
 }
 
 /** The first reply says which promises this machine cannot keep. */

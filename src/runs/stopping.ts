@@ -1,6 +1,7 @@
 import { Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
 import { redoRun, type UndoResult, undoRun } from '../workspace/history/undo.ts';
+import { closeCheckout } from './checkouts.ts';
 import { followGit } from './git-moves.ts';
 import { borrowTree } from './holds.ts';
 import { startJobs } from './jobs.ts';
@@ -15,6 +16,7 @@ export async function cancelRun(open: OpenRun): Promise<void> {
     commit(open, { ...ledgerEvent(open), notes: open.ledger.notes(), left: await leftTree(open) }),
   );
   open.ledger.dropSpares();
+  if (open.read().origin) await whenQuiet(open, () => closeCheckout(open));
 }
 
 /** Runs `work` once the run's commands and checks have stopped, and any write that was cut short is finished or rolled back. */
@@ -38,10 +40,9 @@ interface UndoOptions {
 
 /** Reverts a run's changes, all or nothing, and cancels it; with `redo`, reverses that. */
 export async function undo(open: OpenRun, { all, also, dry_run, redo, expected }: UndoOptions): Promise<UndoResult> {
-  const { place, folder } = open;
   if (open.read().judging) throw new Refusal(`Run ${open.id} only judged a change, so it has nothing to undo.`);
   const revert = async (dryRun: boolean): Promise<UndoResult> => {
-    const { base, read_only, undone } = open.read();
+    const [{ place, folder }, { base, read_only, undone }] = [open, open.read()];
     if (redo && !undone) throw new Refusal(`Run ${open.id} has not been undone, so there is nothing to redo.`);
     if (redo) return redoRun(place, folder, { dryRun });
     if (!base || read_only) return { restored: [], others: [] };

@@ -102,6 +102,11 @@ const wordings: Record<string, (entry: JournalEntry) => Wording | undefined> = {
     tone: 'good',
   })),
   git: wordingOf({ moves: Texts }, ({ moves }) => ({ text: `git moved: ${moves.join('; ')}`, tone: 'attention' })),
+  'catch-up': wordingOf({ conflicts: Texts }, ({ conflicts }) => ({
+    text: `took in the project's changes${conflicts.length > 0 ? `, with conflicts in ${conflicts.join(', ')}` : ''}`,
+    tone: conflicts.length > 0 ? 'attention' : 'plain',
+  })),
+  merge: () => ({ text: 'merged into the project', tone: 'good' }),
   widen: wordingOf({ need_files: Texts, reason: OptionalText }, ({ need_files, reason }) => ({
     text: `asked to edit ${need_files.join(', ')}`,
     detail: reason,

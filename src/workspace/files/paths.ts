@@ -25,7 +25,8 @@ export function resolvePath(
   if (!contains(place.root, absolute)) {
     throw new Refusal(`${path} leads outside the project. Give a path within ${place.root}.`);
   }
-  if (contains(place.home, absolute)) throw new Refusal(`${path} is in gatechart's store. Use inspect to read a run.`);
+  if (contains(place.home, absolute) && !contains(place.home, place.root))
+    throw new Refusal(`${path} is in gatechart's store. Use inspect to read a run.`);
   // The name counts as well as the target: `.env` is no less secret for being a link.
   for (const each of [absolute, named].filter((candidate) => contains(place.root, candidate))) {
     const reason = whyClosed(posixRelative(place.root, each), access !== 'read');

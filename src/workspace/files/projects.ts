@@ -15,7 +15,14 @@ export interface Project {
 export interface Place extends Project {
   /** The checkout's folder, which is the project's own unless the run has a copy to itself. */
   root: string;
+  /** For such a copy: the folder that holds it, with links to what lies around the project. */
+  around?: string;
 }
+
+export const checkoutFolder = (runDir: string) => join(runDir, 'checkout');
+
+/** Where an isolated run keeps its snapshots of the project itself, as a run's own folder does those of its checkout. */
+export const projectRecords = (runDir: string) => join(runDir, 'project');
 
 /** Claude Desktop passes an option that the user left empty as its literal placeholder. */
 export const isPlaceholder = (value: string) => /^\$\{.*\}$/.test(value);

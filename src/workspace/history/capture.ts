@@ -77,6 +77,8 @@ async function captureWithRetries(place: Place, runDir: string, left: number): P
     const latest = await update(runDir, at, own ?? (await begin(place, runDir, at)));
     if (own && JSON.stringify(own) === JSON.stringify({ ...latest, index: own.index })) fs.rmSync(at.index);
     else publish(runDir, at, latest, own);
+    // A checkout's index would be a cold start for the project.
+    if (!own && place.root === place.project) writeDurably(lastRunFile(at.gitDir), runDir, snapshotFolder(runDir));
     return { tree: latest.tree, usualMode: latest.usualMode, modes: latest.modes };
   } catch (error) {
     fs.rmSync(at.index, { force: true });
@@ -178,7 +180,6 @@ function publish(runDir: string, at: Indexed & { gitDir: string }, latest: Lates
     writeDurably(firstFile(runDir), JSON.stringify(Snapshot.parse(latest)), folder);
   }
   writeDurably(latestFile(runDir), JSON.stringify(latest), folder);
-  if (!previous) writeDurably(lastRunFile(at.gitDir), runDir, folder);
   const superseded = fs.readdirSync(folder).filter((name) => name.startsWith('index-') && name !== latest.index);
   for (const name of superseded) fs.rmSync(join(folder, name), { force: true });
   removeTemporaries(folder);

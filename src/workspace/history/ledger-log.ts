@@ -17,7 +17,8 @@ type Saved = z.infer<typeof Saved>;
 /** Writes that are about to be made. They count once an `outcome` says so. */
 const Intent = z.object({
   type: z.literal('intent'),
-  purpose: z.enum(['edit', 'undo', 'redo']),
+  /** `catch-up` brings the project's changes into a checkout. `merge` writes a checkout's to the project. */
+  purpose: z.enum(['edit', 'undo', 'redo', 'catch-up', 'merge']),
   steps: z.array(Step),
   /** The folders that the writes create. */
   folders: z.array(z.string()),
@@ -97,6 +98,8 @@ export interface Account {
   saved: Map<string, Saved>;
   undos: { intent: Intent; histories: Account['histories'] }[];
   unfinished?: Intent;
+  /** The run has left its checkout, and the rest of this is about the project. */
+  isMerged?: boolean;
   commands: Map<string, Began & { position: number }>;
   entries: number;
   bytesRead: number;
@@ -168,7 +171,11 @@ function enter(account: Account, entry: LedgerEntry): void {
 function conclude(account: Account, made: boolean, position: number): void {
   const intent = made ? account.unfinished : undefined;
   account.unfinished = undefined;
-  if (intent?.purpose === 'edit') {
+  if (intent?.purpose === 'merge') {
+    const { saved, entries, bytesRead } = account;
+    Object.assign(account, emptyAccount(), { saved, entries, bytesRead, found: undefined, isMerged: true });
+  }
+  if (intent?.purpose === 'edit' || intent?.purpose === 'merge') {
     for (const step of intent.steps) addStep(account, step, position);
     for (const folder of intent.folders) if (!account.modes.has(folder)) account.folders.add(folder);
   } else if (intent?.purpose === 'redo') {

@@ -147,3 +147,11 @@ async function walk(
     rmSync(opened.index, { force: true });
   }
 }
+
+/** Makes one run's snapshots cover the same files as another's. These paths are left out too, even as links. */
+export function copyScope(from: string, to: string, leftOut: string[]): void {
+  const folder = snapshotFolder(to);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const file of [forcedFile, asideFile]) writeDurably(file(to), textIn(file(from)), folder);
+  writeDurably(rulesFile(to), `${textIn(rulesFile(from))}${leftOut.map(literalRule).join('\n')}\n`, folder);
+}

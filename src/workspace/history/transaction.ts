@@ -58,9 +58,10 @@ export function transact(
 }
 
 /** Ends a transaction that was cut short: it stands if every write landed, and is otherwise rolled back. */
-export function finishInterrupted(place: Place, runDir: string): boolean {
+export function finishInterrupted(given: Place, runDir: string): boolean {
   const intent = readAccount(runDir).unfinished;
   if (intent === undefined) return false;
+  const place = intent.purpose === 'merge' ? { ...given, root: given.project } : given;
   const nearby = intent.steps.flatMap(({ path }) => foldersAbove(path));
   for (const folder of new Set(['.', ...nearby])) removeTemporaries(join(place.root, folder));
   removeTemporaries(ledgerFolder(runDir));

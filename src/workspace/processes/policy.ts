@@ -84,6 +84,7 @@ export function policyFor(command: Command, env: Record<string, string>, sensiti
       ...rulesFor('hide', [place.home, ...inHome(credentials)]),
       ...blanked,
       ...rulesFor('write', [...writable, ...toolchainCaches(env)]),
+      ...(place.around ? checkoutRules(place.around, command, sensitive) : []),
       ...(command.copy ? copyRules(place.root, command.copy) : projectRules(command, sensitive)),
     ],
   };
@@ -105,6 +106,12 @@ function projectRules({ place: { root }, confinement, readOnly = [] }: Command, 
     ...rulesFor('read', inProject([...fixed])),
     ...rulesFor('hide', inProject(secrets)),
   ];
+}
+
+/** A checkout links to the project's dependencies, so the project shows too, read-only and without its secrets. */
+function checkoutRules(around: string, { place, confinement }: Command, { originals = [] }: Sensitive): Rule[] {
+  const secrets = confinement === 'check' ? [] : originals.filter(isSecret);
+  return [...rulesFor('read', [around, place.project]), ...rulesFor('hide', secrets)];
 }
 
 function copyRules(root: string, { folder, mounts }: NonNullable<Command['copy']>): Rule[] {

@@ -27,6 +27,8 @@ export interface Sensitive {
   files: string[];
   repositories: string[];
   settings: string[];
+  /** For a checkout: such files of the project itself, by their absolute paths. */
+  originals?: string[];
 }
 
 /** Logins in the home folder. The sandbox hides most, but there may be no sandbox. */
@@ -44,7 +46,7 @@ const learnt = new Map<string, string>();
 
 /** Learns the secrets in the environment, the project and the home folder. Files that have not changed are not read again. */
 export async function learnSecrets(
-  { root }: Place,
+  { root, project, home }: Place,
   { env = {}, fresh = false }: { env?: Record<string, string>; fresh?: boolean } = {},
 ): Promise<Sensitive> {
   learnVariables({ ...process.env, ...env });
@@ -62,7 +64,9 @@ export async function learnSecrets(
     ...logins.split(/\s+/).map((name) => join(homedir(), name)),
   ];
   await learnFiles(root, files, others);
-  return listing.found;
+  if (root === project) return listing.found;
+  const original = await learnSecrets({ root: project, project, home }, { fresh });
+  return { ...listing.found, originals: original.files.map((path) => join(project, path)) };
 }
 
 /** For calls that must be quick, in a process that has taken up a run which another started. */
