@@ -23,7 +23,9 @@ export const Config = z.object({
     .default({})
     .describe('Globs for files that are not what their paths suggest: source, test, fixture, setup or doc.'),
   check_timeout: Seconds.positive().default(900).describe('Seconds that one check may take.'),
-  baseline_wait: Seconds.min(0).default(120).describe('Seconds that the writing phase waits for the baseline.'),
+  baseline_wait: Seconds.min(0)
+    .default(0)
+    .describe('Seconds that the first edit waits for the baseline, before that moves to a copy of the project.'),
 });
 export type Config = z.infer<typeof Config>;
 

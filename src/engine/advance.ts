@@ -7,7 +7,7 @@ import { listedFiles } from '../wording.ts';
 import { describeNetwork, type Network } from '../workspace/processes/network.ts';
 import { amend } from './amendments.ts';
 import { type Answered, decide, resume } from './answers.ts';
-import { conversationOf, markSeen, openWithBrief, type Part } from './brief.ts';
+import { conversationOf, markSeen, oldFailures, openWithBrief, type Part } from './brief.ts';
 import { activePhases, begin, endRun, phaseOf } from './chart.ts';
 import { type Completed, complete, gateEntry, type Widened, widen } from './completion.ts';
 import { holdToEvidence } from './ending.ts';
@@ -38,8 +38,8 @@ export type Event =
   | { type: 'snapshotTaken'; base: string; changedEarly: string[]; git?: Run['git'] }
   | GitMoved
   | { type: 'baselineWanted' }
-  | { type: 'baselineTaken'; baseline: Evidence; lacks?: Network }
-  | { type: 'baselineMissed' }
+  | { type: 'baselineTaken'; from?: string; baseline: Evidence; lacks?: Network }
+  | { type: 'baselineMoved' }
   | { type: 'networkAsked'; phase: string }
   // A phase.
   | { type: 'opened'; phase: string; visit: number; sections: Part[]; objection?: string }
@@ -178,18 +178,20 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
       return moveBase(setup, run, event);
 
     case 'baselineWanted':
-      if (run.baseline === 'unneeded' || (run.baseline === 'missed' && run.epoch === 0)) run.baseline = 'pending';
+      run.baseline_asked = true;
+      if (run.baseline === 'unneeded' || run.baseline === 'missed') run.baseline = 'pending';
       return;
 
     case 'baselineTaken':
-      if (run.baseline !== 'pending') return;
+      if (run.baseline !== 'pending' || (event.from ?? run.base) !== run.base) return;
       Object.assign(run, { baseline: event.baseline, lacks: event.lacks });
       // The build output that the baseline rewrote is part of the starting point, not of the run's change.
       if (hasBaseline(run)) run.base = event.baseline.tree;
+      if (!run.baseline_asked) tellOfOldFailures(setup, run);
       return { event: 'baseline', tree: event.baseline.tree };
 
-    case 'baselineMissed':
-      if (run.baseline === 'pending') run.baseline = 'missed';
+    case 'baselineMoved':
+      run.baseline_in_copy = true;
       return;
 
     case 'networkAsked':
@@ -367,7 +369,7 @@ function moveBase({ workflow }: Setup, run: Run, { mark, base, brought, moves, v
   const news = [...vanished];
   if (base !== run.base) {
     Object.assign(run, { first_base: run.first_base ?? run.base, base, hints: undefined, epoch: run.epoch + 1 });
-    if (run.baseline !== 'unneeded') run.baseline = 'pending';
+    if (run.baseline !== 'unneeded') Object.assign(run, { baseline: 'pending', baseline_in_copy: true });
     const moved = `git moved under the run (${moves.join('; ') || 'back again'}). What that did to ${listedFiles(brought)} is not the run's change, and the baseline is taken again.`;
     note(run, moved);
     news.unshift(moved);
@@ -376,6 +378,14 @@ function moveBase({ workflow }: Setup, run: Run, { mark, base, brought, moves, v
   for (const { id } of activePhases(workflow, run).filter(({ kind }) => kind === 'agent'))
     tell(run, id, news.join(' '));
   return { event: 'git', moves };
+}
+
+/** An agent whose brief did not wait for the baseline gets what it would have said. */
+function tellOfOldFailures({ workflow }: Setup, run: Run): void {
+  const editing = activePhases(workflow, run).filter(
+    ({ id, writes }) => writes && stateOf(run, id).brief !== undefined,
+  );
+  for (const { id } of editing) for (const { text } of oldFailures(run)) tell(run, id, text);
 }
 
 function addHint({ workflow }: Setup, run: Run, tree: string, hint: string | undefined): void {

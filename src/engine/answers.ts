@@ -131,8 +131,7 @@ export function decide(run: Run, id: number, allowed: boolean): Question {
   run.question = undefined;
   if (allowed && question.network) {
     run.lacks = undefined;
-    // Once a file may have changed, it is too late to take the baseline again.
-    if (run.epoch === 0) run.baseline = 'pending';
+    run.baseline = 'pending';
   }
   return question;
 }

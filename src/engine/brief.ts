@@ -135,7 +135,7 @@ const sections: Partial<Record<Section, (setup: Setup, run: Run) => Part[]>> = {
   evidence: (_, run) => section('The gate', run.evidence && describeEvidence(run, run.evidence)),
 };
 
-function oldFailures(run: Run): Part[] {
+export function oldFailures(run: Run): Part[] {
   const { baseline } = run;
   const isRed = typeof baseline === 'object' && baseline.checks.some(({ outcome }) => outcome !== 'passed');
   return section('Before any change', isRed ? describeEvidence(run, baseline) : undefined, 'baseline');

@@ -23,7 +23,8 @@ function neededJobs({ workflow }: Setup, run: Run): [string, Job][] {
   if (done === false && tree === run.tree && isWanted && !isEditing) jobs.push([`hints:${tree}`, { type: 'hints' }]);
   if (!isLive(run)) return jobs;
   if (needsSnapshots(workflow) && !run.base) jobs.push(['snapshot', { type: 'snapshot' }]);
-  if (run.base && run.baseline === 'pending' && !run.read_only) jobs.push(['baseline', { type: 'baseline' }]);
+  if (run.base && run.baseline === 'pending' && !run.read_only)
+    jobs.push([run.baseline_in_copy ? `baseline:${run.base}` : 'baseline', { type: 'baseline' }]);
   if (run.merging) jobs.push(['merge', { type: 'merge', phase: 'the merge' }]);
   for (const { id: phase, kind } of activePhases(workflow, run)) {
     const { brief, visit } = stateOf(run, phase);

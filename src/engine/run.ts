@@ -185,6 +185,10 @@ export const Run = z.object({
   /** Fixed as the first writing phase is entered. */
   kind: Kind.optional(),
   baseline: z.union([z.enum(['unneeded', 'pending', 'missed']), Evidence]),
+  /** Editing has begun, so a baseline that is still to be taken is taken in a copy. */
+  baseline_in_copy: z.boolean().optional(),
+  /** An agent has asked for it, and so needs no message about it. */
+  baseline_asked: z.boolean().optional(),
   /** What the baseline's checks failed to reach, until a person has been asked about it. */
   lacks: Network.optional(),
   evidence: Evidence.optional(),

@@ -102,7 +102,7 @@ export function nextCall(workflow: Workflow, run: Run): string {
       const open = openToClient(workflow, run).map((phase) => phase.id);
       if (open.length > 0) return `Follow the brief for ${open.join(', ')}.`;
       if (run.merging) return `The server is merging the change into the project: call status {${id}, wait: 40}.`;
-      return `The server is ${run.baseline === 'pending' && run.driver === 'client' ? 'running the checks before any edit' : 'at work'}: call status {${id}, wait: 40}.`;
+      return `The server is ${run.baseline === 'pending' && run.driver === 'client' ? 'taking the baseline' : 'at work'}: call status {${id}, wait: 40}.`;
     }
     case 'waiting':
       return run.question?.type === 'approval'

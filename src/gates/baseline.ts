@@ -4,11 +4,12 @@ import * as z from 'zod';
 import { openDocument, readDocument } from '../store/document.ts';
 import { languageOf } from '../workspace/files/classify.ts';
 import { isCache, isOutput } from '../workspace/files/generated.ts';
+import { pruneCopies } from '../workspace/history/copies.ts';
 import { openLedger } from '../workspace/history/ledger.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
-import { StoredResult } from './evidence.ts';
+import { StoredResult, succeeded } from './evidence.ts';
 import { prepareCopy } from './experiments.ts';
-import { excusesFailures, inCopyOf } from './in-copy.ts';
+import { inCopyOf } from './in-copy.ts';
 import { cachedResults, cacheResults, conditionsOf } from './result-cache.ts';
 import { type Copy, type GateSetup, runCheck } from './run-check.ts';
 import { runInOrder, runOnProject, snapshotWithout } from './schedule.ts';
@@ -33,28 +34,41 @@ export function readBaseline({ runDir, base }: GateSetup): Baseline | undefined 
   return baseline && [baseline.from, baseline.tree].includes(base) ? baseline : undefined;
 }
 
-async function measure(setup: GateSetup, signal: AbortSignal): Promise<Baseline | undefined> {
-  const { place, runDir, base, checks } = setup;
+function runAll(setup: GateSetup, signal: AbortSignal, copy?: Copy) {
+  return runInOrder(setup.checks, {
+    run: (check) => runCheck(setup, check, signal, copy),
+    stopsAfter: () => false,
+    // A chance failure here would later look like a fix, and two suites that run together may want the same port.
+    retries: (result) => !result.understood || setup.checks.filter(({ kind }) => kind === 'test').length > 1,
+  });
+}
+
+const namesPackages =
+  /(^|\/)(package(-lock)?\.json|(yarn|bun|uv|poetry|pdm|Pipfile|Gemfile|composer)\.lockb?|pnpm-lock\.yaml|pyproject\.toml|requirements[^/]*\.txt)$/;
+
+async function measure(setup: GateSetup, inCopy: boolean, signal: AbortSignal): Promise<Baseline | undefined> {
+  const { place, runDir, base } = setup;
   const conditions = await conditionsOf(setup);
-  const runAll = (guarded: GateSetup, copy?: Copy) =>
-    runInOrder(checks, {
-      run: (check) => runCheck(guarded, check, signal, copy),
-      stopsAfter: () => false,
-      // A chance failure here would later look like a fix, and two suites that run together may want the same port.
-      retries: (result) => !result.understood || checks.filter(({ kind }) => kind === 'test').length > 1,
-    });
   const cached = await cachedResults(setup, base, conditions);
   const untouched = { from: base, tree: base, written: [], conditions };
-  if (setup.judging) {
-    const results = cached?.results ?? (await inCopyOf(setup, base, signal, (copy) => runAll(setup, copy)));
-    if (!cached) await cacheResults(setup, base, conditions, results);
-    const at = cached?.at ?? new Date().toISOString();
-    return (await excusesFailures(setup, results)) ? { ...untouched, at, results } : undefined;
-  }
-  if (cached) return { ...cached, ...untouched };
+  if (cached && !setup.judging) return { ...cached, ...untouched };
 
-  if ((await snapshotWithout(openSnapshots(place, runDir), base, isCache)).tree !== base) return undefined;
-  const { tree, results, written, unstable } = await runOnProject(setup, base, (guarded) => runAll(guarded));
+  const { tree, changes } = await snapshotWithout(openSnapshots(place, runDir), base, isCache);
+  if (tree === base && !inCopy && !setup.judging) return measureOnProject(setup, conditions, signal);
+  const results = cached?.results ?? (await inCopyOf(setup, base, signal, (copy) => runAll(setup, signal, copy), tree));
+  // An agent may have been changing what they depend on meanwhile.
+  if (setup.judging && !cached) await cacheResults(setup, base, conditions, results);
+  // The old code ran with the packages that are installed now. If the change chose those, they may be why it failed.
+  const hasOtherPackages =
+    changes.some(({ path }) => namesPackages.test(path)) || conditions !== (await conditionsOf(setup));
+  if (hasOtherPackages && !results.every(succeeded)) return undefined;
+  return { ...untouched, at: cached?.at ?? new Date().toISOString(), results };
+}
+
+async function measureOnProject(setup: GateSetup, conditions: string, signal: AbortSignal) {
+  const { place, runDir, base } = setup;
+  prepareCopy(setup);
+  const { tree, results, written, unstable } = await runOnProject(setup, base, (guarded) => runAll(guarded, signal));
   if (openLedger(place, runDir).touched().length > 0) return undefined;
   await cacheResults(setup, tree, conditions, results);
   // A formatter's rewrite looks just like a person's edit, and an edit must not become part of the starting point.
@@ -63,15 +77,22 @@ async function measure(setup: GateSetup, signal: AbortSignal): Promise<Baseline 
   return { from: base, tree, written, conditions, at: new Date().toISOString(), results };
 }
 
-/** Undefined if the files changed before or while the checks ran. Once taken, a run's baseline stands, unless the network that it lacked is granted. */
-export async function takeBaseline(setup: GateSetup, signal: AbortSignal): Promise<Baseline | undefined> {
+/**
+ * Runs the checks on the project, or in a copy if it has changed or is about to. Undefined if they cannot be trusted.
+ * Once taken, a run's baseline stands, unless the network that it lacked is granted.
+ */
+export async function takeBaseline(
+  setup: GateSetup,
+  inCopy: boolean,
+  signal: AbortSignal,
+): Promise<Baseline | undefined> {
   const taken = readBaseline(setup);
   const wasCutOff = taken?.results.some(({ needs }) => needs) && taken.conditions !== (await conditionsOf(setup));
   if (taken && !wasCutOff) return taken;
   mkdirSync(setup.runDir, { recursive: true, mode: 0o700 });
   await markStart(setup.runDir);
-  prepareCopy(setup);
-  const baseline = await measure(setup, signal);
+  pruneCopies(setup.place.home, 'stale').catch(() => {});
+  const baseline = await measure(setup, inCopy, signal);
   signal.throwIfAborted();
   if (baseline) openDocument(fileOf(setup.runDir), Baseline, baseline).write();
   return baseline;

@@ -38,6 +38,12 @@ export function hasNewFailure(result: CheckResult, before: CheckResult | undefin
   return comparedFailures(result, before).some(({ age }) => age === 'new');
 }
 
+/** The tests that fail by name in `result`, and did not in `before`. */
+export function newlyFailing(result: CheckResult, before: CheckResult | undefined): string[] {
+  const old = new Set(before && testsThat('failed', before));
+  return testsThat('failed', result).filter((name) => !old.has(name));
+}
+
 /** The tests that failed in `before` and pass in `result`. */
 export function fixedTests(result: CheckResult, before: CheckResult | undefined): string[] {
   if (result.kind !== 'test' || before?.outcome !== 'failed' || isUnreliable(result)) return [];

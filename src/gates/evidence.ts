@@ -22,6 +22,8 @@ export const CheckResult = Check.extend({
   all_failures: z.string().optional(),
   /** False if it failed and no reader could say where, so that `failures` is a guess at what matters in the output. */
   understood: z.boolean().default(true),
+  /** Only the tests that were likeliest to fail ran, and some did. */
+  partial: z.boolean().optional(),
   /** It failed twice on these files. */
   confirmed: z.boolean().optional(),
   /** For a flaky check: it failed only while other checks ran, which may have taken its port or folder. */
@@ -29,6 +31,8 @@ export const CheckResult = Check.extend({
   /** The name of its whole output, a file in the run's `logs` folder. */
   log: z.string(),
   confined: z.boolean(),
+  /** It ran in a copy of the project, which may itself be why it failed. */
+  in_copy: z.boolean().optional(),
   /** What it failed trying to reach, and was not granted. */
   needs: Network.optional(),
   /** The line in which it was refused a write. */

@@ -4,8 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Check } from '../checks/check.ts';
 import { isOutput } from '../workspace/files/generated.ts';
-import { borrowCopy, hasCopy, type Loan, pruneCopies } from '../workspace/history/copies.ts';
+import { borrowCopy, hasCopy, type Loan } from '../workspace/history/copies.ts';
 import { openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
+import { beyond, noNetwork } from '../workspace/processes/network.ts';
 import { canMount } from '../workspace/processes/sandbox.ts';
 import {
   copyFiles,
@@ -19,7 +20,7 @@ import {
 } from './borrowing.ts';
 import { type CheckResult, testsThat } from './evidence.ts';
 import { type Copy, type GateSetup, runCheck } from './run-check.ts';
-import type { Unversioned } from './unversioned.ts';
+import type { FileOnDisk, Unversioned } from './unversioned.ts';
 
 /** A version of the project that exists only in a copy. */
 export interface Variant {
@@ -30,6 +31,8 @@ export interface Variant {
   rewritten?: Map<string, string>;
   /** Files to leave out, ignored ones included. */
   omitted?: string[];
+  /** Ignored files to leave out, as they are when the copy is made. */
+  leavesOut?(file: FileOnDisk): boolean;
 }
 
 export interface Experiments {
@@ -100,6 +103,10 @@ export async function withExperiments<T>(
   }
 }
 
+/** Suites that share ports or a database must not run at once, and only a private network rules that out. */
+export const runsApart = async ({ sandbox, network = noNetwork }: GateSetup) =>
+  sandbox && (await canMount()) && !beyond(network, noNetwork);
+
 const preparing = new Map<string, Promise<void>>();
 
 /** Starts to write out a large project's first copy, so that it is there when an experiment needs it. */
@@ -115,7 +122,6 @@ export function prepareCopy({ place, runDir, base }: GateSetup): void {
     place.project,
     prepared.catch(() => {}),
   );
-  pruneCopies(place.home, 'stale').catch(() => {});
 }
 
 /** Old code and mutants may loop for ever, so a check whose usual time is known is not given all of `check_timeout`. */
@@ -134,7 +140,8 @@ async function makeVariant({ setup, snapshots, unversioned }: Source, variant: V
     const files = await fewFilesAt(root, path);
     if (!files && !isOutput(`${path}/`)) borrowed.push(path);
     // Build tools must find the source newer than what was built from it.
-    await copyFiles(files ?? [], root, folder, new Date(since.getTime() - 2000));
+    const wanted = files?.filter((file) => !variant.leavesOut?.(file)) ?? [];
+    await copyFiles(wanted, root, folder, new Date(since.getTime() - 2000));
   }
   const { paths = [], from = variant.tree } = variant.swapped ?? {};
   const contents = await snapshots.readAll(from, paths, { each: Infinity, total: Infinity });

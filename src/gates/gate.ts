@@ -11,8 +11,6 @@ import { languageOf, roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
 import { projectStore } from '../workspace/files/projects.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
-import { beyond, noNetwork } from '../workspace/processes/network.ts';
-import { canMount } from '../workspace/processes/sandbox.ts';
 import { takeBaseline } from './baseline.ts';
 import { comparedFailures, fixedTests, hasNewFailure, remarksOnResult } from './comparison.ts';
 import { unreachable } from './describe.ts';
@@ -25,12 +23,15 @@ import {
   resultFor,
   verdictOf,
 } from './evidence.ts';
+import { runsApart } from './experiments.ts';
+import { withHeadStart } from './head-start.ts';
 import { inCopyOf } from './in-copy.ts';
 import { unlessKnown } from './known-failures.ts';
 import { cacheResults } from './result-cache.ts';
 import { findHints, unrunRemovals } from './review-hints.ts';
 import { changedCode, emptyRound, type Round, runRound } from './round.ts';
 import { type Copy, type GateSetup, logsOf } from './run-check.ts';
+import { withoutCopyFaults } from './run-rules/copy-faults.ts';
 import { ignoredFiles, linkedTests } from './run-rules/ignored-files.ts';
 import { originalTests, toothlessTests, weighTestEdits } from './run-rules/original-tests.ts';
 import { patchedDependencies } from './run-rules/patched-dependencies.ts';
@@ -45,9 +46,10 @@ export type { GateSetup };
 export interface Gate {
   /**
    * The checks on the base tree; every failure is old. `tree` is the tree afterwards, which the caller adopts as `base`.
-   * If source changed before or while they ran, `checks` is empty and the run has no baseline, as when it is aborted.
+   * If source changed while they ran on the project, `checks` is empty and the run has no baseline. In a copy, they
+   * may overlap edits and commands.
    */
-  baseline(signal: AbortSignal): Promise<Evidence>;
+  baseline(signal: AbortSignal, inCopy?: boolean): Promise<Evidence>;
   /**
    * The checks of these kinds or names on the current tree; never `passed`. Results are reused while the tree and
    * `epoch` stay the same. If no check matches it looks at nothing, and `tree` is `base`.
@@ -65,29 +67,28 @@ interface JudgeOptions {
   epoch: number;
   /** The run may end with no review, so it matters whether the change removed code that no test runs. */
   unreviewed?: boolean;
+  /** A failure would end the run, so it must be the whole suite's. */
+  isLast?: boolean;
 }
 
 export function openGate(setup: GateSetup): Gate {
   return {
-    baseline: (signal) => alone(setup, () => baseline(setup, signal), signal),
+    baseline: (signal, inCopy = false) => alone(setup, () => baseline(setup, inCopy, signal), signal),
     check: ({ kinds, epoch }, signal) => alone(setup, () => check(setup, kinds, epoch, signal), signal),
-    judge: (options, signal) => alone(setup, () => judge(setup, options, signal), signal),
+    judge: (options, signal) =>
+      alone(setup, () => withHeadStart(setup, signal, (ahead) => judge(ahead, options, signal)), signal),
     inCopy: async (use, signal) => inCopyOf(setup, await openSnapshots(setup.place, setup.runDir).take(), signal, use),
     hints: (tree, tell, signal) => hints(setup, tree, tell, signal),
   };
 }
 
-/** Suites that share ports or a database must not run at once, and only a private network rules that out. */
-const areApart = async ({ sandbox, network = noNetwork }: GateSetup) =>
-  sandbox && (await canMount()) && !beyond(network, noNetwork);
-
-/** Where they are not apart, the suites of all of a project's runs go in turn. */
+/** Where nothing keeps them apart, the suites of all of a project's runs go in turn. */
 async function alone<T>(setup: GateSetup, work: () => Promise<T>, signal: AbortSignal): Promise<T> {
-  return (await areApart(setup)) ? work() : withLock(projectStore(setup.place), 'checks', work, signal);
+  return (await runsApart(setup)) ? work() : withLock(projectStore(setup.place), 'checks', work, signal);
 }
 
-async function baseline(setup: GateSetup, signal: AbortSignal): Promise<Evidence> {
-  const taken = await takeBaseline(setup, signal);
+async function baseline(setup: GateSetup, inCopy: boolean, signal: AbortSignal): Promise<Evidence> {
+  const taken = await takeBaseline(setup, inCopy, signal);
   if (taken) {
     const round = { ...emptyRound(taken.tree), results: taken.results, baseline: taken };
     return { ...(await evidenceOf(setup, round)), at: taken.at };
@@ -110,7 +111,7 @@ async function check(setup: GateSetup, kinds: string[] | undefined, epoch: numbe
 
 async function judge(fixed: GateSetup, options: JudgeOptions, signal: AbortSignal): Promise<Evidence> {
   const checks = withChecksFoundSince(fixed.checks, await findChecks(fixed.place.root, fixed.config));
-  const round = await runRound(fixed, checks, { epoch: options.epoch, judging: true }, signal);
+  const round = await runRound(fixed, checks, { ...options, judging: true }, signal);
   const setup = { ...fixed, checks };
   const vanished = await vanishedEdits(setup);
   if (round.results.some((result) => hasNewFailure(result, baselineOf(round, result)))) {
@@ -122,8 +123,10 @@ async function judge(fixed: GateSetup, options: JudgeOptions, signal: AbortSigna
   const uncounted = after.some(({ passed }) => passed === undefined);
   const evidence = await inLaboratory(setup, { ...round, uncounted }, signal, async (lab) => {
     const isChanged = round.changes.length > 0;
-    const before = round.baseline?.results ?? (isChanged ? await lab.experiment({ tree: setup.base }, after) : []);
-    return applyRules({ ...lab, round, before, after }, vanished, options);
+    const seen = round.baseline?.results ?? (isChanged ? await lab.experiment({ tree: setup.base }, after) : []);
+    const before = await withoutCopyFaults({ ...lab, round, before: seen, after });
+    const baseline = round.baseline && { ...round.baseline, results: before };
+    return applyRules({ ...lab, round: { ...round, baseline }, before, after }, vanished, options);
   });
   // The next run is likely to start from these files.
   if (evidence.verdict === 'passed' && checks.length === fixed.checks.length)
@@ -194,7 +197,7 @@ function rewrittenFiles({ round: { baseline, unstable }, config }: Submission): 
 
 async function hints(setup: GateSetup, tree: string, tell: (hint: string) => Promise<void>, signal: AbortSignal) {
   const changes = await openSnapshots(setup.place, setup.runDir).changes(setup.base, tree);
-  const isApart = await areApart(setup);
+  const isApart = await runsApart(setup);
   await inLaboratory(setup, { tree, changes, uncounted: false }, signal, (lab) => {
     const inTurn: typeof lab.experiment = (...args) =>
       withLock(setup.runDir, 'gate', () => alone(setup, () => lab.experiment(...args), signal), signal);
@@ -275,6 +278,9 @@ function notesOn({ results, apart, baseline, rewritten }: Round): string[] {
   return [
     ...(source.length > 0 ? [`Changed while the checks ran, so they ran again: ${listed(source)}.`] : []),
     ...results.flatMap(unreachable),
+    ...results.flatMap(({ name, partial }) =>
+      partial ? `Only the likeliest tests of ${name} ran, since they fail.` : [],
+    ),
     ...(apart.length > 0
       ? [`Did not pass before the run either, and the change cannot affect them: ${listed(apart)}.`]
       : []),

@@ -28,7 +28,7 @@ export function unlessKnown(remark: Remark, result: CheckResult, known: Known = 
 /** The known failures that these results do not contradict. */
 export function stillKnown(known: Known, results: CheckResult[]): Known {
   return results
-    .filter(({ outcome }) => outcome === 'passed' || outcome === 'failed')
+    .filter(({ outcome, partial }) => outcome === 'passed' || (outcome === 'failed' && !partial))
     .reduce((kept, result) => {
       const stillFails = lookupIn(failuresIn(result));
       return kept.filter((failure) => failure.check !== result.name || stillFails(failure));

@@ -8,7 +8,7 @@ import { roleOf } from '../workspace/files/classify.ts';
 import { isCache, isOutput } from '../workspace/files/generated.ts';
 import { type Change, openSnapshots } from '../workspace/history/snapshots.ts';
 import { type Baseline, readBaseline } from './baseline.ts';
-import { fixedTests, hasNewFailure } from './comparison.ts';
+import { fixedTests, hasNewFailure, newlyFailing } from './comparison.ts';
 import {
   type CheckResult,
   isBuild,
@@ -71,6 +71,7 @@ export function changedCode({ config }: GateSetup, { changes, written }: Round):
 interface Request {
   epoch: number;
   judging: boolean;
+  isLast?: boolean;
   /** Whether the change is to blame for a result. */
   isBlamed(result: CheckResult): boolean;
 }
@@ -78,7 +79,7 @@ interface Request {
 /** The baseline's results are never reused, but a check that contradicts them on the same files is flaky. */
 function fromBaseline(base: string, baseline: Baseline | undefined): Latest {
   const { tree = base, conditions = '', results = [], written = [] } = baseline ?? {};
-  const past = results.map((result) => ({ ...result, epoch: -1 }));
+  const past = results.filter(({ in_copy }) => !in_copy).map((result) => ({ ...result, epoch: -1 }));
   return {
     tree,
     conditions,
@@ -122,7 +123,7 @@ function dueChecks(checks: Check[], known: Latest, { epoch, judging, isBlamed }:
 function merged(known: CheckResult[], fresh: CheckResult[]): CheckResult[] {
   const compared = fresh.map((result) => {
     const earlier = resultFor(known, result);
-    if (!earlier || (result.kind === 'lint' && fresh.some(isBuild))) return result;
+    if (!earlier || earlier.partial || (result.kind === 'lint' && fresh.some(isBuild))) return result;
     return earlier.outcome === 'failed' || isUnreliable(earlier) ? afterRetry(earlier, result, false) : result;
   });
   return [...compared, ...known.filter((result) => !resultFor(fresh, result))];
@@ -132,7 +133,7 @@ function merged(known: CheckResult[], fresh: CheckResult[]): CheckResult[] {
 export async function runRound(
   setup: GateSetup,
   checks: Check[],
-  { epoch, judging }: Omit<Request, 'isBlamed'>,
+  { epoch, judging, isLast }: Omit<Request, 'isBlamed'>,
   signal: AbortSignal,
 ): Promise<Round> {
   mkdirSync(setup.runDir, { recursive: true, mode: 0o700 });
@@ -144,11 +145,19 @@ export async function runRound(
 
   const isBlamed = (result: CheckResult) => hasNewFailure(result, resultFor(baseline?.results, result));
   const due = dueChecks(checks, known, { epoch, judging, isBlamed });
+  const likely = (await setup.likelyFailures?.(start, due)) ?? new Map<string, string>();
+  // Some tests pass only after others have run, so files that are handed in again get the whole suite.
+  if (isLast || known.judged || setup.judging) likely.clear();
   async function run(guarded: GateSetup, again: boolean, copy?: Copy) {
     const plan = {
-      run: (check: Check) => runCheck(guarded, check, signal, copy),
+      async run(check: Check) {
+        const command = likely.get(check.name);
+        const part = command && (await runCheck(guarded, { ...check, command }, signal, copy));
+        const hasFailed = part && newlyFailing(part, resultFor(baseline?.results, check)).length > 0;
+        return hasFailed ? { ...part, partial: true } : runCheck(guarded, check, signal, copy);
+      },
       stopsAfter: isBlamed,
-      retries: isBlamed,
+      retries: (result: CheckResult) => isBlamed(result) && !result.partial,
     };
     return again ? runInOrder(checks, plan) : merged(known.results, await runInOrder(due, plan));
   }

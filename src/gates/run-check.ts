@@ -13,10 +13,13 @@ import { offlineEnvironment } from '../checks/toolchains/toolchains.ts';
 import { redactAll } from '../redact.ts';
 import type { Memory } from '../store/memory.ts';
 import type { Place } from '../workspace/files/projects.ts';
+import type { Change } from '../workspace/history/snapshots.ts';
 import type { Command } from '../workspace/processes/commands.ts';
 import type { Network } from '../workspace/processes/network.ts';
 import { networkNeeded } from '../workspace/processes/network-needs.ts';
 import type { CheckResult } from './evidence.ts';
+import { withProgress } from './progress.ts';
+import type { Trials } from './trials.ts';
 
 export interface GateSetup {
   place: Place;
@@ -39,6 +42,10 @@ export interface GateSetup {
   /** The project's latest fix or feature, if it ended without being shown. */
   unshown?: Memory['unshown'];
   known?: Memory['known'];
+  /** Experiments on this change that have been begun already. */
+  trials?: Trials;
+  /** For those of these checks that are likely to fail on this tree, by name: a quick command that would show it. */
+  likelyFailures?(start: { tree: string; changes: Change[] }, due: Check[]): Promise<Map<string, string>>;
 }
 
 /** A copy of the project, in which a check runs instead. */
@@ -80,7 +87,7 @@ async function execute(setup: GateSetup, check: Check, logFile: string, signal: 
     writable: copy ? [copy.scratch] : [],
     logFile,
   };
-  const exit = await runWithReports(check, root, command);
+  const exit = await withProgress(setup, check, copy !== undefined, () => runWithReports(check, root, command));
   return { ...exit, needs: () => networkNeeded(command, exit) };
 }
 
@@ -100,7 +107,8 @@ export async function runCheck(setup: GateSetup, check: Check, signal: AbortSign
   );
   const needs = exitCode !== 0 || read.skipped ? await exit.needs?.() : undefined;
   const denied = confined && exitCode !== 0 ? deniedBySandbox(output) : undefined;
-  const result = { ...Check.parse(check), ...read, startedAt, exit_code: exitCode, ms, log, confined, needs, denied };
+  const how = { startedAt, exit_code: exitCode, ms, log, confined, in_copy: copy && true };
+  const result = { ...Check.parse(check), ...read, ...how, needs, denied };
   const ended = (outcome: CheckResult['outcome'], message?: string): CheckResult => {
     const found = message === undefined ? findings : [{ name: check.name, message }];
     return { ...result, outcome, failures: found.map((failure): Failure => ({ ...failure, age: 'new' })) };

@@ -97,19 +97,19 @@ export async function runOnProject(
   const { place, runDir, checks, config } = setup;
   const [snapshots, ledger] = [openSnapshots(place, runDir), openLedger(place, runDir)];
   const hasBuild = checks.some(isBuild);
-  const snapshot = (from: string, unwanted: (path: string) => boolean, justTaken?: string) => {
+  const snapshot = (from: string, justTaken?: string) => {
     const touched = new Set(ledger.touched());
-    return snapshotWithout(snapshots, from, (path) => unwanted(path) && !touched.has(path), justTaken);
+    const unwanted = (path: string) => isByProduct(path, hasBuild, config.roles) && !touched.has(path);
+    return snapshotWithout(snapshots, from, unwanted, justTaken);
   };
   const pass = async (from: string, again: boolean) => {
     const results = await ledger
       .during(null, (readOnly) => run({ ...setup, readOnly }, again), Snapshot.parse(latestSnapshot(runDir)))
       .catch(async (error) => {
-        await snapshot(from, isOutput);
+        await snapshot(from);
         throw error;
       });
-    const unwanted = (path: string) => isByProduct(path, hasBuild, config.roles);
-    const { tree, changes } = await snapshot(from, unwanted, latestSnapshot(runDir)?.tree);
+    const { tree, changes } = await snapshot(from, latestSnapshot(runDir)?.tree);
     const written = changes.map(({ path }) => path);
     return { tree, results, written, unstable: written.filter((path) => !isOutput(path)) };
   };

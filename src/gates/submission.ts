@@ -4,6 +4,7 @@ import { type Experiments, withExperiments } from './experiments.ts';
 import type { Round } from './round.ts';
 import { type Analysis, analyse, type FileFacts, type Subject } from './rules/analysis.ts';
 import type { GateSetup } from './run-check.ts';
+import { openTrials, type Trials } from './trials.ts';
 import { findUnversioned, type Unversioned } from './unversioned.ts';
 
 /** A change that has been read, and the means to experiment on it. */
@@ -15,6 +16,7 @@ export interface Laboratory extends GateSetup, Experiments {
   /** Reads these files as if the change had added them whole. */
   analyseWhole(paths: string[]): Promise<Analysis>;
   unversioned: Unversioned;
+  trials: Trials;
 }
 
 const reversed = { added: 'deleted', modified: 'modified', deleted: 'added' } as const;
@@ -34,8 +36,9 @@ export async function inLaboratory<T>(
   const analyseWhole = (paths: string[]) =>
     analyse({ ...subject, base: emptyTree, changes: paths.map((path) => ({ path, kind: 'added' })) }, signal);
   const unversioned = await findUnversioned(place.root, runDir, await snapshots.list(tree));
+  const trials = setup.trials?.forAnotherReader() ?? openTrials();
   return withExperiments({ setup, snapshots, unversioned }, signal, (experiments) =>
-    use({ ...setup, ...experiments, snapshots, analysis, analyseUndoing, analyseWhole, unversioned }),
+    use({ ...setup, ...experiments, snapshots, analysis, analyseUndoing, analyseWhole, unversioned, trials }),
   );
 }
 

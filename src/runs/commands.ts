@@ -13,7 +13,7 @@ import type { ToolResult } from '../tools/tool.ts';
 import { clip } from '../wording.ts';
 import { type Confinement, runCommand } from '../workspace/processes/commands.ts';
 import { sandboxProblem } from '../workspace/processes/sandbox.ts';
-import { commit, type OpenRun, until, withGate } from './open.ts';
+import { awaitBaseline, commit, type OpenRun, until, withGate } from './open.ts';
 
 // What an agent can have the server run: a command of its own, or the project's checks.
 
@@ -109,11 +109,11 @@ function limitedTo({ host, setup }: OpenRun, phase: Phase, command: string): str
   return words;
 }
 
-/** The checks on the files as they are. Before any edit that is the baseline, which is taken now if it was cut short. */
+/** The checks on the files as they are. Before any edit that is the baseline, if it is still to be taken. */
 export async function runChecks(open: OpenRun, signal: AbortSignal): Promise<ToolResult> {
   const run = open.read();
   const isWriting = hasWritten(open.setup.workflow, run);
-  if (!isWriting || (run.baseline === 'missed' && run.epoch === 0)) {
+  if (!isWriting || (typeof run.baseline === 'string' && run.epoch === 0)) {
     await commit(open, { type: 'baselineWanted' });
     const { baseline } = await until(open, (latest) => latest.baseline !== 'pending', signal);
     if (typeof baseline !== 'string' && (baseline.checks.length > 0 || !isWriting)) {
@@ -121,7 +121,7 @@ export async function runChecks(open: OpenRun, signal: AbortSignal): Promise<Too
     }
     if (!isWriting) return { text: 'The checks could not be run before the change.', failed: true };
   }
-  if (run.first_base) await until(open, ({ baseline }) => baseline !== 'pending', signal);
+  const latest = await awaitBaseline(open, signal);
   const evidence = await withGate(open, (gate) => gate.check({ epoch: run.epoch }, signal), signal);
-  return { text: describeEvidence(run, evidence), failed: evidence.verdict === 'failed' };
+  return { text: describeEvidence(latest, evidence), failed: evidence.verdict === 'failed' };
 }

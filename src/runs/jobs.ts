@@ -6,6 +6,7 @@ import { phaseOf } from '../engine/chart.ts';
 import { hasUnclaimedJob } from '../engine/jobs.ts';
 import { outputsOf } from '../engine/outputs.ts';
 import { isLive, type Job, type Run, stateOf, statusOf } from '../engine/run.ts';
+import { markStart } from '../gates/unversioned.ts';
 import { redact } from '../redact.ts';
 import { messageOf, Refusal, unlessRefused } from '../refusal.ts';
 import { readMemory } from '../store/memory.ts';
@@ -18,7 +19,7 @@ import { completePhase, lookAtFiles } from './completion.ts';
 import { followGit } from './git-moves.ts';
 import type { Host } from './host.ts';
 import { mergeRun } from './merging.ts';
-import { commit, gateOf, inTurn, type OpenRun, until, withGate } from './open.ts';
+import { awaitBaseline, commit, gateOf, inTurn, type OpenRun, until, withGate } from './open.ts';
 
 // The work that the server does between calls. The engine says which jobs a run needs; this does them.
 
@@ -76,19 +77,24 @@ async function takeSnapshot(open: OpenRun): Promise<void> {
 
 /** Only here is a need for the network believed, since no agent has touched the code yet. */
 async function takeBaseline(open: OpenRun, signal: AbortSignal): Promise<void> {
-  const baseline = await withGate(open, (gate) => gate.baseline(signal), signal);
+  const { base: from, baseline_in_copy } = open.read();
+  // In a copy it needs the gate only to know that the checks on the project have stopped.
+  const baseline = baseline_in_copy
+    ? await (await withGate(open, async (gate) => gate, signal)).baseline(signal, true)
+    : await withGate(open, (gate) => gate.baseline(signal), signal);
   const needs = baseline.checks.flatMap((check) => check.needs ?? []).reduce(together, noNetwork);
   const { granted, declined } = readMemory(open.place);
-  await commit(open, { type: 'baselineTaken', baseline, lacks: beyond(needs, together(granted, declined)) });
+  await commit(open, { type: 'baselineTaken', from, baseline, lacks: beyond(needs, together(granted, declined)) });
 }
 
 /** What the server does on entering a phase. Either that completes the phase, or it opens with a brief for its agent. */
 async function preparePhase(open: OpenRun, phase: Phase, signal: AbortSignal): Promise<void> {
   const { visit } = stateOf(open.read(), phase.id);
   if (phase.writes || phase.kind === 'gate') {
+    if (phase.writes) await makeWayForEdits(open, signal);
     await followGit(open, signal);
     startJobs(open);
-    await awaitBaseline(open, signal);
+    if (!phase.writes) await awaitBaseline(open, signal);
     while (open.read().lacks) {
       await until(open, (run) => !run.question, signal);
       const { question } = await commit(open, { type: 'networkAsked', phase: phase.id });
@@ -113,17 +119,17 @@ async function preparePhase(open: OpenRun, phase: Phase, signal: AbortSignal): P
   });
 }
 
-/** Holds back the first edit until the baseline is done, or gives up on the baseline once it has had its time. */
-async function awaitBaseline(open: OpenRun, signal: AbortSignal): Promise<void> {
+/** Checks cannot run on files that an agent is editing, so a baseline that is not done in its time starts again in a copy. */
+async function makeWayForEdits(open: OpenRun, signal: AbortSignal): Promise<void> {
   if (open.read().read_only) return;
-  await until(open, (run) => run.base !== undefined, signal);
   const deadline = Date.now() + open.setup.config.baseline_wait * 1000;
-  const { baseline } = await until(open, (run) => run.baseline !== 'pending' || Date.now() >= deadline, signal);
-  if (baseline !== 'pending') return;
-  await commit(open, { type: 'baselineMissed' });
-  startJobs(open);
-  // The gate is free again once the baseline's checks have been stopped.
-  await withGate(open, async () => {}, signal);
+  const isOutOfTheWay = (run: Run) => run.baseline !== 'pending' || run.baseline_in_copy === true;
+  if (!isOutOfTheWay(await until(open, (run) => isOutOfTheWay(run) || Date.now() >= deadline, signal))) {
+    await commit(open, { type: 'baselineMoved' });
+    startJobs(open);
+  }
+  // The gate is free once there is a snapshot, and any checks on the project have been stopped.
+  await withGate(open, () => markStart(open.folder), signal);
 }
 
 /** Reports what changed while agents were only to read. It stays in the diff, and goes before the gate. */
@@ -160,7 +166,12 @@ async function runGate(open: OpenRun, phase: Phase, signal: AbortSignal): Promis
   const run = open.read();
   const reviews = open.setup.workflow.phases.filter(({ review }) => review);
   const unreviewed = reviews.length > 0 && run.hints?.tree !== run.tree;
-  const evidence = await withGate(open, (gate) => gate.judge({ epoch: open.read().epoch, unreviewed }, signal), signal);
+  const isLast = run.iteration >= run.max_iterations;
+  const evidence = await withGate(
+    open,
+    (gate) => gate.judge({ epoch: open.read().epoch, unreviewed, isLast }, signal),
+    signal,
+  );
   signal.throwIfAborted();
   const { driver } = await commit(open, { type: 'judged', phase: phase.id, evidence });
   return driver === 'api' && phase.agent !== undefined && evidence.verdict === 'failed';

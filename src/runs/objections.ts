@@ -7,7 +7,7 @@ import { hasBaseline, Output, type Run } from '../engine/run.ts';
 import { withoutLines } from '../workspace/files/lines.ts';
 import { existsIn } from '../workspace/files/paths.ts';
 import { runHooks } from './hooks.ts';
-import { type OpenRun, withGate } from './open.ts';
+import { awaitBaseline, type OpenRun, withGate } from './open.ts';
 
 /** Why this phase cannot complete yet, if there is a reason. It checks facts, never an agent's wording. */
 export async function objectionTo(
@@ -81,10 +81,10 @@ async function strayChanges({ ledger, snapshots }: OpenRun, phase: Phase, run: R
 }
 
 async function newErrors(open: OpenRun, phase: Phase, run: Run, signal: AbortSignal): Promise<string | undefined> {
-  // With no baseline, an old error would hold the phase open for good. The gate still sees it.
-  if (!hasBaseline(run)) return undefined;
   if (!open.setup.checks.some(({ kind, name }) => phase.clean.includes(kind) || phase.clean.includes(name)))
     return undefined;
+  // With no baseline, an old error would hold the phase open for good. The gate still sees it.
+  if (!hasBaseline(await awaitBaseline(open, signal))) return undefined;
   const evidence = await withGate(open, (gate) => gate.check({ kinds: phase.clean, epoch: run.epoch }, signal), signal);
   if (evidence.verdict !== 'failed') return undefined;
   const checks = evidence.checks

@@ -167,13 +167,17 @@ export function gateSetupOf({ host, place, folder, setup, read }: OpenRun): Gate
     sandbox: host.settings.sandbox,
     network: networkOf(host, place),
     base: run.base ?? '',
-    judging: run.judging || run.first_base !== undefined,
+    judging: run.judging,
     kind: kindOf(run),
     task: run.task,
     unshown,
     known,
   };
 }
+
+/** The run, once its checks' results have something to be compared with, if they ever will. */
+export const awaitBaseline = (open: OpenRun, signal: AbortSignal) =>
+  until(open, (run) => run.baseline !== 'pending' || run.read_only, signal);
 
 /** Gives the gate to one caller at a time. Never take the turn from inside. */
 export async function withGate<T>(open: OpenRun, work: (gate: Gate) => Promise<T>, signal: AbortSignal): Promise<T> {

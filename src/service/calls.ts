@@ -6,6 +6,7 @@ import { activePhases } from '../engine/chart.ts';
 import { hasCallInHand } from '../engine/jobs.ts';
 import { type Output, type Run, type Setup, stateOf, statusOf } from '../engine/run.ts';
 import { describeView, openToClient, type RunView, viewOf } from '../engine/view.ts';
+import { runningChecks } from '../gates/progress.ts';
 import { limits } from '../limits.ts';
 import { redact, redactAll } from '../redact.ts';
 import { messageOf, Refusal } from '../refusal.ts';
@@ -131,7 +132,7 @@ async function takeNews(open: OpenRun): Promise<string[]> {
 export async function viewWhenNeeded(open: OpenRun, deadline: number, { signal, progress }: Waiter): Promise<RunView> {
   const isDue = (latest: Run) => {
     if (needsClient(open.setup, latest) || Date.now() >= deadline) return true;
-    progress?.(describeProgress(open.setup, latest));
+    progress?.(describeProgress(open.setup, latest, runningChecks(open.folder)));
     return false;
   };
   const run = await workUntil(open, isDue, signal);
@@ -139,7 +140,9 @@ export async function viewWhenNeeded(open: OpenRun, deadline: number, { signal, 
     await commit(open, { type: 'shown', clock: run.clock });
     startJobs(open);
   }
-  return viewOf(open.setup.workflow, run);
+  const view = viewOf(open.setup.workflow, run);
+  const running = view.status === 'running' && view.active.length === 0 && runningChecks(open.folder);
+  return running ? { ...view, next: `Running ${running}. ${view.next}` } : view;
 }
 
 /** Whether the next move is the client's or the user's. A gate may go on beside a phase that is open. */
@@ -151,14 +154,16 @@ function needsClient({ workflow }: Setup, run: Run): boolean {
   return !isPreparing && !hasCallInHand(run) && openToClient(workflow, run).length > 0;
 }
 
-function describeProgress({ workflow }: Setup, run: Run): string {
+function describeProgress({ workflow }: Setup, run: Run, running?: string): string {
   const phases = activePhases(workflow, run).map(({ id, agent, kind, writes }) => {
     if (stateOf(run, id).brief !== undefined) return `${id} (${agent})`;
     if (kind === 'gate') return `${id} (running the checks)`;
-    return writes && run.baseline === 'pending' ? `${id} (waiting for the baseline)` : `${id} (${agent})`;
+    return writes && run.baseline === 'pending' && !run.baseline_in_copy
+      ? `${id} (waiting for the baseline)`
+      : `${id} (${agent})`;
   });
   const where = statusOf(run) === 'running' ? phases.join(', ') : statusOf(run);
-  return run.iteration > 1 ? `${where}, iteration ${run.iteration}` : where;
+  return `${where}${run.iteration > 1 ? `, iteration ${run.iteration}` : ''}${running ? `: ${running}` : ''}`;
 }
 
 /**

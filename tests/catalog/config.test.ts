@@ -3,7 +3,7 @@ import { Config } from '../../src/catalog/config.ts';
 import { catalogWith } from './project.ts';
 
 const configOf = (text) => catalogWith({ '.gatechart/config.json': text }).config();
-const defaults = { checks: {}, env: {}, models: {}, roles: {}, check_timeout: 900, baseline_wait: 120 };
+const defaults = { checks: {}, env: {}, models: {}, roles: {}, check_timeout: 900, baseline_wait: 0 };
 
 test('no file, or an empty one, gives the defaults', () => {
   expect(catalogWith().config()).toEqual(defaults);

@@ -1,9 +1,11 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, test, vi } from 'vitest';
+import { markStart } from '../../src/gates/unversioned.ts';
 import { openLedger } from '../../src/workspace/history/ledger.ts';
 import { writeFiles } from '../support/folders.ts';
-import { adds, broken, mark, mended, projectWith } from './runs.ts';
+import { adds, broken, mark, mended, projectWith, reworded, testOf } from './runs.ts';
 
 const files = { 'add.test.js': adds, ...broken };
 const checks = { test: `${mark('test')}; node --test` };
@@ -47,13 +49,41 @@ test('does not remember that a tool was missing', async () => {
   expect((await (await project.start(settings)).baseline()).checks).toMatchObject([{ outcome: 'passed' }]);
 });
 
-test('is not taken on files that have already changed', async () => {
-  const project = projectWith({ ...files, ...mended });
-  const run = await project.start({ checks });
-  const { base } = run.setup;
-  project.write(broken);
-  expect(await run.baseline()).toMatchObject({ tree: expect.not.stringMatching(base), checks: [] });
-  expect(await run.judge()).toMatchObject({ verdict: 'failed', notes: expect.arrayContaining([noBaseline]) });
+test('is taken in a copy if the files have already changed, without the ignored ones that changed', async () => {
+  const project = projectWith({ ...files, ...mended, '.gitignore': '*.local\n', 'old.local': '' });
+  const run = await project.start({ checks: { test: `[ -e old.local ] && [ ! -e new.local ] && node --test` } });
+  const { base, runDir } = run.setup;
+  await markStart(runDir);
+  // The file system's clock moves in ticks.
+  await sleep(20);
+  project.write({ ...broken, 'new.local': '' });
+  expect(await run.baseline()).toMatchObject({ tree: base, checks: [{ outcome: 'passed', in_copy: true }] });
+  expect(await run.judge()).toMatchObject({ verdict: 'failed', notes: expect.not.arrayContaining([noBaseline]) });
+});
+
+describe('in a copy', () => {
+  const inProject = '[ "$PWD" = "$PROJECT" ]';
+  async function judged(project, changes, settings) {
+    const run = await project.start(settings);
+    project.write(changes);
+    expect((await run.baseline()).checks).toContainEqual(expect.objectContaining({ outcome: 'failed', in_copy: true }));
+    return run.judge();
+  }
+
+  test('a test that fails only for being there is not taken for fixed, and one that was fixed is', async () => {
+    const homesick = testOf('homesick', "require('assert').equal(process.cwd(), process.env.PROJECT)");
+    const red = projectWith({ ...files, 'home.test.js': homesick });
+    expect(await judged(red, mended, { checks })).toMatchObject({ verdict: 'passed', fixed: ['adds'] });
+    const green = projectWith({ ...files, ...mended, 'home.test.js': homesick });
+    expect(await judged(green, reworded, { checks })).toMatchObject({ verdict: 'unproven', fixed: [] });
+  });
+
+  test('nor is such a linter taken for mended', async () => {
+    const settings = { task: 'Fix the lint errors', checks: { lint: inProject } };
+    expect((await judged(projectWith(mended), reworded, settings)).verdict).toBe('unproven');
+    const honest = { ...settings, checks: { lint: "grep -q 'b + a' add.js" } };
+    expect((await judged(projectWith(mended), reworded, honest)).shown_by).toEqual(['lint']);
+  });
 });
 
 const held = {

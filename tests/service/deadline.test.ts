@@ -120,7 +120,7 @@ describe('work that outlasts its call', () => {
   });
 });
 
-test('a baseline that misses baseline_wait is stopped, the work goes on, and the evidence says so', async () => {
+test('a baseline that is in the way of the first edit goes on in a copy, and status says what it waits for', async () => {
   const wait = barrier();
   const checks = { test: `grep -q 'cents % people' src/bill.js || { ${wait.command}; }; node --test` };
   const { server } = await opened(configured({ checks, baseline_wait: 0 }));
@@ -128,11 +128,11 @@ test('a baseline that misses baseline_wait is stopped, the work goes on, and the
   await wait.reached();
   await run.submit('exploration', { summary: 'Found', files: [rightFix.path] });
   expect(await run.submit('planning', { steps: ['Fix'], files: [rightFix.path] })).toContain('Phase: implementation');
-  expect(wait.isWaiting()).toBe(false);
+  expect(await run.edit(phase_id, rightFix)).toContain('Phase: review');
+  const ending = run.submit('review', { verdict: 'approved' });
+  await eventually(async () => (await run.status()).next).toMatch(/^Running test in a copy \(\d+ s so far/);
   wait.release();
-  await run.edit(phase_id, rightFix);
-  expect(await run.submit('review', { verdict: 'approved' })).toMatch(/Status: verified[\s\S]*baseline/);
-  expect(JSON.parse(await run.read('evidence')).baseline).toBe('missed');
+  expect(await ending).toMatch(/Status: verified[\s\S]*Now passing:\n- no cent goes missing/);
 });
 
 test('the server of a `gatechart call` stays until its baseline is done, and then goes', async () => {

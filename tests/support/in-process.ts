@@ -27,7 +27,8 @@ export async function serveHere(args: string[], env, capabilities) {
     isTaken = false;
     await transport.close();
     const { host } = await backend.load();
-    // It stops its work on the runs that it may no longer open.
+    // It stops its work on the runs that it may no longer open, and says so.
+    vi.spyOn(console, 'error').mockImplementation(() => {});
     host.settings.folders = [];
     await vi.waitFor(() => expect(host.working.size).toBe(0), { timeout: 60_000, interval: 10 });
     vi.unstubAllEnvs();

@@ -2,6 +2,7 @@ import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
+import { attempt } from '../../src/refusal.ts';
 import { startServer } from './client.ts';
 import { folderWith, writeFiles } from './folders.ts';
 import { canServeHere, serveHere } from './in-process.ts';
@@ -19,6 +20,9 @@ export function shop(files = {}) {
   const project = folderWith();
   cpSync(fileURLToPath(new URL('../../examples/shop', import.meta.url)), project, { recursive: true });
   writeFiles(project, { '.gatechart/config.json': '{ "checks": { "test": "node --test" } }', ...files });
+  // Where the baseline is taken would otherwise depend on how soon a test gets to its first edit.
+  const config = attempt(() => ({ baseline_wait: 120, ...JSON.parse(contentOf(project, '.gatechart/config.json')) }));
+  if (config) writeFiles(project, { '.gatechart/config.json': JSON.stringify(config) });
   return project;
 }
 

@@ -185,19 +185,30 @@ describe('the loop and its endings', () => {
     expect(statuses(await run.status()).review).toBe('completed');
   });
 
-  const impatientShop = () =>
-    shop({
-      '.gatechart/config.json': JSON.stringify({ baseline_wait: 0, checks: { lint: 'sleep 1; echo untidy; false' } }),
-    });
+  const untidyShop = (lint, baseline_wait) =>
+    shop({ '.gatechart/config.json': JSON.stringify({ baseline_wait, checks: { test: 'node --test', lint } }) });
 
   test('with no baseline, failures that may be old neither trap the agent nor end verified', async () => {
-    const run = await (await connect(impatientShop())).start('orchestrate', { tier: 'trivial' });
+    const rewriting = untidyShop(
+      'grep -q Tidied src/bill.js || echo // Tidied >> src/bill.js; echo untidy; false',
+      120,
+    );
+    const run = await (await connect(rewriting)).start('orchestrate', { tier: 'trivial' });
     expect(await run.edit('implementation', rightFix)).toMatch(/Sent back[\s\S]*There is no baseline[\s\S]*untidy/);
     expect(await run.submit('implementation')).toContain('Status: needs_review');
   });
 
-  test('run_checks before any edit takes a baseline that was cut short', async () => {
-    const run = await (await connect(impatientShop())).start('orchestrate', { tier: 'trivial' });
+  test('an agent that is editing already is told of what failed before', async () => {
+    const run = await (await connect(untidyShop('sleep 1', 0))).start('orchestrate', { tier: 'trivial' });
+    const messages = expect.poll(async () => (await run.status()).messages, { timeout: 60_000 });
+    await messages.toEqual([expect.stringMatching(/Before any change[\s\S]*no cent goes missing/)]);
+  });
+
+  test('run_checks before any edit gives the baseline, which the first brief did not wait for', async () => {
+    const run = await (await connect(untidyShop('sleep 1; echo untidy; false', 0))).start('orchestrate', {
+      tier: 'trivial',
+    });
+    expect(run.first.active[0].brief).not.toContain('Before any change');
     expect(await run.call('implementation', 'run_checks')).toMatch(
       /^Before any change[\s\S]*\[old\] no cent goes missing/,
     );

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import type { Check } from '../../checks/check.ts';
 import { groupBy } from '../../collections.ts';
 import { listed } from '../../wording.ts';
 import { languageOf } from '../../workspace/files/classify.ts';
@@ -7,7 +8,7 @@ import { fixedTests } from '../comparison.ts';
 import { type CheckResult, type Remark, resultFor, testsThat } from '../evidence.ts';
 import type { Variant } from '../experiments.ts';
 import { type Analysis, emptied } from '../rules/analysis.ts';
-import { changedTests, type Submission } from '../submission.ts';
+import { changedTests, type Laboratory, type Submission } from '../submission.ts';
 import { type Control, findControl, onlyTests, runTests } from './suites.ts';
 
 /** What one test check says of a fix or a feature. */
@@ -40,6 +41,18 @@ export async function oldCode({ analysis, snapshots, base, round }: Submission):
   return { tree: round.tree, swapped: { paths: source.map(({ path }) => path), from: base }, rewritten };
 }
 
+/** The files of a check that hold the run's tests and those that it `fixed`. None, if some cannot be placed. */
+export function testFilesFor(
+  { analysis }: Laboratory,
+  { cwd }: Check,
+  before: CheckResult | undefined,
+  fixed: string[],
+) {
+  const written = changedTests(analysis).flatMap(({ path }) => (contains(cwd, path) ? path : []));
+  const failedIn = before?.failures.filter(({ name }) => fixed.includes(name)).map(({ file = '' }) => file) ?? [];
+  return fixed.length === 0 || failedIn.length > 0 ? [...new Set([...written, ...failedIn])] : [];
+}
+
 /** Whether the run's tests, or those that failed before it, fail without the change and pass with it. */
 export async function failsWithout(submission: Submission, real: CheckResult): Promise<Answer> {
   const before = resultFor(submission.before, real);
@@ -48,10 +61,12 @@ export async function failsWithout(submission: Submission, real: CheckResult): P
   const mayHaveDocTests = /cargo|pytest/.test(real.runner ?? '') && (real.passed ?? 0) > (before?.passed ?? 0);
   if (written.length === 0 && fixed.length === 0 && !mayHaveDocTests) return { shown: [] };
 
-  const failedIn = before?.failures.filter(({ name }) => fixed.includes(name)).map(({ file = '' }) => file) ?? [];
-  const isPlaced = fixed.length === 0 || failedIn.length > 0;
-  const paths = isPlaced ? [...new Set([...written.map(({ path }) => path), ...failedIn])] : [];
-  const control = await findControl(submission, submission.round.tree, real, paths);
+  const control = await findControl(
+    submission,
+    submission.round.tree,
+    real,
+    testFilesFor(submission, real, before, fixed),
+  );
   // The project's own results are enough where the very same tests failed before.
   if (!control && written.length === 0 && fixed.length > 0) return { shown: fixed };
   if (!control) return inconclusive(real, 'cannot run in a copy of the project');

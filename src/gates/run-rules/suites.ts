@@ -1,15 +1,16 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
 import { join, posix } from 'node:path';
 import { quote } from 'shell-quote';
 import type { Check } from '../../checks/check.ts';
-import { attempt } from '../../refusal.ts';
 import { isSuite } from '../../workspace/files/classify.ts';
 import { isOutput } from '../../workspace/files/generated.ts';
+import { textIn } from '../../workspace/files/lookup.ts';
 import { type CheckResult, isBuild, testsThat } from '../evidence.ts';
 import { furtherFailure, type Variant } from '../experiments.ts';
 import { type Analysis, probed } from '../rules/analysis.ts';
 import type { Laboratory } from '../submission.ts';
-import { filesChangedSince } from '../unversioned.ts';
+import type { Trial } from '../trials.ts';
+import { changedSince, type FileOnDisk } from '../unversioned.ts';
 
 // Running one test check in a copy: how little of it will do, and which probes its tests reach.
 
@@ -21,14 +22,26 @@ const buildsFor = ({ checks }: Laboratory) => checks.filter(isBuild).filter(({ t
 
 export const wholeSuite = (lab: Laboratory, check: Check): Steps => [...buildsFor(lab), check];
 
-/** What the project's builds made of the new code is left out, so that no variant is tested on another's output. */
+/** Runs the steps on a variant, with the probes of `analysis` if there is one. */
+function trial(lab: Laboratory, variant: Variant, steps: Steps, analysis?: Analysis): Promise<Trial> {
+  // What the project's builds made of the new code is left out, so that no variant is tested on another's output.
+  const leavesOut = (file: FileOnDisk) =>
+    buildsFor(lab).length > 0 && isOutput(file.path) && changedSince(lab.unversioned.since, file);
+  const run = async () => {
+    const marker = join(lab.scratch, `probes-${randomUUID()}`);
+    const rewritten = new Map([...(variant.rewritten ?? []), ...(analysis ? probed(analysis, marker) : [])]);
+    const result = (await lab.experiment({ ...variant, rewritten, leavesOut }, steps)).at(-1);
+    if (!result) throw new Error('An experiment needs a check to run.');
+    return { result, marks: textIn(marker).split('\n') };
+  };
+  if (analysis && analysis !== lab.analysis) return run();
+  const { tree, swapped, rewritten = [], omitted } = variant;
+  const commands = steps.map(({ name, command }) => [name, command]);
+  return lab.trials.take(JSON.stringify([tree, swapped, [...rewritten], omitted, commands, Boolean(analysis)]), run);
+}
+
 export async function runTests(lab: Laboratory, variant: Variant, steps: Steps): Promise<CheckResult> {
-  const { since, others } = lab.unversioned;
-  const built = buildsFor(lab).length > 0 ? await filesChangedSince(since, lab.place.root, others) : [];
-  const omitted = [...built.map(({ path }) => path).filter(isOutput), ...(variant.omitted ?? [])];
-  const result = (await lab.experiment({ ...variant, omitted }, steps)).at(-1);
-  if (!result) throw new Error('An experiment needs a check to run.');
-  return result;
+  return (await trial(lab, variant, steps)).result;
 }
 
 interface Probed {
@@ -38,11 +51,8 @@ interface Probed {
 }
 
 export async function runProbed(lab: Laboratory, variant: Variant, steps: Steps, analysis = lab.analysis) {
-  const marks = join(lab.scratch, 'probes');
-  rmSync(marks, { force: true });
-  const rewritten = new Map([...(variant.rewritten ?? []), ...probed(analysis, marks)]);
-  const result = await runTests(lab, { ...variant, rewritten }, steps);
-  const ids = new Set(attempt(() => readFileSync(marks, 'utf8'))?.split('\n'));
+  const { result, marks } = await trial(lab, variant, steps, analysis);
+  const ids = new Set(marks);
   return { result, reached: analysis.probes.filter(({ id }) => ids.has(String(id))) } satisfies Probed;
 }
 
@@ -63,7 +73,7 @@ function ranPart(copy: CheckResult, real: CheckResult): boolean {
 }
 
 /** The check's command for these test files alone, where its runner is known to take them. */
-function narrowed({ command, cwd, runner = '' }: CheckResult, paths: string[]): string | undefined {
+export function narrowed({ command, cwd, runner = '' }: CheckResult, paths: string[]): string | undefined {
   if (paths.length === 0 || paths.length > 50 || /[;&|<>`\n]| -c /.test(command)) return undefined;
   const files = paths.map((path) => posix.relative(cwd, path));
   if (runner === 'junit' && /\bmvnw? /.test(command) && paths.every((path) => /Tests?\.java$/.test(path))) {
