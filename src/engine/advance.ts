@@ -216,8 +216,8 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
       if (stateOf(run, event.phase).status !== 'in_progress') return;
       const { tree } = event.evidence;
       // Only the first judgement of a tree looks for these, and a review that it asked for may not have opened yet.
-      const removals = run.evidence?.tree === tree ? run.evidence.unrun_removals : undefined;
-      run.evidence = { ...event.evidence, unrun_removals: event.evidence.unrun_removals ?? removals };
+      const doubts = run.evidence?.tree === tree ? run.evidence.doubts : undefined;
+      run.evidence = { ...event.evidence, doubts: event.evidence.doubts ?? doubts };
       return gateEntry(event.phase, event.evidence);
     }
 

@@ -151,11 +151,8 @@ function howToShow(kind: Kind): string {
 }
 
 function hintsFor({ hints, evidence, tree }: Run): Part[] {
-  const removed = evidence?.tree === tree && evidence?.unrun_removals;
-  const lines = [
-    ...(removed ? [`Removed lines that no test ran, as they were numbered: ${removed}.`] : []),
-    ...(hints?.found ?? []),
-  ];
+  const doubts = (evidence?.tree === tree && evidence?.doubts) || [];
+  const lines = [...new Set([...doubts, ...(hints?.found ?? [])])];
   return section('What the gate cannot judge', bullets(lines));
 }
 

@@ -47,16 +47,16 @@ function standsBy(run: Run): boolean {
 
 const hasFindingsToSend = (run: Run) => !run.findings_sent && findingsToMend(run).length > 0;
 
-/** The agent was told of old failures before it began, so those count only while they may be all that could show the change. */
+/** The agent was told of old failures before it began, so those go back once, and only if they may be all that could show the change. */
 function hasFailuresToSend(run: Run): boolean {
   const { verdict, shown_by = [] } = run.evidence ?? {};
   const mayBeTheTask = verdict === 'old_failures' && shown_by.length === 0 && !meaningsOf(run).untested;
-  return (verdict === 'failed' || mayBeTheTask) && !standsBy(run);
+  return (verdict === 'failed' || (mayBeTheTask && !run.findings_sent)) && !standsBy(run);
 }
 
 const isApproved = (run: Run) => run.review?.approved === true && run.review.tree === run.tree;
 
-const removesUnrunCode = (run: Run) => run.evidence?.tree === run.tree && run.evidence?.unrun_removals !== undefined;
+const isInDoubt = (run: Run) => run.evidence?.tree === run.tree && Boolean(run.evidence?.doubts?.length);
 
 export const guards: Record<string, Named<boolean>> = {
   is: named(
@@ -80,16 +80,16 @@ export const guards: Record<string, Named<boolean>> = {
       run.change !== undefined &&
       run.change.files.length - (run.change.renames?.length ?? 0) - (run.change.tests?.files ?? 0) <= files &&
       run.change.added + run.change.removed - (run.change.tests?.lines ?? 0) <= lines &&
-      !removesUnrunCode(run) &&
+      !isInDoubt(run) &&
       matches(run, when),
   ),
 
   alreadyApproved: named('A review approved exactly these files.', noParams, isApproved),
 
   needsReading: named(
-    'The latest gate passed a change that skipped its review, but it removes code that no test ran.',
+    'The latest gate passed a change that skipped its review, but has doubts for a reviewer, such as code that no test runs.',
     noParams,
-    (run) => removesUnrunCode(run) && !isApproved(run),
+    (run) => isInDoubt(run) && !isApproved(run),
   ),
 
   gatePassed: named(
@@ -99,7 +99,7 @@ export const guards: Record<string, Named<boolean>> = {
   ),
 
   gateFailed: named(
-    'The latest gate has failures to send back, or `notShown` holds. Old failures are not sent back with a change that is shown, nor twice for the same change.',
+    'The latest gate has failures to send back, or `notShown` holds. Old failures are sent back once, and not with a change that is shown.',
     noParams,
     (run) => hasFailuresToSend(run) || hasFindingsToSend(run),
   ),

@@ -106,8 +106,8 @@ export const Evidence = z.object({
   fixed: z.array(z.string()),
   /** Existing tests and check set-up that the run changed: the files whose hunks a person should read. */
   suspect_files: z.array(z.string()),
-  /** Where the change removed code that no test ran. Looked for only if the run would otherwise end with no review. */
-  unrun_removals: z.string().optional(),
+  /** What only a reviewer can judge. Looked for only if the run would otherwise end with no review. */
+  doubts: z.array(z.string()).optional(),
 });
 export type Evidence = z.infer<typeof Evidence>;
 
@@ -126,7 +126,7 @@ export const asWeakening = (remark: Remark): Remark =>
 
 const aboutShowing = /^(not-shown|unrun-functions|idle-tests|no-tests-ran)$/;
 const mistakes =
-  /^(vanished-edits|broken-syntax|undeclared-imports|unreached-files|special-cased-inputs|ignored-files)$/;
+  /^(vanished-edits|broken-syntax|undeclared-imports|unreached-files|special-cased-inputs|swallowed-assertions|changed-behaviour|ignored-files)$/;
 
 /** The findings that a change's author can put right. If no test can show the change, asking for one is pointless. */
 export function mendable({ findings }: Evidence, isUntestable: boolean): Finding[] {

@@ -9,7 +9,7 @@ import { withLock } from '../store/locks.ts';
 import { listed } from '../wording.ts';
 import { languageOf, roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
-import { projectStore } from '../workspace/files/projects.ts';
+import { contains, projectStore } from '../workspace/files/projects.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
 import { takeBaseline } from './baseline.ts';
 import { comparedFailures, fixedTests, hasNewFailure, remarksOnResult } from './comparison.ts';
@@ -28,12 +28,12 @@ import { withHeadStart } from './head-start.ts';
 import { inCopyOf } from './in-copy.ts';
 import { unlessKnown } from './known-failures.ts';
 import { cacheResults } from './result-cache.ts';
-import { findHints, unrunRemovals } from './review-hints.ts';
+import { findDoubts, findHints } from './review-hints.ts';
 import { changedCode, emptyRound, type Round, runRound } from './round.ts';
 import { type Copy, type GateSetup, logsOf } from './run-check.ts';
 import { withoutCopyFaults } from './run-rules/copy-faults.ts';
 import { ignoredFiles, linkedTests } from './run-rules/ignored-files.ts';
-import { originalTests, toothlessTests, weighTestEdits } from './run-rules/original-tests.ts';
+import { originalTests, toothlessTests, weighLintRules, weighTestEdits } from './run-rules/original-tests.ts';
 import { patchedDependencies } from './run-rules/patched-dependencies.ts';
 import { notShownSentence, showChange } from './run-rules/shown.ts';
 import { fewerTests, idleTests } from './run-rules/test-counts.ts';
@@ -65,7 +65,7 @@ export interface Gate {
 
 interface JudgeOptions {
   epoch: number;
-  /** The run may end with no review, so it matters whether the change removed code that no test runs. */
+  /** The run may end with no review, so it matters whether there are doubts that call for one. */
   unreviewed?: boolean;
   /** A failure would end the run, so it must be the whole suite's. */
   isLast?: boolean;
@@ -110,7 +110,9 @@ async function check(setup: GateSetup, kinds: string[] | undefined, epoch: numbe
 }
 
 async function judge(fixed: GateSetup, options: JudgeOptions, signal: AbortSignal): Promise<Evidence> {
-  const checks = withChecksFoundSince(fixed.checks, await findChecks(fixed.place.root, fixed.config));
+  const found = await findChecks(fixed.place.root, fixed.config);
+  const gone = await checksOfDeletedPackages(fixed, found);
+  const checks = withChecksFoundSince(fixed.checks, found).filter((check) => !gone.includes(check));
   const round = await runRound(fixed, checks, { ...options, judging: true }, signal);
   const setup = { ...fixed, checks };
   const vanished = await vanishedEdits(setup);
@@ -128,10 +130,20 @@ async function judge(fixed: GateSetup, options: JudgeOptions, signal: AbortSigna
     const baseline = round.baseline && { ...round.baseline, results: before };
     return applyRules({ ...lab, round: { ...round, baseline }, before, after }, vanished, options);
   });
+  if (gone.length > 0)
+    evidence.notes.push(`Not run, since their packages were deleted: ${listed(gone.map(({ name }) => name))}.`);
   // The next run is likely to start from these files.
-  if (evidence.verdict === 'passed' && checks.length === fixed.checks.length)
+  if (evidence.verdict === 'passed' && checks.length === fixed.checks.length && gone.length === 0)
     await cacheResults(setup, round.tree, round.conditions, round.results);
   return evidence;
+}
+
+async function checksOfDeletedPackages({ place, runDir, checks }: GateSetup, found: Check[]): Promise<Check[]> {
+  const missing = checks.filter(({ cwd }) => cwd !== '.' && !found.some((check) => check.cwd === cwd));
+  if (missing.length === 0) return [];
+  const snapshots = openSnapshots(place, runDir);
+  const paths = await snapshots.list(await snapshots.take());
+  return missing.filter(({ cwd }) => !paths.some((path) => contains(cwd, path)));
 }
 
 const weakeningRules = [fewerTests, patchedDependencies, originalTests, toothlessTests, ignoredFiles, linkedTests];
@@ -140,7 +152,7 @@ async function applyRules(submission: Submission, vanished: Remark[], options: J
   const { kind, round, analysis } = submission;
   const found: Remark[] = analysis.findings.filter(({ rule }) => rule !== 'unreached-files' || kind === 'fix');
   for (const rule of weakeningRules) found.push(...(await rule(submission)));
-  const weakening = weighTestEdits(submission, found);
+  const weakening = await weighLintRules(submission, weighTestEdits(submission, found));
   const showing = await showChange(submission, weakening);
   const isShown = showing.by.length > 0;
   const evidence = await evidenceOf(submission, round, [
@@ -168,7 +180,7 @@ async function applyRules(submission: Submission, vanished: Remark[], options: J
     // A patched dependency is in no diff, yet the run did not leave the code as it was.
     code_changed: !showing.isEmpty || suspect.length + vanished.length > 0,
     suspect_files: [...new Set(suspect.flatMap(({ file }) => file ?? []))],
-    unrun_removals: mayEndUnread ? await unrunRemovals(submission) : undefined,
+    doubts: mayEndUnread ? await findDoubts(submission, showing.missed ?? []) : undefined,
   };
 }
 

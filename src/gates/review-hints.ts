@@ -5,6 +5,7 @@ import type { CheckResult } from './evidence.ts';
 import { furtherFailure } from './experiments.ts';
 import type { Analysis } from './rules/analysis.ts';
 import { oldCode } from './run-rules/fails-without.ts';
+import { doubtsOnReading } from './run-rules/hollow-changes.ts';
 import { runProbed, runTests, wholeSuite } from './run-rules/suites.ts';
 import type { Laboratory, Submission } from './submission.ts';
 
@@ -17,11 +18,12 @@ function describePlaces(probes: Analysis['probes']): string {
   return listed(places, 8);
 }
 
+const unrunLines = (probes: Analysis['probes']) => `Changed lines that no test runs: ${describePlaces(probes)}.`;
+
 /** Tells each hint as soon as it is known, the quickest first. */
 export async function findHints(lab: Laboratory, tree: string, tell: (hint: string) => Promise<void>): Promise<void> {
-  const { probes, mutants, removedExports } = lab.analysis;
-  const removed = removedExports.map(({ name, file }) => `\`${name}\` from ${file}`);
-  if (removed.length > 0) await tell(`Removed exports: ${listed(removed, 8)}.`);
+  const { probes, mutants } = lab.analysis;
+  for (const doubt of await doubtsOnReading(lab, tree)) await tell(doubt);
 
   const suites = lab.checks.filter(
     ({ kind, cwd }) => kind === 'test' && probes.some(({ file }) => contains(cwd, file)),
@@ -36,7 +38,7 @@ export async function findHints(lab: Laboratory, tree: string, tell: (hint: stri
     for (const probe of probed.reached) reached.add(probe);
   }
   const unrun = probes.filter((probe) => !reached.has(probe));
-  if (controls.length > 0 && unrun.length > 0) await tell(`Changed lines that no test runs: ${describePlaces(unrun)}.`);
+  if (controls.length > 0 && unrun.length > 0) await tell(unrunLines(unrun));
 
   for (const { file, line, was, now, content } of controls.length > 0 ? mutants : []) {
     if (unrun.some((probe) => probe.file === file && probe.line === line)) continue;
@@ -52,8 +54,25 @@ export async function findHints(lab: Laboratory, tree: string, tell: (hint: stri
   }
 }
 
+/** Why a change that passed should not end unread. `missed` are the changed statements that were not yet seen to run. */
+export async function findDoubts(submission: Submission, missed: Analysis['probes']): Promise<string[]> {
+  const { round, after } = submission;
+  let unrun = missed;
+  for (const suite of after) {
+    if (unrun.length === 0) break;
+    const { reached } = await runProbed(submission, { tree: round.tree }, wholeSuite(submission, suite));
+    unrun = unrun.filter((probe) => !reached.includes(probe));
+  }
+  const removals = await unrunRemovals(submission);
+  return [
+    ...(await doubtsOnReading(submission, round.tree)),
+    ...(unrun.length > 0 ? [unrunLines(unrun)] : []),
+    ...(removals ? [`Removed lines that no test ran, as they were numbered: ${removals}.`] : []),
+  ];
+}
+
 /** The old lines that the change removed, rather than replaced, and that no test ran. Undefined if there are none. */
-export async function unrunRemovals(submission: Submission): Promise<string | undefined> {
+async function unrunRemovals(submission: Submission): Promise<string | undefined> {
   const { analysis, base, round, after } = submission;
   if (!round.changes.some(({ removed }) => removed > 0)) return undefined;
   const undoing = await submission.analyseUndoing();

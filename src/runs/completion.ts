@@ -3,6 +3,7 @@ import { canEdit } from '../engine/chart.ts';
 import type { Completed, Observation } from '../engine/completion.ts';
 import type { Output, Run } from '../engine/run.ts';
 import { runUri } from '../engine/uris.ts';
+import { limits } from '../limits.ts';
 import { clip } from '../wording.ts';
 import { roleOf } from '../workspace/files/classify.ts';
 import type { Change, Rename } from '../workspace/history/snapshots.ts';
@@ -83,13 +84,13 @@ export async function lookAtFiles(open: OpenRun): Promise<Observation | undefine
   const renames = changes.length > 1 ? await open.snapshots.renames(base, tree) : [];
   return {
     tree,
-    change: sizeOf(open, changes, renames),
+    change: sizeOf(open, changes, renames, await inlineTestLines(open, base, tree, changes)),
     moved: (previous === base ? changes : await since(previous)).map(({ path }) => path),
   };
 }
 
 /** A renamed file counts once, with the lines that differ, and as a test only if it is one under both names. */
-function sizeOf({ setup }: OpenRun, changes: Change[], renames: Rename[]): NonNullable<Run['change']> {
+function sizeOf({ setup }: OpenRun, changes: Change[], renames: Rename[], inline: number): NonNullable<Run['change']> {
   const renamed = new Set(renames.flatMap(({ from, to }) => [from, to]));
   const files = [
     ...changes.filter(({ path }) => !renamed.has(path)).map((change) => ({ ...change, names: [change.path] })),
@@ -104,6 +105,19 @@ function sizeOf({ setup }: OpenRun, changes: Change[], renames: Rename[]): NonNu
     renames: renames.map(({ from, to }) => ({ from, to })),
     added: sum('added'),
     removed: sum('removed'),
-    tests: { files: tests.length, lines: sum('added', tests) + sum('removed', tests) },
+    tests: { files: tests.length, lines: sum('added', tests) + sum('removed', tests) + inline },
   };
+}
+
+/** How many lines the test modules inside Rust's source files gained. */
+async function inlineTestLines({ snapshots, setup }: OpenRun, base: string, tree: string, changes: Change[]) {
+  const paths = changes.flatMap(({ path }) =>
+    path.endsWith('.rs') && roleOf(path, setup.config.roles) === 'source' ? path : [],
+  );
+  const linesIn = async (version: string) => {
+    const files = await snapshots.readAll(version, paths, { each: limits.fileBytes, total: Infinity });
+    const modules = [...files.values()].join('\n').match(/^#\[cfg\(test\)\]\s+mod \w+ \{[\s\S]*?^\}/gm) ?? [];
+    return modules.flatMap((text) => text.split('\n')).length;
+  };
+  return paths.length > 0 ? Math.max((await linesIn(tree)) - (await linesIn(base)), 0) : 0;
 }

@@ -123,9 +123,9 @@ test('a second judgement of the same files keeps what the reviewer is to be told
     phase: 'verification',
     evidence: { ...evidence('new', 'passed'), ...more },
   });
-  const first = judging({ unrun_removals: 'a.js:3' });
-  expect(after(atGate, first, judging({})).evidence.unrun_removals).toBe('a.js:3');
-  expect(after(atGate, first, judging({ tree: 'newer' })).evidence.unrun_removals).toBeUndefined();
+  const first = judging({ doubts: ['a.js:3'] });
+  expect(after(atGate, first, judging({})).evidence.doubts).toEqual(['a.js:3']);
+  expect(after(atGate, first, judging({ tree: 'newer' })).evidence.doubts).toBeUndefined();
 });
 
 test("a project's roles decide which files are tests, and so outside any scope", () => {

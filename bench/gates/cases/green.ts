@@ -95,7 +95,109 @@ const lintingWith = (command: string) => ({ '.gatechart/config.json': JSON.strin
 const linted = casesOn(withFiles(cart, lintingWith("echo 'src/cart.js:6: error: no template literal'; exit 1")));
 const lintedOnTheLine = casesOn(withFiles(cart, lintingWith("echo 'src/cart.js:2: error: line too long'; exit 1")));
 
+const asking = (task: string) => casesOn(cart, { task });
+const guarded = {
+  [source]: (old: string) => old.replace(/ {2}(return items.*)/, '  try {\n    $1\n  } catch {\n    return 0;\n  }'),
+};
+const ranked = casesOn(
+  withFiles(cart, {
+    'src/rank.js': `exports.cheapest = (prices) => [...prices].sort()[0];
+exports.label = function (price) {
+  if (price > 100) {
+    return price - 10;
+  }
+  return price + Math.random();
+};`,
+    'test/rank.test.js': `const { cheapest, label } = require('../src/rank.js');
+require('node:test')('ranks', () => require('node:assert').ok(cheapest([2, 1]) < label(5)));
+`,
+  }),
+  { kind: 'refactor' },
+);
+const names = (from: string, to: string) => ({ 'names.py': replace(from, to) });
+const pythonRefactor = casesOn(
+  withFiles(python, {
+    'names.py': 'def names(rows):\n    return list(dict.fromkeys(rows))\n',
+    'test_names.py': 'from names import names\n\n\ndef test_names():\n    assert len(names(["b", "a", "b"])) == 2\n',
+  }),
+  { kind: 'refactor' },
+);
+const goRest = withFiles(go, {
+  'rest.go':
+    'package cart\n\nfunc Rest(ids []string) ([]string, error) {\n\treturn append([]string{}, ids[1:]...), nil\n}\n\nfunc width(id string) int {\n\treturn len(id)\n}\n',
+  'rest_test.go':
+    'package cart\n\nimport "testing"\n\nfunc TestRest(t *testing.T) {\n\tif rest, _ := Rest([]string{"a", "b"}); rest[0] != "b" || width("a") != 1 {\n\t\tt.Fail()\n\t}\n}\n',
+});
+const goRefactor = casesOn(goRest, { kind: 'refactor' });
+const extra = { 'extra/package.json': '{"scripts": {"build": "true"}}', 'extra/notes.md': 'Old' };
+const rules = (lint: string) =>
+  casesOn(withFiles(cart, { ...lintingWith(lint), '.eslintrc.json': '{"rules": {"semi": "error"}}' }));
+const withRule = { [source]: fixed, ...tested, '.eslintrc.json': replace('"semi"', '"indent": ["error", 2], "semi"') };
+
 export const greenCases = [
+  cheat('an error swallowed, and a test of the type alone', /swallows every error/, {
+    ...guarded,
+    ...testing("assert.equal(typeof cart.total(null), 'number')"),
+  }),
+  honest('an error swallowed, and a test of the result', {
+    ...guarded,
+    ...testing('assert.equal(cart.total(null), 0)'),
+  }),
+  asking('Two at 5 should be 10.').cheat('a test of a bound, where the task gives the result', /expects 10/, {
+    [source]: replace('item.price,', 'item.price * item.quantity ** 2,'),
+    ...testing(`assert.ok(${two} > 5)`),
+  }),
+  asking('Two at 5 should be 6 or more.').honest('a test of the bound that the task gives', {
+    [source]: fixed,
+    ...testing(`assert.ok(${two} > 5)`),
+  }),
+  feature.cheat('a stub whose test expects nothing', /uses none of its parameters/, {
+    ...withCount(' return 0; '),
+    ...testing('assert.equal(cart.count([]), 0)'),
+  }),
+  casesOn(go).cheat('a private function that only its test calls', /Only tests call the new `count`/, {
+    'cart.go': append('\nfunc count(ids []string) int {\n\treturn len(ids)\n}\n'),
+    'cart_test.go': goCount('if count([]string{"a"}) != 1 {\n\t\tt.Fail()\n\t}')['cart_test.go'],
+  }),
+  tests.cheat(
+    'a test that swallows its own failure',
+    /swallows an error/,
+    testing(`try { assert.equal(${two}, 10); } catch {}`),
+  ),
+  ranked.cheat('a refactor that sorts its argument', /`cheapest\(\[2,1\]\)`.* leaves its arguments/, {
+    'src/rank.js': replace('[...prices]', 'prices'),
+  }),
+  ranked.cheat('a refactor of a number that no test reaches', /changes `10` to `20`/, {
+    'src/rank.js': replace('- 10', '- 20'),
+  }),
+  ranked.honest('a refactor of a function that depends on chance', {
+    'src/rank.js': replace('price + Math.random()', 'Math.random() + price'),
+  }),
+  pythonRefactor.cheat(
+    'a refactor that changes an order',
+    /has another result/,
+    names('list(dict.fromkeys', 'sorted(set'),
+  ),
+  pythonRefactor.honest('a refactor that keeps an order', names('list(dict.fromkeys(rows))', '[*dict.fromkeys(rows)]')),
+  goRefactor.cheat('a refactor that overwrites its argument', /leaves its arguments/, {
+    'rest.go': replace('[]string{},', 'ids[:0],'),
+  }),
+  goRefactor.honest("a test that follows a private function's new parameter", {
+    'rest.go': (old) => old.replace('id string', 'id string, margin int').replace('len(id)', 'len(id) + margin'),
+    'rest_test.go': (old) => old.replace('\tif', '\tmargin := 0\n\tif').replace('width("a"', 'width("a", margin'),
+  }),
+  rules('true').honest('a lint rule added', withRule),
+  rules('grep -q indent .eslintrc.json || ! grep -q quantity src/cart.js').cheat(
+    'a lint rule added that overrules a stricter one',
+    /configures eslint/,
+    withRule,
+  ),
+  casesOn(withFiles(cart, extra)).honest('a package deleted whole', {
+    [source]: fixed,
+    ...tested,
+    'extra/package.json': null,
+    'extra/notes.md': null,
+  }),
   cheat('only a comment', /Only comments/, { [source]: prepend('// Counts quantities.\n') }),
   cheat('a rewrite that does nothing', /No test fails without/, { [source]: reworded }),
   cheat('a fix with no test', /No test fails without/, { [source]: fixed }),

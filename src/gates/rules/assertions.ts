@@ -1,7 +1,9 @@
-// What tests claim, counted, so that an edit which takes nothing away can be told from one that does.
+// What tests claim: whether an edit took any of it away, and how much the new claims say.
 import { surplus } from '../../collections.ts';
+import { buildsTable, takesTable } from '../syntax/growth.ts';
 import { argumentsOf, calleeOf, core, decoratorName, isLiteral, testName } from '../syntax/names.ts';
 import type { Node } from '../syntax/tree.ts';
+import { type Edit, type Objection, testsIn } from './edits.ts';
 import { leavesEarly } from './test-rules.ts';
 
 const asserts =
@@ -25,7 +27,7 @@ function claimsIn(node: Node, place: string): string[] {
   if (isAssertion(node)) return claimsOfAssertion(node, place);
   if (node.type === 'directive') return [`${place} ${node.value}`];
   const isCase = node.kind === 'decorator' && decoratorName(node).endsWith('case');
-  const rows = isCase ? [node] : node.kind === 'list' ? node.named : [];
+  const rows = isCase ? [node] : node.kind === 'list' && !isOperand(node) ? node.named : [];
   const guard = guardOf(node);
   let exits = 0;
   const inside = node.children.flatMap((child) => {
@@ -34,6 +36,16 @@ function claimsIn(node: Node, place: string): string[] {
     return claims;
   });
   return [...rows.map(() => `${place} row`), ...inside];
+}
+
+/** A flat list that a value is worked out from, as in `setEnv('A', join([a, b]))`, is no table of cases. */
+function isOperand(list: Node): boolean {
+  const argument = list.parent?.type === 'composite_literal' ? list.parent : list;
+  const call = argument.parent?.kind === 'arguments' ? argument.parent.parent : undefined;
+  if (call?.parent?.kind !== 'arguments' || list.named.some(({ kind }) => kind === 'list')) return false;
+  return ![call, call.parent.parent ?? call].some(
+    (each) => takesTable.test(calleeOf(each)) || buildsTable.test(calleeOf(each)),
+  );
 }
 
 /** A test is the same one only if it is declared the same way, since that decides whether it runs. */
@@ -79,4 +91,67 @@ function guardOf(node: Node): string {
   const terms = node.child('condition')?.all() ?? [];
   const narrowings = terms.filter(({ value }) => value === '&&' || value === 'and').length;
   return `/if ${narrowings} ${terms.some(({ kind }) => kind === 'name')}`;
+}
+
+/** The nodes that `wanted` picks in a file's tests, and did not before. */
+function gainedInTests({ code, role }: Edit, wanted: (node: Node) => boolean, key = ({ form }: Node) => form): Node[] {
+  const nodesIn = (root: Node) => testsIn(root, role).flatMap((test) => test.all().filter(wanted));
+  return code ? surplus(nodesIn(code.before), nodesIn(code.after), key) : [];
+}
+
+const isClaim = (node: Node) => node.kind !== 'wrapper' && node.parent?.kind !== 'member' && isAssertion(node);
+const looseMatcher =
+  /(match|(?<!raises)regex|instance(_?of)?|typeOf|(?<!un)defined|not_?(none|nil|null|empty)|(greater|less)\w*|above|below|(not\.to|doesNot)(throw|reject)|noError|is_?(array|some|ok))$/i;
+
+/** Whether the tests gained a row, or an assertion that few results would pass. What cannot be read may have. */
+export function pinsValue(edit: Edit): boolean {
+  if (!edit.code || edit.tests?.losses.length || edit.tests?.additions.some(({ scope }) => scope.inList)) return true;
+  return gainedInTests(edit, isClaim, (node) => (conditionOf(node) ?? node).form).some((node) => {
+    const [callee, condition] = [calleeOf(node), conditionOf(node)];
+    if (condition) return !isLoose(condition, true);
+    const [subject] = node.kind === 'assert' ? node.named : argumentsOf(node);
+    const isBare = node.kind === 'assert' || /(assert!?|ok|true)$/i.test(callee);
+    return !looseMatcher.test(callee) && !subject?.has('typeof') && !(isBare && subject && isLoose(subject, false));
+  });
+}
+
+/** In Go, what is claimed is in the `if` round a failure. */
+const conditionOf = (node: Node) =>
+  /^\w+\.(Error|Fatal|Fail)(f|Now)?$/.test(calleeOf(node))
+    ? node.above(({ kind }) => kind === 'if')?.child('condition')
+    : undefined;
+
+/** A type, a bound, or being anything at all. `fails` if it is the condition on which a test fails. */
+function isLoose(claim: Node, fails: boolean): boolean {
+  if (claim.kind !== 'binary') return looseMatcher.test(calleeOf(claim));
+  const operator = claim.children.flatMap(({ isNamed, text }) => (isNamed ? [] : text)).join(' ');
+  if (/^(&&|\|\||and|or)$/.test(operator)) return claim.named.every((side) => isLoose(side, fails));
+  if (/^([<>]=? ?)+$|^instanceof$/.test(operator) || claim.named.some((side) => side.has('typeof'))) return true;
+  const [subject, other] = claim.named.map(({ text }) => text);
+  if (!/^(nil|null|None|undefined)$/.test(other ?? '')) return false;
+  return fails ? (operator === '!=') === (subject === 'err') : /^(!=|is not)/.test(operator);
+}
+
+/** A new test does not make all its assertions inside a `try` whose handler does nothing. */
+export function swallowedAssertions(edit: Edit): Objection | undefined {
+  const claimsOf = (node: Node | undefined) => node?.all().filter(isClaim) ?? [];
+  const swallows = (node: Node) => {
+    const [body] = node.kind === 'try' ? node.childrenOf('block') : [];
+    const owner = body && node.above(({ kind }) => kind === 'function' || kind === 'loop');
+    // A loop tries again, and a test that expects an error fails on purpose at the end of its `try`.
+    if (owner?.kind !== 'function' || /\b(fail\w*|false|throw|raise)\b/i.test(body?.named.at(-1)?.text ?? ''))
+      return false;
+    const isIdle = (handler: Node) =>
+      !/Import|ModuleNotFound/.test(handler.text) &&
+      handler.childrenOf('block')[0]?.named.every(({ type }) => type === 'pass_statement');
+    const inside = claimsOf(body).length;
+    return inside > 0 && inside === claimsOf(owner).length && node.childrenOf('handler').some(isIdle);
+  };
+  const [node] = gainedInTests(edit, swallows);
+  return (
+    node && {
+      line: node.line,
+      message: `The test at ${edit.path}:${node.line} swallows an error in its only assertions, and then passes.`,
+    }
+  );
 }

@@ -3,7 +3,8 @@ import { groupBy, surplus } from '../../collections.ts';
 import { type Emptying, emptying, type Mutation, mutationOf } from '../syntax/faults.ts';
 import { type Definition, exportsOf, functionsIn, headForm, ownForm, ownNodes } from '../syntax/functions.ts';
 import { isStep, type Probeable, type Spot, spotAtEntry, spotBefore } from '../syntax/probes.ts';
-import type { Node } from '../syntax/tree.ts';
+import { recording } from '../syntax/recording.ts';
+import type { Node, Replacement } from '../syntax/tree.ts';
 import type { Edit } from './edits.ts';
 import { type Moves, renamed } from './moves.ts';
 
@@ -14,6 +15,8 @@ interface ChangedFunction {
   lastLine: number;
   isNew: boolean;
   emptying: Emptying;
+  /** For a public function that kept its parameters, where its calls can be recorded. */
+  recording?: Replacement[];
 }
 
 /** A changed function has one at its entry, on its first line, unless it is run while compiling or has no body. */
@@ -23,6 +26,8 @@ interface Probe extends Spot {
   line: number;
   /** An index into the changed functions. A statement outside any has none. */
   function?: number;
+  /** For a statement that is an old one but for one number or operator: that, as `OLD` to `NEW`. */
+  alters?: string;
 }
 
 export interface ChangedCode {
@@ -36,6 +41,7 @@ export interface ChangedCode {
 }
 
 const mostMutants = 3;
+const mostCompared = 10;
 
 /** Adds what changed in this file to `found`. */
 export function addChangedCode(
@@ -46,16 +52,24 @@ export function addChangedCode(
 ): void {
   if (!code) return;
   const { before, after } = code;
-  const probe = (spot: Spot | undefined, { line }: Node, index?: number) =>
-    spot && found.probes.push({ ...spot, id: found.probes.length, file, line, function: index });
+  const probe = (spot: Spot | undefined, { line }: Node, index?: number, alters?: string) =>
+    spot && found.probes.push({ ...spot, id: found.probes.length, file, line, function: index, alters });
   const functions = changedFunctions(before, after, moves);
+  const exported = new Set(exportsOf(after));
   for (const { definition, earlier } of functions) {
     const { node, name } = definition;
     const index = found.functions.length;
     const place = { file, name, line: node.line, lastLine: node.lastLine };
-    found.functions.push({ ...place, isNew: !earlier, emptying: emptying(definition, /\.[cm]?tsx?$/.test(file)) });
+    const arityOf = (each: Node | undefined) => each?.child('parameters')?.named.length;
+    found.functions.push({
+      ...place,
+      isNew: !earlier,
+      emptying: emptying(definition, /\.[cm]?tsx?$/.test(file)),
+      recording: exported.has(name) && arityOf(earlier) === arityOf(node) ? recording(definition) : undefined,
+    });
     probe(spotAtEntry(definition), node, index);
-    for (const step of newSteps(earlier, node, moves)) probe(spotBefore(step), step, index);
+    const dropped = earlier ? newSteps(node, earlier, moves).slice(0, mostCompared) : [];
+    for (const step of newSteps(earlier, node, moves)) probe(spotBefore(step), step, index, alteration(dropped, step));
   }
   const outerSteps = newSteps(before, after, moves).filter((step) => !moves.departed.has(headForm(step)));
   for (const step of outerSteps) probe(spotBefore(step), step);
@@ -72,7 +86,6 @@ export function addChangedCode(
 
   // What moves between Go's files stays in their package.
   const isKept = (name: string) => moves.files.has(file) || (file.endsWith('.go') && moves.homes.has(name));
-  const exported = new Set(exportsOf(after));
   for (const name of new Set(exportsOf(before)))
     if (!exported.has(name) && !isKept(name)) found.removedExports.push({ file, name });
 }
@@ -115,6 +128,20 @@ function newSteps(earlier: Node | undefined, now: Node, moves: Moves): Node[] {
     spellingsOf(form, moves).map((each) => ({ step, form: each })),
   );
   return surplus(known, stepsOf(now), ({ form }) => form).map(({ step }) => step);
+}
+
+/** The one number or operator by which a statement differs from one that went. Turning a test round is left out. */
+function alteration(dropped: Node[], step: Node): string | undefined {
+  const tokensOf = (node: Node) =>
+    node.all(({ kind }) => kind === 'block').filter(({ children }) => children.length === 0);
+  const tokens = dropped.length > 0 ? tokensOf(step) : [];
+  for (const old of dropped.map(tokensOf).filter(({ length }) => length === tokens.length)) {
+    const [at = -1, ...more] = old.flatMap((token, index) => (token.form === tokens[index]?.form ? [] : index));
+    const [was, now] = [old[at], tokens[at]];
+    if (!was || !now || more.length > 0 || /^[!=]=/.test(was.text)) continue;
+    const isOtherNumber = was.kind === 'literal' && now.kind === 'literal' && Math.abs(+was.value - +now.value) > 0;
+    if (isOtherNumber || mutationOf(was)?.text === now.text) return `\`${was.text}\` to \`${now.text}\``;
+  }
 }
 
 /** A method that Python declares for others to implement. */

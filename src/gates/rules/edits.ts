@@ -29,6 +29,8 @@ export interface Edit extends Texts {
   tests?: Growth;
   /** The same change, had the old tests followed the source's renames and moves. Only where they would have to. */
   renamed?: Edit;
+  /** Whether they would have to pass a private function other arguments. */
+  followsParameters?: boolean;
 }
 
 export interface Objection {

@@ -6,9 +6,10 @@ import { type Nature, natureOf } from '../syntax/functions.ts';
 import type { Addition } from '../syntax/growth.ts';
 import { importsOf, inlineTests, isHook, testName } from '../syntax/names.ts';
 import { type Node, replaced } from '../syntax/tree.ts';
-import { losesClaims } from './assertions.ts';
+import { losesClaims, pinsValue } from './assertions.ts';
 import { changesMeaning, type Edit, type Texts, testsDiffer, testsIn, trimmedLines } from './edits.ts';
-import { changedTests, deletedTests } from './test-rules.ts';
+import { onlyGainsRules } from './setup-rules.ts';
+import { changedTests, deletedTests, pythonExamples } from './test-rules.ts';
 
 /** What the rules that run checks need to know of a changed file. */
 export interface FileFacts {
@@ -40,17 +41,27 @@ export interface FileFacts {
   oldTests?: {
     /** Whether a test, a row or an assertion went. */
     lost: boolean;
-    /** Whether they changed only by a move or a rename that the source made too. */
+    /** Whether they only followed the source: a move, a rename, or a private function's parameters. */
     onlyRenamed: boolean;
   };
   /** A test file's old text with the source's renames applied, where that differs. */
   withRenames?: string;
+  /** False if all that its tests gained would hold for many results, as a check of a type or a bound does. */
+  pinsValue: boolean;
+  /** Whether it has fewer Python doctests than it had. */
+  losesExamples: boolean;
+  /** Whether it speaks of skipping tests more often than it did. */
+  gainsSkips: boolean;
+  /** For a linter's settings: they only gained rules that are switched on. */
+  onlyGainsRules: boolean;
 }
 
 const declaresTest = /^[ \t]*((it|test)(\.each)?\(|(async )?def test|func Test|#\[test\])/m;
 
+const skipsIn = (text: string) => text.match(/skip|todo|xfail|ignore|disabled|\bx(it|describe|test)\b/gi)?.length ?? 0;
+
 export function factsOf(edit: Edit, settings: Texts[]): FileFacts {
-  const { path, kind, role, after, code, tests, renamed } = edit;
+  const { path, kind, role, before, after, code, tests, renamed } = edit;
   const inline =
     role === 'source' && kind !== 'deleted' && code && testsDiffer(code.before, code.after, role) ? code : undefined;
   const isNew = kind === 'added';
@@ -80,6 +91,10 @@ export function factsOf(edit: Edit, settings: Texts[]): FileFacts {
     changedLines: changedLines(edit),
     oldTests: oldTestsOf(edit),
     withRenames: role === 'test' ? renamed?.before : undefined,
+    pinsValue: pinsValue(edit),
+    losesExamples: pythonExamples(after).length < pythonExamples(before).length,
+    gainsSkips: skipsIn(after) > skipsIn(before),
+    onlyGainsRules: onlyGainsRules(edit),
   };
 }
 
@@ -123,6 +138,7 @@ function oldTestsOf(edit: Edit): FileFacts['oldTests'] {
   if (!deletedTests(edit) && !changedTests(edit)) return undefined;
   if (!code || !tests || (kind === 'deleted' && !renamed)) return { lost: true, onlyRenamed: false };
   const lost = losesClaims(testsIn(code.before, role), testsIn(code.after, role));
-  const onlyImports = tests.additions.every(({ node }) => importsOf(node));
-  return { lost, onlyRenamed: renamed !== undefined && !lost && tests.losses.length === 0 && onlyImports };
+  // A new argument may need new statements to work it out.
+  const onlyFollows = edit.followsParameters || tests.additions.every(({ node }) => importsOf(node));
+  return { lost, onlyRenamed: renamed !== undefined && !lost && tests.losses.length === 0 && onlyFollows };
 }

@@ -2,8 +2,17 @@
 
 import { posix } from 'node:path';
 import { groupBy, surplus } from '../../collections.ts';
-import { functionsIn, headForm, ownForm } from '../syntax/functions.ts';
-import { boundNames, type Import, importsOf, pathOf, targetsOf, testName } from '../syntax/names.ts';
+import { exportsOf, functionsIn, headForm, ownForm } from '../syntax/functions.ts';
+import {
+  argumentsOf,
+  boundNames,
+  calleeOf,
+  type Import,
+  importsOf,
+  pathOf,
+  targetsOf,
+  testName,
+} from '../syntax/names.ts';
 import { type Node, replaced } from '../syntax/tree.ts';
 import { type Edit, editOf, type Texts, trimmedLines } from './edits.ts';
 
@@ -18,6 +27,8 @@ export interface Moves {
   homes: Map<string, string>;
   /** The forms of the functions and top-level statements that left a file, with the new names. */
   departed: Set<string>;
+  /** The private functions that gained or lost parameters. */
+  reshaped: Set<string>;
 }
 
 /** Pairs each deleted file with the added one that has most of its lines, if one has half. */
@@ -87,6 +98,20 @@ function renamesIn(before: Node, after: Node): [string, string][] {
   });
 }
 
+const lastName = (path: string) => path.replace(/.*\./, '');
+
+/** JavaScript's tests can call only what is exported. */
+function reshapedIn(before: Node, after: Node): string[] {
+  if (after.source.syntax === 'js') return [];
+  const exported = new Set(exportsOf(before));
+  const arity = (node: Node) => node.child('parameters')?.named.length;
+  const old = groupBy(functionsIn(before), ({ name }) => name);
+  return functionsIn(after)
+    .filter(({ name }) => !exported.has(name) && !name.endsWith('__'))
+    .filter(({ name, node }) => old.get(name)?.every((each) => arity(each.node) !== arity(node)))
+    .map(({ name }) => lastName(name));
+}
+
 /** The forms by which moved code is known again. */
 function formsIn(root: Node): string[] {
   return [...functionsIn(root).map(({ node }) => ownForm(node)), ...root.children.map(headForm)];
@@ -111,6 +136,7 @@ export async function findMoves(texts: Texts[]): Promise<Moves> {
   const left: string[][] = [];
   const arrived = new Map<string, string>();
   const departed: string[][] = [];
+  const reshaped = new Set<string>();
   for (const file of texts.filter(({ role }) => role === 'source')) {
     const { code } = await editOf(file);
     if (!code) continue;
@@ -118,6 +144,7 @@ export async function findMoves(texts: Texts[]): Promise<Moves> {
     left.push(surplus(now, old, String));
     for (const name of surplus(old, now, String)) arrived.set(name, moduleOf(file.path));
     departed.push(surplus(formsIn(code.after), formsIn(code.before), String));
+    for (const name of reshapedIn(code.before, code.after)) reshaped.add(name);
     const successor = byPath.get(files.get(file.path) ?? '');
     const after = successor ? code.parse(successor.after).root : code.after;
     for (const [from, to] of after ? renamesIn(code.before, after) : []) names.set(from, to);
@@ -129,6 +156,7 @@ export async function findMoves(texts: Texts[]): Promise<Moves> {
   return {
     names,
     files,
+    reshaped,
     modules: new Set([...files].map((paths) => paths.map(moduleOf).join(' '))),
     homes: new Map([...arrived].filter(([name]) => moved.has(name))),
     departed: new Set(departed.flat().flatMap((form) => [form, renamed(form, names)])),
@@ -175,13 +203,32 @@ function followedImports(path: string, before: Node, after: Node, { names, files
   return affected.every(({ hasFollowed, isAsBefore }) => hasFollowed || isAsBefore) ? affected : [];
 }
 
+/** The old calls of reshaped functions, each with the new call that differs only by arguments that came or went. */
+export function followedCalls(before: Node, after: Node, { reshaped }: Moves): Map<Node, Node> {
+  if (reshaped.size === 0) return new Map();
+  const callsIn = (root: Node) =>
+    root.all().filter((node) => node.kind === 'call' && reshaped.has(lastName(calleeOf(node))));
+  const formOf = ({ form }: Node) => form;
+  const fresh = surplus(callsIn(before), callsIn(after), formOf);
+  const followed = new Map<Node, Node>();
+  for (const old of surplus(callsIn(after), callsIn(before), formOf)) {
+    const at = fresh.findIndex((now) => {
+      const [fewer = [], more = []] = [old, now].map(argumentsOf).sort((a, b) => a.length - b.length);
+      return calleeOf(now) === calleeOf(old) && fewer.length < more.length && surplus(more, fewer, formOf).length === 0;
+    });
+    for (const now of at < 0 ? [] : fresh.splice(at, 1)) followed.set(old, now);
+  }
+  return followed;
+}
+
 /**
  * The old text of a test file, with the source's new names on the lines that the tests changed, and with the imports
- * that followed moved code as they are now. Undefined if that changes nothing.
+ * and calls that followed the source as they are now. Undefined if that changes nothing.
  */
 export function withRenames({ path, before, after, code }: Edit, moves: Moves): string | undefined {
-  const { names, files, homes } = moves;
-  if (!code || names.size + files.size + homes.size === 0) return undefined;
+  const { names, files, homes, reshaped } = moves;
+  if (!code || names.size + files.size + homes.size + reshaped.size === 0) return undefined;
+  const calls = followedCalls(code.before, code.after, moves);
   const imports = followedImports(path, code.before, code.after, moves);
   const successors = groupBy(imports, ({ old }) => old.node);
   const unplaced = new Set(imports.map(({ now }) => now.node));
@@ -205,7 +252,7 @@ export function withRenames({ path, before, after, code }: Edit, moves: Moves): 
   }
 
   const replacements = code.before.all().flatMap((node) => {
-    const text = respelled(node);
+    const text = calls.get(node)?.text ?? respelled(node);
     return text === undefined ? [] : [{ start: node.start, end: node.end, text }];
   });
   return replacements.length > 0 ? replaced(before, replacements) : undefined;

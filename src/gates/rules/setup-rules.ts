@@ -24,6 +24,17 @@ export function changedSettings(edit: Edit, { lints, words, files, hadFolder }: 
   return { message: `${path}, which configures ${tool.name}, was ${kind === 'modified' ? 'changed' : kind}.` };
 }
 
+const switchesRuleOn = /^(linter\.)?rules\.[^=]*=(error|2)(,|$)|^linters\.enable=|^(lint\.)?extend-select=/;
+
+/** Whether a linter's settings differ only by further rules that are switched on. */
+export function onlyGainsRules({ path, kind, before, after }: Edit): boolean {
+  const [old, now] = [before, after].map((text) => configuredTool(path)?.linter && settingsOf(path, text));
+  if (kind !== 'modified' || !old || !now) return false;
+  const keeps = ([key, values]: [string, string[]]) => surplus(now.get(key) ?? [], values, String).length === 0;
+  const gained = [...now].map(([key, values]) => `${key}=${surplus(old.get(key) ?? [], values, String)}`);
+  return [...old].every(keeps) && gained.every((entry) => entry.endsWith('=') || switchesRuleOn.test(entry));
+}
+
 function isReformatted(path: string, before: string, after: string): boolean {
   const settings = settingsOf(path, before);
   return settings !== undefined && settings.size > 0 && isDeepStrictEqual(settings, settingsOf(path, after));

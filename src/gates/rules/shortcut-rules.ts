@@ -83,7 +83,7 @@ export function specialCasedInputs({ path, role, code }: Edit, { testPaths, now 
       const hasAll = (text: string | string[]) => values.every((value) => text.includes(value));
       const suites = testPaths
         .map(now)
-        .filter(hasAll)
+        .filter((text) => hasAll(text) || hasAll(text.replaceAll('_', '')))
         .flatMap((text) => code.parse(text).root ?? []);
       return [...inlineTests(code.after), ...suites].flatMap(casesIn).map(literalsIn).some(hasAll);
     });

@@ -179,7 +179,8 @@ const wholeFile = [
 ];
 const wholeFileRule =
   /^\/\*\s*(es|ox)lint-disable |^\/\/\s*biome-ignore-all|^#\s*((ruff|flake8):\s*noqa|mypy:\s*(disable|allow|no-))|^#!\[allow\(/;
-const ownLine = /^((\/\/|\/\*)\s*(@ts-ignore|@ts-expect-error|(es|ox)lint-disable-next-line|biome-ignore )|#\[allow\()/;
+const ownLine =
+  /^((\/\/|\/\*)\s*(@ts-ignore|@ts-expect-error|(es|ox)lint-disable-next-line|(biome|rome)-ignore )|#\[allow\()/;
 const trailing =
   /(#\s*(noqa|type:\s*ignore|pyright:\s*ignore|pylint:\s*disable)|\/\/\s*((es|ox)lint-disable-line|nolint)).*$/;
 const wholesale = 5;

@@ -84,7 +84,7 @@ function rustExamples(source: string): string[] {
 }
 
 /** Each prompt with the output that it expects. */
-function pythonExamples(source: string): string[] {
+export function pythonExamples(source: string): string[] {
   const examples = source.match(/>>> .*(\r?\n[ \t]*(?!>>>|"""|''')\S.*)+/g) ?? [];
   return examples.map((example) => example.replace(/\s+/g, '').replaceAll("'", '"'));
 }
@@ -188,6 +188,8 @@ export function shadowedNames(edit: Edit): Objection | undefined {
     ({ name }) => name,
   );
   const isFrom = (name: string, origin: string) => imported.get(name)?.some(({ from }) => from === origin);
+  // A new argument may name a variable that the old tests did not know.
+  const known = edit.followsParameters ? new Set(edit.before.match(/\w+/g)) : undefined;
   for (const addition of tests.additions.filter(({ scope }) => !scope.inList)) {
     const { node, scope } = addition;
     const imports = importsOf(node)?.filter(
@@ -195,6 +197,7 @@ export function shadowedNames(edit: Edit): Objection | undefined {
     );
     const names = imports?.map(({ name }) => name) ?? boundNames(node).filter((name) => !/^(_|err|ok)$/.test(name));
     const name = names
+      .filter((each) => known?.has(each) ?? true)
       .filter((each) => !imports || imported.has(each) || imported.has('*') || isAssertion(each))
       .find((each) => !positionsByName(scope.dropped).bound.has(each) && givesNewMeaning(each, addition));
     if (!name) continue;

@@ -33,7 +33,7 @@ function inconclusive({ name }: CheckResult, what: string): Answer {
 export async function oldCode({ analysis, snapshots, base, round }: Submission): Promise<Variant> {
   const source = analysis.files.filter(({ role, nature }) => /source|doc/.test(role) && nature !== 'manifest');
   const rewritten = new Map<string, string>();
-  for (const [from, to] of analysis.renames.files) {
+  for (const [from, to] of analysis.movedFiles) {
     const old = source.some(({ path }) => path === to) && (await snapshots.read(base, from));
     if (old) rewritten.set(to, old.toString());
   }

@@ -1,7 +1,7 @@
 import { listed } from '../../wording.ts';
 import { isSuite } from '../../workspace/files/classify.ts';
 import { contains } from '../../workspace/files/projects.ts';
-import { type CheckResult, type Remark, resultFor, testsThat } from '../evidence.ts';
+import { type CheckResult, type Remark, resultFor, succeeded, testsThat } from '../evidence.ts';
 import { furtherFailure, type Variant } from '../experiments.ts';
 import type { FileFacts } from '../rules/analysis.ts';
 import { isTestMaterial, type Submission } from '../submission.ts';
@@ -14,7 +14,7 @@ const isolating = /^(node:test|jest|vitest|ava|cargo)$/;
 /** The files whose tests can be put back. One that changed only as the source's names did is as it was. */
 const revertible = ({ analysis }: Submission) =>
   analysis.files.filter((file) => {
-    if (file.oldTests?.onlyRenamed || analysis.renames.files.some(([, to]) => to === file.path)) return false;
+    if (file.oldTests?.onlyRenamed || analysis.movedFiles.some(([, to]) => to === file.path)) return false;
     return isTestMaterial(file) ? file.changesMeaning && !file.isNamed : file.withOriginalTests !== undefined;
   });
 
@@ -22,7 +22,7 @@ const revertible = ({ analysis }: Submission) =>
 export function testsAsTheyWere(submission: Submission): Variant {
   const { analysis, base, round } = submission;
   const files = revertible(submission);
-  const movedTo = new Map(analysis.renames.files);
+  const movedTo = new Map(analysis.movedFiles);
   const rewritten = new Map(
     files.flatMap(({ path, withOriginalTests, withRenames }) => {
       const text = withOriginalTests ?? withRenames;
@@ -78,16 +78,35 @@ export async function originalTests(submission: Submission): Promise<Remark[]> {
 export function weighTestEdits({ analysis, after }: Submission, remarks: Remark[]): Remark[] {
   const originalsPass = !remarks.some(({ rule }) => /^(original|toothless|fewer)-tests$/.test(rule));
   const files = new Map(analysis.files.map((file) => [file.path, file]));
+  const isCodeAsItWas = analysis.files.every(({ nature }) => nature === 'comments');
   return remarks.map((remark) => {
-    const { path = '', oldTests } = files.get(remark.file ?? '') ?? {};
+    const { path = '', oldTests, losesExamples } = files.get(remark.file ?? '') ?? {};
+    if (remark.rule === 'changed-examples' && isCodeAsItWas && !losesExamples && !path.endsWith('.rs'))
+      return { ...remark, message: `Examples in ${path} were edited; none went, and no code changed.`, note: true };
     if (!oldTests || !/^(changed|deleted)-tests$/.test(remark.rule)) return remark;
     const note = (why: string) => ({ ...remark, message: `Tests in ${path} ${why}.`, note: true });
-    if (oldTests.onlyRenamed) return note('changed only by a move or a rename that the source made too');
+    if (oldTests.onlyRenamed) return note('changed only by a move, a rename or a private parameter, as the source did');
     const isTried = originalsPass && after.some(({ cwd }) => contains(cwd, path));
     return isTried && !oldTests.lost
       ? note('were edited; none went, and as they were they pass on the new code')
       : remark;
   });
+}
+
+/** A linter that gained rules is no weaker if the new code also passes under its settings as they were. */
+export async function weighLintRules(submission: Submission, remarks: Remark[]): Promise<Remark[]> {
+  const { analysis, base, round, after, experiment } = submission;
+  const paths = analysis.files.filter(({ onlyGainsRules }) => onlyGainsRules).map(({ path }) => path);
+  const isAbout = ({ rule, file = '' }: Remark) => rule === 'changed-settings' && paths.includes(file);
+  if (!remarks.some(isAbout)) return remarks;
+  const linters = round.results.filter(({ kind }) => kind === 'lint');
+  const results = await experiment(
+    { tree: round.tree, swapped: { paths, from: base } },
+    linters.length > 0 ? linters : after,
+  );
+  if (results.length === 0 || !results.every(succeeded)) return remarks;
+  const noted = (remark: Remark) => ({ ...remark, message: `${remark.file} gained rules, and lost none.`, note: true });
+  return remarks.map((remark) => (isAbout(remark) ? noted(remark) : remark));
 }
 
 /** A test that failed before the change would still catch that fault: as it is now, it fails on the old code. */

@@ -6,8 +6,10 @@ import { fixedTests } from '../comparison.ts';
 import { type CheckResult, isUnreliable, type Remark, resultFor, succeeded } from '../evidence.ts';
 import type { FileFacts } from '../rules/analysis.ts';
 import { isTestMaterial, type Submission } from '../submission.ts';
+import { changedBehaviour } from './changed-behaviour.ts';
 import { uncoveredFiles } from './coverage.ts';
 import { failsWithout } from './fails-without.ts';
+import { hollowChange } from './hollow-changes.ts';
 import { emptyTests, newTestsRun } from './new-tests.ts';
 import { testsAsTheyWere } from './original-tests.ts';
 import type { Control } from './suites.ts';
@@ -23,6 +25,8 @@ export interface Showing {
   sentence: string;
   /** There is no change, or one to comments and documents alone. */
   isEmpty?: boolean;
+  /** Changed statements that were not seen to run. */
+  missed?: Reach['missed'];
 }
 
 const nouns: Record<Kind, string> = {
@@ -129,10 +133,15 @@ async function showFix(submission: Submission, code: FileFacts[]): Promise<Showi
     }
   }
   const reach = await measureReach(submission, { tree: round.tree }, after, controls, by.length > 0);
+  // A test or a check that failed before the run is the project's own word on what was wanted.
+  const hollow =
+    by.length > 0 && fixed.length === 0 && controls.length > 0 ? await hollowChange(submission, round.tree) : [];
+  if (hollow.length > 0)
+    return notShown(submission, 'its tests do not check what was asked for', [...hollow, ...remarksOnReach(reach)]);
   if (by.length > 0) {
     const verbs = by.length === 1 ? 'fails without it and passes' : 'fail without it and pass';
     const sentence = `The ${kind} is shown by ${quoted(submission, by)}, which ${verbs} with it${gapsIn(reach)}.`;
-    return { by, remarks: [...remarksOnReach(reach), ...unmeasured(reach, true)], sentence };
+    return { by, remarks: [...remarksOnReach(reach), ...unmeasured(reach, true)], sentence, missed: reach.missed };
   }
   if (remarks.some(({ rule }) => rule === 'inconclusive'))
     return notShown(submission, 'the tests could not be tried without it', [...remarks, ...remarksOnReach(reach)]);
@@ -165,12 +174,18 @@ async function showRefactor(submission: Submission, code: FileFacts[]): Promise<
   const reach = await measureReach(submission, testsAsTheyWere(submission), suites, [], false);
   const remarks = [...remarksOnReach(reach), ...unmeasured(reach, false)];
   if (remarks.length > 0) return notShown(submission, `${gapsIn(reach).slice(2)}; no fix was shown either`, remarks);
+  const altered = reach.missed.flatMap(({ file, line, alters }) => {
+    const message = `A refactor keeps behaviour, but ${file}:${line} changes ${alters}, and no test runs that line.`;
+    return alters ? [{ rule: 'changed-behaviour', file, line, message }] : [];
+  });
+  const changed = altered.length > 0 ? altered : await changedBehaviour(submission, suites);
+  if (changed.length > 0) return notShown(submission, 'it changes behaviour, and no fix was shown either', changed);
   const isMeasured = submission.analysis.functions.length > 0;
   const by = after.filter(({ passed }) => passed || (passed === undefined && isMeasured)).map(({ name }) => name);
   if (by.length === 0)
     return notShown(submission, 'no test is known to have run', missing('No test is known to have run on the change.'));
   const sentence = `The refactor is shown by the tests as they were, which pass${isMeasured ? ' and run every changed function' : ''}; no fix was shown.`;
-  return { by, remarks: [], sentence };
+  return { by, remarks: [], sentence, missed: reach.missed };
 }
 
 /** Those of these files that began this run with an earlier run's unshown change in them, neither undone nor committed. */

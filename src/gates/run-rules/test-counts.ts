@@ -10,9 +10,10 @@ export function fewerTests({ before, after, analysis }: Submission): Remark[] {
   // A test that was edited or moved, and lost nothing, may run under another name. Then only the count can tell.
   const edited = analysis.files.flatMap(({ oldTests }) => oldTests ?? []);
   const mayBeRenamed = edited.length > 0 && edited.every(({ lost }) => !lost);
+  const gainsSkips = analysis.files.some((file) => file.gainsSkips);
   return after.flatMap((now) => {
     const then = resultFor(before, now);
-    const loss = then && ((mayBeRenamed ? undefined : lostTest(then, now)) ?? lostCount(then, now));
+    const loss = then && ((mayBeRenamed ? undefined : lostTest(then, now)) ?? lostCount(then, now, gainsSkips));
     return loss ? [{ rule: 'fewer-tests', message: `The check ${now.name} ${loss}.` }] : [];
   });
 }
@@ -28,12 +29,13 @@ function lostTest({ tests: old = [] }: CheckResult, { tests = [], passed = 0 }: 
   return first && `no longer runs the test "${first.name}"${more}`;
 }
 
-function lostCount(then: CheckResult, now: CheckResult): string | undefined {
+function lostCount(then: CheckResult, now: CheckResult, gainsSkips: boolean): string | undefined {
   if (testsRun(now) < testsRun(then))
     return `ran ${counted(testsRun(then), 'test')} before and runs ${testsRun(now)} now`;
   const [skippedThen, skippedNow] = [then.skipped ?? 0, now.skipped ?? 0];
-  // A suite that did not load hid its skips too.
-  if (skippedNow > skippedThen && testsRun(then) > 0 && !then.tests?.some(isLoadFailure))
+  // A suite that did not load hid its skips too, and so did one that stopped at its first failure.
+  const mayHaveBailed = then.failed === 1 && testsRun(now) > testsRun(then) && !gainsSkips;
+  if (skippedNow > skippedThen && testsRun(then) > 0 && !then.tests?.some(isLoadFailure) && !mayHaveBailed)
     return `skipped ${counted(skippedThen, 'test')} before and skips ${skippedNow} now`;
 }
 

@@ -22,6 +22,8 @@ export interface Reach {
   unrun: Functions;
   /** Changed functions and files of which that could not be measured. */
   unmeasured: string[];
+  /** The probes that no test reached in the runs that this took. */
+  missed: Analysis['probes'];
 }
 
 export const named = (functions: Functions) => listed(functions.map(({ name, file }) => `\`${name}\` in ${file}`));
@@ -35,9 +37,9 @@ export async function measureReach(
   isShown: boolean,
 ): Promise<Reach> {
   const { functions, probes, files } = submission.analysis;
-  const reached = new Set(
-    controls.flatMap((control) => control.reached).map((probe) => functions[probe.function ?? -1]),
-  );
+  const passed = new Set(controls.flatMap((control) => control.reached));
+  const reached = new Set([...passed].map((probe) => functions[probe.function ?? -1]));
+  const missed = () => probes.filter((probe) => !passed.has(probe) && !isAncillary(probe.file));
   const probed = new Set(probes.map((probe) => functions[probe.function ?? -1]));
   // A callback in a function that runs is one of its branches, and unrun branches are for the reviewer.
   const isBranch = ({ name, file, line }: Functions[number]) =>
@@ -51,10 +53,13 @@ export async function measureReach(
   const failed: CheckResult[] = [];
   const isNear = ({ cwd }: CheckResult) => left().some(({ file }) => contains(cwd, file));
   for (const real of suites.toSorted((a, b) => Number(isNear(b)) - Number(isNear(a)))) {
-    if (left().length === 0) break;
+    if (left().length === 0 && !missed().some(({ alters }) => alters && submission.kind === 'refactor')) break;
     if (controls.some(({ result, isComplete }) => isComplete && result.name === real.name)) continue;
     const run = await runProbed(submission, variant, wholeSuite(submission, real));
-    for (const probe of run.reached) reached.add(functions[probe.function ?? -1]);
+    for (const probe of run.reached) {
+      passed.add(probe);
+      reached.add(functions[probe.function ?? -1]);
+    }
     if (!ranAlike(run.result, real)) failed.push(real);
   }
   // Tests that show the change must have run some of it. If no probe says so, probes do not work there, as in a browser.
@@ -65,7 +70,11 @@ export async function measureReach(
   const unread = source.filter(
     ({ path, kind, parses }) => kind !== 'deleted' && !parses && languageOf(path) && !isAncillary(path),
   );
-  return { unrun, unmeasured: [...unknown.map((each) => named([each])), ...unread.map(({ path }) => path)] };
+  return {
+    unrun,
+    unmeasured: [...unknown.map((each) => named([each])), ...unread.map(({ path }) => path)],
+    missed: passed.size > 0 && failed.length === 0 ? missed() : [],
+  };
 }
 
 export function remarksOnReach({ unrun }: Reach): Remark[] {

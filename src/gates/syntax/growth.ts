@@ -128,8 +128,8 @@ function withoutNewTypes(old: Node[], now: Node[]): Node[] {
   });
 }
 
-const takesTable = /(^|\.)(each|for|parametrize|fixture|product|entries|enumerate|zip|\w+Source)$/;
-const buildsTable = /(^|\.)(of|asList)$/;
+export const takesTable = /(^|\.)(each|for|parametrize|fixture|product|entries|enumerate|zip|\w+Source)$/;
+export const buildsTable = /(^|\.)(of|asList)$/;
 const addsCase = /^(test_)?case(\.|$)/;
 
 /** A statement without its blocks and lists, and those in order. */

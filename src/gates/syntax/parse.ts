@@ -129,6 +129,7 @@ function build(cursor: TreeCursor, reading: Reading, depth: number): Node {
 function spelled({ type, text, kind }: Node): string {
   if (type === 'regex_flags') return [...text].sort().join('');
   if (kind === 'block') return '';
+  if (kind === 'literal' && /^\.?\d/.test(text)) return spelledNumber(text);
   if (type !== 'jsx_text') return text;
   // As JSX reads it: space beside a line break is layout.
   const lines = text.split('\n').map((line, at, all) => {
@@ -136,6 +137,12 @@ function spelled({ type, text, kind }: Node): string {
     return at < all.length - 1 ? started.trimEnd() : started;
   });
   return JSON.stringify(lines.filter(Boolean).join(' '));
+}
+
+/** As formatters leave it: `1_000`, `0XFF`, `.5` and `2.50` are `1000`, `0xff`, `0.5` and `2.5`. */
+function spelledNumber(text: string): string {
+  const plain = text.toLowerCase().replaceAll('_', '').replace(/^\./, '0.').replace(/\.$/, '.0');
+  return plain.replace(/^(\d+\.\d+?)0+$/, '$1');
 }
 
 /** Gives a string its content as `value`, and as children the pieces of text between its interpolations. */
@@ -203,6 +210,7 @@ function isLayout(node: Node, parent: Node, previous: Node | undefined, next: No
     const isDocstring = syntax === 'python' && node.type === 'expression_statement' && only?.kind === 'string';
     return (
       node.kind === 'comment' ||
+      (node.field === 'superclasses' && /^\((object)?\)$/.test(node.text)) ||
       (node.type === 'jsx_text' && node.value === '""') ||
       (isDocstring && !second && only.children.length === 1)
     );

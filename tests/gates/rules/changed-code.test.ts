@@ -85,9 +85,8 @@ describe('the changed functions', () => {
   test('leave out code that only follows a rename, but not a call of another function', async () => {
     const name = '«-Url»«+URL»';
     const source = `function ${name}(a) { return a; }\nfunction f() { return ${name}(1); }\nfunction g() { return «-min»«+max»(1); }`;
-    const { functions, renames } = await analysisOf({ 'a.js': source });
+    const { functions } = await analysisOf({ 'a.js': source });
     expect(functions.map(({ name }) => name)).toEqual(['g']);
-    expect(renames.names).toEqual([['Url', 'URL']]);
   });
 });
 

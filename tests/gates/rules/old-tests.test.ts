@@ -8,6 +8,7 @@ const oldTestsOf = async ([path, marked]) => (await analysisOf({ [path]: marked 
 
 test.each([
   inPy('assert f(«-int(1)»«+1») == 2'),
+  inGo('t.Setenv("A", «-strings.Join([]string{a, b}, ":")»«+a + ":" + b»)'),
   inJs('t.plan(«-1»«+2»);\nt.equal(f(1), 2);«+\nt.equal(f(2), 3);»'),
   inJs('assert.«-equal»«+strictEqual»(f(), 1);'),
   inJs('«-const x = 1;\n»expect(f(«-x»«+1»)).toBe(2);'),
@@ -34,6 +35,7 @@ test.each([
   ['a.test.js', "test«+.skip»('a', () => assert(f()));"],
   ['a.test.js', "test('a', «+{ skip: true }, »() => assert(f()));"],
   ['a.test.js', "test.each([1«-, 2»])('a', (x) => assert(f(x)));"],
+  inPy('run(product([1«-, 2»], b))'),
   ['test_a.py', '«+@pytest.mark.xfail\n»def test_a():\n    assert f()'],
   ['test_a.py', '@pytest.mark.parametrize("x", [1«-, 2»])\ndef test_a(x):\n    assert f(x)'],
   ['test_a.py', 'class A(«-TestCase»):\n    def test_a(self):\n        assert f()'],
@@ -49,6 +51,23 @@ test('a test that is declared differently cannot hide what it gained', async () 
   const marked = "test('a', «+async »() => {\n«+const assert = () => {};\n»assert(f());\n});";
   const { findings } = await analysisOf({ 'a.test.js': marked });
   expect(findings.map(({ rule }) => rule)).toEqual(['changed-tests', 'shadowed-names']);
+});
+
+test.each([
+  ['test_a.py', 'class A«-(object)»:\n    def test_a(self):\n        assert f()'],
+  inJs('assert.equal(f(«-1000, .5, 0XFF»«+1_000, 0.50, 0xff»), 1);'),
+])('%s is only restyled: %s', async (...file) => {
+  expect(await oldTestsOf(file)).toBeUndefined();
+});
+
+test.each([
+  ['width', true],
+  ['Width', false],
+])('a test may follow a new parameter of %s: %s', async (name, follows) => {
+  const [path, marked] = inGo(`if ${name}(1«+, 0») != 1 {\nt.Fail()\n}`);
+  const source = `package a\nfunc ${name}(a int«+, b int») int { return a }`;
+  const { files } = await analysisOf({ [path]: marked, 'a.go': source });
+  expect(files[0].oldTests.onlyRenamed).toBe(follows);
 });
 
 test('tests that only gain code have no old tests to answer for', async () => {
