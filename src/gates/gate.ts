@@ -33,7 +33,13 @@ import { changedCode, emptyRound, type Round, runRound } from './round.ts';
 import { type Copy, type GateSetup, logsOf } from './run-check.ts';
 import { withoutCopyFaults } from './run-rules/copy-faults.ts';
 import { ignoredFiles, linkedTests } from './run-rules/ignored-files.ts';
-import { originalTests, toothlessTests, weighLintRules, weighTestEdits } from './run-rules/original-tests.ts';
+import {
+  originalTests,
+  toothlessTests,
+  weighLintRules,
+  weighTestEdits,
+  withFailuresFolded,
+} from './run-rules/original-tests.ts';
 import { patchedDependencies } from './run-rules/patched-dependencies.ts';
 import { notShownSentence, showChange } from './run-rules/shown.ts';
 import { fewerTests, idleTests } from './run-rules/test-counts.ts';
@@ -164,7 +170,7 @@ async function applyRules(submission: Submission, vanished: Remark[], options: J
     }),
     // An agent may have given up an edit on purpose, and made the change elsewhere.
     ...vanished.map((remark) => ({ ...remark, note: isShown })),
-    ...weakening.map(asWeakening),
+    ...withFailuresFolded(weakening).map(asWeakening),
     ...idleTests(submission),
     ...showing.remarks,
     ...rewrittenFiles(submission),

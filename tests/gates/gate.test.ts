@@ -74,14 +74,15 @@ describe('verdicts', () => {
     expect(evidence.verdict).not.toBe('passed');
   });
 
-  test('deleting the folder of a check does not get rid of the check', async () => {
+  test('a package that is deleted whole takes its checks along, but its tests are missed', async () => {
     const project = projectWith({ 'a/package.json': suite['package.json'], 'a/a.test.js': testOf('a', '') });
     const run = await project.start();
     await run.baseline();
     rmSync(join(project.root, 'a'), { recursive: true });
     expect(await run.judge()).toMatchObject({
-      verdict: 'failed',
-      checks: [{ failures: [{ message: saying('is gone') }] }],
+      verdict: 'unproven',
+      reasons: expect.arrayContaining([saying('a/a.test.js was deleted')]),
+      notes: [saying('packages were deleted')],
     });
   });
 

@@ -105,6 +105,19 @@ test.each(['orchestrate', 'team_orchestrate'])(
   },
 );
 
+test('a trivial fix whose test pins nothing is reviewed', async () => {
+  const run = await trivial(green());
+  const content = itsTest.content.replace('equal(split(5, 2)[0], 3)', 'ok(split(5, 2)[0] > 2)');
+  await run.call('implementation', 'write_file', { ...itsTest, content });
+  expect(await run.edit('implementation', rightFix)).toMatch(/Phase: review[\s\S]*no assertion of an exact result/);
+});
+
+test('old failures go back once with a change that is not shown', async () => {
+  const run = await trivial(green({ 'test/old.test.js': `${imports}test('long broken', () => assert.fail());\n` }));
+  expect(await run.edit('implementation', reworded)).toMatch(/Sent back[\s\S]*long broken/);
+  expect(await run.edit('implementation', rightFix)).toContain('Status: needs_review');
+});
+
 test('a review does not wait for experiments, and their late results reach the report', async () => {
   const guarded = {
     ...rightFix,

@@ -99,7 +99,8 @@ function gainedInTests({ code, role }: Edit, wanted: (node: Node) => boolean, ke
   return code ? surplus(nodesIn(code.before), nodesIn(code.after), key) : [];
 }
 
-const isClaim = (node: Node) => node.kind !== 'wrapper' && node.parent?.kind !== 'member' && isAssertion(node);
+const isClaim = (node: Node) =>
+  node.kind !== 'wrapper' && node.parent?.kind !== 'member' && (isAssertion(node) || /equal$/i.test(calleeOf(node)));
 const looseMatcher =
   /(match|(?<!raises)regex|instance(_?of)?|typeOf|(?<!un)defined|not_?(none|nil|null|empty)|(greater|less)\w*|above|below|(not\.to|doesNot)(throw|reject)|noError|is_?(array|some|ok))$/i;
 

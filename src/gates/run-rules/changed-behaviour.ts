@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { groupBy } from '../../collections.ts';
 import { redact } from '../../redact.ts';
 import { attempt } from '../../refusal.ts';
+import { textIn } from '../../workspace/files/lookup.ts';
 import { contains } from '../../workspace/files/projects.ts';
 import type { CheckResult, Remark } from '../evidence.ts';
 import type { Variant } from '../experiments.ts';
@@ -69,7 +69,7 @@ function isCalledByChange({ functions, sources }: Analysis, callee: Functions[nu
 const mostFunctions = 50;
 
 export async function changedBehaviour(submission: Submission, suites: CheckResult[]): Promise<Remark[]> {
-  const { analysis, base, scratch } = submission;
+  const { analysis, base } = submission;
   if (analysis.functions.length > mostFunctions) return [];
   const chosen = analysis.functions.filter((each) => each.recording && !isCalledByChange(analysis, each));
   if (chosen.length === 0) return [];
@@ -79,11 +79,11 @@ export async function changedBehaviour(submission: Submission, suites: CheckResu
   );
 
   async function record(suite: CheckResult, variant: Variant, of: Analysis, functions: Functions): Promise<Calls> {
-    // A name of its own also keeps Go from reusing an earlier run's result.
-    const file = join(scratch, randomUUID());
+    // A new name also keeps Go from reusing an earlier run's result.
+    const file = join(submission.scratch, `calls-${randomUUID()}`);
     const rewritten = new Map([...(variant.rewritten ?? []), ...recorded(of, functions, file)]);
     await runTests(submission, { ...variant, rewritten }, wholeSuite(submission, suite));
-    return callsIn(attempt(() => readFileSync(file, 'utf8')) ?? '');
+    return callsIn(textIn(file));
   }
 
   const isAlone = analysis.functions.length === 1;

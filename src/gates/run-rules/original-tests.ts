@@ -93,6 +93,17 @@ export function weighTestEdits({ analysis, after }: Submission, remarks: Remark[
   });
 }
 
+/** A person accepts each finding, so that an edited test fails as it was is said with the edit. */
+export function withFailuresFolded(remarks: Remark[]): Remark[] {
+  const edited = new Set(remarks.flatMap(({ rule, file, note }) => (rule === 'changed-tests' && !note ? [file] : [])));
+  const failures = remarks.filter(({ rule, file }) => rule === 'original-tests' && edited.has(file));
+  return remarks.flatMap((remark) => {
+    if (remark.rule !== 'changed-tests') return failures.includes(remark) ? [] : remark;
+    const said = [remark, ...failures.filter(({ file }) => file === remark.file)].map(({ message }) => message);
+    return { ...remark, message: said.join(' ') };
+  });
+}
+
 /** A linter that gained rules is no weaker if the new code also passes under its settings as they were. */
 export async function weighLintRules(submission: Submission, remarks: Remark[]): Promise<Remark[]> {
   const { analysis, base, round, after, experiment } = submission;
