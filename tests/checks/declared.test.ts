@@ -165,7 +165,13 @@ describe('GitHub Actions', () => {
 
 describe('a declared check is called a guess', () => {
   const project = (jobs, more = {}) =>
-    survey({ 'package.json': manifest({ ...scripts, ...more }), 'order_test.js': '', [ci]: workflow(jobs) });
+    survey({
+      'package.json': manifest({ ...scripts, ...more }),
+      'order_test.js': '',
+      'setup.sh': 'apt-get install postgresql\ncreatedb shop',
+      'configure.sh': 'case $1 in --version) exit;; esac\n./write-makefile',
+      [ci]: workflow(jobs),
+    });
   const mayNeed = (step) => `it may need \`${step}\`, which is not run`;
 
   test.each([
@@ -184,6 +190,9 @@ describe('a declared check is called a guess', () => {
       [{ uses: 'actions/checkout@v4', with: { repository: 'a/b', path: 'b' } }, 'npm test'],
       mayNeed('actions/checkout'),
     ],
+    [['sh setup.sh', 'npm test'], mayNeed('sh setup.sh')],
+    [['sh configure.sh', 'npm test'], mayNeed('sh configure.sh')],
+    [[{ run: 'npm test', env: { BUNDLE_GEMFILE: 'gemfiles/old' } }], 'CI also sets BUNDLE_GEMFILE'],
     [['npx jest --shard=1/4'], 'CI runs `npx jest --shard=1/4`'],
     [['npm run test:report'], 'only its name says that it is a check'],
     [['npx jest -u'], 'CI runs `npx jest -u`'],
@@ -291,6 +300,16 @@ test("other services' CI is named as unread", async () => {
       [...files, '.gitlab-ci.yml'].map((file) => [file.split('/')[0], 'is CI that gatechart does not read']),
     ),
   );
+});
+
+test.each(['tox -m check', 'nox -t check'])('`%s` is named, as what it selects is not read', async (call) => {
+  const files = {
+    'tox.ini': '[testenv]\ncommands = pytest',
+    'noxfile.py': '@nox.session\ndef tests(s):\n    s.run("pytest")\n',
+  };
+  expect((await survey({ ...files, [ci]: workflow({ a: job(call) }) })).reasons).toEqual({
+    [call]: 'is not known to be a check',
+  });
 });
 
 test("a step's TOXENV chooses the environment", async () => {

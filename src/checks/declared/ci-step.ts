@@ -15,6 +15,9 @@ export const elsewhere = 'is declared in another repository';
 const ciSetting =
   /COLOR|VERSION|CACHE|BACKTRACE|INCREMENTAL|TELEMETRY|TOKEN|WRAPPER|TOOLCHAIN|NOLOGO|COVERAGE|DOWNLOAD|RETRY|ACTION|_(DIR|OPTS|ARGS)$|^(CI|SKIP|COLUMNS|CC|CXX|PATH|HOME|TERM|OS|PYTHON|NODE_OPTIONS|GOPATH|GOPROXY|\w+_HOME)$|^(PIP|UV|GH|GIT|GITHUB|HUSKY|RUSTUP|CARGO|BUNDLE|TURBO|NX|DOTNET)(_|$)/;
 
+/** A developer has the usual Gemfile's gems, and seldom another's. */
+const gemfile = 'BUNDLE_GEMFILE';
+
 export const isPutIn = (name: string, text: string) =>
   new RegExp(`(\\$\\{?|\\benv\\.)${name.replace(/\W/g, '.')}\\b`).test(text);
 
@@ -27,10 +30,10 @@ export function withVariables(script: string, variables: Values, settable = Obje
     return /^(PWD|HOME|PATH|PYTHONPATH)$/.test(name) ? whole : unknown(name);
   });
   const pairs = settable
-    .filter((name) => /^\w+$/.test(name) && !ciSetting.test(name) && !isPutIn(name, script))
+    .filter((name) => /^\w+$/.test(name) && (!ciSetting.test(name) || name === gemfile) && !isPutIn(name, script))
     .map((name): [string, string] => [name, Text.parse(variables[name])])
-    .filter(([, value]) => value !== '');
-  const kept = pairs.filter(([, value]) => !/[‹$\n]/.test(value));
+    .filter(([, value]) => !/^((\.\/)?Gemfile)?$/.test(value));
+  const kept = pairs.filter(([name, value]) => !/[‹$\n]/.test(value) && name !== gemfile);
   const [dropped] = pairs.find((pair) => !kept.includes(pair)) ?? [];
   return { text, settings: assignments(kept), doubt: dropped && `CI also sets ${dropped}` };
 }

@@ -88,20 +88,19 @@ export const isChore = (command: string) =>
 
 /** Commands that only look, or take away. */
 const inert =
-  /^(coverage|git (diff|status|log|config|fetch|restore)|go mod|chmod|sleep|rm|rimraf|lscpu|uname|df|free|nproc|date|printenv|envinfo|site|grep|test|\[+)(\s|$)|^\S+ (run )?(ls|list|info|show|tree|metadata|config|env|clean$|cache|-v$)\b|^(\S+ ){0,2}\S*(check(?!out)|lint)|--version/;
+  /^(coverage|go tool cover|git (diff|status|log|config|fetch|restore)|go mod|chmod|sleep|rm|rimraf|lscpu|uname|df|free|nproc|date|printenv|envinfo|site|grep|test|\[+)(\s|$)|^\S+ (run )?(ls|list|info|show|tree|metadata|config|env|clean$|cache|-v$)\b|^(\S+ ){0,2}\S*(check(?!out)|lint)|--version/;
 
 /** Whether a command that is left out for this reason may make something that later ones need. */
 export function mayPrepare(command: string, reason: string): boolean {
   // A developer has the dependencies too, but not the files and browsers that CI fetches.
   if (reason === installs)
     return /\b(wget|curl|git clone|playwright)\b(?!.*\| *(sudo )?((ba)?sh|gpg))|\.tgz\b/.test(command);
-  return (
-    !inert.test(command) && !/documentation|network|benchmark|publishes|pre-commit|condition|may fail/.test(reason)
-  );
+  const onlyLooks = inert.test(command) && !/[\n>]|\|\| (?!true|:)/.test(command);
+  return !onlyLooks && !/documentation|network|benchmark|publishes|pre-commit/.test(reason);
 }
 
 const kindsByName: Meanings<Check['kind']> = [
-  [/^(build|compile|all)($|[^a-z])/, 'build'],
+  [/^(build|compile)($|[^a-z])|^all$/, 'build'],
   [word('types?', 'type-?check(ing)?', 'typings?', 'typescript', 'tsc?', 'tsd', 'mypy', 'pyright', 'phpstan'), 'types'],
   [
     word(
@@ -116,8 +115,7 @@ export const kindByName = (name: string) => meaningOf(kindsByName, name);
 
 /** Whether a task's name leaves no doubt that it is a check. `test:report` may be anything. */
 export const isPlainName = (name: string) =>
-  /^(lint|format|type)|^(\w+[:-])?(unit|types|\w*lint|format|ci|check)$/.test(name) ||
-  (/^\w+$/.test(name) && !!kindByName(name));
+  /^(lint|type)|^(\w+[:-])?(unit|types|\w*lint|ci|check)$/.test(name) || (/^\w+$/.test(name) && !!kindByName(name));
 
 /** Commands that only print, or set the shell up. */
 export const isTalk = (command: string) =>

@@ -90,6 +90,7 @@ const tox: Runner = (args, folder, _, variables = '') => {
   const listed = toxNames(ini.tox?.envlist?.join(',') ?? '');
   const [asked, factor] = [option(/^-e$/) ?? /\bTOXENV=(\S+)/.exec(variables)?.[1], option(/^-f$/)];
   const chosen = asked ? toxNames(asked) : listed.filter((name) => !factor || name.split('-').includes(factor));
+  if (option(/^-m$/)) return [];
   return (chosen.length > 0 ? chosen : ['py']).map((name): Task => {
     const own = Object.entries(ini).find(([title]) => toxNames(title).includes(`testenv:${name}`))?.[1];
     const holds = (condition: string) =>
@@ -134,6 +135,7 @@ const nox: Runner = (args, folder) => {
   const asked =
     args.join(' ').match(/(?<=(?:^| )(?:-[se]|--sessions?)[ =])[^-].*?(?= -|$)/)?.[0] ??
     /^nox\.options\.sessions *= *([^\])]*)/m.exec(source)?.[1];
+  if (args.some((word) => /^(-[tk]|--(tags|keywords))$/.test(word))) return [];
   const wanted = asked?.match(/[a-z]\w*(-[a-z]\w*)*/gi);
   const sessions = source.matchAll(/^@(?:nox\.)?session([\s\S]*?)^def (\w+)\(([\s\S]*?)(?=^[^\s)]|$(?![\s\S]))/gm);
   return [...sessions].flatMap(([, options = '', title = '', body = '']) => {

@@ -62,10 +62,12 @@ function workOf({ folder, text, kind, toolchain = '', task }: Piece): string {
 const callOf = ({ folder, text }: Piece) => `${folder.path} ${text}`;
 const checksIn = (piece: Piece) => leavesOf(piece).filter(({ kind, obstacle }) => kind && !obstacle);
 
+const mayRewrite = /^(format|fmt|prettier|style|cs|types)$|fix/;
+
 /** Whether a piece is known to be a check: it runs a known program, or is a task called just `test`, `lint` or the like. */
 function isKnown(piece: Piece): boolean {
   const { kind, task } = piece;
-  const saysSo = task?.call && task.holds !== 'always' && isPlainName(task.name);
+  const saysSo = task?.call && task.holds !== 'always' && isPlainName(task.name) && !mayRewrite.test(task.name);
   return saysSo || leavesOf(piece).some((leaf) => leaf.kind === kind && !leaf.byName);
 }
 
@@ -82,8 +84,8 @@ function doubtAbout(piece: Piece, skipped?: string): string | undefined {
 function prepares({ text, kind = 'build', obstacle = '', parts }: Piece, caller?: Task): boolean {
   // What a script installs for itself is more than the project's dependencies.
   if (caller?.call && obstacle === installs) return true;
-  const own = kind === 'build' && mayPrepare(bare(text), obstacle);
-  return own && (parts.length === 0 || parts.some((part) => prepares(part)));
+  if (kind !== 'build' || /condition|may fail/.test(obstacle)) return false;
+  return parts.length > 0 ? parts.some((part) => prepares(part)) : mayPrepare(bare(text), obstacle);
 }
 
 /** Adds a step's checks to the selection. Takes and returns the first skipped command that its job's later ones may need. */
