@@ -288,13 +288,14 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
 
     case 'decided': {
       const { phase_id: phase, command, network } = decide(run, event.question, event.allowed);
-      if (event.allowed && command !== undefined) holdCall(run, approvedCall(event.question), phase, worker);
+      const call = event.allowed && command !== undefined ? approvedCall(event.question) : undefined;
+      if (call) holdCall(run, call, phase, worker);
       return {
         event: 'approval',
         phase,
         command: command ?? (network && describeNetwork(network)),
         allowed: event.allowed,
-        call: approvedCall(event.question),
+        call,
       };
     }
 

@@ -136,6 +136,9 @@ export function decide(run: Run, id: number, allowed: boolean): Question {
   return question;
 }
 
+/** What an allowed command's result starts with. */
+export const allowedLead = (command: string) => `The user allowed \`${command}\`.`;
+
 function decline(run: Run, { phase_id, command, network }: Question, words = ''): void {
   run.question = undefined;
   if (network) {

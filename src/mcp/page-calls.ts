@@ -1,10 +1,8 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import * as z from 'zod';
-import { Refusal } from '../refusal.ts';
 import type { Host } from '../service/index.ts';
-import { decide, openRun, parseArguments, prune, readForPage } from '../service/index.ts';
+import { actForPage, readForPage } from '../service/index.ts';
 import { entryAt, namesIn } from '../workspace/files/lookup.ts';
 import { readingTool } from './app.ts';
 
@@ -14,20 +12,6 @@ import { readingTool } from './app.ts';
 // asks a page-only tool for a secret, which comes in `_meta`, and sends it back with the decision: either promise alone
 // keeps the model out. A secret works once, since hosts log their traffic. Its hash is kept in the store, since Claude
 // Desktop may send the two calls to different copies of the server.
-
-const Decision = z.union([
-  z.strictObject({ run: z.string(), question: z.int(), allow: z.boolean() }),
-  z.strictObject({ prune_days: z.number().min(0) }),
-]);
-/** What only a person may decide: an approval, or deleting old runs. */
-export type Decision = z.infer<typeof Decision>;
-
-export async function applyDecision(host: Host, args: unknown): Promise<object> {
-  const decision = parseArguments(Decision, args, 'Reload the page.');
-  if ('prune_days' in decision) return { deleted: (await prune(host, decision.prune_days, false)).length };
-  await decide(openRun(host, decision.run), decision.question, decision.allow);
-  return {};
-}
 
 /** Long enough for a host to ask its user whether the page may make the call. */
 const secretLifeMs = 5 * 60_000;
@@ -54,6 +38,9 @@ function spendSecret(host: Host, secret: unknown): boolean {
   return true;
 }
 
+const onlyTheUser =
+  'Only the user can decide this: in the run view, or with `gatechart approve`, `accept` or `prune` in a terminal.';
+
 /** Answers one of the MCP App's two tools. `isTrusted`: the client declared MCP Apps. */
 export async function answerApp(host: Host, isTrusted: boolean, tool: string, args: Record<string, unknown> = {}) {
   if (tool === readingTool.name) {
@@ -61,9 +48,7 @@ export async function answerApp(host: Host, isTrusted: boolean, tool: string, ar
     if (args.part === 'secret' && isTrusted) return { data: {}, _meta: { 'gatechart/secret': issueSecret(host) } };
     return { data: await readForPage(host, args) };
   }
-  const { secret, ...decision } = args;
-  if (isTrusted && spendSecret(host, secret)) return { data: await applyDecision(host, decision) };
-  throw new Refusal(
-    'Only the user can decide this: in the run view, or with `gatechart approve RUN` or `gatechart prune` in a terminal.',
-  );
+  const { secret, ...action } = args;
+  const isPerson = isTrusted && spendSecret(host, secret);
+  return { data: await actForPage(host, action, isPerson ? undefined : onlyTheUser) };
 }

@@ -1,10 +1,9 @@
 import * as z from 'zod';
 import { Refusal } from '../refusal.ts';
 import type { Host } from '../service/index.ts';
-import { parseArguments, perform, present, readForPage } from '../service/index.ts';
+import { actForPage, parseArguments, readForPage } from '../service/index.ts';
 import { pageHtml, readingTool } from './app.ts';
 import { refuse, serveLoopback } from './loopback.ts';
-import { applyDecision } from './page-calls.ts';
 
 const Call = z.strictObject({ name: z.string(), arguments: z.unknown() });
 
@@ -15,6 +14,9 @@ const headers = {
   'referrer-policy': 'no-referrer',
   'x-content-type-options': 'nosniff',
 };
+
+const cannotDecide =
+  'This page cannot approve, accept or delete. Run `gatechart approve`, `accept` or `prune` in a terminal.';
 
 interface PageOptions {
   port: number;
@@ -28,15 +30,11 @@ export async function servePage(host: Host, { port, token, isAttended }: PageOpt
   // A token from the environment is written down somewhere, where a model could read it.
   const mayApprove = isAttended && token === undefined;
 
-  async function answer(name: string, args: unknown, signal: AbortSignal): Promise<unknown> {
+  async function answer(name: string, args: unknown): Promise<unknown> {
     if (name === readingTool.name) return readForPage(host, args);
-    if (['resume', 'cancel', 'undo'].includes(name)) return present(await perform(host, name, args, { signal }));
     if (name === 'permissions') return { may_decide: mayApprove };
-    if (name !== 'decide') throw new Refusal(`The run view has no call ${JSON.stringify(name)}.`);
-    if (mayApprove) return applyDecision(host, args);
-    throw new Refusal(
-      'This page cannot approve or delete. Run `gatechart approve RUN` or `gatechart prune` in a terminal.',
-    );
+    if (name === 'decide') return actForPage(host, args, mayApprove ? undefined : cannotDecide);
+    throw new Refusal(`The run view has no call ${JSON.stringify(name)}.`);
   }
 
   const server = await serveLoopback({ port, token, publicPaths: ['/'] }, async (request, response, body) => {
@@ -45,10 +43,8 @@ export async function servePage(host: Host, { port, token, isAttended }: PageOpt
     const route = `${request.method} ${request.url?.split('?')[0]}`;
     if (route === 'GET /') return send('text/html', pageHtml());
     if (route !== 'POST /call') return refuse(response, 404, 'There is only the page, at /, and POST /call.');
-    const gone = new AbortController();
-    response.on('close', () => gone.abort());
     const call = parseArguments(Call, body, 'Send { name, arguments }.');
-    send('application/json', JSON.stringify(await answer(call.name, call.arguments, gone.signal)));
+    send('application/json', JSON.stringify(await answer(call.name, call.arguments)));
   });
   return { address: `${server.origin}/#token=${encodeURIComponent(server.token)}`, mayApprove };
 }

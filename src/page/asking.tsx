@@ -1,49 +1,76 @@
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { Question } from '../engine/run.ts';
+import type { Action } from '../service/page-actions.ts';
 import type { RunPage } from '../service/run-page.ts';
 import { printable, sizeOf, spelledOut } from '../visible.ts';
 import type { Connection } from './connection.ts';
+import { Markdown } from './markdown.tsx';
 import { Lines, Problem } from './parts.tsx';
 import { useAction } from './requests.ts';
 
 interface Props {
   connection: Connection;
   page: RunPage;
-  /** `isInHand`: the server goes on by itself, so the client's model need not be told. */
-  onReply(isInHand: boolean): void;
+  refresh(): void;
+  /** The controls that had the focus are about to go. */
+  leave(): void;
 }
 
-/** What a waiting, blocked or paused run needs from the person. Give it a key per question, so a draft stays with its own. */
-export function Asking({ connection, page, onReply }: Props) {
+/** A question that takes another's place ignores clicks for this long, since they were meant for the other. */
+const readingMs = 1000;
+
+/** What a waiting, blocked or paused run needs from the person. */
+export function Asking({ connection, page, refresh, leave }: Props) {
   const { isBusy, problem, act } = useAction();
-  const { run, status } = page;
+  const [needsNudge, setNeedsNudge] = useState(false);
+  const { run, status, asked } = page;
   const question = status === 'waiting' ? page.question : undefined;
-  const reply = (send: () => Promise<unknown>, isInHand: boolean) => act(() => send().then(() => onReply(isInHand)));
+  const isAsking = ['waiting', 'blocked', 'paused'].includes(status);
+  const shown = useRef({ asked, isAsking, since: -Infinity });
+  if (shown.current.asked !== asked) {
+    shown.current = { asked, isAsking, since: shown.current.isAsking ? performance.now() : -Infinity };
+  }
+
+  /** `isInHand`: the server goes on by itself, so the client's model need not be told. */
+  const reply = (action: Action, isInHand: boolean) =>
+    act(async () => {
+      if (performance.now() - shown.current.since < readingMs) {
+        throw new Error('This question has only just replaced another, so your answer was not sent.');
+      }
+      await connection.act(action).finally(refresh);
+      if (document.activeElement?.closest('.asking')) leave();
+      if (!isInHand) setNeedsNudge(!(await connection.nudge(run)));
+    });
   const resume = (answer?: string | boolean) =>
     reply(
-      () => connection.call('resume', typeof answer === 'boolean' ? { run, confirmed: answer } : { run, answer }),
+      typeof answer === 'boolean' ? { run, asked, confirmed: answer } : { run, asked, answer },
       page.driver === 'api' && !connection.isEmbedded,
     );
-  const { decide } = connection;
-  const answerApproval = (allow: boolean) =>
-    decide && question ? reply(() => decide({ run, question: question.id, allow }), false) : resume('no');
+  const { mayDecide } = connection;
+  const decide = (allow: boolean) =>
+    mayDecide && question ? reply({ run, question: question.id, allow }, false) : resume('no');
   return (
-    <section class="panel attention asking" aria-label="Needs you" aria-busy={isBusy}>
-      {question?.type === 'approval' ? (
-        <Approval page={page} question={question} mayApprove={decide !== undefined} decide={answerApproval} />
-      ) : status === 'paused' ? (
-        <>
-          <strong>The run is paused.</strong>
-          <Lines items={page.reasons} />
-          <button type="button" class="primary" onClick={() => resume()}>
-            Resume
-          </button>
-        </>
-      ) : (
-        <Answering page={page} question={question} answer={resume} />
+    <>
+      {isAsking && (
+        <section key={asked} class="panel attention asking" aria-label="Needs you" aria-busy={isBusy}>
+          {question?.type === 'approval' ? (
+            <Approval page={page} question={question} mayApprove={mayDecide} decide={decide} />
+          ) : status === 'paused' ? (
+            <>
+              <strong>The run is paused.</strong>
+              <Lines items={page.reasons} />
+              <button type="button" class="primary" onClick={() => resume()}>
+                Resume
+              </button>
+            </>
+          ) : (
+            <Answering page={page} question={question} answer={resume} />
+          )}
+        </section>
       )}
       <Problem text={problem} />
-    </section>
+      {needsNudge && status === 'running' && <p class="faint">If the run's client has stopped, tell it to carry on.</p>}
+    </>
   );
 }
 
@@ -96,13 +123,22 @@ function Answering({
 }) {
   const [draft, setDraft] = useState('');
   const choices = question?.options ?? (question?.type === 'confirm' ? ['Yes', 'No'] : []);
+  const isOfPlan = page.graph.nodes.some(({ kind, label }) => kind === 'confirm' && label === question?.phase_id);
+  const files = (isOfPlan && page.plan?.files) || [];
   const send = () => draft.trim() && answer(draft);
   return (
     <>
       <strong>
-        {question ? `A question from ${question.phase_id}` : 'An agent gave up. An answer reopens the run.'}
+        {!question && 'An agent gave up. An answer reopens the run.'}
+        {question && (isOfPlan ? 'The run waits for your word' : `A question from ${question.phase_id}`)}
       </strong>
-      <p class="prose">{printable(question?.message ?? page.reasons.join('\n'))}</p>
+      <Markdown text={question?.message ?? page.reasons.join('\n\n')} />
+      {files.length > 0 && (
+        <div>
+          <p class="faint">It plans to change:</p>
+          <Lines items={files} noun="files" />
+        </div>
+      )}
       <div class="buttons">
         {choices.map((choice) => (
           <button key={choice} type="button" onClick={() => answer(question?.options ? choice : choice === 'Yes')}>

@@ -1,49 +1,63 @@
 import type { ElkPoint as Point } from 'elkjs';
-import { useEffect, useState } from 'preact/hooks';
-import { messageOf } from '../refusal.ts';
+import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Graph } from '../catalog/graph.ts';
 import type { RunPage } from '../service/run-page.ts';
 import { inWords } from '../wording.ts';
 import { type Arrow, type Box, type Drawing, inset, isPhase, layOut, lineHeight } from './layout.ts';
 import { Problem, Section, toneOf } from './parts.tsx';
+import { useLoaded } from './requests.ts';
 
 const margin = 4;
 
-export function Chart({ page }: { page: RunPage }) {
+export function Chart({ page, isOpen }: { page: RunPage; isOpen: boolean }) {
   const [withLabels, setWithLabels] = useState(false);
-  const [drawing, setDrawing] = useState<Drawing>({ width: 0, height: 0, boxes: [], arrows: [] });
-  const [problem, setProblem] = useState<string>();
-  // A run's chart is fixed when it starts.
-  useEffect(
-    () => void layOut(page.graph, withLabels).then(setDrawing, (error) => setProblem(messageOf(error))),
-    [withLabels],
-  );
-  const width = drawing.width + 2 * margin;
   const active = page.phases.filter(({ status }) => status === 'in_progress').map(({ id }) => id);
   const description = page.phases.map(({ id, status }) => `${id}: ${inWords(status)}`).join(', ');
   return (
-    <Section title="Chart" gist={active.join(', ')} isOpen>
-      <Problem text={problem} />
-      <div class={withLabels ? 'chart labelled' : 'chart'}>
-        <svg
-          role="img"
-          aria-label={description}
-          width={width}
-          viewBox={`${-margin} ${-margin} ${width} ${drawing.height + 2 * margin}`}
-        >
-          <marker id="head" viewBox="0 0 6 6" refX="6" refY="3" markerWidth="6" markerHeight="6" orient="auto">
-            <path d="M0 0.5L6 3L0 5.5z" />
-          </marker>
-          <Level drawing={drawing} page={page} />
-        </svg>
-      </div>
+    <Section title="Chart" gist={active.join(', ')} isOpen={isOpen}>
+      <Picture graph={page.graph} withLabels={withLabels} role="img" description={description}>
+        {(box) => <Node box={box} page={page} />}
+      </Picture>
       <label class="faint toggle">
-        <input type="checkbox" onChange={({ currentTarget }) => setWithLabels(currentTarget.checked)} /> Show conditions
+        <input type="checkbox" checked={withLabels} onChange={() => setWithLabels(!withLabels)} /> Show conditions
       </label>
     </Section>
   );
 }
 
-function Level({ drawing, page }: { drawing: Drawing; page: RunPage }) {
+interface PictureProps {
+  graph: Graph;
+  withLabels?: boolean;
+  /** A `group` has parts that can be clicked. */
+  role: 'img' | 'group';
+  description: string;
+  /** Draws one box, from its own top left corner. */
+  children(box: Box): ComponentChildren;
+}
+
+export function Picture({ graph, withLabels = false, role, description, children }: PictureProps) {
+  const { value: drawing, problem } = useLoaded(() => layOut(graph, withLabels), JSON.stringify([graph, withLabels]));
+  if (!drawing) return <Problem text={problem} />;
+  const width = drawing.width + 2 * margin;
+  return (
+    <div class={withLabels ? 'chart labelled' : 'chart'}>
+      <svg
+        role={role}
+        aria-label={description}
+        width={width}
+        viewBox={`${-margin} ${-margin} ${width} ${drawing.height + 2 * margin}`}
+      >
+        <marker id="head" viewBox="0 0 6 6" refX="6" refY="3" markerWidth="6" markerHeight="6" orient="auto">
+          <path d="M0 0.5L6 3L0 5.5z" />
+        </marker>
+        <Level drawing={drawing} draw={children} />
+      </svg>
+    </div>
+  );
+}
+
+function Level({ drawing, draw }: { drawing: Drawing; draw: PictureProps['children'] }) {
   return (
     <>
       {drawing.arrows.map((arrow) => (
@@ -51,11 +65,15 @@ function Level({ drawing, page }: { drawing: Drawing; page: RunPage }) {
       ))}
       {drawing.boxes.map((box) => (
         <g key={box.node.id} transform={`translate(${box.x} ${box.y})`}>
-          {isPhase(box.node) ? <Phase box={box} page={page} /> : <State box={box} page={page} />}
+          {draw(box)}
         </g>
       ))}
     </>
   );
+}
+
+function Node({ box, page }: { box: Box; page: RunPage }) {
+  return isPhase(box.node) ? <Phase box={box} page={page} /> : <State box={box} page={page} />;
 }
 
 /** A line through the points, with rounded corners. */
@@ -124,13 +142,13 @@ function State({ box: { node, width, height, inside }, page }: { box: Box; page:
           </text>
         </g>
         <g transform={`translate(${(width - inside.width) / 2} ${inset.top})`}>
-          <Level drawing={inside} page={page} />
+          <Level drawing={inside} draw={(box) => <Node box={box} page={page} />} />
         </g>
       </>
     );
   }
   const isEnding = node.kind === 'final' && !node.parent;
-  const isReached = isEnding && node.label === page.ending;
+  const isReached = isEnding && node.label === (page.ending === 'accepted' ? 'needs_review' : page.ending);
   return (
     <g class={`node ${node.kind} ${isReached ? `reached ${toneOf(node.label)}` : ''}`}>
       <title>{node.label}</title>

@@ -1,12 +1,15 @@
-import type { Decision } from '../mcp/page-calls.ts';
+import type { Action } from '../service/page-actions.ts';
 import type { PageReplies, PageRequest } from '../service/run-page.ts';
 
 /** The page's way to gatechart: through an MCP client, or straight to `gatechart ui`. */
 export interface Connection {
-  /** Resolves to the reply's JSON, and rejects with the server's own words. */
-  call(name: string, args: object): Promise<string>;
-  /** Absent if the server cannot know that this page's calls come from a person. */
-  decide?(decision: Decision): Promise<unknown>;
+  /** Resolves to the reply's JSON. Like `act`, it rejects with the server's own words. */
+  ask(request: PageRequest): Promise<string>;
+  act(action: Action): Promise<unknown>;
+  /** Whether the server knows that this page's actions come from a person. */
+  mayDecide: boolean;
+  /** What to tell the person when no answer comes. */
+  silence: string;
   /** Shown in a conversation, where there is little room. */
   isEmbedded: boolean;
   /** Tells the client's model that the run can go on. False if there is no way to. */
@@ -22,5 +25,5 @@ export async function read<Part extends PageRequest['part']>(
   connection: Connection,
   request: PageRequest & { part: Part },
 ): Promise<PageReplies[Part]> {
-  return JSON.parse(await connection.call('run_view', request));
+  return JSON.parse(await connection.ask(request));
 }

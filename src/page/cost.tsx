@@ -17,21 +17,21 @@ export function Cost({ page, isOpen }: { page: RunPage; isOpen: boolean }) {
   }
   return (
     <Section title="Cost" gist={costOf(Object.values(page.usage))} isOpen={isOpen}>
-      <table>
+      <table class="cost">
         <thead>
           <tr>
-            {['Agent', 'Model', 'Turns', 'In', 'Cached', 'Out', 'Cost'].map((name) => (
-              <th key={name} class={name === 'Model' ? 'model' : undefined}>
-                {name}
-              </th>
+            {['Agent', 'Turns', 'In', 'Cached', 'Out', 'Cost'].map((name) => (
+              <th key={name}>{name}</th>
             ))}
           </tr>
         </thead>
         <tbody>
           {usage.map(([agent, used]) => (
             <tr key={agent}>
-              <td>{agent}</td>
-              <td class="faint model">{used.model}</td>
+              <td>
+                {agent}
+                <div class="faint">{used.model}</div>
+              </td>
               <td>{used.turns}</td>
               <td>{tokens(used.input_tokens + used.cache_write_tokens)}</td>
               <td>{tokens(used.cache_read_tokens)}</td>

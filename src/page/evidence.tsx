@@ -1,64 +1,151 @@
-import { useState } from 'preact/hooks';
+import { useMemo } from 'preact/hooks';
+import type { Failure } from '../checks/check.ts';
 import type { CheckResult } from '../gates/evidence.ts';
+import { attempt } from '../refusal.ts';
 import type { RunPage } from '../service/run-page.ts';
-import { printable } from '../visible.ts';
-import { countsAboveZero, inWords } from '../wording.ts';
-import { type Connection, read } from './connection.ts';
-import { Problem, Section, Status } from './parts.tsx';
-import { useAction } from './requests.ts';
+import { printable, spelledOut } from '../visible.ts';
+import { counted, countsAboveZero, elapsed, inWords } from '../wording.ts';
+import type { Connection } from './connection.ts';
+import { Few, Fold, Lines, Problem, Section, Status } from './parts.tsx';
+import { useText } from './requests.ts';
 
-/** The latest gate's results, or until there are any, the baseline's. */
-export function Evidence({ connection, page }: { connection: Connection; page: RunPage }) {
-  const { evidence, baseline, checks } = page;
+interface OfRun {
+  connection: Connection;
+  run: string;
+}
+
+/** The latest gate's results, and folded below them the earlier ones, back to the baseline. */
+export function Evidence({ connection, page, isOpen }: { connection: Connection; page: RunPage; isOpen: boolean }) {
+  const { run, evidence, baseline = [], checks } = page;
   const results = evidence?.checks ?? baseline;
-  const gist = evidence
-    ? `gate ${inWords(evidence.verdict)} on tree ${evidence.tree.slice(0, 8)}`
-    : `no gate yet${baseline ? '; this is from before the change' : ''}`;
+  const listOf = (some: CheckResult[]) =>
+    some.map((check) => <Check key={check.log} connection={connection} run={run} check={check} />);
   const planned = checks.length > 0 ? `To run: ${checks.map(({ command }) => command).join('; ')}` : undefined;
-  return (
-    <Section title="Evidence" gist={gist} isOpen>
-      {evidence?.shown && <p class="prose">{printable(evidence.shown)}</p>}
-      {results?.map((check) => (
-        <Check key={check.log} connection={connection} run={page.run} check={check} />
-      ))}
-      {!results?.length && <p class="faint prose">{printable(planned ?? 'No checks were found in this project.')}</p>}
-      <ul class="tests">
-        {evidence?.fixed.slice(0, 20).map((name) => (
-          <li key={name}>
-            <span class="tag good">now passes</span> {printable(name)}
-          </li>
+  const gist = [evidence ? `on tree ${evidence.tree.slice(0, 8)}` : 'before the change', tally(results)].join(': ');
+  const earlier = page.earlier_gates.map(({ at, verdict, reasons, checks }, index) => (
+    <Fold key={at} summary={<Earlier name={`Gate ${index + 1}, at ${elapsed(page.started_at, at)}`} gist={verdict} />}>
+      <div class="inner">
+        <Lines items={reasons} />
+        {checks.map(({ name, outcome, log }) => (
+          <Fold key={log} summary={<Headline name={name} outcome={outcome} />}>
+            <Log connection={connection} run={run} log={log} />
+          </Fold>
         ))}
-      </ul>
+      </div>
+    </Fold>
+  ));
+  return (
+    <Section title="Checks" gist={results.length > 0 ? gist : 'none has run'} isOpen={isOpen}>
+      {listOf(results)}
+      {results.length === 0 && (
+        <p class="faint prose">{printable(planned ?? 'No checks were found in this project.')}</p>
+      )}
+      {earlier.toReversed()}
+      {evidence && baseline.length > 0 && (
+        <Fold summary={<Earlier name="Before the change" gist={tally(baseline)} />}>
+          <div class="inner">{listOf(baseline)}</div>
+        </Fold>
+      )}
     </Section>
   );
 }
 
-function Check({ connection, run, check }: { connection: Connection; run: string; check: CheckResult }) {
-  const [log, setLog] = useState<string>();
-  const { problem, act } = useAction();
-  const loadLog = async () => setLog((await read(connection, { part: 'log', run, log: check.log })).text);
+function tally(results: CheckResult[]): string {
+  const outcomes = results.map(({ outcome }) => outcome);
+  const count = (outcome: string) => outcomes.filter((each) => each === outcome).length;
+  return [...new Set(outcomes)].map((outcome) => `${counted(count(outcome), 'check')} ${inWords(outcome)}`).join(', ');
+}
+
+function Earlier({ name, gist }: { name: string; gist: string }) {
+  return (
+    <span class="faint grow">
+      {name}: {inWords(gist)}
+    </span>
+  );
+}
+
+function Headline({
+  name,
+  outcome,
+  command,
+  facts,
+}: {
+  name: string;
+  outcome: string;
+  command?: string;
+  facts?: string;
+}) {
+  return (
+    <>
+      <Status status={outcome} />
+      <strong>{printable(name)}</strong>
+      <code class="grow">{printable(command ?? '')}</code>
+      <span class="faint">{facts ? `${facts} · log` : 'log'}</span>
+    </>
+  );
+}
+
+function Check({ connection, run, check }: OfRun & { check: CheckResult }) {
+  const { all_failures: log } = check;
+  const { pieces, problem } = useText(connection, log ? { part: 'log', run, log } : undefined);
+  const failures: Failure[] =
+    useMemo(() => attempt(() => JSON.parse(pieces?.join('') ?? '')), [pieces]) ?? check.failures;
   const facts = [...countsAboveZero(check), `exit ${check.exit_code ?? 'none'}`, `${(check.ms / 1000).toFixed(1)} s`];
   return (
     <>
-      <details onToggle={({ currentTarget }) => currentTarget.open && act(loadLog)}>
-        <summary class="row">
-          <Status status={check.outcome} />
-          <strong>{printable(check.name)}</strong>
-          <code class="grow">{printable(check.command)}</code>
-          <span class="faint">{[...facts, ...(check.confined ? [] : ['unconfined'])].join(' · ')}</span>
-        </summary>
-        <Problem text={problem} />
-        <pre class="output">{log === undefined ? 'Loading…' : printable(log) || 'It printed nothing.'}</pre>
-      </details>
-      <ul class="tests">
-        {check.failures.map(({ name, age, file, line, message }) => (
-          <li key={`${name} ${file} ${line}`}>
-            <span class={`tag ${age === 'new' ? 'bad' : 'attention'}`}>{age} failure</span> {printable(name)}{' '}
-            {file && <code class="faint">{printable(line ? `${file}:${line}` : file)}</code>}
-            <pre class="faint message">{printable(message)}</pre>
-          </li>
-        ))}
-      </ul>
+      <Fold summary={<Headline {...check} facts={[...facts, ...(check.confined ? [] : ['unconfined'])].join(' · ')} />}>
+        <Log connection={connection} run={run} log={check.log} />
+      </Fold>
+      {failures.length > 0 && (
+        <div class="inner failures">
+          <Few items={failures} most={10} noun="failures">
+            {(shown) => shown.map((failure, index) => <Failed failure={failure} isOpen={index < 2} />)}
+          </Few>
+          <Problem text={problem} />
+        </div>
+      )}
     </>
+  );
+}
+
+function Failed({ failure: { name, age, file, line, message }, isOpen }: { failure: Failure; isOpen: boolean }) {
+  const summary = (
+    <>
+      <span class={`tag ${age === 'new' ? 'bad' : 'attention'}`}>{age} failure</span>{' '}
+      <span class="grow">{printable(name)}</span>
+      {file && <code class="faint">{printable(line ? `${file}:${line}` : file)}</code>}
+    </>
+  );
+  return (
+    <Fold summary={summary} isOpen={isOpen && age === 'new'}>
+      <pre class="output">{printable(message) || 'The log may say more.'}</pre>
+    </Fold>
+  );
+}
+
+/** It opens at its end, where runners sum up. */
+function Log({ connection, run, log }: OfRun & { log: string }) {
+  const { pieces, problem } = useText(connection, { part: 'log', run, log });
+  const drawn = useMemo(() => pieces?.filter(Boolean).map((piece) => <pre>{printable(piece)}</pre>), [pieces]);
+  if (!drawn) return problem ? <Problem text={problem} /> : <p class="faint loading">Loading…</p>;
+  return (
+    <div class="output log">
+      <div>{drawn.length > 0 ? drawn : 'It printed nothing.'}</div>
+    </div>
+  );
+}
+
+/** What ran outside the sandbox, and what came of it. */
+export function Allowed({ page: { allowed, ending } }: { page: RunPage }) {
+  if (allowed.length === 0) return null;
+  return (
+    <Section title="Allowed commands" gist={`${allowed.length} outside the sandbox`} isOpen={!ending}>
+      {allowed.map(({ command, result }) => (
+        <>
+          <pre class="command">{spelledOut(command)}</pre>
+          <pre class="output">{printable(result ?? (ending ? 'It did not finish.' : 'No result yet.'))}</pre>
+        </>
+      ))}
+    </Section>
   );
 }

@@ -1,7 +1,6 @@
 import { App, applyDocumentTheme, type McpUiHostContext } from '@modelcontextprotocol/ext-apps';
 import type { CallToolResult } from '@modelcontextprotocol/sdk/types.js';
 import { name, version } from '../../package.json';
-import type { Decision } from '../mcp/page-calls.ts';
 import { attempt } from '../refusal.ts';
 import { type Connection, read, type Show } from './connection.ts';
 
@@ -27,12 +26,19 @@ export async function connectToHost(show: Show, notify: (text: string) => void):
     shown = { run };
     show(connection, run);
   };
+  async function call(tool: string, args: object) {
+    const result = await app.callServerTool({ name: tool, arguments: { ...args } });
+    if (result.isError) throw new Error(textOf(result));
+    return result;
+  }
   const connection: Connection = {
-    async call(tool, args) {
-      const result = await app.callServerTool({ name: tool, arguments: { ...args } });
-      if (result.isError) throw new Error(textOf(result));
-      return textOf(result);
+    ask: async (request) => textOf(await call('run_view', request)),
+    async act(action) {
+      const issued = connection.mayDecide ? await call('run_view', { part: 'secret' }) : undefined;
+      return call('run_view_decide', { ...action, secret: issued?._meta?.['gatechart/secret'] });
     },
+    mayDecide: false,
+    silence: 'gatechart is not answering. Check that it is still enabled in this client.',
     isEmbedded: true,
     async nudge(run) {
       if (!app.getHostCapabilities()?.message) return false;
@@ -48,16 +54,11 @@ export async function connectToHost(show: Show, notify: (text: string) => void):
 
   /** Under the api driver the result takes a while, and until then only the task says which run this is. */
   async function lookForRun(task: string) {
-    const { runs } = await read(connection, { part: 'runs' });
-    const found = runs.find((run) => run.status === 'running' && task.trim().startsWith(run.task));
+    const { runs } = await read(connection, { part: 'runs', query: task.slice(0, 500) });
+    const found = runs.find(({ status }) => status === 'running');
     if (isSettled) return;
     if (found) display(found.run);
     else setTimeout(() => lookForRun(task).catch(() => {}), 1000);
-  }
-
-  async function decide(decision: Decision) {
-    const { _meta } = await app.callServerTool({ name: 'run_view', arguments: { part: 'secret' } });
-    return connection.call('run_view_decide', { ...decision, secret: _meta?.['gatechart/secret'] });
   }
 
   app.ontoolinput = ({ arguments: args }) => {
@@ -84,7 +85,7 @@ export async function connectToHost(show: Show, notify: (text: string) => void):
   await app.connect();
   applyContext(app.getHostContext());
   // If this fails, so does the page's next call, which says why.
-  if (!JSON.parse(await connection.call('run_view', { part: 'permissions' }).catch(() => '{}')).may_decide) return;
-  connection.decide = decide;
+  const permissions = await call('run_view', { part: 'permissions' }).then(textOf, () => '{}');
+  connection.mayDecide = JSON.parse(permissions).may_decide === true;
   if (shown) display(shown.run);
 }

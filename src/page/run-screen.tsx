@@ -1,23 +1,35 @@
-import { useRef, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { RunPage } from '../service/run-page.ts';
 import { printable } from '../visible.ts';
-import { elapsed } from '../wording.ts';
+import { counted, elapsed, excerpt, inWords } from '../wording.ts';
+import { Actions } from './actions.tsx';
 import { Asking } from './asking.tsx';
 import { Chart } from './chart.tsx';
+import { PullRequest } from './commit.tsx';
 import { type Connection, read } from './connection.ts';
 import { Cost } from './cost.tsx';
 import { Diff } from './diff.tsx';
-import { Evidence } from './evidence.tsx';
-import { Lines, Problem, Section, Status } from './parts.tsx';
+import { Allowed, Evidence } from './evidence.tsx';
+import { Markdown } from './markdown.tsx';
+import { Outcome } from './outcome.tsx';
+import { Fold, Lines, Lost, Section, Status } from './parts.tsx';
 import { usePolled } from './requests.ts';
-import { Stopping } from './stopping.tsx';
 import { Timeline } from './timeline.tsx';
 
 export function RunScreen({ connection, id }: { connection: Connection; id: string }) {
-  const { value, problem, refresh } = usePolled<RunPage>(
-    async (last) => (await read(connection, { part: 'run', run: id, version: last?.version })).page,
+  const [whole, setWhole] = useState(false);
+  const { value, problem, isLate, refresh } = usePolled<RunPage>(
+    async (last) => {
+      const version = whole && last?.earlier_entries ? undefined : last?.version;
+      return (await read(connection, { part: 'run', run: id, version, whole })).page;
+    },
     (last) => (last?.ending ? 5000 : 1000),
+    String(whole),
   );
+  const status = value && (value.undone ? 'undone' : value.status);
+  useEffect(() => {
+    if (value && status) document.title = `${inWords(status)}: ${printable(excerpt(value.task, 60))}`;
+  }, [status]);
   return (
     <main>
       <header class="bar">
@@ -26,59 +38,70 @@ export function RunScreen({ connection, id }: { connection: Connection; id: stri
         </button>
         <span class="faint">/</span>
         <code>{id}</code>
-        <span role="status">{value && <Status status={value.undone ? 'undone' : value.status} />}</span>
+        <span role="status">{status && <Status status={status} />}</span>
       </header>
-      <Problem text={problem} />
-      {value && <Run connection={connection} page={value} refresh={refresh} />}
+      <Lost text={isLate ? connection.silence : problem} />
+      {value && <Run connection={connection} page={value} refresh={refresh} showAll={() => setWhole(true)} />}
     </main>
   );
 }
 
-function Run({ connection, page, refresh }: { connection: Connection; page: RunPage; refresh(): void }) {
+function Run(props: { connection: Connection; page: RunPage; refresh(): void; showAll(): void }) {
+  const { connection, page, refresh, showAll } = props;
   // A snapshot is not free, and a conversation can hold many of these pages.
   const files = usePolled(
     () => read(connection, { part: 'files', run: page.run }),
     () => (connection.isEmbedded && page.ending ? 120_000 : 10_000),
     page.files_version,
   );
-  const [needsNudge, setNeedsNudge] = useState(false);
   const title = useRef<HTMLHeadingElement>(null);
+  const toTitle = () => title.current?.focus({ preventScroll: true });
   const isRoomy = !connection.isEmbedded;
-  const changedSince = (page.ending && !page.undone && files.value?.changed_since) || [];
-  const isAsking = ['waiting', 'blocked', 'paused'].includes(page.status);
-
-  async function afterReply(isInHand: boolean) {
-    // The controls that had the focus are about to go.
-    if (document.activeElement?.closest('.asking')) title.current?.focus({ preventScroll: true });
-    refresh();
-    if (!isInHand) setNeedsNudge(!(await connection.nudge(page.run)));
-  }
-
+  useEffect(() => void (isRoomy && toTitle()), []);
+  const heading = excerpt(page.task.trim().split('\n', 1).join(), 160);
+  const common = { connection, page, refresh };
+  const edits = !page.read_only;
   return (
     <>
-      <h1 ref={title} tabIndex={-1} class="prose">
-        {printable(page.task)}
+      <h1 ref={title} tabIndex={-1}>
+        {printable(heading)}
       </h1>
-      <Stopping connection={connection} page={page} refresh={refresh} facts={<Facts page={page} />} />
-      {isAsking && (
-        <Asking key={`${page.status} ${page.question?.id}`} connection={connection} page={page} onReply={afterReply} />
+      {heading !== page.task.trim() && (
+        <Fold summary="The whole task" look="link">
+          <p class="prose output">{printable(page.task)}</p>
+        </Fold>
       )}
-      {needsNudge && page.status === 'running' && (
-        <p class="faint">If the run's client has stopped, tell it to carry on.</p>
-      )}
-      {changedSince.length > 0 && (
-        <div class="panel attention">
-          <strong>Files have changed since the checks ran, so the evidence is not about them.</strong>
-          <Lines items={changedSince.slice(0, 20)} />
-        </div>
-      )}
-      <div class="columns">
-        <Chart page={page} />
+      {page.amendments.map((text) => (
+        <p key={text} class="prose">
+          <span class="tag attention">amended</span> {printable(text)}
+        </p>
+      ))}
+      <div class="byline">
+        <Facts page={page} />
+        {!page.ending && <Actions {...common} hasChange={Boolean(files.value?.changes.length)} />}
+      </div>
+      <Asking {...common} leave={toTitle} />
+      <div class={page.ending ? 'columns' : 'columns of-live'}>
         <div>
-          <Outcome page={page} showsReasons={!isAsking} />
-          {!page.read_only && <Evidence connection={connection} page={page} />}
-          {!page.read_only && <Diff page={page} files={files.value} problem={files.problem} isOpen={isRoomy} />}
-          <Timeline page={page} isOpen={isRoomy} />
+          {page.ending && <Outcome {...common} files={files.value} />}
+          {page.notes.length > 0 && (
+            <Section title="Notes" isOpen>
+              <Lines items={page.notes} noun="notes" />
+            </Section>
+          )}
+          <Allowed page={page} />
+          {edits && <Evidence {...common} isOpen={isRoomy || page.evidence?.verdict !== 'passed'} />}
+          {edits && <Diff {...common} files={files.value} problem={files.problem} isOpen={isRoomy} />}
+          {edits && page.is_sound && page.diffstat && (
+            <Section title="Pull request" gist="text to paste" isOpen={false}>
+              <PullRequest connection={connection} run={page.run} />
+            </Section>
+          )}
+          {page.plan && <Plan {...page.plan} />}
+          <Timeline page={page} isOpen={isRoomy} showAll={showAll} />
+        </div>
+        <div>
+          <Chart page={page} isOpen={isRoomy || !page.ending} />
           <Cost page={page} isOpen={isRoomy} />
         </div>
       </div>
@@ -90,6 +113,7 @@ function Facts({ page }: { page: RunPage }) {
   const facts = [
     page.workflow,
     `${page.driver} driver`,
+    page.kind,
     !page.read_only && `iteration ${page.iteration} of ${page.max_iterations}`,
     !page.read_only && page.review && (page.review === 'skipped' ? 'no review' : `${page.review} review`),
     elapsed(page.started_at, page.ended_at ?? new Date().toISOString()),
@@ -98,14 +122,11 @@ function Facts({ page }: { page: RunPage }) {
   return <p class="faint facts">{facts.filter(Boolean).join(' · ')}</p>;
 }
 
-function Outcome({ page, showsReasons }: { page: RunPage; showsReasons: boolean }) {
-  const summary = page.summary === page.diffstat ? undefined : page.summary;
-  const remarks = [...(showsReasons ? page.reasons : []), ...(page.notes ?? [])];
-  if (!summary && remarks.length === 0) return null;
+function Plan({ steps, files }: NonNullable<RunPage['plan']>) {
   return (
-    <Section title={page.ending ? 'Outcome' : 'Notes'} isOpen>
-      {summary && <p class="prose">{printable(summary)}</p>}
-      <Lines items={remarks} />
+    <Section title="Plan" gist={`${counted(steps.length, 'step')}, ${counted(files.length, 'file')}`} isOpen={false}>
+      <Markdown text={steps.map((step, index) => `${index + 1}. ${step}`).join('\n')} />
+      <Lines items={files} noun="files" />
     </Section>
   );
 }

@@ -3,7 +3,7 @@ import { printable } from '../visible.ts';
 import { elapsed } from '../wording.ts';
 import { Section } from './parts.tsx';
 
-export function Timeline({ page, isOpen }: { page: RunPage; isOpen: boolean }) {
+export function Timeline({ page, isOpen, showAll }: { page: RunPage; isOpen: boolean; showAll(): void }) {
   const latest = page.timeline.at(-1);
   const gist = !page.ending && latest && printable([latest.phase, latest.text].filter(Boolean).join(': '));
   return (
@@ -11,8 +11,10 @@ export function Timeline({ page, isOpen }: { page: RunPage; isOpen: boolean }) {
       <div class="timeline">
         <ol>
           {page.earlier_entries > 0 && (
-            <li class="faint">
-              <code>gatechart show {page.run} --timeline</code> has what came before.
+            <li>
+              <button type="button" class="link" onClick={showAll}>
+                Show what came before
+              </button>
             </li>
           )}
           {page.timeline.map(({ index, at, phase, text, detail, tone }) => (

@@ -1,6 +1,13 @@
 import { approvedCall } from '../engine/advance.ts';
 import { assertAmendable } from '../engine/amendments.ts';
-import { type Answer, assertResumable, awaitedApproval, confirmingPhase, isConfirmed } from '../engine/answers.ts';
+import {
+  type Answer,
+  allowedLead,
+  assertResumable,
+  awaitedApproval,
+  confirmingPhase,
+  isConfirmed,
+} from '../engine/answers.ts';
 import type { Part } from '../engine/brief.ts';
 import { activePhases, phaseOf } from '../engine/chart.ts';
 import { type Run, stateOf } from '../engine/run.ts';
@@ -87,7 +94,7 @@ export async function decide(open: OpenRun, question: number, allowed: boolean):
       const { said } = await afterTool(open, phase, 'run_command', { command }, result, signal);
       return { text: [result.text, ...said].join('\n') };
     };
-    const call = { key, phase: phase.id, lead: `The user allowed \`${command}\`.` };
+    const call = { key, phase: phase.id, lead: allowedLead(command) };
     return deliver(open, call, inTurn(open, execute, signal), signal);
   }).catch(console.error);
 }

@@ -54,12 +54,14 @@ async function assertUnmoved(open: OpenRun, changes: ReturnType<typeof pendingCh
 }
 
 /** What `commitRun` would commit once no finding is open, and the message that it would give it. */
-export async function proposedCommit(open: OpenRun) {
+export async function proposedCommit(open: OpenRun, expected?: string[]) {
   const changes = pendingChanges(open);
   await assertUnmoved(open, changes, await open.snapshots.take());
   const draft = await draftCommit(open.place, open.folder, changes);
   const files = draft.files.map(({ path }) => path);
   if (files.length === 0) throw new Refusal(`Run ${open.id} has no change that is not already in HEAD.`);
+  if (expected && files.join('\0') !== expected.join('\0'))
+    throw new Refusal('The files to commit have changed since they were listed, so nothing was committed.');
   const work = changes.map(({ open: { setup }, run }) => ({
     task: run.task,
     kind: run.kind,
@@ -109,9 +111,7 @@ export function commitRun(open: OpenRun, { message, expected }: { message?: stri
         `Run ${unread.id} has findings that nobody has accepted. Call resume {run: "${unread.id}"} to put them to the user, who can also run gatechart accept ${unread.id}.`,
       );
     }
-    const { draft, changes, files, runs, ...proposed } = await proposedCommit(open);
-    if (expected && files.join('\0') !== expected.join('\0'))
-      throw new Refusal('The files to commit have changed since they were listed, so nothing was committed.');
+    const { draft, changes, files, runs, ...proposed } = await proposedCommit(open, expected);
     const assertStill = async () => assertUnmoved(open, changes, await open.snapshots.take());
     const made = await commitDraft(open, draft, message?.trim() || proposed.message, signal, assertStill);
     for (const each of new Set([...changes.map((change) => change.open), open]))

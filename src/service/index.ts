@@ -26,6 +26,7 @@ export { present, type Reply, viewWhenNeeded, type Waiter } from './calls.ts';
 export { allOperations, perform, undoReply } from './operations.ts';
 export { fitted } from './overflow.ts';
 export { forgetGrants, grantsOf, overview, recentRuns } from './overview.ts';
+export { actForPage } from './page-actions.ts';
 export { choicesFor, listPrompts, promptText } from './prompts.ts';
 export { listResources, readResource, resourceTemplates } from './resources.ts';
 export { readForPage, versionOf } from './run-page.ts';

@@ -14,16 +14,22 @@ import { findGit } from '../workspace/history/git.ts';
 import { describeNetwork, noNetwork } from '../workspace/processes/network.ts';
 import { sandboxProblem } from '../workspace/processes/sandbox.ts';
 
+type Line = NonNullable<ReturnType<typeof lineFor>>;
+
 /** The newest runs in the allowed folders. A damaged run is listed as such, and hides no other. */
-export function recentRuns(host: Host, most: number) {
+export function findRuns(host: Host, most: number, matches = (_: Line) => true): Line[] {
   const runs = [];
   for (const id of host.store.ids()) {
     if (runs.length === most) break;
     const line = lineFor(host, id);
-    if (line) runs.push(line);
+    if (line && matches(line)) runs.push(line);
   }
   return runs;
 }
+
+/** With only the start of each task. */
+export const recentRuns = (host: Host, most: number) =>
+  findRuns(host, most).map((line) => (line.project ? { ...line, task: line.task.slice(0, 100) } : line));
 
 function lineFor(host: Host, id: string) {
   try {
@@ -31,8 +37,8 @@ function lineFor(host: Host, id: string) {
     if (run && !isAllowed(host, run)) host.foreign.add(id);
     if (!run || host.foreign.has(id)) return undefined;
     dropDeadJobs(run, isAlive);
-    const { workflow, project, updated_at } = run;
-    return { run: id, workflow, status: statusOf(run), task: run.task.slice(0, 100), project, updated_at };
+    const { workflow, task, project, updated_at } = run;
+    return { run: id, workflow, status: statusOf(run), task, project, updated_at };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return { run: id, status: 'damaged', task: error.message };

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { allowedLead } from '../engine/answers.ts';
 import { describeOutput } from '../engine/brief.ts';
 import { Output } from '../engine/run.ts';
 import type { JournalEntry } from '../store/runs.ts';
@@ -107,6 +108,11 @@ const wordings: Record<string, (entry: JournalEntry) => Wording | undefined> = {
     tone: conflicts.length > 0 ? 'attention' : 'plain',
   })),
   merge: () => ({ text: 'merged into the project', tone: 'good' }),
+  result: wordingOf({ text: z.string() }, ({ text }) => ({
+    text: text.split('\n', 1).join(),
+    detail: text,
+    tone: 'quiet',
+  })),
   widen: wordingOf({ need_files: Texts, reason: OptionalText }, ({ need_files, reason }) => ({
     text: `asked to edit ${need_files.join(', ')}`,
     detail: reason,
@@ -136,4 +142,32 @@ export function timelineOf(journal: JournalEntry[], from = 0): Moment[] {
       tone: wording.tone,
     };
   });
+}
+
+function entriesLike<Shape extends z.ZodRawShape>(journal: JournalEntry[], event: string, shape: Shape) {
+  const schema = z.object(shape);
+  const parsed = journal.filter((entry) => entry.event === event).map((entry) => schema.safeParse(entry).data);
+  return parsed.filter((fields) => fields !== undefined);
+}
+
+/** Every gate so far, oldest first, with its checks' logs. */
+export const gatesOf = (journal: JournalEntry[]) =>
+  entriesLike(journal, 'gate', {
+    at: z.string(),
+    verdict: z.string(),
+    reasons: Texts,
+    checks: z.array(z.object({ name: z.string(), outcome: z.string(), log: z.string() })),
+  });
+
+/** The commands that a person let out of the sandbox, each with its result once it has one. */
+export function allowedCommands(journal: JournalEntry[]) {
+  const results = entriesLike(journal, 'result', { call: z.string(), text: z.string() });
+  const approvals = entriesLike(journal, 'approval', { call: z.string(), command: z.string() });
+  return approvals.map(({ call, command }) => ({
+    command,
+    result: results
+      .find((each) => each.call === call)
+      ?.text.replace(allowedLead(command), '')
+      .trim(),
+  }));
 }

@@ -4,18 +4,9 @@ import { folderWith } from '../support/folders.ts';
 import { needs } from '../support/programs.ts';
 import { calling, shopWithModel } from '../support/shop-model.ts';
 import { runCli, startCli } from '../support/terminal.ts';
-import { startUi } from '../support/ui.ts';
+import { post, startUi } from '../support/ui.ts';
 
 const onTerminal = needs('script');
-
-function post(address: string, name: string, args: object, headers = {}) {
-  const { origin, hash } = new URL(address);
-  return fetch(`${origin}/call`, {
-    method: 'POST',
-    headers: { authorization: `Bearer ${new URLSearchParams(hash.slice(1)).get('token')}`, ...headers },
-    body: JSON.stringify({ name, arguments: args }),
-  });
-}
 
 test('nothing that works without a terminal grants an approval', async () => {
   const { at, server, run, question, hasRun } = await awaitingApproval();
@@ -30,7 +21,9 @@ test('nothing that works without a terminal grants an approval', async () => {
 
   const { address } = await startUi(at);
   expect(await (await post(address, 'decide', decision)).text()).toContain('This page cannot approve');
-  expect((await post(address, 'resume', { run: run.id, answer: 'yes' })).status).toBe(400);
+  const { page } = await (await post(address, 'run_view', { part: 'run', run: run.id })).json();
+  const answered = await post(address, 'decide', { run: run.id, asked: page.asked, answer: 'yes' });
+  expect(await answered.text()).toContain('Only the user can approve');
   expect((await run.status()).status).toBe('waiting');
   expect(hasRun()).toBe(false);
 });

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.ts';
 import { connect, rightFix, shop } from '../support/server.ts';
-import { startUi } from '../support/ui.ts';
+import { post, startUi } from '../support/ui.ts';
 import { noticesOf } from './notices.ts';
 
 const resourcesChanged = 'notifications/resources/list_changed';
@@ -103,11 +103,8 @@ test("a secret's value is blanked in a resource, and in what the served page rea
   const run = await server.start('orchestrate', { tier: 'trivial' });
   writeFiles(cwd, { 'src/pay.js': `export const token = '${secret}';\n` });
   const { address } = await startUi({ cwd, home: server.home, env });
-  const served = await fetch(new URL('/call', address), {
-    method: 'POST',
-    headers: { authorization: `Bearer ${address.split('token=')[1]}` },
-    body: JSON.stringify({ name: 'run_view', arguments: { part: 'files', run: run.id } }),
-  });
+  const { trees } = await (await post(address, 'run_view', { part: 'files', run: run.id })).json();
+  const served = await post(address, 'run_view', { part: 'diff', run: run.id, path: 'src/pay.js', ...trees });
   for (const text of [await run.read('diff'), await served.text()])
     expect(text).toContain("token = '[redacted:SHOP_TOKEN]'");
 });

@@ -1,4 +1,4 @@
-import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { linkSync, mkdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect, shop } from './server.ts';
 
@@ -19,4 +19,19 @@ export async function largeStore(options = {}, { megabytes = 300, days = 8 } = {
   writeFileSync(ballast, '');
   truncateSync(ballast, megabytes * 1024 ** 2);
   return { at: { cwd, home: server.home }, server, old, recent };
+}
+
+/** Adds older copies of a run's documents to its store, with long tasks that differ only at the end. Gives their ids. */
+export function manyRuns(home: string, original: string, count: number) {
+  const fileOf = (id, name = '') => join(home, 'runs', id, name);
+  const document = JSON.parse(readFileSync(fileOf(original, 'run.json'), 'utf8'));
+  const template = 'Follow the guide for contributors, keep the public API as it is, and add a test. '.repeat(4);
+  return Array.from({ length: count }, (_, index) => {
+    const id = (Date.parse('2026-01-01') + index).toString(36).padEnd(11, '0');
+    Object.assign(document.data.run, { id, task: `${template}Ticket SHOP-${String(index).padStart(4, '0')}` });
+    mkdirSync(fileOf(id));
+    for (const name of ['setup.json', 'journal.jsonl']) linkSync(fileOf(original, name), fileOf(id, name));
+    writeFileSync(fileOf(id, 'run.json'), JSON.stringify(document));
+    return id;
+  });
 }

@@ -7,3 +7,13 @@ export async function startUi(options, args = []) {
   await ui.shows('#token=');
   return { ...ui, address: ui.output.stdout.match(/http:\S+/)[0] };
 }
+
+/** Makes one of the page's calls. */
+export function post(address: string, name: string, args: object, headers = {}) {
+  const { origin, hash } = new URL(address);
+  return fetch(`${origin}/call`, {
+    method: 'POST',
+    headers: { authorization: `Bearer ${new URLSearchParams(hash.slice(1)).get('token')}`, ...headers },
+    body: JSON.stringify({ name, arguments: args }),
+  });
+}

@@ -1,18 +1,15 @@
 import { execFileSync } from 'node:child_process';
 import { chromium } from 'playwright-core';
-import { afterAll, expect, onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { startUi } from '../../support/ui.ts';
 
-let launched;
-afterAll(async () => (await launched)?.close());
-
-/** A new tab. The test fails if the page throws, or breaks its content security policy. */
+/** A page in a new browser. The test fails if the page throws, or breaks its content security policy. */
 export async function newPage(options = {}) {
-  launched ??= chromium.launch({
+  const browser = await chromium.launch({
     executablePath: execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim(),
     env: { PATH: process.env.PATH },
   });
-  const context = await (await launched).newContext({
+  const context = await browser.newContext({
     viewport: { width: 1200, height: 900 },
     reducedMotion: 'reduce',
     ...options,
@@ -22,7 +19,7 @@ export async function newPage(options = {}) {
   page.on('pageerror', (error) => faults.push(error.message));
   page.on('console', (message) => /Content Security|Trusted/i.test(message.text()) && faults.push(message.text()));
   onTestFinished(async () => {
-    await context.close();
+    await browser.close();
     expect(faults).toEqual([]);
   });
   return page;
@@ -39,3 +36,16 @@ export const button = (page, name: string) => page.getByRole('button', { name, e
 export const region = (page, name: string) => page.getByRole('region', { name, exact: true });
 export const showsStatus = (page, status: string) =>
   page.getByRole('status').getByText(status, { exact: true }).waitFor();
+
+/** Reaches a control with the Tab key alone, and then presses a key on it. */
+export async function tabTo(page, control, key?: string) {
+  const element = await control.elementHandle();
+  const wayTo = (target) =>
+    target !== document.activeElement &&
+    (target.compareDocumentPosition(document.activeElement) & Node.DOCUMENT_POSITION_PRECEDING ? 'Tab' : 'Shift+Tab');
+  for (let presses = 0, way = await element.evaluate(wayTo); way; way = await element.evaluate(wayTo)) {
+    expect(presses++).toBeLessThan(150);
+    await page.keyboard.press(way);
+  }
+  if (key) await page.keyboard.press(key);
+}

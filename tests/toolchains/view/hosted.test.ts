@@ -2,10 +2,12 @@ import { fileURLToPath } from 'node:url';
 import { getToolUiResourceUri } from '@modelcontextprotocol/ext-apps/app-bridge';
 import { buildSync } from 'esbuild';
 import { expect } from 'vitest';
+import { inRepository, newPrice } from '../../service/situations.ts';
 import { awaitingApproval, awaitingPermission, withApps } from '../../support/approval.ts';
+import { writeFiles } from '../../support/folders.ts';
 import { largeStore } from '../../support/large-store.ts';
 import { needs } from '../../support/programs.ts';
-import { connect, shop } from '../../support/server.ts';
+import { connect, contentOf, shop } from '../../support/server.ts';
 import { shopWithModel } from '../../support/shop-model.ts';
 import { button, newPage, region, showsStatus } from './browser.ts';
 
@@ -47,7 +49,8 @@ inBrowser(
     const run = server.attach((await server.call('status')).runs[0].run);
     await run.submit('exploration', { summary: 'It rounds down.', files: ['src/bill.js'] });
     await run.submit('planning', { steps: ['Spread the remainder'], files: ['src/bill.js'] });
-    await region(app, 'Needs you').getByText('1. Spread the remainder').waitFor();
+    await region(app, 'Needs you').getByRole('listitem').getByText('Spread the remainder').waitFor();
+    await region(app, 'Needs you').getByText('src/bill.js').waitFor();
     await button(app, 'Yes').click();
     await page.waitForFunction(() => messages.length > 0);
     expect(await page.evaluate(() => messages)).toEqual([expect.stringContaining(`status {run: "${run.id}"`)]);
@@ -84,7 +87,38 @@ inBrowser('in a host that declared them, the page allows a command and tells the
   ]);
   expect((await run.status(40)).messages).toEqual([expect.stringContaining('The user allowed')]);
   expect(hasRun()).toBe(true);
+  await region(app, 'Allowed commands').getByText('Exit code 0.').waitFor();
 });
+
+inBrowser(
+  "in a host, findings are accepted and committed, and undo offers what the client's own tools wrote",
+  async () => {
+    const { project, git, server, begin } = await inRepository({}, withApps);
+    async function raisePrice() {
+      const run = await begin();
+      for (const { path } of newPrice.edits)
+        writeFiles(project, { [path]: contentOf(project, path).replace('10', '12') });
+      await run.submit('implementation', {});
+      return (await host(server, 'resume', { run: run.id })).app;
+    }
+    const first = await raisePrice();
+    await button(first, 'Undo…').click();
+    await first.locator('[role=alertdialog][aria-busy=false]').getByText('Revert 2 files').click();
+    await showsStatus(first, 'undone');
+    expect(git('status', '--porcelain')).toBe('');
+
+    const app = await raisePrice();
+    await region(app, 'Outcome').locator('.added').getByText('$(price) = 12').waitFor();
+    await button(app, 'Accept').click();
+    await showsStatus(app, 'accepted');
+    await button(app, 'Commit…').click();
+    await app.locator('[role=alertdialog][aria-busy=false]').getByRole('button', { name: 'Commit' }).click();
+    await region(app, 'Outcome').getByText('committed as').waitFor();
+    expect([git('log', '-1', '--format=%s'), git('status', '--porcelain')]).toEqual(['Raise the tax', '']);
+    await app.getByText('Pull request').click();
+    await expect.poll(() => app.getByLabel('Pull-request text').inputValue()).toContain('Raise the tax');
+  },
+);
 
 inBrowser('a permission is shown as one for the project, with all that it would allow', async () => {
   const { server, run, at } = await awaitingPermission(withApps);

@@ -1,3 +1,5 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
 import { awaitingApproval } from '../../support/approval.ts';
 import { writeFiles } from '../../support/folders.ts';
@@ -50,10 +52,10 @@ inBrowser('the page follows a run through a failed gate to verified, and says wh
   await showsPhase(page, 'implementation', 'in_progress');
   await showsPhase(page, 'planning', 'skipped');
   await run.edit('implementation', wrongFix);
-  await region(page, 'Evidence').getByText('new failure nobody pays over a cent more').waitFor();
+  await region(page, 'Checks').getByText('new failure nobody pays over a cent more').waitFor();
   await region(page, 'Diff').getByText(wrongFix.new_text).waitFor();
-  await region(page, 'Evidence').getByText('node --test').click();
-  await page.locator('.output').getByText('uneven shares').waitFor();
+  await region(page, 'Checks').getByText('node --test').click();
+  await page.locator('.log').getByText('uneven shares').waitFor();
 
   await run.edit('implementation', { ...rightFix, old_text: wrongFix.new_text });
   await showsStatus(page, 'verified');
@@ -94,6 +96,7 @@ inBrowser('undo shows its files first, works by keyboard, and can be reversed; c
   await button(page, 'Undo…').press('Enter');
   await page.getByRole('alertdialog').getByText('src/bill.js').waitFor();
   expect(isFixed()).toBe(true);
+  await page.locator('[role=alertdialog][aria-busy=false]').waitFor();
   for (const key of ['Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
   await showsStatus(page, 'undone');
   expect(isFixed()).toBe(false);
@@ -101,6 +104,60 @@ inBrowser('undo shows its files first, works by keyboard, and can be reversed; c
   await button(page, 'Restore 1 file').click();
   await showsStatus(page, 'cancelled');
   expect(isFixed()).toBe(true);
+});
+
+inBrowser('a Yes never goes to a question that the person has not seen', async () => {
+  const { run, page } = await watch('orchestrate', { inputs: { tier: 'trivial' } });
+  const ask = (question) => run.call('implementation', 'ask_user', { question, options: ['Yes', 'No'] });
+  await ask('Keep the tests?');
+  await page.route('**/call', async (route) => {
+    if (route.request().postDataJSON().name === 'decide') await run.resume('No').then(() => ask('Delete the tests?'));
+    await route.continue();
+  });
+  await button(page, 'Yes').click();
+  await page.getByRole('alert').getByText('your answer was not sent').waitFor();
+  await region(page, 'Needs you').getByText('Delete the tests?').waitFor();
+  expect(JSON.parse(await run.read()).state.answers).toMatchObject([{ answer: 'No' }]);
+});
+
+inBrowser("undo lists its files again if they change, and offers the edits of the client's own tools", async () => {
+  const { cwd, run, page } = await watch('orchestrate', { inputs: { tier: 'trivial' } });
+  await run.call('implementation', 'edit_file', rightFix);
+  writeFiles(cwd, { 'src/own.js': '', 'notes.txt': 'mine' });
+  await button(page, 'Undo…').click();
+  await page.getByLabel('src/own.js').check();
+  await button(page, 'Revert 2 files').waitFor();
+  await run.call('implementation', 'write_file', { path: 'src/second.js', content: '' });
+  await button(page, 'Revert 2 files').click();
+  await page.getByRole('alert').getByText('changed since they were listed').waitFor();
+  await page.locator('[role=alertdialog][aria-busy=false]').getByText('src/second.js').waitFor();
+  await button(page, 'Revert 3 files').click();
+  await showsStatus(page, 'undone');
+  expect([readdirSync(join(cwd, 'src')), contentOf(cwd, 'notes.txt')]).toEqual([['bill.js'], 'mine']);
+});
+
+inBrowser("an answer's Markdown is drawn, and the page says when its server is suspended or gone", async () => {
+  const cwd = shop();
+  const server = await connect(cwd);
+  const run = await server.start('ask');
+  const summary = '## Why\n`split` in __init__.py <img src=x> ![a](a.png) [here](javascript:alert(1))\n\n- one\n- two';
+  await run.submit('answer', { summary });
+  const { address, child } = await startUi({ cwd, home: server.home }, [run.id]);
+  const page = await newPage();
+  await page.goto(address);
+  const answer = page.locator('.markdown');
+  expect(await answer.locator('p').innerText()).toBe(
+    'split in __init__.py <img src=x> ![a](a.png) here (javascript:alert(1))',
+  );
+  expect(await answer.locator('h3, code, li, a, img').allInnerTexts()).toEqual(['Why', 'split', 'one', 'two']);
+
+  const warning = page.getByRole('alert').getByText('If it is suspended');
+  child.kill('SIGSTOP');
+  await warning.waitFor();
+  child.kill('SIGCONT');
+  await warning.waitFor({ state: 'detached' });
+  child.kill('SIGKILL');
+  await page.getByRole('alert').getByText('open the new address').waitFor();
 });
 
 needs('chromium', 'script')('a page served from a terminal can approve', async () => {
