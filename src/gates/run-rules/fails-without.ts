@@ -137,6 +137,7 @@ async function withOldFunctions(attempt: Attempt, newTests: string[], old: Varia
 
   // They do not compile beside the rest, or crash the runner.
   const isUnusable = absentFrom(result, control.result).length > 0;
+  if (isUnusable && newTests.length === 0) return inconclusive(real, 'cannot run its edited tests without the change');
   const functions = isUnusable ? analysis.functions : analysis.functions.filter(({ isNew }) => isNew);
   if (functions.length > 0) return withEmptied(attempt, functions, newTests);
   // What is left is a change to values, which cannot be emptied.

@@ -9,13 +9,19 @@ import { changedTests, type Laboratory } from '../submission.ts';
 const statedValue =
   /\b(?:should|must) (?:be|give|return|read|equal|become|print|produce) (?:"([^"\n]+)"|'([^'\n]+)'|(-?\d+(?:\.\d+)?)(?![\w%-]|[.,:]\d| (?:or|at|to|and|times)\b))/gi;
 
-/** The results that the task spells out, and that none of the run's tests does. */
+/** The results that the task spells out, and that the lines which the run wrote in tests do not. */
 async function untestedValues({ task = '', analysis, snapshots }: Laboratory, tree: string): Promise<string[]> {
   const values = [...task.matchAll(statedValue)].map(([, double, single, number = '']) => double ?? single ?? number);
   const tests = values.length > 0 ? changedTests(analysis) : [];
   if (tests.length === 0) return [];
-  const texts = await Promise.all(tests.map(({ path }) => snapshots.read(tree, path)));
-  const text = texts.join('\n').replace(/\\|(?<=\d)_(?=\d)/g, '');
+  const written = tests.map(async ({ path, changedLines }) => {
+    const lines = String(await snapshots.read(tree, path)).split('\n');
+    return changedLines.map((line) => lines[line - 1]);
+  });
+  const text = (await Promise.all(written))
+    .flat()
+    .join('\n')
+    .replace(/\\|(?<=\d)_(?=\d)/g, '');
   const numbers = new Set(text.match(/\d+(\.\d+)?/g)?.map(Number));
   return values.filter((value) => (/^-?[\d.]+$/.test(value) ? !numbers.has(Math.abs(+value)) : !text.includes(value)));
 }

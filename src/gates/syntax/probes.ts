@@ -38,7 +38,9 @@ export function isStep(node: Node): boolean {
 }
 
 export function spotBefore(statement: Node): Spot | undefined {
-  if (statement.source.syntax === 'rust' && statement.above(isCompileTime)) return undefined;
+  // Of two blocks under opposite `cfg` attributes, either may be the value of the block round them.
+  const isConditional = [statement, ...statement.children].some((node) => node.childrenOf('decorator').length > 0);
+  if (statement.source.syntax === 'rust' && (isConditional || statement.above(isCompileTime))) return undefined;
   const block = statement.childrenOf('block')[0];
   if (statement.source.syntax !== 'python' || !block) return { start: statement.start };
   // Nothing can share a line with the head of a compound statement, so the probe joins its first expression.
