@@ -6,7 +6,8 @@ import { messageOf, Refusal } from '../refusal.ts';
 import { inSession, type Session, type Turn } from '../store/turns.ts';
 import { excerpt } from '../wording.ts';
 import { allowedFolders, contains } from '../workspace/files/projects.ts';
-import { lastMove, repositoryOf } from '../workspace/history/repository.ts';
+import { gitPosition } from '../workspace/history/git-moves.ts';
+import { repositoryOf } from '../workspace/history/repository.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
 import { learnSecrets, learnVariables } from '../workspace/search/secrets.ts';
 import { type ServerOptions, settingsFrom, variable } from './settings.ts';
@@ -67,11 +68,16 @@ async function begin(session: Session, input: HookInput, options: ServerOptions)
   // The home folder is no project, and neither is one around the store.
   if (!project || contains(project, home)) return undefined;
   const place = { project, root: project, home };
-  const [started_at, head] = [new Date().toISOString(), lastMove(project)];
+  const started_at = new Date().toISOString();
   learnVariables(process.env);
-  const [tree] = await Promise.all([openSnapshots(place, folder).take(), markStart(folder), learnSecrets(place)]);
+  const [tree, git] = await Promise.all([
+    openSnapshots(place, folder).take(),
+    gitPosition(project),
+    markStart(folder),
+    learnSecrets(place),
+  ]);
   const prompt = excerpt(redact(input.prompt ?? ''), 2000);
-  const turn = { id: input.turn_id ?? undefined, project, prompt, started_at, tree, folder, head, sent: [] };
+  const turn = { id: input.turn_id ?? undefined, project, prompt, started_at, tree, folder, git, sent: [] };
   session.save(turn);
   return turn;
 }

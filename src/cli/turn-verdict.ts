@@ -3,7 +3,7 @@ import * as service from '../service/index.ts';
 import type { Turn } from '../store/turns.ts';
 import { printable } from '../visible.ts';
 import { bullets, clip, inWords } from '../wording.ts';
-import { moveSince } from '../workspace/history/repository.ts';
+import { baseAfterMoves } from '../workspace/history/git-moves.ts';
 import { openWithoutKey } from './hosts.ts';
 import { findingsAgainst, judgeChange, judgeHost } from './judge.ts';
 import type { ServerOptions } from './settings.ts';
@@ -31,13 +31,13 @@ function isRunsWork(host: service.Host, { started_at }: Turn, tree: string): boo
 export async function judgeTurn(turn: Turn, tree: string, options: ServerOptions): Promise<Verdict> {
   const host = judgeHost({ ...options, project: [turn.project] });
   if (isRunsWork(host, turn, tree)) return {};
-  const move = moveSince(turn.project, turn.head);
-  if (move) {
-    return {
-      forUser: `This turn was not judged: git brought in other files (${printable(move)}), which are not the agent's change. gatechart judge --base BRANCH judges the whole branch.`,
-    };
-  }
-  const { open, run } = await judgeChange(host, { task: turn.prompt, since: turn });
+  const { project, folder, git } = turn;
+  // What a pull, a checkout or a stash brought is not the agent's work.
+  const { base } = git
+    ? await baseAfterMoves(service.placeOf(host, project), folder, turn.tree, git)
+    : { base: turn.tree };
+  if (base === tree) return {};
+  const { open, run } = await judgeChange(host, { task: turn.prompt, since: { tree: base, folder } });
   const { status, reasons, evidence } = service.viewOf(open.setup.workflow, run);
   if (status === 'completed') return {};
   if (status === 'verified') return { forUser: printable(`verified. ${evidence?.shown}`) };

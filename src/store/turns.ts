@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { attempt } from '../refusal.ts';
 import { entryAt, namesIn } from '../workspace/files/lookup.ts';
+import { GitPosition } from '../workspace/history/git-moves.ts';
 import { openDocument, readDocument } from './document.ts';
 import { withLock } from './locks.ts';
 
@@ -17,7 +18,7 @@ const Turn = z.object({
   /** The files at the prompt, the folder that took that snapshot, and where the user's repository stood. */
   tree: z.string(),
   folder: z.string(),
-  head: z.string(),
+  git: GitPosition.optional(),
   /** The files when the agent last stopped, and what the user has yet to be told of them. */
   judged: z.string().optional(),
   untold: z.string().optional(),

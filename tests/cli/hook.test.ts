@@ -64,6 +64,22 @@ test("the user's own changes are not the agent's, and other findings do not bloc
   expect(await stop()).toEqual(told(/needs review[\s\S]*from before the run[\s\S]*gatechart accept/));
 });
 
+test("what git brings in a turn is not the agent's, and what the agent adds to it is", async () => {
+  const at = committedShop({ isMended: true });
+  const { prompt, stop } = sessionIn(at);
+  git(at.cwd, 'checkout', '-b', 'theirs');
+  replaceIn(at.cwd, skipATest);
+  commitAll(at.cwd);
+  git(at.cwd, 'checkout', 'main');
+  await prompt();
+  git(at.cwd, 'merge', 'theirs');
+  expect(await stop()).toBeUndefined();
+  replaceIn(at.cwd, { path: skipATest.path, old_text: "test('an even", new_text: "test.skip('an even" });
+  const { reason } = await stop();
+  expect(reason).toContain("+test.skip('an even");
+  expect(reason).not.toContain("+test.skip('no cent");
+});
+
 test('what cannot be judged is told to the user, and never blocks', async () => {
   const at = committedShop({ isMended: true, files: { '.gatechart/config.json': '{ "checks": ' } });
   const { prompt, stop } = sessionIn(at);
@@ -74,10 +90,6 @@ test('what cannot be judged is told to the user, and never blocks', async () => 
   replaceIn(at.cwd, skipATest);
   expect(await stop()).toEqual(told(/Nothing was judged[\s\S]*config.json:1/));
 
-  commitAll(at.cwd);
-  await prompt();
-  git(at.cwd, 'checkout', 'HEAD~');
-  expect(await stop()).toEqual(told(/git brought in other files \(checkout/));
   expect(await sessionIn({ ...at, home: join(folderWith({ file: '' }), 'file') }).stop()).toEqual(told(/ENOTDIR/));
 });
 

@@ -27,18 +27,3 @@ export function headOf(folder: string): string {
   const gitDir = repositoryOf(folder)?.gitDir;
   return gitDir ? `${textIn(join(gitDir, 'HEAD'))}${entryAt(join(gitDir, 'logs/HEAD'))?.size}` : '';
 }
-
-const reflogOf = (folder: string) => {
-  const gitDir = repositoryOf(folder)?.gitDir;
-  return gitDir ? textIn(join(gitDir, 'logs/HEAD')).split('\n').filter(Boolean) : [];
-};
-
-/** The latest entry in the log of where HEAD has been. */
-export const lastMove = (folder: string) => reflogOf(folder).at(-1) ?? '';
-
-/** In git's words, what has taken HEAD to another commit since that entry, other than committing. */
-export function moveSince(folder: string, entry: string): string | undefined {
-  const log = reflogOf(folder);
-  const moves = log.slice(log.lastIndexOf(entry) + 1).map((line) => /^(\w+) (?!\1)\w+ .*\t(.*)/.exec(line)?.[2]);
-  return moves.find((move) => move && !/^commit( \((amend|initial)\))?:/.test(move));
-}
