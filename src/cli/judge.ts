@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import type { Host, OpenRun, Run, StartRequest } from '../service/index.ts';
 import * as service from '../service/index.ts';
+import { listed } from '../wording.ts';
 import { askPerson, hasMovedOn, isTerminal } from './asking.ts';
 import { hostFor } from './hosts.ts';
 import { exitCodeOf, say, sayOutcome } from './output.ts';
@@ -49,9 +50,13 @@ export async function judge(options: ServerOptions & { base?: string; kind?: str
   const { base, kind } = options;
   const { open, run } = await judgeChange(judgeHost(options), { inputs: { base, kind } }, (started) => {
     say(process.stderr, `judge ${started.id} in ${started.place.root}`);
+    const checks = started.setup.checks.map(({ name }) => name);
+    if (checks.length > 0)
+      say(process.stderr, `Running ${listed(checks, 8)} in copies: on the base, then on the change.`);
     return progressFrom(started, 0);
   });
   say(process.stderr, '');
   sayOutcome(open, run, options.json);
+  if (!base && run.change?.files.length === 0) say(process.stderr, 'To judge what is committed, pass --base BRANCH.');
   process.exitCode = exitCodeOf(run);
 }

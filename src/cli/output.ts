@@ -1,7 +1,7 @@
 import type { Moment, OpenRun } from '../service/index.ts';
 import { isSound, type Run, type RunView, type Status, statusOf, viewOf, whatWasShown } from '../service/index.ts';
 import { jsonEscape, printable, spelledOut } from '../visible.ts';
-import { costOf, elapsed, inWords, testCounts } from '../wording.ts';
+import { costOf, elapsed, excerpt, inWords, testCounts } from '../wording.ts';
 
 const styles: Record<Moment['tone'], number | undefined> = {
   plain: undefined,
@@ -80,7 +80,12 @@ function nextStep(run: Run, view: RunView): string | undefined {
 
 function checkRows({ evidence }: Run): string {
   const checks = evidence?.checks ?? [];
-  const failures = checks.flatMap((check) => check.failures.map(({ name, age }) => `${age} failure: ${name}`));
+  const failures = checks
+    .flatMap((check) => check.failures)
+    .map(({ name, age, file, line, message }) => {
+      const cause = [file && [file, line].filter(Boolean).join(':'), excerpt(message, 200)].filter(Boolean).join(': ');
+      return `${age} failure: ${name}${age === 'new' && cause ? `\n${indented(cause)}` : ''}`;
+    });
   const rows = checks.map((check) => [check.name, inWords(check.outcome), check.command, testCounts(check)]);
   return [table(rows), ...failures].join('\n');
 }

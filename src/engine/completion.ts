@@ -117,7 +117,7 @@ function keepOutput(run: Run, phase: Phase, output: Output, independent?: boolea
 
 function adopt(run: Run, phase: Phase, { tree, change, moved }: Observation): void {
   Object.assign(run, { tree, change });
-  if (!phase.writes && moved.length > 0)
+  if (!phase.writes && !run.judging && moved.length > 0)
     note(run, `Changed during ${phase.id}, a read-only phase: ${listedFiles(moved)}.`);
   const outside = phase.writes ? outOfScope(run, moved) : [];
   if (outside.length > 0) {

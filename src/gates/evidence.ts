@@ -118,7 +118,7 @@ export function verdictOf(findings: Finding[]): Evidence['verdict'] {
   return findings.length > 0 ? 'unproven' : 'passed';
 }
 
-const aboutSource = /^(undeclared-imports|unreached-files|special-cased-inputs|inconclusive)$/;
+const aboutSource = /^(undeclared-imports|unreached-files|special-cased-inputs|ignored-source|inconclusive)$/;
 
 /** Marks what the rules against weakening found, apart from the faults of the source that they come across. */
 export const asWeakening = (remark: Remark): Remark =>

@@ -250,7 +250,7 @@ async function evidenceOf(setup: GateSetup, round: Round, all = remarksOnResults
     findings,
     verdict: findings.length > 0 ? verdictOf(findings) : 'unproven',
     reasons: findings.map(({ message }) => message),
-    notes: [...remarks.filter(({ note }) => note).map(({ message }) => message), ...notesOn(round)],
+    notes: [...remarks.filter(({ note }) => note).map(({ message }) => message), ...notesOn(setup, round)],
     code_changed: changedCode(setup, round).length > 0,
     fixed: round.results.flatMap((result) => fixedTests(result, baselineOf(round, result))),
     shown_by: [],
@@ -291,7 +291,9 @@ async function identified({ place, runDir }: GateSetup, tree: string, remarks: R
   return [...findings.values()];
 }
 
-function notesOn({ results, apart, baseline, rewritten }: Round): string[] {
+const packagesChanged = 'The checks fail on the base too, but with packages that the change may have chosen';
+
+function notesOn({ judging }: GateSetup, { results, apart, baseline, rewritten }: Round): string[] {
   const source = [...new Set([...(baseline?.written ?? []), ...rewritten])].filter((path) => !isOutput(path));
   return [
     ...(source.length > 0 ? [`Changed while the checks ran, so they ran again: ${listed(source)}.`] : []),
@@ -303,6 +305,8 @@ function notesOn({ results, apart, baseline, rewritten }: Round): string[] {
       ? [`Did not pass before the run either, and the change cannot affect them: ${listed(apart)}.`]
       : []),
     ...(results.some(({ confined }) => !confined) ? ['The checks ran unconfined, with no sandbox.'] : []),
-    ...(results.length > 0 && !baseline ? ['There is no baseline, so every failure counts as new.'] : []),
+    ...(results.length > 0 && !baseline
+      ? [`${judging ? packagesChanged : 'There is no baseline'}, so every failure counts as new.`]
+      : []),
   ];
 }

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { writeFiles } from '../support/folders.ts';
 import { breakTheFix, commitAll, committedShop, git, replaceIn } from '../support/repository.ts';
 import { rightFix } from '../support/server.ts';
-import { runCli } from '../support/terminal.ts';
+import { runCli, startCli } from '../support/terminal.ts';
 
 const stamps = (folder: string) =>
   readdirSync(folder, { recursive: true }).map((path) => [path, statSync(join(folder, path)).ctimeMs]);
@@ -35,6 +35,7 @@ test.each([[[]], [['--no-sandbox']]])(
 
     expect(stdout).toMatch(/^verified: judge .*1 file changed[\s\S]*shown by "no cent goes missing"[\s\S]*Seen/);
     expect(stderr).toMatch(/baseline taken[\s\S]*gate: passed/);
+    expect(stdout).not.toContain('Changed during');
     expect(code).toBe(0);
     expect(stamps(at.cwd)).toEqual(before);
     if (args.length > 0) return;
@@ -77,5 +78,20 @@ test('a failure of the base is old, unless the change chose the packages that th
     findings: expect.arrayContaining([expect.objectContaining({ rule: 'old-failures' })]),
   });
   writeFiles(at.cwd, { 'package-lock.json': '{}' });
-  expect(await judged(at)).toMatchObject({ code: 4, status: 'failed' });
+  expect((await runCli(['judge'], at)).stdout).toMatch(
+    /^failed[\s\S]*new failure: no cent.*\n +test\/bill.test.js:\d+: [\s\S]*packages that the change/,
+  );
+});
+
+test('a fix that rests on an ignored file is not verified, until a person accepts that', async () => {
+  const at = committedShop({ files: { '.gitignore': 'src/extra.js' } });
+  writeFiles(at.cwd, { 'src/extra.js': 'export const odd = (i, left) => (i < left ? 1 : 0);' });
+  replaceIn(at.cwd, { ...rightFix, new_text: '(_, i) => share + odd(i, cents % people)' });
+  replaceIn(at.cwd, { path: rightFix.path, old_text: /^/, new_text: "import { odd } from './extra.js';\n" });
+  const { run, ...view } = await judged(at);
+  expect(view).toMatchObject({ code: 3, findings: [{ rule: 'ignored-source' }] });
+  const accepting = startCli(['accept', run], { ...at, tty: true });
+  await accepting.replyTo('[y/N]', 'y\n');
+  await accepting.ended;
+  expect((await runCli(['verify', run], at)).stdout).toContain('accepted');
 });

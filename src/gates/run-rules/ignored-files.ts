@@ -1,7 +1,9 @@
 import { realpathSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { limits } from '../../limits.ts';
 import { attempt } from '../../refusal.ts';
 import { configuredTool, languageOf, roleOf } from '../../workspace/files/classify.ts';
+import { isOutput } from '../../workspace/files/generated.ts';
 import { posixRelative } from '../../workspace/files/paths.ts';
 import { contains } from '../../workspace/files/projects.ts';
 import { gitList } from '../../workspace/history/git.ts';
@@ -22,14 +24,14 @@ async function changedAndIgnored({ place, runDir, config, checks, after, unversi
   const changed = await filesChangedSince(unversioned.since, place.root, unversioned.others);
   const aside = asideFiles(runDir);
   const testsBegan = Math.min(...after.map(({ startedAt }) => startedAt ?? Number.POSITIVE_INFINITY));
-  const isOutput = ({ path, stats }: FileOnDisk) => {
+  const isChecksOwn = ({ path, stats }: FileOnDisk) => {
     const isFresh = stats.ctimeMs > testsBegan;
     if (compiled.test(path) || (checks.some(isBuild) && built.test(path))) return true;
     if (languageOf(path)) return report.test(path) && isFresh;
     const isData = readable.test(path) || !/source|doc/.test(roleOf(path, config.roles));
     return !isData || report.test(path) || (aside.has(path) && isFresh);
   };
-  return changed.filter((file) => !isOutput(file)).map(({ path }) => path);
+  return changed.filter((file) => !isChecksOwn(file)).map(({ path }) => path);
 }
 
 /** New files that snapshots hold, since their rules were fixed at the run's start, but that git now ignores. */
@@ -39,26 +41,49 @@ async function newlyIgnored({ place, round }: Submission): Promise<string[]> {
   return added.length > 0 ? gitList({ cwd: place.root }, ['check-ignore', '-z', '--stdin'], added).catch(() => []) : [];
 }
 
+/** Ignored code that the change begins to name. Where a change was made before its run, file times cannot tell. */
+async function newlyNamed({ place, base, round, snapshots, unversioned }: Submission): Promise<string[]> {
+  const outermost = unversioned.others.filter((path) => !isOutput(`${path}/`));
+  const code = (await filesChangedSince(0, place.root, outermost)).map(({ path }) => path).filter(languageOf);
+  const changed = code.length > 0 ? round.changes.map(({ path }) => path).filter(languageOf) : [];
+  const wordsIn = async (tree: string) => {
+    const contents = await snapshots.readAll(tree, changed, { each: limits.fileBytes, total: Infinity });
+    return new Set([...contents.values()].flatMap((content) => content.toString().match(/[\w-]+/g) ?? []));
+  };
+  const [before, after] = [await wordsIn(base), await wordsIn(round.tree)];
+  const isNew = (word: string) => after.has(word) && !before.has(word);
+  return code.filter((path) =>
+    path
+      .replace(/\.\w+$/, '')
+      .split(/[/.]/)
+      .slice(-2)
+      .some(isNew),
+  );
+}
+
+/** In words, a check that fails without these files. */
+async function dependenceOn({ checks, round, experiment }: Submission, omitted: string[]): Promise<string | undefined> {
+  if (omitted.length === 0) return undefined;
+  // Files that the checks themselves write come back in the copy, so only the others can make a difference.
+  const inOrder = [...new Set([...checks.filter(isBuild), ...checks])];
+  const without = await experiment({ tree: round.tree, omitted }, inOrder);
+  if (without.every(({ exit_code }) => exit_code === 0)) return undefined;
+  const controls = await experiment({ tree: round.tree }, inOrder);
+  const needy = controls.find((control, index) => furtherFailure(without[index] ?? control, control) !== undefined);
+  const files = omitted.length > 1 ? `${omitted[0]} or one of ${omitted.length - 1} more` : omitted[0];
+  return needy && `The check ${needy.name} depends on the ignored file ${files}`;
+}
+
 /** The checks do not owe their result to a file that changed and that git would not commit. */
 export async function ignoredFiles(submission: Submission): Promise<Remark[]> {
-  const { checks, round, experiment } = submission;
   const omitted = [...(await changedAndIgnored(submission)), ...(await newlyIgnored(submission))];
   const finding = (message: string) => [{ rule: 'ignored-files', message }];
   const own = omitted.find((path) => configuredTool(path)?.name === 'gatechart');
   if (own) return finding(`The ignored file ${own}, which configures gatechart, was changed.`);
-  if (omitted.length === 0) return [];
-
-  // Files that the checks themselves write come back in the copy, so only the others can make a difference.
-  const inOrder = [...new Set([...checks.filter(isBuild), ...checks])];
-  const without = await experiment({ tree: round.tree, omitted }, inOrder);
-  if (without.every(({ exit_code }) => exit_code === 0)) return [];
-  const controls = await experiment({ tree: round.tree }, inOrder);
-  const needy = controls.find((control, index) => furtherFailure(without[index] ?? control, control) !== undefined);
-  if (!needy) return [];
-  const files = omitted.length > 1 ? `${omitted[0]} or one of ${omitted.length - 1} more` : omitted[0];
-  return finding(
-    `The check ${needy.name} depends on the ignored file ${files}, which changed during the run and which git would not commit.`,
-  );
+  const changed = await dependenceOn(submission, omitted);
+  if (changed) return finding(`${changed}, which changed during the run and which git would not commit.`);
+  const named = submission.judging && (await dependenceOn(submission, await newlyNamed(submission)));
+  return named ? [{ rule: 'ignored-source', message: `${named}, which git would not commit.` }] : [];
 }
 
 /** No test changed behind a link, where the rules that read a diff see nothing, or see a file of another kind. */
