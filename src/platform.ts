@@ -13,6 +13,8 @@ interface Platform {
   python: { program: string; scripts: string; ending: string; systemModule: string };
   /** Where programs keep a user's files. `state` holds the store. */
   folders(env: Variables): Record<'cache' | 'config' | 'data' | 'state', string>;
+  /** Folders in which an earlier gatechart may have its store, given the names in a folder. */
+  formerStores?(env: Variables, namesIn: (folder: string) => string[]): string[];
 }
 
 const posixPython = { program: 'python3', scripts: 'bin', ending: '', systemModule: 'posix' };
@@ -57,10 +59,21 @@ const windows: Platform = {
       state: join(USERPROFILE, '.local/state'),
     };
   },
+  formerStores(env, namesIn) {
+    const { data } = windows.folders(env);
+    const desktops = namesIn(join(data, 'Packages')).filter((name) => name.startsWith('Claude_'));
+    const folders = [...desktops.map((name) => join(data, 'Packages', name, 'LocalCache/Local')), data];
+    return folders.map((folder) => join(folder, 'gatechart/Data'));
+  },
 };
 
 const known: Partial<Record<NodeJS.Platform, Platform>> = { linux, darwin: macOS, win32: windows };
-const otherUnix: Platform = { ...linux, sandbox: undefined, hasProc: false };
+const otherUnix: Platform = {
+  isPosix: true,
+  hasProc: false,
+  python: posixPython,
+  folders: (env) => ({ ...linux.folders(env), state: linux.folders(env).data }),
+};
 
 /** Looked up on each call, so that a test can set `process.platform`. */
 export const platform = (): Platform => known[process.platform] ?? otherUnix;

@@ -21,6 +21,11 @@ test('every folder is a layer, and imports only from those before it', () => {
   expect(imports.filter(({ file, target }) => layerOf(target) > layerOf(file))).toEqual([]);
 });
 
+test('only platform.ts asks which operating system this is', () => {
+  const asks = (file) => /process\.platform|'(win32|darwin)'/.test(readFileSync(`src/${file}`, 'utf8'));
+  expect(files.filter(asks)).toEqual([]);
+});
+
 test('only the server and the page import the MCP SDKs', () => {
   const importers = imports.filter(({ target }) => target.startsWith('@modelcontextprotocol/'));
   expect(new Set(importers.map(({ file }) => file.split('/')[0]))).toEqual(new Set(['mcp', 'page']));

@@ -1,5 +1,8 @@
 import { mkdirSync, mkdtempSync, rmdirSync } from 'node:fs';
+import { arch, release, type } from 'node:os';
 import { join } from 'node:path';
+import manifest from '../../package.json' with { type: 'json' };
+import { platform } from '../platform.ts';
 import { messageOf } from '../refusal.ts';
 import type { Settings } from '../service/index.ts';
 import {
@@ -12,10 +15,14 @@ import {
   workflowsOf,
 } from '../service/index.ts';
 import { counted } from '../wording.ts';
+import { followLinks } from '../workspace/files/paths.ts';
 import { findGit } from '../workspace/history/git.ts';
+import { childEnvironment } from '../workspace/processes/environment.ts';
+import { gitBash } from '../workspace/processes/git-bash.ts';
 import { sandboxProblem } from '../workspace/processes/sandbox.ts';
 import { hostFor } from './hosts.ts';
-import { missingFolders, type ServerOptions, settingsFrom, variable } from './settings.ts';
+import { formerStores, missingFolders, type ServerOptions, settingsFrom, variable } from './settings.ts';
+import { tryExample } from './trial-run.ts';
 
 const line = (mark: string, subject: string, text: string) =>
   console.log(`${mark.padEnd(8)} ${subject.padEnd(8)} ${text}`);
@@ -44,21 +51,53 @@ function describeDriver({ driver, api }: Settings): string {
   return `client: your client's model plays the agents.${unused}`;
 }
 
-/** Says what a server with these options would work with, and exits 1 if anything needs fixing. Runs no check. */
-export async function doctor(options: ServerOptions): Promise<void> {
+/** Returns whether agents' commands can be confined. */
+async function reportSandbox({ sandbox, allowNetwork }: Settings): Promise<boolean> {
+  if (!sandbox) {
+    report('sandbox', 'off, as --no-sandbox asks');
+    return false;
+  }
+  const [offline, internet, shared] = await Promise.all([
+    sandboxProblem('offline'),
+    sandboxProblem('internet'),
+    sandboxProblem('shared'),
+  ]);
+  const network = allowNetwork ? '; checks have the network, as --allow-network asks' : '';
+  report('sandbox', `commands, checks and hooks are confined${network}`, [
+    offline ?? (allowNetwork ? shared : undefined),
+  ]);
+  if (offline && !shared) line('note', 'sandbox', 'Checks and hooks that have the whole network are still confined.');
+  if (!offline && internet && !allowNetwork) {
+    line('note', 'internet', `Checks cannot be granted the internet without this machine's services. ${internet}`);
+  }
+  return !offline;
+}
+
+/** Says what a server with these options would work with, and exits 1 if anything needs fixing. Runs nothing of the project's. */
+export async function doctor(options: ServerOptions & { run?: true }): Promise<void> {
   const settings = settingsFrom(options);
-  const { folders, home, sandbox } = settings;
+  const { folders, home } = settings;
   const none =
     folders.length === 0 ? "None is allowed. Run this in a project's folder, or pass --project DIR." : undefined;
   const store = storeProblem(home);
-  report('folders', folders.join(', '), [...missingFolders(options), none]);
+  report('system', `gatechart ${manifest.version}, Node ${process.versions.node}, ${type()} ${release()} ${arch()}`);
+  if (!options.run) report('folders', folders.join(', '), [...missingFolders(options), none]);
   report('store', home, [store]);
+  for (const other of formerStores().filter((folder) => followLinks(folder) !== home)) {
+    line('note', 'store', `There is an older one in ${other}. To reach its runs, set GATECHART_HOME to that.`);
+  }
   report('git', 'found', [await findGit().then(() => undefined, messageOf)]);
-  const network = settings.allowNetwork ? '; checks have the network, as --allow-network asks' : '';
-  if (sandbox) report('sandbox', `commands, checks and hooks are confined${network}`, [await sandboxProblem()]);
-  else report('sandbox', 'off, as --no-sandbox asks');
+  if (!platform().isPosix)
+    report('bash', 'found', [await gitBash(await childEnvironment()).then(() => undefined, messageOf)]);
+  const sandbox = await reportSandbox(settings);
   report('driver', describeDriver(settings));
   if (store) return;
+  if (options.run) {
+    console.log(`\nA run on a copy of the example project, with scripted edits${sandbox ? '' : ' and no sandbox'}`);
+    await tryExample({ ...settings, sandbox }, report);
+    if (process.exitCode) console.log('\nIf no remedy above helps, send all of this in a bug report.');
+    return;
+  }
 
   const { projects, prune_offer } = await overview(createHost(settings), Infinity);
   if (prune_offer) line('note', 'store', prune_offer);

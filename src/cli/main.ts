@@ -111,9 +111,9 @@ command('call [tool] [json]', 'make one MCP tool call; - reads the JSON from std
 command('read <uri>', 'read one MCP resource').action(async (uri, options) => (await requests()).read(uri, options));
 
 const diagnostics = () => import('./doctor.ts');
-command('doctor', 'check folders, git, sandbox, driver and the checks found').action(async (options) =>
-  (await diagnostics()).doctor(options),
-);
+command('doctor', 'check folders, git, sandbox, driver and the checks found')
+  .option('--run', 'take an example project through a real run, to see whether gatechart works here')
+  .action(async (options) => (await diagnostics()).doctor(options));
 command('check', "validate the project's charts, agents, skills, config and hooks").action(async (options) =>
   (await diagnostics()).check(options),
 );

@@ -1,8 +1,10 @@
-import { resolve } from 'node:path';
+import { existsSync, mkdirSync, renameSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import envPaths from 'env-paths';
-import { Refusal } from '../refusal.ts';
+import { platform } from '../platform.ts';
+import { attempt, Refusal } from '../refusal.ts';
 import type { Settings } from '../service/index.ts';
+import { readableNames } from '../workspace/files/lookup.ts';
 import { followLinks } from '../workspace/files/paths.ts';
 import { allowedFolders, isPlaceholder } from '../workspace/files/projects.ts';
 
@@ -62,9 +64,19 @@ export function variable(name: string): string | undefined {
   return value && !isPlaceholder(value) ? value : undefined;
 }
 
+/** Stores that an earlier gatechart left in other places. */
+export const formerStores = () => (platform().formerStores?.(process.env, readableNames) ?? []).filter(existsSync);
+
+/** A former store is moved here in one step, or used where it is for as long as another program has it open. */
 function defaultHome(): string {
-  // On Linux, what env-paths calls `log` is the XDG state folder.
-  return envPaths('gatechart', { suffix: '' })[process.platform === 'linux' ? 'log' : 'data'];
+  const home = join(platform().folders(process.env).state, 'gatechart');
+  const [former] = formerStores();
+  if (former === undefined || existsSync(home)) return home;
+  attempt(() => {
+    mkdirSync(dirname(home), { recursive: true });
+    renameSync(former, home);
+  });
+  return existsSync(home) ? home : former;
 }
 
 export function settingsFrom({ project = [], sandbox, allowNetwork, driver, maxCost }: ServerOptions): Settings {

@@ -71,7 +71,8 @@ export async function withExperiments<T>(
   const furnish = async (variant: Variant, checks: Check[], loan: Loan): Promise<Copy> => {
     const { folder } = loan;
     const borrowed = await makeVariant(source, variant, loan);
-    const mounts = setup.sandbox && (await canMount()) ? await mountsFor(place.root, folder, borrowed) : undefined;
+    const mounts =
+      setup.sandbox && (await canMount(setup.network)) ? await mountsFor(place.root, folder, borrowed) : undefined;
     if (!mounts) await relink(place.root, folder, borrowed, unversioned);
     for (const { cwd } of checks.filter(usesCargo))
       await seedCargo(join(place.root, cwd, 'target'), join(scratch, 'cargo'));

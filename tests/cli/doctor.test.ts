@@ -1,8 +1,10 @@
 import { spawnSync } from 'node:child_process';
-import { symlinkSync } from 'node:fs';
+import { chmodSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { findProgram } from '../../src/workspace/processes/environment.ts';
 import { folderWith } from '../support/folders.ts';
+import { needs } from '../support/programs.ts';
 import { byNpm, cli, environment, shop } from '../support/server.ts';
 
 function doctor(cwd, args = [], extra = {}) {
@@ -63,4 +65,47 @@ test("each check's origin is shown, with what CI runs besides and what does not 
   expect(stdout).toMatch(/note +not run +`npm ci`: installs/);
   expect(stdout).toMatch(/PROBLEM .*tool\/pyproject\.toml does not parse.* line 2/);
   expect(status).toBe(1);
+});
+
+/** A PATH with only these of this machine's programs, and these scripts. */
+async function pathWith(programs, scripts = {}) {
+  const folder = folderWith(scripts);
+  for (const name of Object.keys(scripts)) chmodSync(join(folder, name), 0o755);
+  for (const name of programs) symlinkSync(await findProgram(name), join(folder, name));
+  return folder;
+}
+
+function sandboxedDoctor(args, extra, home = folderWith()) {
+  const options = { cwd: shop(), env: environment(home, extra), encoding: 'utf8' };
+  return spawnSync(process.execPath, [cli, 'doctor', ...args], options);
+}
+
+needs('bwrap')('each mode of the sandbox is tried by itself, and none needs `which`', async () => {
+  const refusing = (complaint) => `#!/bin/sh\necho '${complaint}' >&2; exit 1`;
+  const unshare = refusing('unshare: write failed /proc/self/uid_map: Operation not permitted');
+  const noInternet = sandboxedDoctor([], { PATH: await pathWith(['git', 'node', 'bwrap'], { unshare }) });
+  expect(noInternet.stdout).toMatch(/ok +sandbox.*\nnote +internet .*apt install slirp4netns iproute2/);
+
+  const scripts = { unshare, slirp4netns: refusing(''), ip: refusing('') };
+  const blocked = sandboxedDoctor([], { PATH: await pathWith(['git', 'node', 'bwrap', 'mkfifo'], scripts) });
+  expect(blocked.stdout).toMatch(/ok +sandbox.*\nnote +internet .*uid_map.*user namespaces/);
+  expect(blocked.status).toBe(0);
+
+  const bwrap = `#!/bin/sh\ngrep -qa unshare-net /dev/fd/9 || exec ${await findProgram('bwrap')} "$@"\n${refusing('bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted')}`;
+  const sharedOnly = sandboxedDoctor([], { PATH: await pathWith(['git', 'node', 'grep'], { bwrap }) });
+  expect(sharedOnly.stdout).toMatch(/PROBLEM +sandbox .*RTM_NEWADDR.*\nnote +sandbox .*still confined/);
+});
+
+test('--run takes the example to verified and back, spends nothing and leaves nothing', () => {
+  const [home, TMPDIR] = [folderWith(), folderWith()];
+  const { stdout } = sandboxedDoctor(['--run'], { TMPDIR, GATECHART_API_KEY: 'made-up-key' }, home);
+  expect(stdout).toMatch(/ok +system +gatechart \d.*Node \d/);
+  expect(stdout).toMatch(/ok +gate +a wrong fix is sent back\nok +gate +the right fix is verified\nok +undo/);
+  expect([...readdirSync(home), ...readdirSync(TMPDIR).filter((name) => name.includes('gatechart'))]).toEqual([]);
+});
+
+test('--run stops at the step that fails, and says why', async () => {
+  const { status, stdout } = doctor(shop(), ['--run'], { PATH: await pathWith(['git']) });
+  expect(stdout).toMatch(/PROBLEM +command .*\nExit code 127[\s\S]*node[\s\S]*bug report/);
+  expect([status, stdout.includes('ok       gate')]).toEqual([1, false]);
 });

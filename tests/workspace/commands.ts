@@ -10,6 +10,8 @@ import { folderWith, placeAt } from '../support/folders.ts';
 
 export const sandboxProgram = process.platform === 'darwin' ? 'sandbox-exec' : 'bwrap';
 
+export const setPlatform = (name) => vi.spyOn(process, 'platform', 'get').mockReturnValue(name);
+
 export function setEnvironment(variables) {
   for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
   onTestFinished(() => void vi.unstubAllEnvs());

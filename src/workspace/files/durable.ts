@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { platform } from '../../platform.ts';
-import { codeOf } from '../../refusal.ts';
+import { codeOf, Refusal } from '../../refusal.ts';
 import { entryAt, onDisk } from './lookup.ts';
 import { temporaryIn } from './owners.ts';
 
@@ -40,13 +40,32 @@ export function stage(file: string, content: string | Buffer, scratchDir: string
 export function install(temporary: string, file: string): void {
   fs.mkdirSync(onDisk(dirname(file)), { recursive: true });
   try {
-    fs.renameSync(onDisk(temporary), onDisk(file));
+    rename(temporary, file);
   } catch (error) {
     // Two mounts of one filesystem have the same device number, yet nothing can be renamed across them.
-    if (codeOf(error) !== 'EXDEV' || dirname(temporary) === dirname(file)) throw error;
+    if (codeOf(error) !== 'EXDEV') throw error;
     const { content, mode } = readEntry(temporary);
-    writeDurably(file, content, dirname(file), mode);
+    if (dirname(temporary) !== dirname(file)) writeDurably(file, content, dirname(file), mode);
+    // In AppData, a packaged Windows app may be unable to rename even within a folder.
+    else if (mode !== linkMode) fs.writeFileSync(onDisk(file), content, { flush: true });
+    else throw error;
     fs.rmSync(onDisk(temporary));
+  }
+}
+
+const longestPauseMs = 1024;
+
+/** Windows refuses a rename while any program has either file open, as a virus scanner or another gatechart briefly may. */
+export function rename(from: string, to: string, pauseMs = 1): void {
+  try {
+    fs.renameSync(onDisk(from), onDisk(to));
+  } catch (error) {
+    if (platform().isPosix || !['EPERM', 'EACCES', 'EBUSY'].includes(String(codeOf(error)))) throw error;
+    if (pauseMs > longestPauseMs) {
+      throw new Refusal(`${to} is read-only, or open in another program. Ask the user to free it, and try again.`);
+    }
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pauseMs);
+    rename(from, to, pauseMs * 2);
   }
 }
 

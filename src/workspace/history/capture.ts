@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { limits } from '../../limits.ts';
 import { Refusal } from '../../refusal.ts';
-import { linkMode, writeDurably } from '../files/durable.ts';
+import { linkMode, rename, writeDurably } from '../files/durable.ts';
 import { entryAt, readJson, textIn } from '../files/lookup.ts';
 import { removeTemporaries, temporaryIn } from '../files/owners.ts';
 import { isStateFile } from '../files/paths.ts';
@@ -174,7 +174,7 @@ async function forget(at: Indexed, paths: string[]): Promise<void> {
 function publish(runDir: string, at: Indexed & { gitDir: string }, latest: Latest, previous?: Latest): void {
   const folder = snapshotFolder(runDir);
   // git writes no index for an empty project.
-  if (fs.existsSync(at.index)) fs.renameSync(at.index, join(folder, latest.index));
+  if (fs.existsSync(at.index)) rename(at.index, join(folder, latest.index));
   if (latest.tree !== previous?.tree) fs.appendFileSync(treesFile(runDir), `\n${latest.tree}`);
   if (!fs.existsSync(firstFile(runDir))) {
     writeDurably(firstFile(runDir), JSON.stringify(Snapshot.parse(latest)), folder);

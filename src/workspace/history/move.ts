@@ -1,7 +1,7 @@
-import { mkdirSync, renameSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf, Refusal } from '../../refusal.ts';
-import { syncFolder } from '../files/durable.ts';
+import { rename, syncFolder } from '../files/durable.ts';
 import type { Move } from '../files/moves.ts';
 import { foldersAbove } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
@@ -23,7 +23,7 @@ export function makeMove({ root }: Place, runDir: string, ledger: Ledger, { from
     const [source, target] = [join(root, from), join(root, to)];
     try {
       mkdirSync(dirname(target), { recursive: true });
-      renameSync(source, target);
+      rename(source, target);
     } catch (error) {
       throw new Refusal(`Nothing was moved (${messageOf(error)}). Fix that and retry.`);
     }

@@ -1,7 +1,8 @@
-import { chmodSync, mkdirSync, renameSync } from 'node:fs';
+import { chmodSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Refusal } from '../../refusal.ts';
 import { listed } from '../../wording.ts';
+import { rename } from '../files/durable.ts';
 import { isCache } from '../files/generated.ts';
 import { entryAt, namesOnDisk, onDisk } from '../files/lookup.ts';
 import { foldersAbove, isUnder } from '../files/paths.ts';
@@ -224,7 +225,7 @@ function beyondUndo({ lost, made }: Account, targets: Map<string, Target>, isThe
 function move({ root }: Place, from: string, to: string): void {
   if (!entryAt(join(root, from)) || obstacles(root, to, new Set()).length > 0) return;
   mkdirSync(onDisk(dirname(join(root, to))), { recursive: true });
-  renameSync(onDisk(join(root, from)), onDisk(join(root, to)));
+  rename(join(root, from), join(root, to));
 }
 
 /** The modes are set innermost first, since a folder's may close it. */

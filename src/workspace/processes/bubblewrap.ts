@@ -11,14 +11,7 @@ import { bytesOfName, entryAt, namesIn, textIn } from '../files/lookup.ts';
 import { temporaryIn } from '../files/owners.ts';
 import { followLinks } from '../files/paths.ts';
 import { programIn } from './environment.ts';
-import {
-  type Attempts,
-  attemptsIn,
-  canSeparateInternet,
-  listeningServices,
-  mayReach,
-  ownAddresses,
-} from './network.ts';
+import { type Attempts, attemptsIn, listeningServices, mayReach, ownAddresses } from './network.ts';
 import { inOrder, type Policy, type Rule, temporaryVariables } from './policy.ts';
 import { bash, type Ending, type Launch, supervise } from './supervisor.ts';
 
@@ -55,8 +48,7 @@ export async function inBubblewrap(
   tries = 2,
 ): Promise<Ending & { attempts?: Attempts }> {
   const { env } = launch;
-  const { services, all } = policy.network;
-  const internet = !all && policy.network.internet && canSeparateInternet(env);
+  const { services, all, internet } = policy.network;
   const ports = all ? [] : services.filter((service) => typeof service === 'number');
   const folder = temporaryIn(tmpdir());
   mkdirSync(folder, { mode: 0o700 });

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
+import { quote } from 'shell-quote';
 import { limits } from '../../limits.ts';
 import { platform } from '../../platform.ts';
 import { redact } from '../../redact.ts';
@@ -9,11 +10,12 @@ import { Refusal } from '../../refusal.ts';
 import { listedFiles } from '../../wording.ts';
 import type { Place } from '../files/projects.ts';
 import { learnCommittedSecrets, learnSecrets, type Sensitive } from '../search/secrets.ts';
-import { childEnvironment, programIn, withoutSecrets } from './environment.ts';
+import { childEnvironment, withoutSecrets } from './environment.ts';
+import { gitBash } from './git-bash.ts';
 import type { Attempts, Network } from './network.ts';
 import { projectPath } from './pins.ts';
 import { guardReservedNames, policyFor } from './policy.ts';
-import { runConfined, sandboxProblem } from './sandbox.ts';
+import { modeFor, runConfined, sandboxProblem } from './sandbox.ts';
 import { bash, type Ending, type Launch, supervise } from './supervisor.ts';
 
 /** `read` and `write` are for agents: the project is read-only or writable, and its secrets hidden. A `check` sees them. */
@@ -61,7 +63,7 @@ export interface Exit extends Ending {
 export async function runCommand(command: Command): Promise<Exit> {
   const { place, confinement, logFile } = command;
   const launch = await launchOf(command);
-  const confined = confinement !== 'none' && (await sandboxProblem()) === undefined;
+  const confined = confinement !== 'none' && (await sandboxProblem(modeFor(command.network))) === undefined;
   const sensitive = await learnSecrets(place, { env: command.env, fresh: !command.copy });
   const pastSecrets = learnCommittedSecrets(place);
   const started = performance.now();
@@ -103,18 +105,18 @@ async function launchOf({ place, command, confinement, ...rest }: Command): Prom
   const base = confinement === 'read' || confinement === 'write' ? withoutSecrets(everything) : everything;
   const site = { root: place.root, cwd: resolve(place.root, rest.cwd ?? '.'), env: base };
   const env = typeof command === 'string' ? { PATH: projectPath(site, rest.approved), ...rest.env } : (rest.env ?? {});
-  const argv = typeof command === 'string' ? [shell(base), '--norc', '-o', 'pipefail', '-c', command] : command;
   const common = { cwd, stdin: rest.stdin, timeoutMs: rest.timeoutMs, signal: rest.signal };
-  if (!platform().isPosix) return { ...common, argv, env: { ...base, ...env } };
+  const options = ['--norc', '-o', 'pipefail', '-c'];
+  if (!platform().isPosix) {
+    // Git's bash splits its command line by rules of its own, which lose backslashes. Only a shell can start npm's shims.
+    const GATECHART_COMMAND = typeof command === 'string' ? command : `MSYS2_ARG_CONV_EXCL='*' exec ${quote(command)}`;
+    const argv = [await gitBash(base), ...options, 'eval "$GATECHART_COMMAND"'];
+    return { ...common, argv, env: { ...base, ...env, GATECHART_COMMAND } };
+  }
+  const argv = typeof command === 'string' ? [bash, ...options, command] : command;
   // A project's own variables (BASH_ENV, LD_PRELOAD, PATH) must take effect inside the sandbox, not on the way there.
   const assignments = Object.entries(env).map(([name, value]) => `${name}=${value}`);
   return { ...common, argv: ['/usr/bin/env', '--', ...assignments, ...argv], env: base };
-}
-
-// The `bash` on Windows' PATH is WSL's. Git, which gatechart needs anyway, brings a native one.
-function shell(env: Record<string, string>): string {
-  const git = !platform().isPosix && programIn(env, 'git');
-  return git ? resolve(dirname(git).replace(/\\(cmd|bin|mingw64\\bin)$/i, ''), 'bin', 'bash.exe') : bash;
 }
 
 function explainReadOnly({ readOnly = [], command }: Command, { output }: Ending): string {

@@ -2,17 +2,16 @@ import { basename } from 'node:path';
 import { dependencyFolders, repositoryFolders } from '../files/generated.ts';
 import { ripgrep } from '../search/ripgrep.ts';
 import type { Command, Exit } from './commands.ts';
-import { childEnvironment } from './environment.ts';
 import {
   beyond,
-  canSeparateInternet,
-  controlSocket,
+  isControlSocket,
   listeningServices,
   type Network,
   noNetwork,
   ownAddresses,
   type Service,
 } from './network.ts';
+import { sandboxProblem } from './sandbox.ts';
 
 // Works out what a check that failed in the sandbox was trying to reach, without ever letting it try.
 
@@ -59,11 +58,11 @@ export async function networkNeeded(command: Command, exit: Exit): Promise<Netwo
   const internet = lookupFailed.test(output) ? (exit.attempts?.outside ?? true) : outside && services.length === 0;
 
   const isOwnAddress = ownAddresses().some(({ address }) => output.includes(`${address}:`));
-  const all = internet && (isOwnAddress || !canSeparateInternet(await childEnvironment()));
+  const all = internet && (isOwnAddress || (await sandboxProblem('internet')) !== undefined);
   return beyond({ services, internet, all }, all ? noNetwork : network);
 }
 
-const reachable = async () => (await listeningServices()).filter((service) => !controlSocket.test(String(service)));
+const reachable = async () => (await listeningServices()).filter((service) => !isControlSocket(service));
 
 /** Suites skip their tests when they find no database, and then show less than they do for the user. */
 async function databaseSkipped(command: Command): Promise<Network | undefined> {

@@ -1,12 +1,11 @@
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { promisify } from 'node:util';
 import * as z from 'zod';
 import { platform } from '../../platform.ts';
 import { attempt } from '../../refusal.ts';
 import { followLinks } from '../files/paths.ts';
-import { programIn } from './environment.ts';
 
 /** One of this machine's services: a TCP port, or the real path of a Unix socket. */
 export type Service = number | string;
@@ -28,9 +27,19 @@ export interface Attempts {
   outside: boolean;
 }
 
-/** Sockets that would sign, or run a program, on a check's behalf. No grant opens them. */
-export const controlSocket =
-  /docker|podman|containerd|dbus|systemd|\/bus$|keyring|gnupg|gcr|agent|\.X11-unix|wayland|tmux|\/WSL\//i;
+const controlSocket =
+  /docker|podman|containerd|dbus|systemd|\/bus$|keyring|gnupg|gcr|agent|\.X11-unix|wayland|tmux|\/WSLg?\/|com\.apple\.launchd/i;
+
+/** Where Docker and the SSH agent are said to be. These count as listening, whatever the system's list shows. */
+function announcedSockets(): string[] {
+  const { SSH_AUTH_SOCK, DOCKER_HOST } = process.env;
+  const paths = [SSH_AUTH_SOCK, DOCKER_HOST?.replace(/^unix:\/\//, ''), '/var/run/docker.sock'];
+  return paths.flatMap((path) => (path?.startsWith('/') && existsSync(path) ? followLinks(path) : []));
+}
+
+/** Whether it would sign, or run a program, on a check's behalf. No grant opens such a socket. */
+export const isControlSocket = (service: Service) =>
+  typeof service === 'string' && (controlSocket.test(service) || announcedSockets().includes(service));
 
 /** A kernel without IPv6 has no table for it. */
 const table = (file: string) => attempt(() => readFileSync(file, 'utf8').trim().split('\n')) ?? [];
@@ -40,13 +49,14 @@ export async function listeningServices(): Promise<Service[]> {
   const lines = platform().hasProc
     ? ['tcp', 'tcp6', 'unix'].flatMap((name) => table(`/proc/net/${name}`))
     : (await promisify(execFile)('/usr/sbin/netstat', ['-an'], { maxBuffer: 2 ** 26 })).stdout.split('\n');
-  return [...new Set(lines.flatMap(serviceIn))];
+  return [...new Set([...lines.flatMap(serviceIn), ...announcedSockets()])];
 }
 
-function serviceIn(line: string): Service[] {
+/** Reads a line of Linux's tables, or of macOS's `netstat -an`, which pads a socket's address with spaces. */
+export function serviceIn(line: string): Service[] {
   const inProc = /^ *\d+: \w+:(\w{4}) \w+:\w{4} 0A /.exec(line)?.[1];
   const inNetstat = /^tcp.*\.(\d+) +\*\.\* +LISTEN/.exec(line)?.[1];
-  const socket = /^[\da-f]+:? [^/@]* (\/.*)$/i.exec(line)?.[1];
+  const socket = /^ *[\da-f]+:? [^/@]* (\/.*)$/i.exec(line)?.[1];
   if (inProc) return [Number.parseInt(inProc, 16)];
   if (inNetstat) return [Number(inNetstat)];
   return socket ? [followLinks(socket)] : [];
@@ -60,11 +70,6 @@ export function attemptsIn(snmp: string): Attempts {
     return Number(counts[names.indexOf(name)] ?? 0);
   };
   return { local: count('Tcp', 'AttemptFails') > 0, outside: count('Ip', 'OutNoRoutes') + count('Udp', 'NoPorts') > 0 };
-}
-
-/** Whether checks can be given the internet without this machine's services. */
-export function canSeparateInternet(env: Record<string, string>): boolean {
-  return platform().sandbox !== 'bubblewrap' || ['slirp4netns', 'unshare', 'ip'].every((name) => programIn(env, name));
 }
 
 export function together(one: Network, other: Network): Network {
@@ -90,7 +95,7 @@ export function describeNetwork({ services, internet, all }: Network): string {
 
 /** Whether a command with this grant may connect to one of this machine's services. */
 export const mayReach = ({ all, services }: Network, service: Service) =>
-  !controlSocket.test(String(service)) && (all || services.includes(service));
+  !isControlSocket(service) && (all || services.includes(service));
 
 /** This machine's addresses, other than loopback. */
 export const ownAddresses = () =>

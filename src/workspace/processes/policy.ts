@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { shipped } from '../../installation.ts';
 import { platform } from '../../platform.ts';
 import { repositoryFolders } from '../files/generated.ts';
-import { entryAt, onDisk } from '../files/lookup.ts';
+import { entryAt, onDisk, readableNames, textIn } from '../files/lookup.ts';
 import { foldersAbove, followLinks, isUnder } from '../files/paths.ts';
+import { contains } from '../files/projects.ts';
 import { isSecret } from '../files/secrets.ts';
 import type { Sensitive } from '../search/secrets.ts';
 import type { Command } from './commands.ts';
@@ -64,6 +65,24 @@ function rulesFor(access: Rule['access'], paths: string[]): Rule[] {
   return real.filter((path) => entryAt(path)).map((path) => ({ path, access }));
 }
 
+/**
+ * What WSL shows of Windows: each user's profile, or only its logins where it holds a folder in use. WSLg's folder holds
+ * the display's sockets and a second view of the home folder. Windows programs start by way of /run, which is private.
+ */
+export function windowsSide(inUse: string[], mounts = textIn('/proc/mounts')): string[] {
+  const drives = mounts.split('\n').flatMap((line) => {
+    const [, folder = '', type] = line.split(' ');
+    const isDrive = line.includes('drvfs') || (type === 'virtiofs' && /\/[a-z]$/.test(folder));
+    return isDrive ? join(folder.replaceAll('\\040', ' '), 'Users') : [];
+  });
+  const profiles = drives.flatMap((users) => readableNames(users).map((name) => join(users, name)));
+  const logins = [...credentials, ...registryLogins, 'AppData'];
+  const closed = profiles.flatMap((profile) =>
+    inUse.some((path) => contains(profile, path)) ? logins.map((name) => join(profile, name)) : profile,
+  );
+  return [...closed, '/mnt/wslg', '/mnt/wsl/docker-desktop'];
+}
+
 /** What a command of this confinement may do. */
 export function policyFor(command: Command, env: Record<string, string>, sensitive: Sensitive): Policy {
   const { place, confinement, writable = [], network = noNetwork } = command;
@@ -83,6 +102,9 @@ export function policyFor(command: Command, env: Record<string, string>, sensiti
     rules: [
       ...rulesFor('hide', [place.home, ...inHome(credentials)]),
       ...blanked,
+      ...rulesFor('hide', windowsSide([place.root, place.project, shipped(), home])),
+      // A project's hook may be a script of the user's own.
+      ...rulesFor('read', confinement === 'check' ? inHome(['.claude/hooks']) : []),
       ...rulesFor('write', [...writable, ...toolchainCaches(env)]),
       ...(place.around ? checkoutRules(place.around, command, sensitive) : []),
       ...(command.copy ? copyRules(place.root, command.copy) : projectRules(command, sensitive)),

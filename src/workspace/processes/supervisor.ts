@@ -28,7 +28,7 @@ export interface Ending {
 }
 
 /** The system's own bash where there is one: PATH may hold folders that a project can write to. */
-export const bash = platform().isPosix && existsSync('/bin/bash') ? '/bin/bash' : 'bash';
+export const bash = existsSync('/bin/bash') ? '/bin/bash' : 'bash';
 
 /**
  * Runs the program in a process group of its own, and kills that group when the program ends or descriptor 3 closes.
@@ -108,7 +108,8 @@ function start({ argv, cwd, env, temporaryFolder = '' }: Launch) {
 }
 
 function stop(child: ChildProcess) {
-  if (!platform().isPosix) execFile('taskkill', ['/pid', String(child.pid), '/t', '/f'], () => child.kill());
+  if (!platform().isPosix)
+    execFile('taskkill', ['/pid', String(child.pid), '/t', '/f'], { windowsHide: true }, () => child.kill());
   else child.stdio[3]?.destroy();
 }
 

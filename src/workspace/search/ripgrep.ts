@@ -28,5 +28,8 @@ export async function ripgrep(folder: string, args: string[], signal?: AbortSign
     const cause = /^error: (.*)/m.exec(errors)?.[1] ?? errors.trim();
     throw new Refusal(`The pattern is not a valid regular expression: ${cause}. Put \\ before a literal ( [ { or *.`);
   }
+  if (bytes <= limits.logBytes && code !== 0 && code !== 1 && code !== 2) {
+    throw new Refusal(`Nothing can be searched: ${rgPath} ended with ${code ?? 'a signal'}. ${errors}`.trim());
+  }
   return { output: Buffer.concat(chunks).toString(), complete: bytes <= limits.logBytes };
 }
