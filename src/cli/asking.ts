@@ -107,7 +107,8 @@ export async function accept(id: string, options: ServerOptions): Promise<void> 
   for (const [index, { id: finding, rule, message, hunk }] of findings.entries()) {
     say(stderr, `\nFinding ${index + 1} of ${findings.length}: ${rule}`, 'attention');
     say(stderr, indented(redact(message)));
-    for (const line of hunk === findings[index - 1]?.hunk ? [] : (hunk?.trimEnd().split('\n') ?? []))
+    const isRepeat = findings.slice(0, index).some((earlier) => earlier.hunk === hunk);
+    for (const line of isRepeat ? [] : (hunk?.trimEnd().split('\n') ?? []))
       say(stderr, indented(line), line.startsWith('+') ? 'good' : line.startsWith('-') ? 'bad' : 'quiet');
     const reply = await readReply(open, run, 'Accept it? [y/N] ');
     if (reply === undefined) throw new Refusal(`\nNothing was accepted here. Run ${id} is ${statusOf(open.read())}.`);

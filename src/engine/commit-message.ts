@@ -50,7 +50,8 @@ export function commitMessage(work: Work[], sources: string[], subjects: string[
 
   const sentences = [summary, task].map((text) => firstSentence(text).replace(conventional, '')).filter(Boolean);
   const room = width - prefix.length - stop.length;
-  const whole = sentences.find(({ length }) => length <= room);
+  const clauses = sentences.map((sentence) => sentence.split(/[,;:] | (?:because|since|so that) /)[0] ?? '');
+  const whole = [...sentences, ...clauses.filter(({ length }) => length > 20)].find(({ length }) => length <= room);
   const words = whole ?? `${sentences[0]?.slice(0, room).replace(/[\s,;:]+\S*$/, '')}…`;
   // A name from the code, such as `parseURL` or `JSON`, keeps its case.
   const cased = words.replace(/^\p{L}(?=\p{Ll}*([\s,]|$))/u, (letter) =>

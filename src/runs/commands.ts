@@ -12,6 +12,7 @@ import { Refusal } from '../refusal.ts';
 import type { ToolResult } from '../tools/tool.ts';
 import { clip } from '../wording.ts';
 import { type Confinement, runCommand } from '../workspace/processes/commands.ts';
+import { lookupFailed } from '../workspace/processes/network-needs.ts';
 import { sandboxProblem } from '../workspace/processes/sandbox.ts';
 import { awaitBaseline, commit, type OpenRun, until, withGate } from './open.ts';
 
@@ -52,7 +53,7 @@ export async function runAgentCommand(
     runCommand({
       place: open.place,
       command,
-      env: config.env,
+      env: { ...(isConfined && noRetries), ...config.env },
       timeoutMs: config.check_timeout * 1000,
       logFile: join(open.folder, 'logs', log),
       confinement,
@@ -65,8 +66,15 @@ export async function runAgentCommand(
   const exit = await (mayWrite ? open.ledger.during(filesWrittenBy(request.command), execute) : execute());
   const outcome = exit.timedOut ? `Stopped after ${config.check_timeout} s.` : `Exit code ${exit.exitCode}.`;
   const output = clip(exit.output, limits.replyCharacters / 2, `whole log: ${logUri(open.id, log)}`);
-  return { text: `${outcome}\n${output}`.trimEnd(), failed: exit.exitCode !== 0 };
+  const lacksNetwork = exit.confined && phase.writes && exit.exitCode !== 0 && lookupFailed.test(exit.output);
+  const wayOn = lacksNetwork
+    ? '[The sandbox has no network. To ask the user, repeat this with unsandboxed: true.]'
+    : '';
+  return { text: `${outcome}\n${output}${wayOn}`.trimEnd(), failed: exit.exitCode !== 0 };
 }
+
+/** With no network, package managers would try again and again, for minutes. */
+const noRetries = { npm_config_fetch_retries: '0', PIP_RETRIES: '0', UV_HTTP_RETRIES: '0', CARGO_NET_RETRY: '0' };
 
 const writingProgram = /^(cp|mv|ln|touch|tee|chmod|truncate|patch)$/;
 const writingFlag = /^(-i|-w|-o|--write|--fix|--in-place|--output)\b/;

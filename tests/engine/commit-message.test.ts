@@ -17,6 +17,8 @@ test.each([
 
 test('a name keeps its case, and long text is cut at words and wrapped without loss', () => {
   expect(messageAfter(['add tips'], { summary: 'JSON is read once' })).toMatch(/^JSON is/);
+  const withReason = 'Hand out the remainder, so that no cent goes missing when a bill is split three ways';
+  expect(messageAfter([], { task: withReason, summary: undefined })).toMatch(/^Hand out the remainder\n\nHand/);
   const task = `Split ${'every odd cent '.repeat(20)}fairly`;
   const [subject, body] = messageAfter([], { task, summary: undefined }).split('\n\n');
   expect(subject).toMatch(/^Split every .*(every|odd|cent)…$/);

@@ -15,7 +15,7 @@ import { sandboxProblem } from './sandbox.ts';
 
 // Works out what a check that failed in the sandbox was trying to reach, without ever letting it try.
 
-const lookupFailed =
+export const lookupFailed =
   /ENOTFOUND|EAI_AGAIN|ENETUNREACH|network is unreachable|(not|unable to|failed to) resolve (host|'|")|name resolution|name or service not known|nodename nor servname|UnknownHost|no such host|dial tcp: lookup|dns error|ERR_(NAME_NOT_RESOLVED|INTERNET_DISCONNECTED)/i;
 const connectionFailed = /ECONN|connect|fetch failed|failed to fetch|socket|unreachable|unavailable|URLError|dial tcp/i;
 const namedPort = /(?:localhost|127\.0\.0\.1|::1\]?|0\.0\.0\.0)[:/](\d{2,5})\b|\bport[ =:]+(\d{2,5})\b/gi;
