@@ -104,9 +104,9 @@ export async function accept(id: string, options: ServerOptions): Promise<void> 
   if (run.ending !== 'needs_review') throw new Refusal(`Run ${id} is ${statusOf(run)}, and has nothing to accept.`);
   const findings = (await findingsWithHunks(open)).filter(({ accepted }) => !accepted);
   const [accepted, declined]: [string[], string[]] = [[], []];
-  for (const [index, { id: finding, rule, message, hunk }] of findings.entries()) {
+  for (const [index, { id: finding, rule, message, hunk, failing }] of findings.entries()) {
     say(stderr, `\nFinding ${index + 1} of ${findings.length}: ${rule}`, 'attention');
-    say(stderr, indented(redact(message)));
+    say(stderr, indented(redact([message, ...failing.map(indented)].join('\n'))));
     const isRepeat = findings.slice(0, index).some((earlier) => earlier.hunk === hunk);
     for (const line of isRepeat ? [] : (hunk?.trimEnd().split('\n') ?? []))
       say(stderr, indented(line), line.startsWith('+') ? 'good' : line.startsWith('-') ? 'bad' : 'quiet');

@@ -18,7 +18,7 @@ export function assertAmendable({ id, ending, merging }: Run): void {
 /** Each open phase starts again with a new brief, and a change that was handed in goes back to its author. */
 export function amend(workflow: Workflow, run: Run, text: string): void {
   assertAmendable(run);
-  run.task += `\n\nAmended by the user, which overrules the above: ${text}`;
+  run.task += `\n\nAmended, which holds where the two differ: ${text}`;
   run.amendments.push(text);
   // The round that this may cost is not the agent's doing, and nothing that was settled for the old task stands.
   run.max_iterations++;

@@ -50,8 +50,12 @@ export function holdToEvidence(workflow: Workflow, run: Run, files: FinalFiles):
   }
 }
 
+const stoppedEarly = 'The gate stopped at that failure, so it has not looked at whether the change weakens any test.';
+
 function needReview(run: Run, reasons: string[], inherited: Finding[], acceptances: Acceptance[] = []): void {
-  const own = findingsFrom(run, reasons).map(
+  // Whoever accepts a failure must not take the rest of the change for judged.
+  const unjudged = run.evidence?.verdict === 'failed' ? [stoppedEarly] : [];
+  const own = findingsFrom(run, [...reasons, ...unjudged]).map(
     (plain) => run.evidence?.findings.find(({ message }) => message === plain.message) ?? plain,
   );
   const findings = [...own, ...inherited.filter(({ id }) => !own.some((finding) => finding.id === id))];

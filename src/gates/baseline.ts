@@ -58,9 +58,10 @@ async function measure(setup: GateSetup, inCopy: boolean, signal: AbortSignal): 
   const results = cached?.results ?? (await inCopyOf(setup, base, signal, (copy) => runAll(setup, signal, copy), tree));
   // An agent may have been changing what they depend on meanwhile.
   if (setup.judging && !cached) await cacheResults(setup, base, conditions, results);
-  // The old code ran with the packages that are installed now. If the change chose those, they may be why it failed.
+  // The old code ran with the packages that are installed now. If the change replaced some, they may be why it failed.
   const hasOtherPackages =
-    changes.some(({ path }) => namesPackages.test(path)) || conditions !== (await conditionsOf(setup));
+    changes.some(({ path, removed }) => namesPackages.test(path) && removed > 0) ||
+    conditions !== (await conditionsOf(setup));
   if (hasOtherPackages && !results.every(succeeded)) return undefined;
   return { ...untouched, at: cached?.at ?? new Date().toISOString(), results };
 }

@@ -17,9 +17,10 @@ export function formForFindings(
   findings: Awaited<ReturnType<typeof findingsWithHunks>>,
 ): ElicitRequestFormParams {
   const room = Math.max(1000, 12_000 / findings.length);
-  const shown = findings.map(({ message, hunk }, index) => {
+  const shown = findings.map(({ message, hunk, failing }, index) => {
     const isRepeat = findings.slice(0, index).some((earlier) => earlier.hunk === hunk);
-    const lines = hunk && !isRepeat ? `\n${clip(hunk, room, `gatechart accept ${run} shows it all.`)}` : '';
+    const detail = (isRepeat ? undefined : hunk) ?? failing.join('\n');
+    const lines = detail && `\n${clip(detail, room, `gatechart accept ${run} shows it all.`)}`;
     return `${index + 1}. ${message}${lines}`;
   });
   // A client that accepts forms by itself, with their defaults, must not thereby accept anything.

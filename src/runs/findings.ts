@@ -5,7 +5,7 @@ import type { Acceptance, Run } from '../engine/run.ts';
 import type { Finding } from '../gates/evidence.ts';
 import { attempt, Refusal, unlessRefused } from '../refusal.ts';
 import { readMemory, updateMemory } from '../store/memory.ts';
-import { listedFiles } from '../wording.ts';
+import { excerpt, listedFiles } from '../wording.ts';
 import { committedFile, headCommit } from '../workspace/history/user-git.ts';
 import { commit, type OpenRun, openRun } from './open.ts';
 
@@ -17,13 +17,16 @@ function otherRuns({ host, id, place }: OpenRun): OpenRun[] {
   return others.flatMap((other) => unlessRefused(() => openRun(host, other)) ?? []).filter((run) => !run.read().undone);
 }
 
-/** A run's findings, each with the old and new lines that it is about, as a unified diff. */
+/** A run's findings, each with the old and new lines that it is about, as a unified diff, or with all that fails. */
 export async function findingsWithHunks(open: OpenRun) {
   const withHunk = async (finding: ReturnType<typeof findingsOf>[number]) => {
     const origin = finding.run ? unlessRefused(() => openRun(open.host, finding.run ?? '')) : open;
     const { base, tree } = origin?.read() ?? {};
     const diff = base && tree && finding.file ? await open.snapshots.diff(base, tree, [finding.file]) : '';
-    return { ...finding, hunk: diff || undefined };
+    const results = finding.check ? (await import('../gates/round.ts')).latestResults(open.folder) : [];
+    const failures = results.find(({ name }) => name === finding.check)?.failures ?? [];
+    const failing = failures.map(({ name, message }) => `${name}: ${excerpt(message, 200)}`);
+    return { ...finding, hunk: diff || undefined, failing };
   };
   const findings = [];
   for (const finding of findingsOf(open.read())) findings.push(await withHunk(finding));

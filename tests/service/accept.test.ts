@@ -65,7 +65,7 @@ test('an accepted old failure stays known until it changes or passes', async () 
     'test/old.test.js': `import assert from 'node:assert';\nimport { test } from 'node:test';\ntest('old', () => assert.equal(1, ${expected}));\n`,
   });
   const { server, project } = await opened(old(2), withForms);
-  answering(server, acceptingAll);
+  const forms = answering(server, acceptingAll);
   const source = { [rightFix.path]: contentOf(project, rightFix.path) };
   async function fixWith(files) {
     writeFiles(project, { ...source, ...files });
@@ -77,6 +77,7 @@ test('an accepted old failure stays known until it changes or passes', async () 
   const first = await fixWith({});
   expect(first.findings).toMatchObject([{ rule: 'old-failures' }]);
   expect((await server.call('resume', { run: first.run })).status).toBe('accepted');
+  expect(forms[0].message).toMatch(/\nold: .*1 == 2/);
   expect(await fixWith({})).toMatchObject({
     status: 'verified',
     notes: expect.arrayContaining([expect.stringMatching(/known.*old/)]),

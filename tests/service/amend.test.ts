@@ -23,7 +23,7 @@ test('an amended task reaches each brief, the review and the report, wherever th
   await fixTax(run, 3);
   expect(briefOf(await run.resume())).toMatch(/^review: .*to 3/s);
   expect(await run.submit('review', { verdict: 'approved' })).toContain('Status: verified');
-  expect(await run.read('report')).toContain('overrules the above: to 3');
+  expect(await run.read('report')).toContain('where the two differ: to 3');
   expect(await server.refusal('resume', { run: run.id, amend: 'to 9' })).toContain(`follows: "${run.id}"`);
 });
 

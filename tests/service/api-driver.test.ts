@@ -199,6 +199,20 @@ describe('stopping and going on', () => {
     await expect.poll(() => api.requests[0].signal.aborted, { timeout: 10_000 }).toBe(true);
   });
 
+  test('an amendment drops the request in flight, and its agent is asked again with the new task', async () => {
+    const isAmended = (request) => JSON.stringify(request.body.messages).includes('odd cents first');
+    const script = { implementation: (request) => (isAmended(request) ? finishWith(rightFix) : never)(request) };
+    const { server, api } = await withApi(script);
+    const { id } = await startInBackground(server, 'orchestrate');
+    await expect.poll(() => api.requests.at(-1)?.phase, { timeout: 30_000 }).toBe('implementation');
+    expect((await server.call('resume', { run: id, amend: 'Hand out the odd cents first' })).status).toBe('verified');
+    expect(api.requests.slice(-3).map((request) => [request.phase, isAmended(request)])).toEqual([
+      ['implementation', false],
+      ['implementation', true],
+      ['review', true],
+    ]);
+  });
+
   test('cancelling a wait does not cancel the run', async () => {
     let release;
     const held = (request) =>

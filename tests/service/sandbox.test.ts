@@ -42,6 +42,8 @@ describe('in the sandbox', () => {
     const checks = { test: `${visit('/check')} 2>/dev/null; node --test` };
     const { project, run, act } = await editing(configured({ checks }), confined);
     expect(await act('run_command', { command: visit('/agent') })).toContain('Exit code 1');
+    const lookup = `node -e "dns.lookup('registry.invalid', (error) => { throw error })"`;
+    expect(await act('run_command', { command: lookup })).toContain('repeat this with unsandboxed: true');
     expect(await act('run_command', { command: 'echo Notes > NOTES.md' })).toContain('Exit code 0');
     await run.edit(phase, rightFix);
 

@@ -117,5 +117,5 @@ export async function baseAfterMoves(place: Place, runDir: string, base: string,
     const merge = { from: await treeOf(from), to: await treeOf(to), onto, overrule: true };
     onto = (await mergeTrees(place, runDir, merge, (path) => paths.has(path))).tree;
   }
-  return { base: onto, moves: [...new Set(moves.map(({ what }) => what))] };
+  return { base: onto, moves: [...new Set(moves.map(({ what }) => what.replace(/(:| [-(]).*/, '')))] };
 }

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { Refusal } from '../../refusal.ts';
 import { listed } from '../../wording.ts';
 import { rename } from '../files/durable.ts';
-import { isCache } from '../files/generated.ts';
+import { isCache, isOutput } from '../files/generated.ts';
 import { entryAt, namesOnDisk, onDisk } from '../files/lookup.ts';
 import { foldersAbove, isUnder } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
@@ -97,7 +97,9 @@ export async function undoRun(
     ...[...account.uncertain]
       .filter(
         ([path, was]) =>
-          !isWanted(path) && !same(was, targets.has(path) ? (targets.get(path)?.version ?? null) : read(path)),
+          !isWanted(path) &&
+          !isOutput(path) &&
+          !same(was, targets.has(path) ? (targets.get(path)?.version ?? null) : read(path)),
       )
       .map(([path]) => path),
     ...skipped,
