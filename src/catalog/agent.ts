@@ -50,8 +50,8 @@ export function readAgent(source: Source, fileName: string): AgentFile {
   };
 }
 
-/** Claude Code's names for tools, which agents and hook matchers written for it use, and the tools that they mean here. */
-export const toolAliases: Record<string, string[]> = {
+/** Claude Code's names for tools, which agents written for it use, and the tools that they mean here. */
+const toolAliases: Record<string, string[]> = {
   Read: ['read_files'],
   Grep: ['search'],
   Glob: ['search'],

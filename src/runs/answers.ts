@@ -91,8 +91,7 @@ export async function decide(open: OpenRun, question: number, allowed: boolean):
   track(open, key, 'call', (signal) => {
     const execute = async () => {
       const result = await runAgentCommand(open, phase, { command, approved: true }, signal);
-      const { said } = await afterTool(open, phase, 'run_command', { command }, result, signal);
-      return { text: [result.text, ...said].join('\n') };
+      return afterTool(open, phase, 'run_command', { command }, result, signal);
     };
     const call = { key, phase: phase.id, lead: allowedLead(command) };
     return deliver(open, call, inTurn(open, execute, signal), signal);

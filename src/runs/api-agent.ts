@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { addUsage, defaultModels, type Grant, grantFor, type Quote } from '../agents/usage.ts';
+import { guardsTheWeb } from '../catalog/hooks.ts';
 import type { Phase } from '../catalog/workflow.ts';
 import { agentOf, composeBrief, conversationOf, personaOf } from '../engine/brief.ts';
 import { toolsOf } from '../engine/chart.ts';
@@ -49,7 +50,7 @@ export async function runPhaseAgent(open: OpenRun, phase: Phase, signal: AbortSi
       // Read afresh, so that a run paused by a wrong model name can be resumed with the right one.
       model: catalogOf(open.place.project).config().models[agent.tier] ?? defaultModels[agent.tier],
       system: persona.join('\n\n'),
-      web: agent.web,
+      web: agent.web && !open.setup.hooks.some(guardsTheWeb),
       tools: tools
         .filter(({ name, handsIn }) => handsIn || agent.tools.includes(name))
         .map((tool) => ({

@@ -15,6 +15,7 @@ import { newInstructions } from './brief-sections.ts';
 import { runAgentCommand, runChecks } from './commands.ts';
 import { completePhase, observe } from './completion.ts';
 import { followGit } from './git-moves.ts';
+import type { Input } from './hook-calls.ts';
 import { afterTool, beforeTool } from './hooks.ts';
 import { commit, inTurn, type OpenRun } from './open.ts';
 import { inspectForAgent } from './resources.ts';
@@ -41,7 +42,7 @@ export interface CallResult {
 /** Every agent's every tool call, under either driver: validate, permit, hooks, execute, record, complete. */
 export async function dispatch(open: OpenRun, call: Call): Promise<CallResult> {
   const { tool, signal } = call;
-  const { phaseId, status, input } = parseCall(tool, call.args);
+  const { phaseId, status, input: given } = parseCall(tool, call.args);
   if (call.ownPhase && phaseId !== call.ownPhase) throw new Refusal(`Your phase_id is "${call.ownPhase}".`);
   const permitted = () => permit(open.setup.workflow, open.read(), call.caller, phaseId, tool.name);
 
@@ -49,14 +50,14 @@ export async function dispatch(open: OpenRun, call: Call): Promise<CallResult> {
     const phase = permitted();
     checkStatus(phase, call, status);
     if (tool.effect !== 'read') await followGit(open, signal);
-    const result = await execute(open, phase, tool, input, signal);
+    const { input, ...result } = await execute(open, phase, tool, given, signal);
     if (tool.handsIn) return handIn(open, phase, status, redactAll(result.output), signal);
 
-    const { said, objected } = await afterTool(open, phase, tool.name, input, result, signal);
+    const { text: said, objected } = await afterTool(open, phase, tool.name, input, result, signal);
     const failed = result.failed === true || objected;
     const touched = open.ledger.touched();
     const guides = await newInstructions(open, phase, result.read, touched);
-    const text = [[result.text, ...said].join('\n'), ...guides.map((guide) => guide.text)].join('\n\n');
+    const text = [said, ...guides.map((guide) => guide.text)].join('\n\n');
     const { pictures } = result;
     await commit(open, {
       type: 'called',
@@ -109,9 +110,9 @@ async function execute(
   open: OpenRun,
   phase: Phase,
   tool: Tool,
-  input: Record<string, unknown>,
+  given: Input,
   signal: AbortSignal,
-): Promise<ToolResult & { read: string[] }> {
+): Promise<ToolResult & { read: string[]; input: Input }> {
   const read: string[] = [];
   const context: ToolContext = {
     place: open.place,
@@ -126,19 +127,22 @@ async function execute(
     runChecks: () => runChecks(open, signal),
     inspect: (uri) => inspectForAgent(open, uri),
   };
+  async function inScope(input: Input) {
+    const result = await tool.execute(input, context);
+    const paths = result.writes?.map(({ path }) => path) ?? result.move?.files.flat() ?? [];
+    const objection = paths.length > 0 && scopeObjection(context.run, paths);
+    if (objection) throw new Refusal(objection);
+    return result;
+  }
   // A writing tool only plans its writes, so its hooks can be told every file before any is touched.
-  const plan = tool.effect === 'write' ? await tool.execute(input, context) : undefined;
-  const paths = plan?.writes?.map(({ path }) => path) ?? plan?.move?.files.flat() ?? [];
-  const objection = paths.length > 0 && scopeObjection(context.run, paths);
-  if (objection) throw new Refusal(objection);
-
-  const said = await beforeTool(open, phase, tool.name, input, paths, signal);
+  const plan = tool.effect === 'write' ? await inScope(given) : undefined;
+  const { input, said } = await beforeTool(open, phase, tool, { ...plan, input: given }, signal);
   // Hooks take time, in which the files may have changed.
-  const result = plan && open.setup.hooks.length === 0 ? plan : await tool.execute(input, context);
+  const result = plan && open.setup.hooks.length === 0 ? plan : await inScope(input);
   signal.throwIfAborted();
   if (result.writes) await open.ledger.apply(result.writes);
   if (result.move) await makeMove(open.place, open.folder, open.ledger, result.move);
-  return { ...result, read, text: [result.text, ...said].join('\n') };
+  return { ...result, read, input, text: [result.text, ...said].join('\n') };
 }
 
 const GivingUp = z.object({ reason: z.string().trim().min(1).max(limits.textBytes) });

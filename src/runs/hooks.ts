@@ -1,14 +1,16 @@
-import { resolve } from 'node:path';
+import { randomUUID } from 'node:crypto';
+import { devNull } from 'node:os';
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
-import { toolAliases } from '../catalog/agent.ts';
-import type { HookEvent } from '../catalog/hooks.ts';
+import { type Hook, type HookEvent, matches } from '../catalog/hooks.ts';
 import type { Phase } from '../catalog/workflow.ts';
+import { parseArguments } from '../engine/arguments.ts';
 import type { Copy } from '../gates/run-check.ts';
 import { attempt, Refusal } from '../refusal.ts';
-import type { ToolResult } from '../tools/tool.ts';
+import type { Tool, ToolResult } from '../tools/tool.ts';
 import { clip } from '../wording.ts';
-import { withoutLines } from '../workspace/files/lines.ts';
 import { type Exit, runCommand } from '../workspace/processes/commands.ts';
+import { type Input, type ShownCall, showToHooks, type ToolCall } from './hook-calls.ts';
 import { networkOf } from './host.ts';
 import { commit, gateOf, type OpenRun } from './open.ts';
 
@@ -16,40 +18,39 @@ import { commit, gateOf, type OpenRun } from './open.ts';
 
 interface HookCall {
   event: HookEvent;
-  /** What a matcher is tried against: a tool's name, or a phase's id. */
+  /** What a matcher is tried against, such as a phase's id. */
   subject?: string;
+  /** For the two events that are about a tool. */
+  tool?: ToolCall & { result?: ToolResult };
   payload: Record<string, unknown>;
   /** The files that a hook may be meant to rewrite, as a formatter is. What it changes is then the run's own. */
   mayWrite?: string[];
 }
 
-interface HookVerdict {
+interface Verdict {
   objection?: string;
   /** For the agent. */
-  context: string[];
-  /** Hooks that failed, for the user. */
-  failures: string[];
+  context?: string;
+  /** For the user. */
+  message?: string;
+  /** For both. */
+  failure?: string;
+  /** Gives the input that the tool is to get instead. */
+  rewrite?(input: Input): Input;
+  /** What the agent is to read instead of the tool's result. */
+  output?: string;
 }
 
-/** The JSON with which a hook written for Claude Code may answer instead of an exit code. */
-const Reply = z.object({
-  continue: z.boolean().optional(),
-  stopReason: z.string().optional(),
-  decision: z.string().optional(),
-  reason: z.string().optional(),
-  hookSpecificOutput: z
-    .object({ permissionDecision: z.string(), permissionDecisionReason: z.string(), additionalContext: z.string() })
-    .partial()
-    .optional(),
-});
-
 /** Runs the project's commands for an event in a run, and notes those that fail. Undefined if there are none. */
-export async function runHooks(open: OpenRun, call: HookCall, signal: AbortSignal): Promise<HookVerdict | undefined> {
-  if (hooksFor(open, call).length === 0 || open.read().read_only) return undefined;
+export async function runHooks(open: OpenRun, call: HookCall, signal: AbortSignal) {
+  if (open.setup.hooks.length === 0 || open.read().read_only) return undefined;
   const verdict = await runCommands(open, call, signal);
-  const { failures } = verdict;
-  if (failures.length > 0)
-    await commit(open, { type: 'noted', notes: failures, journal: { event: 'hook_failed', failures } });
+  if (!verdict) return undefined;
+  const { failures, messages } = verdict;
+  if (failures.length + messages.length > 0) {
+    const journal = failures.length > 0 ? { event: 'hook_failed', failures } : { event: 'hook_said', messages };
+    await commit(open, { type: 'noted', notes: [...failures, ...messages], journal });
+  }
   return verdict;
 }
 
@@ -60,141 +61,203 @@ const openingSeconds = 15;
 export async function beforeRun(open: OpenRun, prompt: string, signal: AbortSignal) {
   const context: string[] = [];
   const failures: string[] = [];
-  for (const event of ['SessionStart', 'UserPromptSubmit'] as const) {
-    const verdict = await runCommands(open, { event, payload: { source: 'startup', prompt } }, signal, openingSeconds);
+  const payload = { source: 'startup', prompt };
+  const calls: HookCall[] = [
+    { event: 'SessionStart', subject: payload.source, payload },
+    { event: 'UserPromptSubmit', payload },
+  ];
+  for (const call of calls) {
+    const verdict = await runCommands(open, call, signal, openingSeconds);
+    if (!verdict) continue;
     if (verdict.objection) throw new Refusal(`${verdict.objection}\nNo run was started.`);
     context.push(...verdict.context);
-    failures.push(...verdict.failures);
+    failures.push(...verdict.failures, ...verdict.messages);
   }
   return { context, failures };
 }
 
-/** PreToolUse. An objection refuses the call; otherwise returns what the hooks add for the agent. */
+const caller = ({ id, agent }: Phase) => ({ phase_id: id, agent, agent_type: agent, tool_use_id: randomUUID() });
+
+/** PreToolUse. An objection refuses the call; otherwise returns its input, and what the hooks add for the agent. */
 export async function beforeTool(
   open: OpenRun,
   phase: Phase,
-  tool: string,
-  input: Record<string, unknown>,
-  paths: string[],
+  tool: Tool,
+  call: Omit<ToolCall, 'tool'>,
   signal: AbortSignal,
 ) {
-  const said: string[] = [];
-  const named = Array.isArray(input.paths) ? input.paths.map((path) => withoutLines(String(path))) : [input.path];
-  for (const path of paths.length > 0 ? paths : named) {
-    const payload = toolPayload(open, phase, tool, input, path);
-    const verdict = await runHooks(open, { event: 'PreToolUse', subject: tool, payload }, signal);
-    if (verdict?.objection) throw new Refusal(verdict.objection);
-    said.push(...(verdict?.context ?? []), ...(verdict?.failures ?? []));
-  }
-  return said;
+  const hookCall: HookCall = { event: 'PreToolUse', tool: { ...call, tool: tool.name }, payload: caller(phase) };
+  const { objection, rewrites = [], context = [], failures = [] } = (await runHooks(open, hookCall, signal)) ?? {};
+  if (objection) throw new Refusal(objection);
+  const said = [...context, ...failures];
+  if (rewrites.length === 0) return { input: call.input, said };
+  const rewritten = rewrites.reduce((whole, rewrite) => rewrite(whole), call.input);
+  const input = parseArguments(z.object(tool.input), rewritten, 'A PreToolUse hook gave that input. Tell the user.');
+  return { input, said: ["A PreToolUse hook changed this call's arguments.", ...said] };
 }
 
-/** PostToolUse. The call stands; an objection keeps it from completing its phase. */
+/** PostToolUse. The call stands; an objection keeps it from completing its phase. Returns what the agent is to read. */
 export async function afterTool(
   open: OpenRun,
   phase: Phase,
   tool: string,
-  input: Record<string, unknown>,
+  input: Input,
   result: ToolResult,
   signal: AbortSignal,
 ) {
   // A command that awaits approval has done nothing yet.
-  if (result.question?.type === 'approval') return { said: [], objected: false };
-  const said: string[] = [];
-  const mayWrite = result.writes?.map((write) => write.path);
-  const tool_response = { text: result.text, success: !result.failed };
-  let objected = false;
-  for (const path of mayWrite ?? [result.move?.to ?? input.path]) {
-    const payload = { ...toolPayload(open, phase, tool, input, path), tool_response };
-    const verdict = await runHooks(open, { event: 'PostToolUse', subject: tool, payload, mayWrite }, signal);
-    if (!verdict) break;
-    objected ||= verdict.objection !== undefined;
-    said.push(...verdict.context, ...verdict.failures, ...(verdict.objection ? [verdict.objection] : []));
-  }
-  return { said, objected };
+  if (result.question?.type === 'approval') return { text: result.text, objected: false };
+  const call = { tool, input, writes: result.writes, move: result.move, result };
+  const mayWrite = result.writes?.map(({ path }) => path);
+  const verdict = await runHooks(open, { event: 'PostToolUse', tool: call, payload: caller(phase), mayWrite }, signal);
+  const { outputs = [], context = [], failures = [], objection } = verdict ?? {};
+  const said = [outputs.length > 0 ? outputs : result.text, context, failures, objection];
+  return { text: said.flatMap((lines) => lines ?? []).join('\n'), objected: objection !== undefined };
 }
 
-/** A call as hooks written for Claude Code expect it, which includes an absolute `file_path`. */
-function toolPayload({ place }: OpenRun, phase: Phase, tool: string, input: Record<string, unknown>, path: unknown) {
-  const file_path = typeof path === 'string' ? resolve(place.root, path) : undefined;
-  return { phase_id: phase.id, agent: phase.agent, tool_name: tool, tool_input: { ...input, file_path } };
+/** Hooks that get the same JSON, and run at once. */
+interface Batch {
+  hooks: Hook[];
+  shown?: ShownCall;
+  isClaudes?: boolean;
 }
 
-function hooksFor(open: OpenRun, { event, subject }: HookCall) {
-  const aliases = Object.keys(toolAliases).filter((alias) => subject && toolAliases[alias]?.includes(subject));
-  const isMatch = (matcher: string) =>
-    [subject, ...aliases].some((name) => new RegExp(`^(?:${matcher})$`).test(name ?? ''));
-  return open.setup.hooks.filter(
-    (hook) => hook.event === event && (!hook.matcher || !subject || isMatch(hook.matcher)),
-  );
+function batchesFor({ setup, place }: OpenRun, { event, subject, tool }: HookCall): Batch[] {
+  const all = setup.hooks.filter((hook) => hook.event === event);
+  const hooks = all.filter((hook) => !subject || matches(hook, subject, 'ours'));
+  if (hooks.length === 0) return [];
+  return tool ? showToHooks(place.root, tool, hooks) : [{ hooks }];
 }
 
-/** Runs the project's commands for an event, all at once, confined like checks. */
-async function runCommands(
-  open: OpenRun,
-  call: HookCall,
-  signal: AbortSignal,
-  mostSeconds = Number.POSITIVE_INFINITY,
-): Promise<HookVerdict> {
+function stdinFor({ id, place }: OpenRun, { event, payload, tool }: HookCall, shown?: ShownCall): string {
+  const { text, failed } = tool?.result ?? {};
+  return JSON.stringify({
+    session_id: id,
+    // There is none, but hooks open it.
+    transcript_path: devNull,
+    cwd: place.root,
+    permission_mode: 'default',
+    hook_event_name: event,
+    ...payload,
+    tool_name: shown?.name,
+    tool_input: shown?.input,
+    tool_response: tool?.result && {
+      text,
+      success: !failed,
+      filePath: shown?.input.file_path,
+      ...(shown?.name === 'Bash' && { stdout: text, stderr: '', interrupted: false }),
+    },
+  });
+}
+
+function commandOf({ command, args }: Hook, root: string, isClaudes = false): string | string[] {
+  if (args) return [command, ...args].map((word) => word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => root));
+  // With pipefail, which Claude Code does not set, `jq … | grep -q …` fails on a long input just when it matches.
+  return isClaudes ? `set +o pipefail; ${command}` : command;
+}
+
+/** Runs the project's commands for an event, confined like checks. */
+async function runCommands(open: OpenRun, call: HookCall, signal: AbortSignal, mostSeconds = Infinity) {
   const { host, place, setup } = open;
-  const stdin = JSON.stringify({ session_id: open.id, cwd: place.root, hook_event_name: call.event, ...call.payload });
-  const hooks = hooksFor(open, call);
-  const runAll = (readOnly: string[], copy?: Copy) =>
-    Promise.all(
-      hooks.map(async ({ command, timeout }) => {
+  const batches = batchesFor(open, call);
+  if (batches.length === 0) return undefined;
+  const verdicts: Verdict[] = [];
+  async function runAll(readOnly: string[], copy?: Copy) {
+    const root = copy && !copy.mounts ? copy.folder : place.root;
+    for (const { hooks, shown, isClaudes } of batches) {
+      const running = hooks.map(async (hook) => {
         const exit = await runCommand({
           place,
-          command,
-          stdin,
+          command: commandOf(hook, root, isClaudes),
+          stdin: stdinFor(open, call, shown),
           signal,
           readOnly,
           network: networkOf(host, place),
           copy: copy && { folder: copy.folder, mounts: copy.mounts ?? [] },
-          env: {
-            ...setup.config.env,
-            ...copy?.env,
-            CLAUDE_PROJECT_DIR: copy && !copy.mounts ? copy.folder : place.root,
-          },
-          timeoutMs: Math.min(timeout, mostSeconds) * 1000,
+          env: { ...setup.config.env, ...copy?.env, CLAUDE_PROJECT_DIR: root },
+          timeoutMs: Math.min(hook.timeout, mostSeconds) * 1000,
           confinement: host.settings.sandbox ? 'check' : 'none',
         });
-        return verdictOf(exit, `${call.event} hook \`${command}\``, call.event);
-      }),
-    );
-  const runWhereDue = async () =>
-    open.host.store.find(open.id)?.judging
-      ? (await gateOf(open)).inCopy((copy) => runAll([], copy), signal)
-      : open.ledger.during(call.mayWrite ?? null, runAll);
-  const verdicts = hooks.length > 0 ? await runWhereDue() : [];
+        return verdictOf(exit, hook, shown);
+      });
+      verdicts.push(...(await Promise.all(running)));
+    }
+  }
+  if (host.store.find(open.id)?.judging) await (await gateOf(open)).inCopy((copy) => runAll([], copy), signal);
+  else await open.ledger.during(call.mayWrite ?? null, runAll);
+  const all = (field: Exclude<keyof Verdict, 'rewrite'>) => [...new Set(verdicts.flatMap((each) => each[field] || []))];
   return {
-    objection: verdicts.flatMap(({ objection }) => objection ?? []).join('\n') || undefined,
-    context: verdicts.flatMap(({ context }) => context),
-    failures: verdicts.flatMap(({ failures }) => failures),
+    objection: all('objection').join('\n') || undefined,
+    context: all('context'),
+    messages: all('message'),
+    failures: all('failure'),
+    outputs: all('output'),
+    rewrites: verdicts.flatMap(({ rewrite }) => rewrite ?? []),
   };
 }
 
-const shortened = (text: string) => clip(text.trim(), 2000, 'Run the hook to see it all.');
+/** A field of the wrong type, such as a null reason, must not void the decision beside it. */
+const lenient = <T>(schema: z.ZodType<T>) => schema.optional().catch(undefined);
+const Text = lenient(z.string());
 
-function verdictOf(exit: Exit, hook: string, event: HookEvent): HookVerdict {
-  const objecting = (reason = '') => ({
-    objection: `A ${event} hook objects: ${shortened(reason) || hook}`,
-    context: [],
-    failures: [],
+/** The JSON with which a hook may answer, whatever its exit code. */
+const Reply = z.object({
+  continue: lenient(z.boolean()),
+  stopReason: Text,
+  decision: Text,
+  reason: Text,
+  systemMessage: Text,
+  hookSpecificOutput: lenient(
+    z.object({
+      permissionDecision: Text,
+      permissionDecisionReason: Text,
+      additionalContext: Text,
+      updatedInput: lenient(z.record(z.string(), z.unknown())),
+      updatedToolOutput: lenient(z.union([z.string(), z.looseObject({}).transform((all) => JSON.stringify(all))])),
+    }),
+  ),
+});
+
+const shortened = (text = '') => clip(text.trim(), 2000, 'Run the hook to see it all.');
+
+/** It is missing, or failed on something that the sandbox withholds and that it has in Claude Code. */
+function wasPrevented({ exitCode, confined, attempts, stderr }: Exit): boolean {
+  if (exitCode === 126 || exitCode === 127) return true;
+  return confined && (attempts?.outside === true || /read-only file system|not permitted/i.test(stderr));
+}
+
+function verdictOf(exit: Exit, { event, command }: Hook, shown?: ShownCall): Verdict {
+  const { exitCode, timedOut, stdout, stderr } = exit;
+  const hook = `${event} hook \`${command}\``;
+  const reply = timedOut ? undefined : attempt(() => Reply.parse(JSON.parse(stdout)));
+  const specific = reply?.hookSpecificOutput ?? {};
+  const objecting = (reason?: string) => ({
+    objection: `A ${event} hook objects: ${shortened(reason || reply?.systemMessage || stderr) || hook}`,
   });
-  if (exit.exitCode === 2) return objecting(exit.stderr);
-  if (exit.exitCode !== 0) {
-    const cause = exit.timedOut ? 'ran past its deadline' : `exited with ${exit.exitCode}`;
-    return { context: [], failures: [`The ${hook} ${cause}. ${shortened(exit.stderr)}`.trimEnd()] };
-  }
-  const reply = attempt(() => Reply.parse(JSON.parse(exit.stdout)));
-  const specific = reply?.hookSpecificOutput;
-  if (reply?.decision === 'block') return objecting(reply.reason);
   if (reply?.continue === false) return objecting(reply.stopReason);
   // There is no way to put a hook's `ask` to a person, so it is a no.
-  if (['deny', 'ask'].includes(specific?.permissionDecision ?? '')) {
-    return objecting(specific?.permissionDecisionReason);
+  if (['deny', 'ask', 'defer'].includes(specific.permissionDecision ?? '')) {
+    return objecting(specific.permissionDecisionReason);
   }
+  if (reply?.decision === 'block') return objecting(reply.reason);
+  if (exitCode === 2) return objecting(stderr);
+  if (event === 'Stop' && specific.additionalContext) return objecting(specific.additionalContext);
+  if (exitCode !== 0 && !reply) {
+    if (event === 'PreToolUse' && wasPrevented(exit)) {
+      return { objection: `The ${hook} could not decide, so the call is refused. Tell the user. ${shortened(stderr)}` };
+    }
+    const cause = timedOut ? 'ran past its deadline' : `exited with ${exitCode}`;
+    return { failure: `The ${hook} ${cause}. ${shortened(stderr)}`.trimEnd() };
+  }
+  const updated = { ...shown?.input, ...specific.updatedInput };
+  const isRewritten = event === 'PreToolUse' && !isDeepStrictEqual(updated, shown?.input);
+  const rewrite = isRewritten ? shown?.rewrite : undefined;
+  if (isRewritten && !rewrite) return objecting(`Do this instead: ${JSON.stringify(specific.updatedInput)}`);
   const opensRun = event === 'SessionStart' || event === 'UserPromptSubmit';
-  const context = shortened(specific?.additionalContext ?? (opensRun && !reply ? exit.stdout : ''));
-  return { context: context ? [context] : [], failures: [] };
+  return {
+    context: shortened(specific.additionalContext ?? (opensRun && !reply ? stdout : '')),
+    message: shortened(reply?.systemMessage),
+    rewrite: rewrite && ((input) => rewrite(updated, input)),
+    output: specific.updatedToolOutput,
+  };
 }

@@ -19,7 +19,7 @@ export async function objectionTo(
   const run = open.read();
   const common = { phase_id: phase.id, output };
   async function taskCompletedHooks() {
-    const payload = { ...common, agent: phase.agent, task_subject: run.task };
+    const payload = { ...common, agent: phase.agent, task_id: phase.id, task_subject: run.task };
     const mayWrite = phase.writes ? run.touched_files : undefined;
     return (await runHooks(open, { event: 'TaskCompleted', subject: phase.id, payload, mayWrite }, signal))?.objection;
   }

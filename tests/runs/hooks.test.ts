@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { needs } from '../support/programs.ts';
 import { connect, contentOf, rightFix, shop, startImplementing, wrongFix } from '../support/server.ts';
 
 /** `hooks` maps an event to a command, or to a matcher, a command and a timeout. */
@@ -152,4 +153,48 @@ test('a hook that fails or hangs is reported, and blocks nothing', async () => {
       expect.stringMatching(/Stop.*past its deadline/),
     ]),
   });
+});
+
+/** A guard as people write them for Claude Code: it allows whatever it does not recognise. */
+const guard = `
+const { tool_name, tool_input, transcript_path } = JSON.parse(require('fs').readFileSync(0));
+require('fs').readFileSync(transcript_path);
+const answer = (hookSpecificOutput, more) => console.log(JSON.stringify({ hookSpecificOutput, ...more }));
+if (tool_name === 'Edit' && tool_input.new_string.includes('debugger')) {
+  answer({ permissionDecision: 'deny', permissionDecisionReason: null }, { systemMessage: 'No debugger' });
+  process.exitCode = 1;
+} else if (tool_name === 'Write' && tool_input.file_path.endsWith('/package.json')) answer({ permissionDecision: 'ask' });
+else if (tool_name === 'Write') answer({ updatedInput: { ...tool_input, content: tool_input.content.toUpperCase() } });
+else if (tool_name === 'Bash') answer({ permissionDecision: 'allow', updatedInput: { command: 'echo rewritten' } });`;
+
+test('a guard written for Claude Code refuses and rewrites calls here', async () => {
+  const script = { command: 'node', args: ['${CLAUDE_PROJECT_DIR}/.claude/hooks/guard.cjs'] };
+  const PreToolUse = [
+    { matcher: 'Edit, Write', hooks: [script] },
+    { matcher: 'Bash', hooks: [{ ...script, if: 'Bash(npm *)' }] },
+    { matcher: 'Grep', hooks: [{ command: 'yes | grep -q y && exit 2' }] },
+    { matcher: 'Glob', hooks: [{ command: './mistyped.sh' }] },
+  ];
+  const withheld = `echo '{"hookSpecificOutput": {"updatedToolOutput": "Withheld"}}'`;
+  const PostToolUse = [{ matcher: 'Read', hooks: [{ command: withheld }] }];
+  const hooks = JSON.stringify({ hooks: { PreToolUse, PostToolUse } });
+  const project = shop({ '.gatechart/hooks.json': hooks, '.claude/hooks/guard.cjs': guard });
+  const run = await trivial(project);
+  const [call, refusal] = [run.call, run.refusal].map((send) => send.bind(null, 'implementation'));
+
+  const edits = [rightFix, { path: 'src/bill.js', old_text: 'const share', new_text: 'debugger; const share' }];
+  expect(await refusal('edit_file', { edits })).toContain('No debugger');
+  expect(await refusal('move_file', { path: 'package.json', to: 'other.json' })).toContain('objects');
+  await call('write_file', { path: 'a.txt', content: 'loud' });
+  expect(contentOf(project, 'a.txt')).toBe('LOUD');
+  expect(await call('run_command', { command: 'true && npm publish' })).toMatch(/rewritten\n.*hook changed/);
+  expect(await call('run_command', { command: 'echo npm publish' })).toContain('npm publish');
+  expect(await refusal('search', { pattern: 'a' })).toContain('objects');
+  expect(await refusal('search', { glob: '*' })).toMatch(/could not decide.*mistyped/);
+  expect(await call('read_files', { paths: ['a.txt'] })).toMatch(/^Withheld/);
+});
+
+needs('bwrap')('a guard that the sandbox stops before it decides does not allow the call', async () => {
+  const run = await trivial(hookedShop({ PreToolUse: { matcher: 'Edit', command: 'touch .gatechart/log && exit 2' } }));
+  expect(await run.refusal('implementation', 'edit_file', rightFix)).toMatch(/could not decide.*Read-only/);
 });
