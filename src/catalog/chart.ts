@@ -33,6 +33,12 @@ export const PhaseMeta = z.strictObject({
   max_questions: z.int().min(0).optional().describe('How often its agent may ask the user.'),
   gate: z.boolean().optional().describe('The server runs every check and judges the change.'),
   confirm: z.string().optional().describe('A question for the user, in place of an agent. Gives `confirmed`.'),
+  children: z
+    .strictObject({ list: z.string(), workflow: z.string(), inputs: z.record(z.string(), z.json()).optional() })
+    .optional()
+    .describe(
+      'In place of an agent: an isolated run of `workflow`, with `inputs`, for each task of a list. `list` is the input or output field that has its path.',
+    ),
 });
 export type PhaseMeta = z.infer<typeof PhaseMeta>;
 

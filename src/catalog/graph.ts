@@ -27,8 +27,9 @@ function nodeOf(state: State, phase: Phase | undefined): GraphNode {
     id: idOf(state),
     label: state.key,
     ...(parent?.parent && { parent: idOf(parent) }),
-    kind: phase?.kind === 'agent' ? 'phase' : (phase?.kind ?? plainKind),
+    kind: phase?.kind === 'agent' || phase?.kind === 'children' ? 'phase' : (phase?.kind ?? plainKind),
     ...(phase?.agent && { agent: phase.agent }),
+    ...(phase?.children && { agent: `${phase.children.workflow} runs` }),
     initial: parent?.config.type === 'parallel' || parent?.config.initial === state.key,
   };
 }

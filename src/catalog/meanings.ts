@@ -45,6 +45,7 @@ const outputFields = {
   diagnosis: text,
   summary: text,
   overview: text,
+  task_list: text,
   steps: texts,
   files: { ...texts, beside: 'steps' },
   editable_files: texts,

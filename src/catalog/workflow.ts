@@ -9,7 +9,7 @@ export const Phase = z.object({
   id: z.string(),
   /** Keys from the root. */
   path: z.array(z.string()),
-  kind: z.enum(['agent', 'gate', 'confirm']),
+  kind: z.enum(['agent', 'gate', 'confirm', 'children']),
   /** The key of its region, inside a parallel state. */
   region: z.string().optional(),
   agent: z.string().optional(),
@@ -26,6 +26,7 @@ export const Phase = z.object({
   automatic: z.boolean(),
   review: z.boolean(),
   max_questions: z.number().optional(),
+  children: PhaseMeta.shape.children,
 });
 export type Phase = z.infer<typeof Phase>;
 
@@ -72,8 +73,9 @@ function phaseOf(state: State, meta: PhaseMeta, agent: Agent | undefined, defini
   return {
     id: state.key,
     path: state.path,
-    kind: meta.gate ? 'gate' : meta.confirm === undefined ? 'agent' : 'confirm',
+    kind: meta.gate ? 'gate' : meta.children ? 'children' : meta.confirm === undefined ? 'agent' : 'confirm',
     ...(region && { region }),
+    ...(meta.children && { children: meta.children }),
     ...(agent && { agent: agent.name }),
     instructions: meta.confirm ?? meta.instructions ?? '',
     tools: [...new Set([...allowed, 'submit'])],

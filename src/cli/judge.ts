@@ -23,7 +23,11 @@ export async function judgeChange(
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
     process.once(name, () => service.cancelRun(open).finally(() => process.exit(128 + constants.signals[name])));
   }
-  const show = watch?.(open);
+  return { open, run: await attend(open, watch?.(open)) };
+}
+
+/** Works on a run that needs no model, until it stops. */
+export async function attend(open: OpenRun, show?: (run: Run) => void): Promise<Run> {
   for (;;) {
     const run = await service.workUntil(
       open,
@@ -33,7 +37,7 @@ export async function judgeChange(
       },
       signal,
     );
-    if (run.question?.type !== 'approval') return { open, run };
+    if (run.question?.type !== 'approval') return run;
     if (isTerminal(process.stderr)) await askPerson(open, run);
     if (!hasMovedOn(open.read(), run)) await service.resumeRun(open, { answer: 'no' });
   }

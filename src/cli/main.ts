@@ -58,6 +58,19 @@ command('approve <run>', 'decide on what a run asks for: a command outside the s
 command('accept <run>', 'read each finding of a run that needs review, and accept it or not').action(
   async (run, options) => (await import('./asking.ts')).accept(run, options),
 );
+const matrix = () => import('./tasks.ts');
+const tasks = program.command('tasks').description('spread a task list over a CI matrix');
+const tasksCommand = (usage: string, description: string) =>
+  withServerOptions(tasks.command(usage).description(description));
+tasksCommand('ready <list>', 'print the tasks that can start, as a GitHub Actions matrix').action(
+  async (file, options) => (await matrix()).ready(file, options),
+);
+tasksCommand('run <list> <task>', 'do one task in this clone, on the Anthropic API')
+  .requiredOption('--export <file>', 'where to write its change')
+  .action(async (file, id, options) => (await matrix()).run(file, id, options));
+tasksCommand('merge <list> <changes...>', 'judge exported changes anew, and merge and tick those that pass')
+  .option('--commit', 'make one commit a task')
+  .action(async (file, changes, options) => (await matrix()).merge(file, changes, options));
 const runs = () => import('./runs.ts');
 command('runs', 'list recent runs')
   .option('--limit <count>', 'how many', parseAmount, 20)

@@ -51,7 +51,7 @@ const exitCodes: Record<Status, number> = {
 
 /** `completed` is success for a run that could only read or judge. For one that could edit, it means that nothing was proven. */
 export function exitCodeOf(run: Run): number {
-  return run.ending === 'completed' && (run.read_only || run.judging) ? 0 : exitCodes[statusOf(run)];
+  return run.ending === 'completed' && (run.read_only || run.judging || run.children) ? 0 : exitCodes[statusOf(run)];
 }
 
 export function sayMoment(stream: NodeJS.WriteStream, open: OpenRun, startedAt: string, moment: Moment): void {
@@ -110,6 +110,14 @@ function sayInWords(run: Run, view: RunView, changedSince: string[] | undefined,
       : question?.message,
     Options: lines(question?.options),
     'Asks to run outside the sandbox': question?.command && spelledOut(question.command),
+    Tasks: table(
+      (view.children ?? []).map(({ task, status, run = '', title }) => [
+        task,
+        inWords(status),
+        run,
+        excerpt(title, 70),
+      ]),
+    ),
     Shown: run.ending && whatWasShown(view),
     [view.status === 'accepted' ? 'Accepted' : 'Reasons']: lines(view.reasons),
     Checks: checkRows(run),
@@ -117,6 +125,7 @@ function sayInWords(run: Run, view: RunView, changedSince: string[] | undefined,
     'Changed since the checks ran': lines(changedSince),
     'To review': view.suspect_diff,
     Files: lines(view.touched_files),
+    'Not merged, and kept in': view.checkout,
     Notes: lines(view.notes),
     Report: view.report,
   };

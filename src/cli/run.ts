@@ -15,7 +15,7 @@ type Options = ServerOptions & { json?: true };
 /** Never aborted: Ctrl-C ends the process, and the run can be resumed from the store. */
 const { signal } = new AbortController();
 
-function requireKey({ settings }: Host): void {
+export function requireKey({ settings }: Host): void {
   if (settings.driver === 'api') return;
   throw new Refusal(
     'A run in the terminal uses the Anthropic API. Set GATECHART_API_KEY, or pass --driver api to spend ANTHROPIC_API_KEY. Without a key, start the workflow from an MCP client.',
@@ -46,7 +46,7 @@ export async function resume(id: string, answer: string | undefined, options: Op
 }
 
 /** Works on a run and shows its progress, until it ends or needs something that cannot be had here. */
-async function follow(open: OpenRun, from: number, options: Options): Promise<void> {
+export async function follow(open: OpenRun, from: number, options: Options): Promise<void> {
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
     process.on(name, () => {
       say(process.stderr, `\nInterrupted. gatechart resume ${open.id} continues the run.`, 'attention');

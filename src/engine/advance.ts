@@ -9,6 +9,7 @@ import { amend } from './amendments.ts';
 import { type Answered, decide, resume } from './answers.ts';
 import { conversationOf, markSeen, oldFailures, openWithBrief, type Part } from './brief.ts';
 import { activePhases, begin, endRun, phaseOf } from './chart.ts';
+import { applyChildEvent, type ChildEvent } from './children.ts';
 import { type Completed, complete, gateEntry, type Widened, widen } from './completion.ts';
 import { holdToEvidence } from './ending.ts';
 import { accept, findingsOf } from './findings.ts';
@@ -71,6 +72,7 @@ export type Event =
   | { type: 'noted'; notes: string[]; journal?: Happening }
   | FilesSettled
   | MergeEvent
+  | ChildEvent
   /** Changes nothing itself, but like any event it claims the jobs that nobody has. */
   | { type: 'visited' };
 
@@ -144,7 +146,7 @@ export function advance(
 ): { run: Run; effects: Effects } {
   const run = structuredClone(before);
   // Recovery must leave an idle run idle, so that another may still take its tree.
-  const isRecovery = event.type === 'filesSettled' && event.afterCrash === true;
+  const isRecovery = 'afterCrash' in event && event.afterCrash === true;
   dropDeadJobs(run, worker.isAlive);
   if (event.type === 'displaced' && !run.ending) assertIdle(run, now);
   if (!isRecovery && event.type !== 'hinted') run.updated_at = now;
@@ -333,6 +335,12 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
     case 'checkoutKept':
     case 'merged':
       return applyMergeEvent(setup.workflow, run, event);
+
+    case 'childMoved':
+    case 'childMerged':
+    case 'tasksRead':
+    case 'scheduled':
+      return applyChildEvent(setup.workflow, run, event);
 
     case 'visited':
       return;

@@ -7,7 +7,9 @@ import { type Run, stateOf } from './run.ts';
 
 export const amendedLate = 'The task was amended after the change was handed in.';
 
-export function assertAmendable({ id, ending, merging }: Run): void {
+export function assertAmendable({ id, ending, merging, children }: Run): void {
+  if (children && !ending)
+    throw new Refusal(`Run ${id} works through a list. Edit that, or amend the run of one task.`);
   if (merging) throw new Refusal(`Run ${id} is being merged, so its task cannot change. Cancel it, or let it end.`);
   if (!ending) return;
   throw new Refusal(

@@ -22,7 +22,7 @@ export interface Answered extends Answer {
   sections: Map<string, Part[]>;
 }
 
-const blockedPhase = (run: Run) => Object.values(run.phases).find(({ status }) => status === 'blocked');
+export const blockedPhase = (run: Run) => Object.values(run.phases).find(({ status }) => status === 'blocked');
 
 /** The chart's own confirmation, if that is what an answer now would be for. */
 export function confirmingPhase({ workflow }: Setup, run: Run): Phase | undefined {

@@ -73,7 +73,7 @@ export function composeBrief(setup: Setup, run: Run, phase: Phase, fromDisk: Par
     ...section('Still open', stateOf(run, phase.id).objection),
     ...(phase.writes ? [...oldFailures(run), ...sentBack(run)] : []),
     ...section('Your job', phase.instructions, phase.writes ? `job:${phase.id}` : undefined),
-    ...(phase.writes && !run.read_only ? [{ key: 'shown', text: howToShow(kindOf(run)) }] : []),
+    ...(phase.writes && run.kind && !run.read_only ? [{ key: 'shown', text: howToShow(kindOf(run)) }] : []),
     ...commandLimit(setup, phase),
     ...handingIn(run, phase),
   ];

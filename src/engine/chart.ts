@@ -9,6 +9,7 @@ import {
 import { type ChartEvent, Ending, type StateConfig } from '../catalog/chart.ts';
 import type { Phase, Workflow } from '../catalog/workflow.ts';
 import { mapValues, oncePerObject } from '../collections.ts';
+import { listedFiles } from '../wording.ts';
 import { actions, guards } from './guards.ts';
 import { kindOf, meaningsOf } from './outputs.ts';
 import { ask, type Run, stateOf } from './run.ts';
@@ -100,6 +101,9 @@ function compile(workflow: Workflow): AnyStateMachine {
   );
 }
 
+const runsChecks = ({ kind, clean, tools }: Phase) =>
+  kind === 'gate' || clean.length > 0 || tools.includes('run_checks');
+
 /** Marks a phase as entered. Phases passed over on the way are skipped, and those after it are due again. */
 function enter(workflow: Workflow, run: Run, phase: Phase): void {
   const at = run.updated_at;
@@ -117,10 +121,11 @@ function enter(workflow: Workflow, run: Run, phase: Phase): void {
     started_at: at,
     brief: undefined,
   });
-  if (phase.writes || phase.kind === 'gate') {
+  if (phase.kind === 'gate' || (phase.writes && workflow.phases.some(runsChecks))) {
     run.kind = kindOf(run);
     actions.startBaseline?.apply(run, {});
   }
+  if (phase.children) run.schedule = { moves: 1, seen: 0 };
   if (phase.review && run.tree && !run.read_only && run.hints?.tree !== run.tree)
     run.hints = { tree: run.tree, found: [], done: false };
 }
@@ -153,8 +158,9 @@ function follow(workflow: Workflow, run: Run, snapshot: AnyMachineSnapshot): voi
 }
 
 function confirmationText(run: Run, phase: Phase): string {
-  const steps = meaningsOf(run).steps ?? [];
-  return [phase.instructions, ...steps.map((step, index) => `${index + 1}. ${step}`)].join('\n');
+  const { steps = [], summary } = meaningsOf(run);
+  const written = run.change?.files.length ? [summary ?? [], `In ${listedFiles(run.change.files)}.`].flat() : [];
+  return [phase.instructions, ...written, ...steps.map((step, index) => `${index + 1}. ${step}`)].join('\n');
 }
 
 /** A phase's tools in this run. A read-only run neither edits nor runs the project's checks, whatever its chart says. */
@@ -165,7 +171,7 @@ export function toolsOf(run: Run, phase: Phase): string[] {
 
 /** Whether a run of this workflow may edit the project or run its checks, until its chart says otherwise. */
 export function canEdit({ phases }: Workflow): boolean {
-  return phases.some(({ writes, kind }) => writes || kind === 'gate');
+  return phases.some(({ writes, kind }) => writes || kind === 'gate' || kind === 'children');
 }
 
 export function needsSnapshots(workflow: Workflow): boolean {

@@ -93,7 +93,7 @@ function openPhase(workflow: Workflow, run: Run, id: string): Phase {
  * failed, that does not count: the change goes back to its author either way.
  */
 function haveFilesMoved(run: Run, phase: Phase, files: Observation | undefined): boolean {
-  if (!files || phase.writes || !run.change) return false;
+  if (!files || phase.writes || phase.children || !run.change) return false;
   if (phase.kind !== 'gate') return files.tree !== run.tree;
   return files.tree !== run.evidence?.tree || (files.tree !== run.tree && run.evidence.verdict === 'passed');
 }
@@ -117,7 +117,7 @@ function keepOutput(run: Run, phase: Phase, output: Output, independent?: boolea
 
 function adopt(run: Run, phase: Phase, { tree, change, moved }: Observation): void {
   Object.assign(run, { tree, change });
-  if (!phase.writes && !run.judging && moved.length > 0)
+  if (!phase.writes && !run.judging && !phase.children && moved.length > 0)
     note(run, `Changed during ${phase.id}, a read-only phase: ${listedFiles(moved)}.`);
   const outside = phase.writes ? outOfScope(run, moved) : [];
   if (outside.length > 0) {

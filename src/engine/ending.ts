@@ -5,6 +5,7 @@ import { roleOf } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
 import { amendedLate } from './amendments.ts';
 import { hasWritten } from './chart.ts';
+import { endingFromChildren, unfinishedTasks } from './children.ts';
 import { accept, findingsFrom } from './findings.ts';
 import { idleRounds, maxIdleRounds } from './guards.ts';
 import { feedbackOn, meaningsOf } from './outputs.ts';
@@ -27,11 +28,19 @@ export function holdToEvidence(workflow: Workflow, run: Run, files: FinalFiles):
       idleRounds(run) >= maxIdleRounds
         ? `${maxIdleRounds} rounds in a row changed nothing.`
         : `Stopped after ${run.iteration} of ${run.max_iterations} iterations.`;
-    run.reasons = run.judging ? (run.evidence?.reasons ?? []) : [cause, ...feedbackOn(run)];
+    run.reasons = workflow.chart.meta?.judge ? (run.evidence?.reasons ?? []) : [cause, ...feedbackOn(run)];
     return;
   }
   const wrote = hasWritten(workflow, run);
+  if (run.children && !wrote) {
+    const open = [...unfinishedTasks(run), ...(run.objection ? [run.objection] : [])];
+    if (open.length > 0 || run.ending === 'needs_review')
+      needReview(run, open.length > 0 ? open : [notOnThisPath(workflow)], []);
+    else Object.assign(run, endingFromChildren(run));
+    return;
+  }
   const against = [
+    ...unfinishedTasks(run),
     ...(run.ending === 'completed' ? againstCompleted(run, files, wrote) : againstVerified(run, files)),
     ...(wrote || run.ending !== 'completed' ? run.doubts : []),
     ...(run.objection ? [run.objection] : run.amended && wrote ? [amendedLate] : []),
@@ -39,7 +48,7 @@ export function holdToEvidence(workflow: Workflow, run: Run, files: FinalFiles):
   const inherited = (run.ending === 'completed' ? undefined : files.inherited) ?? [];
   if (against.length + inherited.length > 0 || run.ending === 'needs_review') {
     const isUnexplained = against.length === 0 && run.ending === 'needs_review';
-    const reasons = isUnexplained ? [`The ${workflow.name} chart does not end verified on this path.`] : against;
+    const reasons = isUnexplained ? [notOnThisPath(workflow)] : against;
     needReview(run, reasons, inherited, files.acceptances);
   } else if (wrote && run.ending === 'completed') {
     run.reasons = [
@@ -50,6 +59,7 @@ export function holdToEvidence(workflow: Workflow, run: Run, files: FinalFiles):
   }
 }
 
+const notOnThisPath = ({ name }: Workflow) => `The ${name} chart does not end verified on this path.`;
 const stoppedEarly = 'The gate stopped at that failure, so it has not looked at whether the change weakens any test.';
 
 function needReview(run: Run, reasons: string[], inherited: Finding[], acceptances: Acceptance[] = []): void {

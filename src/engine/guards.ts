@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { meaningOf } from '../catalog/meanings.ts';
+import { unfinishedTasks } from './children.ts';
 import { fact, feedbackOn, findingsToMend, meaningsOf } from './outputs.ts';
 import { hasBaseline, type Run } from './run.ts';
 
@@ -133,6 +134,12 @@ export const guards: Record<string, Named<boolean>> = {
     'The iteration cap is reached, or three rounds in a row changed nothing.',
     noParams,
     (run) => run.iteration >= run.max_iterations || idleRounds(run) >= maxIdleRounds,
+  ),
+
+  tasksDone: named(
+    "Every task of the children's list is ticked, but for those that it says to leave.",
+    noParams,
+    (run) => unfinishedTasks(run).length === 0,
   ),
 
   reportIsCurrent: named(

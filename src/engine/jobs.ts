@@ -1,4 +1,5 @@
 import { activePhases, needsSnapshots } from './chart.ts';
+import { childrenIn, isScheduleDue } from './children.ts';
 import { isLive, type Job, type Run, type Setup, stateOf, tell } from './run.ts';
 
 // A job is work that the server does for a run between calls. Which jobs a run needs follows from its state alone, and
@@ -28,7 +29,9 @@ function neededJobs({ workflow }: Setup, run: Run): [string, Job][] {
   if (run.merging) jobs.push(['merge', { type: 'merge', phase: 'the merge' }]);
   for (const { id: phase, kind } of activePhases(workflow, run)) {
     const { brief, visit } = stateOf(run, phase);
-    if (kind === 'confirm' || run.question?.phase_id === phase) continue;
+    if (kind === 'children' && isScheduleDue(run))
+      jobs.push([`children:${visit}:${run.schedule?.seen}`, { type: 'children', phase }]);
+    if (kind === 'confirm' || kind === 'children' || run.question?.phase_id === phase) continue;
     const type = brief === undefined ? 'prepare' : 'agent';
     if (type === 'prepare' || (run.driver === 'api' && !hasCallInHand(run, phase))) {
       jobs.push([`${type}:${phase}:${visit}`, { type, phase }]);
@@ -37,20 +40,24 @@ function neededJobs({ workflow }: Setup, run: Run): [string, Job][] {
   return jobs;
 }
 
-const canDo = (worker: Worker, job: Job) => worker.hasApi || job.type !== 'agent';
+/** Without the API, a process cannot start a list's next tasks, so it leaves that to whichever is running the others. */
+const canDo = (worker: Worker, run: Run, { type }: Job) =>
+  worker.hasApi ||
+  run.driver === 'client' ||
+  (type !== 'agent' && (type !== 'children' || childrenIn(run, 'running').length === 0));
 
 /** Drops the jobs that the run no longer needs, and takes those that nobody has. */
 export function claimJobs(setup: Setup, run: Run, worker: Worker): void {
   const calls = Object.entries(run.jobs).filter(([, { type }]) => type === 'call' && isLive(run));
   const claimed = neededJobs(setup, run).flatMap(([key, job]) => {
-    const claim = run.jobs[key] ?? (canDo(worker, job) ? { ...job, owner: worker.id } : undefined);
+    const claim = run.jobs[key] ?? (canDo(worker, run, job) ? { ...job, owner: worker.id } : undefined);
     return claim ? [[key, claim] as const] : [];
   });
   run.jobs = Object.fromEntries([...calls, ...claimed]);
 }
 
 export function hasUnclaimedJob(setup: Setup, run: Run, worker: Worker): boolean {
-  return neededJobs(setup, run).some(([key, job]) => !run.jobs[key] && canDo(worker, job));
+  return neededJobs(setup, run).some(([key, job]) => !run.jobs[key] && canDo(worker, run, job));
 }
 
 /** Whether a call of this phase, or of any, is still being carried out after its reply. */

@@ -44,9 +44,10 @@ export function applyMergeEvent(workflow: Workflow, run: Run, event: MergeEvent)
   }
   if (event.type === 'caughtUp') {
     const { origin, conflicts, overlaps } = event;
-    Object.assign(run, { origin, base: origin, baseline: 'pending', tree: undefined, change: undefined });
+    Object.assign(run, { origin, base: origin, tree: undefined, change: undefined });
     run.merging = { ending: merging.ending, conflicts, overlaps: overlaps || merging.overlaps };
     run.first_base ??= origin;
+    if (run.baseline !== 'unneeded') run.baseline = 'pending';
     run.epoch++;
     return { event: 'catch-up', conflicts };
   }

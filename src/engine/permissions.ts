@@ -1,6 +1,7 @@
 import type { Phase, Workflow } from '../catalog/workflow.ts';
 import { Refusal } from '../refusal.ts';
 import { activePhases, toolsOf } from './chart.ts';
+import { childrenIn } from './children.ts';
 import { meaningsOf, outOfScope } from './outputs.ts';
 import { checkoutOf, type Driver, isLive, type Run, stateOf, statusOf } from './run.ts';
 import { nextCall } from './view.ts';
@@ -33,6 +34,7 @@ export function permit(workflow: Workflow, run: Run, caller: Driver, phaseId: st
 
 /** The objection to changing these files, if any is outside the run's `editable_files`. */
 export function scopeObjection(run: Run, paths: string[]): string | undefined {
+  if (run.listed && paths.includes(run.listed.file)) return `Leave ${run.listed.file} as it is: the server ticks it.`;
   const outside = outOfScope(run, paths);
   if (outside.length === 0) return undefined;
   const editable = meaningsOf(run).editable_files?.join(', ');
@@ -44,7 +46,8 @@ const idleMs = 10 * 60_000;
 
 /** Another run may take this one's tree only once it has been idle for ten minutes. */
 export function assertIdle(run: Run, now: string): void {
-  if (Object.keys(run.jobs).length === 0 && Date.parse(now) - Date.parse(run.updated_at) >= idleMs) return;
+  const isAtWork = Object.keys(run.jobs).length > 0 || (run.driver === 'api' && childrenIn(run, 'running').length > 0);
+  if (!isAtWork && Date.parse(now) - Date.parse(run.updated_at) >= idleMs) return;
   throw new Refusal(
     `Run ${run.id} (${statusOf(run)}: ${JSON.stringify(run.task.slice(0, 80))}) is editing ${checkoutOf(run)}. Call resume or cancel with run: "${run.id}" first, wait until it has been idle for ten minutes, or start a new run with isolate: true, in a checkout of its own.`,
   );

@@ -87,7 +87,7 @@ const StateValue: z.ZodType<StateValue> = z.union([
 
 const Job = z.object({
   /** `prepare` runs a gate or builds a brief. `call` is one that outlasted its reply, or an approved command. */
-  type: z.enum(['snapshot', 'baseline', 'prepare', 'agent', 'call', 'hints', 'merge']),
+  type: z.enum(['snapshot', 'baseline', 'prepare', 'agent', 'call', 'hints', 'merge', 'children']),
   phase: z.string().optional(),
 });
 export type Job = z.infer<typeof Job>;
@@ -99,6 +99,54 @@ function withJobTypes(jobs: unknown): unknown {
     ...job,
   }));
 }
+
+/** A task of a parent's list, and the run that does it. */
+const Child = z.object({
+  task: z.string(),
+  key: z.string(),
+  title: z.string(),
+  needs: z.array(z.string()),
+  /** The task in whose run this one, a test, is written. */
+  with: z.string().optional(),
+  run: z.string().optional(),
+  /** Its run's, if it has one. */
+  status: z.enum([
+    ...RunEnding.options,
+    'running',
+    'waiting',
+    'paused',
+    'blocked',
+    'pending',
+    'done',
+    'skipped',
+    'deferred',
+  ]),
+  reason: z.string().optional(),
+  ticked: z.boolean().optional(),
+});
+export type Child = z.infer<typeof Child>;
+
+const Schedule = z.object({
+  /** How often a child's status has moved, and how many of those moves the parent has acted on. */
+  moves: z.int(),
+  seen: z.int(),
+  /** The list as it was last read. */
+  tasks: z.array(z.object({ id: z.string(), key: z.string(), line: z.int() })).optional(),
+});
+export type Schedule = z.infer<typeof Schedule>;
+
+/** The task of a list that a run does, with any tests that go with it. */
+const Listed = z.object({
+  file: z.string(),
+  title: z.string(),
+  key: z.string(),
+  ids: z.array(z.string()),
+  keys: z.array(z.string()),
+  for_documents: z.boolean(),
+  commit: z.boolean(),
+  parent: z.string().optional(),
+});
+export type Listed = z.infer<typeof Listed>;
 
 /** Everything about a run that changes. What is fixed at its start is in its `Setup`. */
 export const Run = z.object({
@@ -153,6 +201,11 @@ export const Run = z.object({
   undone: RunEnding.optional(),
   /** Work in hand, and the process doing it. */
   jobs: z.preprocess(withJobTypes, z.record(z.string(), Job.extend({ owner: z.string() }))),
+
+  // Task lists.
+  children: z.array(Child).optional(),
+  schedule: Schedule.optional(),
+  listed: Listed.optional(),
 
   // The files.
   base: z.string().optional(),

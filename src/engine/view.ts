@@ -2,6 +2,7 @@ import type { Workflow } from '../catalog/workflow.ts';
 import type { Evidence } from '../gates/evidence.ts';
 import { bullets, counted, inWords, testCounts } from '../wording.ts';
 import { activePhases, toolsOf } from './chart.ts';
+import { nextForChildren } from './children.ts';
 import { findingsOf } from './findings.ts';
 import { hasCallInHand } from './jobs.ts';
 import { summaryOf } from './outputs.ts';
@@ -32,6 +33,8 @@ export function viewOf(workflow: Workflow, run: Run) {
       .filter(({ kind }) => kind !== 'confirm')
       .map(({ id, agent }) => ({ id, agent, status: stateOf(run, id).status })),
     active,
+    children: run.children?.map(({ key: _, ...child }) => child),
+    parent: run.listed?.parent,
     messages: unlessEmpty(news.map(({ text }) => text)),
     touched_files: changedFiles(run).slice(0, 200),
     renames: unlessEmpty(run.change?.renames?.slice(0, 100) ?? []),
@@ -97,6 +100,8 @@ function briefly({ tree, checks, fixed, shown_by, shown }: Evidence) {
 /** One sentence: the call to make now. */
 export function nextCall(workflow: Workflow, run: Run): string {
   const id = `run: "${run.id}"`;
+  const aboutChildren = nextForChildren(run);
+  if (aboutChildren) return aboutChildren;
   switch (statusOf(run)) {
     case 'running': {
       const open = openToClient(workflow, run).map((phase) => phase.id);

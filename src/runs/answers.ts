@@ -5,12 +5,14 @@ import {
   allowedLead,
   assertResumable,
   awaitedApproval,
+  blockedPhase,
   confirmingPhase,
   isConfirmed,
 } from '../engine/answers.ts';
 import type { Part } from '../engine/brief.ts';
 import { activePhases, phaseOf } from '../engine/chart.ts';
-import { type Run, stateOf } from '../engine/run.ts';
+import { childrenPhase } from '../engine/children.ts';
+import { type Run, type Status, stateOf, statusOf } from '../engine/run.ts';
 import { redact } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import { updateMemory } from '../store/memory.ts';
@@ -20,19 +22,24 @@ import { apiIsOff } from './api-agent.ts';
 import { sectionsFromDisk } from './brief-sections.ts';
 import { runAgentCommand } from './commands.ts';
 import { completePhase } from './completion.ts';
+import { childrenOf } from './family.ts';
 import { recordAcceptance } from './findings.ts';
 import { holdTree } from './holds.ts';
 import { afterTool } from './hooks.ts';
 import { deliver, startJobs, track } from './jobs.ts';
 import { commit, inTurn, type OpenRun } from './open.ts';
+import { recoverAbandoned } from './recovery.ts';
 
 /** Sets a run going again, with the user's answer if it waits for one. `assertSeen` may refuse the run as it now is. */
 export async function resumeRun(open: OpenRun, given: Answer = {}, assertSeen?: (run: Run) => void): Promise<void> {
   const { host, setup } = open;
   if (given.answer) await learnSecrets(open.place);
-  const reply = { answer: redact(given.answer?.trim() ?? '') || undefined, confirmed: given.confirmed, by: given.by };
+  assertSeen?.(open.read());
+  const isParent = childrenPhase(setup.workflow, open.read()) !== undefined;
+  if (isParent) await resumeChildren(open, given);
+  const own = isParent ? {} : given;
+  const reply = { answer: redact(own.answer?.trim() ?? '') || undefined, confirmed: own.confirmed, by: own.by };
   const run = open.read();
-  assertSeen?.(run);
   // What is left to do is a person's, and it is for the interface to ask them.
   if (run.ending === 'needs_review' && (reply.answer ?? reply.confirmed) === undefined) return;
   assertDrivable(open, run);
@@ -55,6 +62,19 @@ export async function resumeRun(open: OpenRun, given: Answer = {}, assertSeen?: 
     });
   } else await takeUp();
   startJobs(open);
+}
+
+/** Sets a list's paused runs going, and passes an answer to the first that waits for one. */
+async function resumeChildren(open: OpenRun, given: Answer): Promise<void> {
+  assertDrivable(open, open.read());
+  await recoverAbandoned(open.host);
+  const inStatus = (...statuses: Status[]) =>
+    childrenOf(open).filter(({ read }) => statuses.includes(statusOf(read())));
+  const [asking] = (given.answer ?? given.confirmed) === undefined ? [] : inStatus('waiting', 'blocked');
+  if (asking) await resumeRun(asking, given);
+  // One that was blocked when it was paused takes only an answer.
+  for (const child of inStatus('paused').filter(({ read }) => !blockedPhase(read()))) await resumeRun(child);
+  await commit(open, { type: 'childMoved' });
 }
 
 function assertDrivable({ host }: OpenRun, { ending, driver }: Run): void {

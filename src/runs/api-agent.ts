@@ -13,6 +13,7 @@ import { jsonSchemaOf, schemaOf } from '../tools/tool.ts';
 import { learnSecrets } from '../workspace/search/secrets.ts';
 import { sectionsFromDisk } from './brief-sections.ts';
 import { dispatch } from './dispatch.ts';
+import { parentOf, spendingAround } from './family.ts';
 import { catalogOf } from './host.ts';
 import { commit, type OpenRun, until } from './open.ts';
 
@@ -87,7 +88,7 @@ export async function runPhaseAgent(open: OpenRun, phase: Phase, signal: AbortSi
   return (await withLock(folder, conversation, converse, signal)).paused;
 }
 
-/** Agents that work in parallel share the cap. One waits while what the others may yet spend leaves it too little. */
+/** Agents that work in parallel, or on one task list, share the cap. One waits while what the others may yet spend leaves it too little. */
 async function reserve(
   open: OpenRun,
   phase: Phase,
@@ -95,12 +96,14 @@ async function reserve(
   maxCost: number,
   signal: AbortSignal,
 ): Promise<Grant> {
+  const parent = parentOf(open);
   const grantIn = (run: Run) => {
+    const around = parent && spendingAround(open, parent);
     const others = Object.keys(run.phases).filter((id) => id !== phase.id && stateOf(run, id).status === 'in_progress');
     return grantFor(
       quote,
-      Object.values(run.usage),
-      others.map((id) => run.reserved[id] ?? 0),
+      [...Object.values(run.usage), ...(around?.spent ?? [])],
+      [...others.map((id) => run.reserved[id] ?? 0), ...(around?.reserved ?? [])],
       maxCost,
     );
   };
@@ -111,7 +114,8 @@ async function reserve(
       return grant && 'dollars' in grant ? grant.dollars : 0;
     };
     // This also clears what a killed process had reserved for the phase.
-    await commit(open, { type: 'reserved', phase: phase.id, dollars });
+    const record = () => commit(open, { type: 'reserved', phase: phase.id, dollars });
+    await (parent ? withLock(parent.folder, 'spending', record, signal) : record());
     if (grant) return grant;
     await until(open, (run) => grantIn(run) !== undefined, signal);
   }

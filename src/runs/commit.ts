@@ -1,5 +1,5 @@
 import { meaningOf } from '../catalog/meanings.ts';
-import { commitMessage } from '../engine/commit-message.ts';
+import { commitMessage, type Work } from '../engine/commit-message.ts';
 import { summaryOf } from '../engine/outputs.ts';
 import { isSound, statusOf } from '../engine/run.ts';
 import { redact } from '../redact.ts';
@@ -68,17 +68,16 @@ export async function proposedCommit(open: OpenRun, expected?: string[]) {
     summary: summaryOf(setup.workflow, run),
     shown: run.evidence?.shown_by.length ? run.evidence.shown : undefined,
   }));
+  const message = await messageFor(open, work, files);
+  return { draft, changes, files, message, runs: changes.map(({ run }) => run.id) };
+}
+
+export async function messageFor(open: OpenRun, work: Work[], files: string[]): Promise<string> {
   const subjects = await askGit(open.place.root, 'log', '-30', '--no-merges', '--no-show-signature', '--format=%s');
   const role = (path: string) => roleOf(path, open.setup.config.roles);
   const sources = files.filter((path) => role(path) === 'source');
   const isDocumentation = files.every((path) => role(path) === 'doc');
-  const message = commitMessage(
-    work,
-    sources.length > 0 ? sources : files,
-    subjects?.split('\n') ?? [],
-    isDocumentation,
-  );
-  return { draft, changes, files, message, runs: changes.map(({ run }) => run.id) };
+  return commitMessage(work, sources.length > 0 ? sources : files, subjects?.split('\n') ?? [], isDocumentation);
 }
 
 /** Commits a draft, if the repository's hooks let it through unchanged and `assertStill` holds once they have run. */

@@ -67,7 +67,7 @@ async function lastLook(
 export async function observe(open: OpenRun, phase: Phase, signal: AbortSignal): Promise<Observation | undefined> {
   const run = open.read();
   const willNeverWrite = run.read_only && canEdit(open.setup.workflow);
-  if (!phase.writes && phase.kind !== 'gate' && !run.change && !willNeverWrite) return undefined;
+  if (!phase.writes && phase.kind !== 'gate' && !phase.children && !run.change && !willNeverWrite) return undefined;
   // Checks in progress leave files that are not the run's change.
   return withGate(open, () => lookAtFiles(open), signal);
 }

@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import type { ApiSettings } from '../agents/assignment.ts';
 import { type Catalog, openCatalog } from '../catalog/catalog.ts';
 import type { Vocabulary } from '../catalog/chart.ts';
-import type { Workflow } from '../catalog/workflow.ts';
+import type { Phase, Workflow } from '../catalog/workflow.ts';
 import { mapValues } from '../collections.ts';
 import { actions, guards } from '../engine/guards.ts';
 import type { Worker } from '../engine/jobs.ts';
@@ -46,9 +46,11 @@ export interface Host {
   working: Map<string, Map<string, { type: Job['type']; controller: AbortController }>>;
   /** How many calls and jobs it has in hand. */
   busy: number;
+  /** The one job that starts runs, and so lies above the code that starts jobs. */
+  scheduleChildren(open: OpenRun, phase: Phase, signal: AbortSignal): Promise<void>;
 }
 
-export function createHost(settings: Settings): Host {
+export function hostWith(settings: Settings, scheduleChildren: Host['scheduleChildren']): Host {
   learnVariables(process.env);
   return {
     settings,
@@ -59,6 +61,7 @@ export function createHost(settings: Settings): Host {
     foreign: new Set(),
     working: new Map(),
     busy: 0,
+    scheduleChildren,
   };
 }
 

@@ -16,6 +16,7 @@ import { beyond, noNetwork, together } from '../workspace/processes/network.ts';
 import { runPhaseAgent } from './api-agent.ts';
 import { sectionsFromDisk } from './brief-sections.ts';
 import { completePhase, lookAtFiles } from './completion.ts';
+import { parentToTell, tellParent } from './family.ts';
 import { followGit } from './git-moves.ts';
 import type { Host } from './host.ts';
 import { mergeRun } from './merging.ts';
@@ -43,6 +44,8 @@ export function startJobs(open: OpenRun): void {
     if (!isMine(key) || job.type === 'call' || inHand?.get(key)?.controller.signal.aborted === false) continue;
     track(open, key, job.type, (signal) => doJob(open, key, job, signal)).catch(console.error);
   }
+  const parent = run.listed && parentToTell(open);
+  if (parent) keepBusy(open.host, () => tellParent(open, parent).then(() => startJobs(parent))).catch(console.error);
 }
 
 /** A job that ends without the run moving on pauses it, with the cause. */
@@ -53,6 +56,7 @@ async function doJob(open: OpenRun, key: string, { type, phase = '' }: Job, sign
     else if (type === 'baseline') await takeBaseline(open, signal);
     else if (type === 'hints') await findHints(open, signal);
     else if (type === 'merge') await mergeRun(open, signal);
+    else if (type === 'children') await open.host.scheduleChildren(open, phaseOf(open.setup.workflow, phase), signal);
     else if (type === 'prepare') await preparePhase(open, phaseOf(open.setup.workflow, phase), signal);
     else cause = await runPhaseAgent(open, phaseOf(open.setup.workflow, phase), signal);
   } catch (error) {
@@ -68,8 +72,8 @@ async function doJob(open: OpenRun, key: string, { type, phase = '' }: Job, sign
 
 /** Records the files as the run found them. The first reply does not wait for this, so it checks that none had changed. */
 async function takeSnapshot(open: OpenRun): Promise<void> {
-  const { read_only, checkout } = open.read();
-  const git = read_only || checkout ? undefined : await gitPosition(open.place.root);
+  const { read_only, checkout, schedule } = open.read();
+  const git = read_only || checkout || schedule ? undefined : await gitPosition(open.place.root);
   const base = await open.snapshots.take();
   const changedEarly = await open.snapshots.modifiedSince(Date.parse(open.read().started_at));
   await commit(open, { type: 'snapshotTaken', base, changedEarly, git });
@@ -178,7 +182,7 @@ async function runGate(open: OpenRun, phase: Phase, signal: AbortSignal): Promis
 }
 
 /** Takes over the jobs that nobody has, such as a dead process's snapshot, and starts them. */
-async function takeOverJobs(open: OpenRun): Promise<void> {
+export async function takeOverJobs(open: OpenRun): Promise<void> {
   if (hasUnclaimedJob(open.setup, open.read(), open.host.worker)) await commit(open, { type: 'visited' });
   startJobs(open);
 }

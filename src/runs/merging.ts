@@ -13,9 +13,11 @@ import { openSnapshots } from '../workspace/history/snapshots.ts';
 import { prepareWrites } from '../workspace/history/tree-writes.ts';
 import { isMerged, keepIgnoredWrites, leaveCheckout, projectOf, removeCheckout, whileStill } from './checkouts.ts';
 import { lookAtFiles } from './completion.ts';
+import { tellParentAfterCrash } from './family.ts';
 import { holdTree } from './holds.ts';
 import { commit, inTurn, ledgerEvent, type OpenRun, openRun, until, withGate } from './open.ts';
 import { recoverAbandoned } from './recovery.ts';
+import { recordTask } from './ticks.ts';
 
 // How an isolated run's change gets into the project. The checkout catches up with the project and is judged again,
 // until the two start from the same files. Then one transaction writes the change, and the run is like any other.
@@ -52,6 +54,7 @@ export function mergeRun(open: OpenRun, signal: AbortSignal): Promise<void> {
 
 async function finish(open: OpenRun): Promise<void> {
   await commit(open, ledgerEvent(open));
+  await recordTask(open);
   await removeCheckout(open);
   await commit(open, { type: 'merged' });
 }
@@ -60,7 +63,10 @@ async function finish(open: OpenRun): Promise<void> {
 async function finishLastMerge({ host, place, id }: OpenRun): Promise<void> {
   const file = join(projectStore(place), 'last-merge');
   const last = unlessRefused(() => openRun(host, textIn(file)));
-  if (last && last.id !== id && unlessRefused(last.read)?.merging && isMerged(last)) await finish(last);
+  if (last && last.id !== id && unlessRefused(last.read)?.merging && isMerged(last)) {
+    await finish(last);
+    await tellParentAfterCrash(last);
+  }
   writeFileSync(file, id);
 }
 
@@ -100,7 +106,8 @@ async function judgeMerged(open: OpenRun, signal: AbortSignal): Promise<boolean>
 }
 
 async function objectionToMerge({ read, snapshots }: OpenRun, { tree, change }: Observation) {
-  const { merging, base = '' } = read();
+  const { merging, listed, base = '' } = read();
+  if (listed && change.files.includes(listed.file)) return `Put ${listed.file} back as it was: the server ticks it.`;
   const marked = async (from: string, paths: string[]) =>
     [...(await snapshots.readAll(from, paths, { each: Infinity, total: Infinity }))].flatMap(([path, content]) =>
       /^<{7} current\r?$/m.test(content.toString('latin1')) ? path : [],

@@ -4,6 +4,8 @@ import type { Phase } from '../catalog/workflow.ts';
 import { describeEvidence } from '../engine/outputs.ts';
 import { scopeObjection } from '../engine/permissions.ts';
 import { hasBaseline, Output, type Run } from '../engine/run.ts';
+import { messageOf } from '../refusal.ts';
+import { readTaskList } from '../tasks/list.ts';
 import { withoutLines } from '../workspace/files/lines.ts';
 import { existsIn } from '../workspace/files/paths.ts';
 import { runHooks } from './hooks.ts';
@@ -31,6 +33,7 @@ export async function objectionTo(
     missingFiles(open, phase, run, output) ??
     unsupportedVerdict(phase, output) ??
     unknownSkills(open, phase, output) ??
+    unreadableList(open, output) ??
     (await strayChanges(open, phase, run)) ??
     (await taskCompletedHooks()) ??
     (await newErrors(open, phase, run, signal)) ??
@@ -61,6 +64,15 @@ function unsupportedVerdict(phase: Phase, output: Output): string | undefined {
   const { verdict, findings = [] } = meaningOf(output);
   if (!phase.review || verdict !== 'needs_changes' || findings.length > 0) return undefined;
   return 'needs_changes must come with findings: { file, line, message }[]. Submit again with them, or approve.';
+}
+
+function unreadableList({ place }: OpenRun, output: Output): string | undefined {
+  const { task_list } = meaningOf(output);
+  try {
+    return void (task_list && readTaskList(place, task_list));
+  } catch (error) {
+    return `${messageOf(error)} Mend the list, then submit again.`;
+  }
 }
 
 function unknownSkills({ setup }: OpenRun, phase: Phase, output: Output): string | undefined {

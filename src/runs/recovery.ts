@@ -6,6 +6,7 @@ import { claimsIn } from '../store/locks.ts';
 import { isAlive, removeTemporaries } from '../workspace/files/owners.ts';
 import { projectStore } from '../workspace/files/projects.ts';
 import { ledgerFolder } from '../workspace/history/ledger-log.ts';
+import { tellParentAfterCrash } from './family.ts';
 import { type Host, isAllowed } from './host.ts';
 import { inTurn, openRun } from './open.ts';
 import { refreshStateFile } from './records.ts';
@@ -47,6 +48,10 @@ async function recoverRun(host: Host, id: string): Promise<boolean> {
     removeTemporaries(join(run.project, '.claude'));
     removeTemporaries(tmpdir());
     if (run.ending) open.ledger.dropSpares();
+  }
+  if (run.listed?.parent) {
+    if (!isAllowed(host, run)) return false;
+    await tellParentAfterCrash(openRun(host, id));
   }
   for (const each of [folder, projectStore({ project: run.project, home: settings.home })]) sweep(each);
   return true;

@@ -9,8 +9,9 @@ import { enterChart } from '../engine/advance.ts';
 import { parseArguments } from '../engine/arguments.ts';
 import { describeOutput } from '../engine/brief.ts';
 import { activePhases, canEdit, needsSnapshots } from '../engine/chart.ts';
+import { childrenPhase } from '../engine/children.ts';
 import { outputsOf } from '../engine/outputs.ts';
-import { Driver, note, Output, type Run, type Setup, statusOf } from '../engine/run.ts';
+import { Driver, type Listed, note, Output, type Run, type Setup, statusOf } from '../engine/run.ts';
 import { runUri } from '../engine/uris.ts';
 import { limits } from '../limits.ts';
 import { platform } from '../platform.ts';
@@ -35,6 +36,7 @@ import { type Mark, startFromBase } from './judging.ts';
 import { type OpenRun, openRun, openWith, preview, readRun } from './open.ts';
 import { pruneOffer } from './prune.ts';
 import { clearHistory, isReportCurrent, refreshStateFile } from './records.ts';
+import { assertListRuns } from './ticks.ts';
 
 export const Text = z
   .string()
@@ -51,7 +53,16 @@ export const StartArguments = z.object({
   context: Text.optional(),
 });
 
-export type StartRequest = z.infer<typeof StartArguments> & { workflow: string; inputs?: Output; since?: Mark };
+export type StartRequest = z.infer<typeof StartArguments> & {
+  workflow: string;
+  inputs?: Output;
+  since?: Mark;
+  /** For a task of a list: the id that its parent reserved, and which task it is. */
+  id?: string;
+  listed?: Listed;
+  /** Makes a change that came from elsewhere, in a checkout, before the run begins. */
+  change?(open: OpenRun, run: Run): Promise<void>;
+};
 
 /** The further arguments that a workflow takes: those that its chart declares, and `kind` and `isolate` if it edits. */
 export function inputsOf(workflow: Workflow): Record<string, z.ZodType> {
@@ -75,7 +86,7 @@ export async function startRun(host: Host, given: StartRequest, signal: AbortSig
   const place = placeOf(host, given.project);
   const catalog = catalogOf(place.project);
   const workflow = catalog.workflow(given.workflow);
-  const judging = workflow.chart.meta?.judge && !workflow.phases.some(({ writes }) => writes);
+  const judging = workflow.chart.meta?.judge && !given.change && !workflow.phases.some(({ writes }) => writes);
   const driver = given.driver ?? host.settings.driver;
   if (driver === 'api' && !host.settings.api) throw new Refusal(`${apiIsOff}, or leave out driver.`);
   const [confinement] = await Promise.all([
@@ -88,7 +99,7 @@ export async function startRun(host: Host, given: StartRequest, signal: AbortSig
   if (!task) throw new Refusal(`${workflow.name} needs a task. Call it again with one.`);
   const inputs = checkedInputs(workflow, request.inputs);
 
-  const id = host.store.reserve();
+  const id = given.id ?? host.store.reserve();
   try {
     const { report_file: report, state_file: stateFile } = workflow.chart.meta ?? {};
     const snapshots = openSnapshots(place, host.store.folder(id));
@@ -100,13 +111,18 @@ export async function startRun(host: Host, given: StartRequest, signal: AbortSig
       { ...fixed, read_only: !canEdit(workflow), report_is_current },
       new Date().toISOString(),
     );
+    run.listed = given.listed;
+    const parentPhase = childrenPhase(workflow, run);
+    if (parentPhase) await assertListRuns(place, parentPhase, run);
     const setUpFrom = (from: Place, definitions: Catalog) =>
       setUp(host, from, definitions, workflow, run, request.context);
     const setup = judging
       ? await startFromBase(host, place, run, given.since, setUpFrom)
       : await setUpFrom(place, catalog);
-    if (inputs.isolate === true && !run.read_only && !run.ending) await isolate(host, place, run, setup);
+    if ((inputs.isolate === true || given.change) && !run.read_only && !run.ending)
+      await isolate(host, place, run, setup);
     const open = openWith(host, run, setup);
+    await given.change?.(open, run);
     note(
       run,
       ...(run.read_only ? [] : confinement),

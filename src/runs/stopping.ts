@@ -1,17 +1,21 @@
-import { Refusal } from '../refusal.ts';
+import { allFinished } from '../collections.ts';
+import { messageOf, Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
 import { redoRun, type UndoResult, undoRun } from '../workspace/history/undo.ts';
 import { closeCheckout } from './checkouts.ts';
+import { childrenOf } from './family.ts';
 import { followGit } from './git-moves.ts';
 import { borrowTree } from './holds.ts';
 import { startJobs } from './jobs.ts';
 import { commit, inTurn, ledgerEvent, leftTree, type OpenRun } from './open.ts';
+import { markTask } from './ticks.ts';
 
 /** Stops a run and whatever it has in hand, in any process. The files stay as they are; a run that has ended is left alone. */
 export async function cancelRun(open: OpenRun): Promise<void> {
   if (open.read().ending) return;
   await commit(open, { type: 'cancelled' });
   startJobs(open);
+  await allFinished(childrenOf(open).map(cancelRun));
   await whenQuiet(open, async () =>
     commit(open, { ...ledgerEvent(open), notes: open.ledger.notes(), left: await leftTree(open) }),
   );
@@ -69,7 +73,7 @@ export async function undo(open: OpenRun, { all, also, dry_run, redo, expected }
   const stopAndRevert = async () => {
     const wasLive = !open.read().ending;
     await cancelRun(open);
-    return whenQuiet(open, async () => {
+    const outcome = await whenQuiet(open, async () => {
       const result = await revertAsExpected().catch((error) => {
         throw wasLive && error instanceof Refusal ? new Refusal(`${error.message} The run is now cancelled.`) : error;
       });
@@ -77,9 +81,20 @@ export async function undo(open: OpenRun, { all, also, dry_run, redo, expected }
       await commit(open, ledgerEvent(open, { event: redo ? 'redo' : 'undo', restored: result.restored }));
       return result;
     });
+    if (open.read().listed?.parent && outcome.restored.length > 0) await afterUndo(open);
+    return outcome;
   };
   const writesNothing = open.read().read_only || planned?.restored.length === 0;
   return writesNothing ? stopAndRevert() : borrowTree(open, stopAndRevert);
+}
+
+/** A task is ticked for as long as its change is in the project. */
+async function afterUndo(open: OpenRun): Promise<void> {
+  if (!open.read().checkout)
+    await markTask(open).catch((error) =>
+      commit(open, { type: 'noted', notes: [`Set its tick by hand. ${messageOf(error)}`] }),
+    );
+  startJobs(open);
 }
 
 async function stillAsHandedIn({ read, snapshots }: OpenRun): Promise<Set<string>> {

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { callDeadline, resultBy } from '../deadline.ts';
 import { parseArguments } from '../engine/arguments.ts';
 import { activePhases } from '../engine/chart.ts';
+import { childrenIn, childrenPhase, isScheduleDue } from '../engine/children.ts';
 import { hasCallInHand } from '../engine/jobs.ts';
 import { type Output, type Run, type Setup, stateOf, statusOf } from '../engine/run.ts';
 import { describeView, openToClient, type RunView, viewOf } from '../engine/view.ts';
@@ -148,6 +149,7 @@ export async function viewWhenNeeded(open: OpenRun, deadline: number, { signal, 
 /** Whether the next move is the client's or the user's. A gate may go on beside a phase that is open. */
 function needsClient({ workflow }: Setup, run: Run): boolean {
   if (statusOf(run) !== 'running') return true;
+  if (childrenPhase(workflow, run)) return run.driver === 'client' && !isScheduleDue(run);
   const isPreparing = activePhases(workflow, run).some(
     ({ id, kind }) => kind === 'agent' && stateOf(run, id).brief === undefined,
   );
@@ -157,6 +159,10 @@ function needsClient({ workflow }: Setup, run: Run): boolean {
 function describeProgress({ workflow }: Setup, run: Run, running?: string): string {
   const phases = activePhases(workflow, run).map(({ id, agent, kind, writes }) => {
     if (stateOf(run, id).brief !== undefined) return `${id} (${agent})`;
+    if (kind === 'children')
+      return `${id} (${childrenIn(run, 'running')
+        .map(({ task }) => task)
+        .join(', ')})`;
     if (kind === 'gate') return `${id} (running the checks)`;
     return writes && run.baseline === 'pending' && !run.baseline_in_copy
       ? `${id} (waiting for the baseline)`

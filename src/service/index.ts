@@ -1,5 +1,10 @@
 // All that an interface may call. It is imported lazily, so that a server which is only probed never loads the engine.
 
+import { scheduleChildren } from '../runs/children.ts';
+import { hostWith, type Settings } from '../runs/host.ts';
+
+export const createHost = (settings: Settings) => hostWith(settings, scheduleChildren);
+
 export { mermaid } from '../catalog/graph.ts';
 export { describeProblem } from '../catalog/problems.ts';
 export type { Workflow } from '../catalog/workflow.ts';
@@ -11,8 +16,9 @@ export { type RunView, viewOf, whatWasShown } from '../engine/view.ts';
 export { describeResults } from '../gates/describe.ts';
 export { acceptFindings, decide, resumeRun } from '../runs/answers.ts';
 export { commitRun, proposedCommit } from '../runs/commit.ts';
+export { exportChange, listIn, startMerge, startTask } from '../runs/exported.ts';
 export { findingsWithHunks } from '../runs/findings.ts';
-export { catalogFor, catalogOf, createHost, type Host, placeOf, type Settings, workflowsOf } from '../runs/host.ts';
+export { catalogFor, catalogOf, type Host, placeOf, type Settings, workflowsOf } from '../runs/host.ts';
 export { finishWork, workUntil } from '../runs/jobs.ts';
 export { type OpenRun, openRun, readRun, until } from '../runs/open.ts';
 export { prune } from '../runs/prune.ts';
@@ -21,6 +27,7 @@ export { diffOf, evidenceOf, pullRequestOf } from '../runs/resources.ts';
 export { inputsOf, type StartRequest, startRun } from '../runs/start.ts';
 export { cancelRun, undo } from '../runs/stopping.ts';
 export { noteSubmitter } from '../runs/submitters.ts';
+export { readyIn } from '../tasks/list.ts';
 export { jsonSchemaOf } from '../tools/tool.ts';
 export { present, type Reply, viewWhenNeeded, type Waiter } from './calls.ts';
 export { allOperations, perform, undoReply } from './operations.ts';

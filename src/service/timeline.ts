@@ -107,6 +107,13 @@ const wordings: Record<string, (entry: JournalEntry) => Wording | undefined> = {
     text: `took in the project's changes${conflicts.length > 0 ? `, with conflicts in ${conflicts.join(', ')}` : ''}`,
     tone: conflicts.length > 0 ? 'attention' : 'plain',
   })),
+  children: wordingOf(
+    { moved: z.array(z.object({ task: z.string(), run: z.string(), status: z.string() })) },
+    ({ moved }) => ({
+      text: moved.map(({ task, run, status }) => `${task} ${inWords(status)} (${run})`).join(', '),
+      tone: tones[moved[0]?.status ?? ''] ?? (moved[0]?.status === 'running' ? 'plain' : 'attention'),
+    }),
+  ),
   merge: () => ({ text: 'merged into the project', tone: 'good' }),
   result: wordingOf({ text: z.string() }, ({ text }) => ({
     text: text.split('\n', 1).join(),

@@ -3,16 +3,10 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { committed } from '../support/git.ts';
+import { change, scripts } from '../support/scripts.ts';
 import { connect, contentOf } from '../support/server.ts';
 import { runCli } from '../support/terminal.ts';
 import { acceptingAll, answering, withForms } from './situations.ts';
-
-/** Shell scripts, so that a gate costs next to nothing. Each `x.sh` has its test in `test/x.test.sh`. */
-const scripts = {
-  '.gatechart/config.json': JSON.stringify({ checks: { test: 'for t in test/*.sh; do bash $t || exit 1; done' } }),
-  'price.sh': 'echo 10\n',
-  'test/price.test.sh': '[ $(bash price.sh) -ge 10 ]\n',
-};
 
 async function isolated(files = {}, options = {}) {
   const project = folderWith({ ...scripts, ...files });
@@ -34,11 +28,6 @@ async function isolated(files = {}, options = {}) {
   }
   return { project, git, server, begin };
 }
-
-const change = (name, value) => ({
-  [`${name}.sh`]: `echo ${value}\n`,
-  [`test/${name}-${value}.test.sh`]: `[ $(bash ${name}.sh) = ${value} ]\n`,
-});
 
 test('isolated runs see uncommitted work, merge one by one into what the project is then, and can be undone', async () => {
   const { project, git, server, begin } = await isolated({ 'tax.sh': 'echo 1\n', 'old.txt': '' });

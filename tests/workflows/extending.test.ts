@@ -38,7 +38,7 @@ test("the test-first example's gate must fail before it may pass", async () => {
 
 test('check and graph work on a project, and a broken chart hides no other', async () => {
   const project = testFirstShop();
-  expect(gatechart(project, 'check')).toMatchObject({ status: 0, stdout: expect.stringContaining('7 workflows') });
+  expect(gatechart(project, 'check')).toMatchObject({ status: 0, stdout: expect.stringContaining('10 workflows') });
   expect(gatechart(project, 'graph', 'test_first').stdout).toMatch(/^stateDiagram[\s\S]*red/);
 
   const chart =

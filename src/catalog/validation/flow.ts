@@ -55,7 +55,7 @@ function loops(root: State, phaseOf: PhaseOf): Fault[] {
     ];
   }
 
-  const runsAlone = (state: State) => phaseOf(state)?.kind === 'gate' || phaseOf(state)?.automatic;
+  const runsAlone = (state: State) => /gate|children/.test(phaseOf(state)?.kind ?? '') || phaseOf(state)?.automatic;
   const unattended = (branch: Branch) => instant(branch) || [branch.from, ...descendants(branch.from)].some(runsAlone);
   const counts = (branch: Branch) => branch.actions.some((action) => action.type === 'nextIteration');
   const capped = (branch: Branch) =>
@@ -86,8 +86,10 @@ function waysAroundGates(root: State, writers: State[], phaseOf: PhaseOf): Fault
   if (verified?.config.type !== 'final') return [];
   const ungated = ({ from, trigger }: Branch) => !(trigger === 'completed' && phaseOf(from)?.kind === 'gate');
   const faults = new Map<Branch | undefined, Fault>();
-  for (const start of [...writers.map(around), opened(root)]) {
-    const reached = reach(start, ungated);
+  // Children have gates of their own, which is enough for a run that writes nothing itself.
+  const unchecked = (branch: Branch) =>
+    ungated(branch) && !(branch.trigger === 'completed' && phaseOf(branch.from)?.children);
+  for (const reached of [...writers.map((writer) => reach(around(writer), ungated)), reach(opened(root), unchecked)]) {
     const last = reached.states.get(verified);
     if (!reached.states.has(verified) || faults.has(last)) continue;
     const route = routeTo(verified, reached).join(' → ');

@@ -24,15 +24,21 @@ function useFaults(noun: string, { type, params, at }: Use, known: Record<string
   return faults.map((fault) => ({ ...fault, message: `In the params of ${type}: ${fault.message}` }));
 }
 
-function* roleFaults({ agent, gate, confirm, automatic, clean = [] }: PhaseMeta, at: KeyPath): Generator<Fault> {
+function* roleFaults(
+  { agent, gate, confirm, children, automatic, clean = [] }: PhaseMeta,
+  at: KeyPath,
+): Generator<Fault> {
   if (confirm !== undefined && (gate || agent !== undefined)) {
     yield {
       at,
       message: `"confirm" asks the user, so it cannot go with "${gate ? 'gate' : 'agent'}". Make them two phases.`,
     };
   }
-  if (confirm === undefined && !gate && agent === undefined) {
-    yield { at, message: 'A phase needs "agent", "gate: true" or "confirm".' };
+  if (children && (gate || agent !== undefined || confirm !== undefined)) {
+    yield { at, message: '"children" do all the work of their phase, so it has no "agent", "gate" or "confirm".' };
+  }
+  if (confirm === undefined && !gate && agent === undefined && !children) {
+    yield { at, message: 'A phase needs "agent", "gate: true", "confirm" or "children".' };
   }
   if (automatic && clean.length === 0) {
     yield {

@@ -110,7 +110,11 @@ describe('schemas', () =>
 
 describe('states', () =>
   refusals([
-    ['a phase with nobody to do it', phase('instructions: x'), '4: A phase needs "agent", "gate: true" or "confirm".'],
+    [
+      'a phase with nobody to do it',
+      phase('instructions: x'),
+      '4: A phase needs "agent", "gate: true", "confirm" or "children".',
+    ],
     ['a question that is also a gate', phase('gate: true, confirm: x'), '4: "confirm" asks the user'],
     ['automatic with nothing to decide it', phase('agent: loid, automatic: true'), '4: "automatic" needs "clean"'],
     ['a phase with no completed', state('on: { changed: completed }'), '4: The phase "a" is a dead end.'],
