@@ -66,9 +66,9 @@ function stepsOn(host: Host, project: string): [subject: string, fine: string, s
     ['server', 'it starts, and lists its tools over MCP', serve],
     ['start', 'a run starts', () => expecting(/"implementation"/, 'orchestrate', task)],
     ['search', 'the code is found', () => act(/src\/bill\.js/, 'search', { pattern: 'function split' })],
-    ['command', 'a command runs', () => act(/^Exit code 0.\s+42/, 'run_command', { command: 'node -p "6 * 7"' })],
-    ['gate', 'a wrong fix is sent back', () => edit(/Phase: implementation[\s\S]*bill\.test/, '() => share', wrong)],
-    ['gate', 'the right fix is verified', () => edit(/Status: verified/, wrong, right)],
+    ['command', 'a command runs', () => act(/^Exit code 0.\s+42/m, 'run_command', { command: 'node -p "6 * 7"' })],
+    ['gate', 'a wrong fix is sent back', () => edit(/Sent back.*nobody pays/s, '() => share', wrong)],
+    ['gate', 'the right fix is verified', () => edit(/(Status: |"status":")verified/, wrong, right)],
     ['undo', 'the files are put back', undo],
   ];
 }

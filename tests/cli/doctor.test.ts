@@ -106,6 +106,6 @@ test('--run takes the example to verified and back, spends nothing and leaves no
 
 test('--run stops at the step that fails, and says why', async () => {
   const { status, stdout } = doctor(shop(), ['--run'], { PATH: await pathWith(['git']) });
-  expect(stdout).toMatch(/PROBLEM +command .*\nExit code 127[\s\S]*node[\s\S]*bug report/);
+  expect(stdout).toMatch(/PROBLEM +command [\s\S]*Exit code 127[\s\S]*node[\s\S]*bug report/);
   expect([status, stdout.includes('ok       gate')]).toEqual([1, false]);
 });
