@@ -338,6 +338,11 @@ describe('a script that calls others', () => {
       { test: 'standard && node check.js' },
       { test: "npm exec --no -c 'node check.js'", lint: 'npm exec --no -c standard' },
     ],
+    [
+      { test: 'run-p test:**', 'test:lint': 'xo', 'test:unit': 'ava' },
+      { test: 'npm run test:unit', lint: 'npm run test:lint' },
+    ],
+    [{ test: 'node scripts/download-data.js && jest' }, { test: 'npm exec --no -c jest' }],
     [{ test: 'tsc && mocha' }, { test: 'npm test' }],
     [{ test: 'npm run check', check: './all' }, { test: 'npm test' }],
     [{ test: 'npm test' }, { test: 'npm test' }],

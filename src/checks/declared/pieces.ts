@@ -190,10 +190,12 @@ function commandPieces(written: Piece, reader: Reader, callers: string[]): Piece
   return own && tasks.length === 0 ? [own] : tasks.map((task) => taskPiece(base, task, reader, callers));
 }
 
+const manifests = ['package.json', 'Cargo.toml', 'go.mod', 'setup.py', 'pyproject.toml'];
+
 function obstacleAt(folder: Folder | undefined, { inCi }: Reader): string | undefined {
   if (!folder) return 'runs in a folder that is made on the way';
-  const isSample = isAuxiliary(folder.path) && folder.has('package.json', 'Cargo.toml', 'go.mod');
-  return inCi && isSample ? 'is in a sample with its own dependencies' : undefined;
+  const isSample = (each: Folder) => isAuxiliary(each.path) && each.has(...manifests);
+  return inCi && upwards(folder).some(isSample) ? 'is in a sample with its own dependencies' : undefined;
 }
 
 export function piecesOf(step: Step, reader: Reader, callers: string[] = []): Piece[] {

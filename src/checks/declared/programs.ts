@@ -25,7 +25,7 @@ const harms: Meanings<string> = [
       '((-m)?pip[\\d.]*|\\S*phpunit|pipx|uv|uv (pip|tool|python)|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo|rustup|deno|mise|brew|apk|dnf|pre-commit)( -\\S+)* (install|sync|add|remove|uninstall|update|require|lock|fetch)',
       // Building a Python package fetches its build tools.
       'python\\S* -I?m (build|venv)|virtualenv|uv venv|[$‹]\\S+ install|pyproject-build|(uv|poetry|pdm|hatch|flit) build',
-      'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (do )?(deps|local)\\.\\w+|apt(-get)?|wget|git (clone|submodule)|curl(?!.*(localhost|127\\.0\\.0\\.1))',
+      'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (do )?(deps|local)\\.\\w+|apt(-get)?|download[\\w-]*\\.\\w+|wget|git (clone|submodule)|curl(?!.*(localhost|127\\.0\\.0\\.1))',
     ),
     installs,
   ],
@@ -45,7 +45,7 @@ const word = (...words: string[]) => new RegExp(`(?<![a-z])(${words.join('|')})(
 const jobs: Meanings<string> = [
   [word('publish', 'deploy', 'release', 'upload', 'preview'), 'publishes or deploys'],
   [word('install', 'setup', 'bootstrap', 'deps'), installs],
-  [word('e2e', 'browsers?', 'playwright', 'cypress'), 'is an end-to-end or browser suite'],
+  [word('e2e', 'browsers?|chrome|firefox', 'playwright', 'cypress'), 'is an end-to-end or browser suite'],
   [
     word('bench(marks?)?', 'fuzz', 'stress', 'perf(ormance)?', 'mutation', 'codspeed', 'codeql'),
     'is a benchmark or a search for bugs',

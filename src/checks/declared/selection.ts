@@ -43,7 +43,7 @@ export interface Selection {
 }
 
 const selecting =
-  /^(--(features|all(-\w+)?|no-default-features|doc|doctest-\w+|workspace|project|config|typecheck|noEmit)|-tags)\b/;
+  /^(--(features|all(-\w+)?|no-default-features|doc|examples|doctest-\w+|workspace|project|config|typecheck|noEmit)|-tags)\b/;
 const widening = /^--(workspace|all|all-features|all-targets)$/;
 export const variant = 'is a further variant of a check';
 

@@ -124,7 +124,10 @@ const monorepo: Runner = (args, folder, text) => {
 const runAll: Runner = (args, folder) => {
   const called = parseArguments(args, /^(-[nc]|--(names|prefix-colors|max-parallel))$/).names.map((glob) => {
     const matches = picomatch(
-      glob.replace(/^(npm|pnpm|yarn):|^(npm run|pnpm( run)?|yarn) | .*/g, '').replaceAll(':', '/') || '.',
+      glob
+        .replace(/^(npm|pnpm|yarn):|^(npm run|pnpm( run)?|yarn) | .*/g, '')
+        .replaceAll(':', '/')
+        .replace(/\*\*$/, '**/*') || '.',
     );
     return Object.keys(manifestOf(folder).scripts).flatMap((name) =>
       matches(name.replaceAll(':', '/')) ? script(folder, name) : [],
