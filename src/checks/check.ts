@@ -20,6 +20,8 @@ export type Check = z.infer<typeof Check>;
 /** Something that the project's CI or scripts run and gatechart does not. */
 export interface LeftOut {
   step: string;
+  /** What CI's file calls the step, if none of it is run. It is the same for all its commands and rows of a matrix. */
+  title?: string;
   cwd: string;
   source: string;
   reason: string;

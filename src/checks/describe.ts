@@ -5,7 +5,8 @@ import type { Survey } from './detect.ts';
 
 /** The steps that are not run, a line for each reason. */
 export function leftOutLines(leftOut: LeftOut[], shown: number): string[] {
-  const quoted = ({ step, cwd }: LeftOut) => `\`${excerpt(step, 90)}\`${cwd === '.' ? '' : ` (in ${cwd})`}`;
+  const quoted = ({ step, title = step, cwd }: LeftOut) =>
+    `\`${excerpt(title, 70)}\`${cwd === '.' ? '' : ` (in ${cwd})`}`;
   const byReason = [...groupBy(leftOut, ({ reason }) => reason)];
   return byReason.map(([reason, steps]) => `${listed([...new Set(steps.map(quoted))], shown)}: ${reason}`);
 }

@@ -82,10 +82,17 @@ function fillIn(selection: Selection, folder: Folder, reader: Reader, ci: CiStep
     selection.declared.some(({ pieces }) =>
       pieces.flatMap(treeOf).some((piece) => piece.obstacle && piece.folder === folder && piece.kind === kind),
     );
-  const unlikeCi = ci.length > 0 ? 'CI is not seen to run it' : undefined;
-  const take = (calls: (string | undefined)[], kinds: Check['kind'][], doubt?: string) => {
+  const unlikeCi = (text: string) =>
+    ci.some((step) => !step.obstacle && step.text.includes(`  ${text}\n`))
+      ? 'CI runs it only on a condition'
+      : 'CI is not seen to run it';
+  const take = (calls: (string | undefined)[], kinds: Check['kind'][], doubted = ci.length > 0) => {
     for (const text of kinds.length > 0 ? calls : [])
-      if (text) select(selection, { pieces: piecesOf({ text, folder, doubt }, reader), kinds });
+      if (text)
+        select(selection, {
+          pieces: piecesOf({ text, folder, doubt: doubted ? unlikeCi(text) : undefined }, reader),
+          kinds,
+        });
   };
 
   for (const toolchain of present) {
@@ -95,17 +102,17 @@ function fillIn(selection: Selection, folder: Folder, reader: Reader, ci: CiStep
     take(
       [build, types, lint, test],
       [...wanted(toolchain, !!test), ...kinds.filter((kind) => lints && kind === 'lint')],
-      unlikeCi,
     );
   }
   // Beside a package's own scripts a Makefile mostly repeats them, and beside CMake it is a leftover or generated.
   if (lacking(make).includes('test') && !present.some(({ name }) => name === 'cmake'))
-    take(usualCalls(folder, present.length === 0), wanted(make), unlikeCi);
+    take(usualCalls(folder, present.length === 0), wanted(make));
   // pre-commit.ci runs these with no workflow to show for it.
   if (folder.has('.pre-commit-config.yaml'))
     take(
       ['pre-commit run'],
       lacking(make).filter((kind) => kind === 'lint' || kind === 'types'),
+      false,
     );
   for (const toolchain of present) {
     const commands = toolchain.guess?.(folder) ?? {};
@@ -189,8 +196,7 @@ export async function surveyChecks(root: string, config: Config): Promise<Survey
   const jobs = ciJobs(top);
   for (const job of jobs) {
     let skipped: string | undefined;
-    for (const step of job)
-      skipped = select(selection, { pieces: piecesOf(step, reader(true)), source: step.source }, skipped);
+    for (const step of job) skipped = select(selection, { ...step, pieces: piecesOf(step, reader(true)) }, skipped);
   }
   for (const folder of packageFolders(top)) fillIn(selection, folder, reader(false), jobs.flat());
 

@@ -2,7 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { caveatsOf } from '../../src/checks/describe.ts';
+import { caveatsOf, leftOutLines } from '../../src/checks/describe.ts';
 import { surveyChecks } from '../../src/checks/detect.ts';
 import { configWith, manifest } from '../gates/projects.ts';
 import { folderWith } from '../support/folders.ts';
@@ -55,7 +55,9 @@ describe('GitHub Actions', () => {
       lint: 'npm run check:format',
     });
     expect(found.sources).toEqual({ test: ci, types: ci, lint: ci });
-    expect(found.leftOut).toEqual([{ step: 'npm ci', cwd: '.', source: ci, reason: 'installs or downloads' }]);
+    expect(found.leftOut).toEqual([
+      { step: 'npm ci', title: 'npm ci', cwd: '.', source: ci, reason: 'installs or downloads' },
+    ]);
   });
 
   test('never runs what installs, publishes or needs a secret, even behind a script', async () => {
@@ -522,6 +524,23 @@ test("npm's own options are not passed to a script that is taken apart", async (
     [ci]: workflow({ a: job('npm test --silent -- -i') }),
   };
   expect((await survey(files)).commands).toEqual({ test: "npm exec --no -c 'jest -i'" });
+});
+
+test('a step that is left out whole is listed once, by its name', async () => {
+  const node = expression('matrix.node');
+  const steps = [
+    { name: 'Pick Node', run: `./pick ${node}\ndirname x` },
+    `npm i node@${node}`,
+    'if npm ls nyc; then\n  npm run cover\nelse\n  npm test\nfi',
+    './generate && npm run lint',
+  ];
+  const a = { ...job(...steps), strategy: { matrix: { node: [18, 20, 22] } } };
+  const found = await survey({ 'package.json': manifest(scripts), [ci]: workflow({ a }) });
+  expect(leftOutLines(found.leftOut, Infinity)).toEqual([
+    '`Pick Node`, `if npm ls nyc; then npm run cover else npm test fi`, `./generate`: is not known to be a check',
+    `\`npm i node@${node}\`: installs or downloads`,
+  ]);
+  expect(found.doubts.test).toBe('CI runs it only on a condition');
 });
 
 test('steps that begin alike are each named', async () => {

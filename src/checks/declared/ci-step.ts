@@ -4,6 +4,7 @@ import { assignments, type Step, unknown } from './shell.ts';
 
 export interface CiStep extends Step {
   source: string;
+  title?: string;
 }
 
 export type Values = Record<string, unknown>;

@@ -16,7 +16,7 @@ const Defaults = z
   .optional()
   .catch(undefined);
 const common = { if: Text, uses: Text, with: Table, env: Table, 'continue-on-error': Text };
-const Action = z.object({ ...common, run: Text, shell: Text, 'working-directory': Text });
+const Action = z.object({ ...common, name: Text, run: Text, shell: Text, 'working-directory': Text });
 const Actions = z.array(Table.pipe(Action)).catch([]);
 const Job = z.object({
   ...common,
@@ -170,7 +170,8 @@ function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
       (action.run && defaults?.run['working-directory']) ||
       '.';
     const settable = Object.keys(env).filter((name) => name === 'TOXENV' || !isPutIn(name, root.text(source)));
-    const step = withVariables(filled(script, context), env, settable);
+    const title = (script.trim().includes('\n') && action.name) || script.replace(/^\s*#.*/gm, '');
+    const step = { ...withVariables(filled(script, context), env, settable), title };
     return [{ ...step, source, folder: folderAt(root, filled(path, context)), obstacle: blocked || own || undefined }];
   });
 }

@@ -35,8 +35,9 @@ export function leftOutOf(declared: Declared[], found: Found[]): LeftOut[] {
     return comesApart && parts.length > 0 ? inner : [{ piece, file: (caller ?? piece).task?.file }];
   }
 
-  const all = declared.flatMap(({ pieces, source, kinds }) =>
-    pieces
+  const all = declared.flatMap(({ pieces, source, kinds, title }) => {
+    const isWhole = pieces.flatMap(treeOf).every((piece) => piece.obstacle || !isRun(piece));
+    return pieces
       .flatMap((piece) => missing(piece))
       .filter(({ piece, file }) => !kinds || (piece.kind ? kinds.includes(piece.kind) : file && piece.obstacle))
       .map(({ piece, file = '' }) => {
@@ -45,14 +46,15 @@ export function leftOutOf(declared: Declared[], found: Found[]): LeftOut[] {
         // Its variables may be all that sets a variant apart.
         const step = reason === variant ? settings + text : text;
         return {
+          ...(title && isWhole && pieces.includes(piece) && { title }),
           identity: identityOf(piece) + (isRun(piece) ? reason : ''),
           step,
           cwd: folder.path,
           source: source ?? file,
           reason,
         };
-      }),
-  );
+      });
+  });
   // A step that one row of a matrix skips, or runs elsewhere, is better known by what another makes of it.
   return [...groupBy(all, ({ identity }) => identity).values()]
     .flatMap((same) => same.find(({ reason }) => reason !== unmet && !reason.startsWith('runs on')) ?? same.slice(0, 1))

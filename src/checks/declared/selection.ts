@@ -31,6 +31,7 @@ export interface Found {
 export interface Declared {
   pieces: Piece[];
   source?: string;
+  title?: string;
   kinds?: Check['kind'][];
 }
 

@@ -76,9 +76,14 @@ function untangled(lines: string[]): string[] {
 const relativeIn = (text: string, folder: string) =>
   text.replaceAll(`${pathToFileURL(folder).href}/`, '').replaceAll(folder + sep, '');
 
+/** Istanbul's reports follow the last failure, and would pass for a part of its message. */
+const coverageReport = /^-+\|[-|]+\nFile +\|(.*\|.*\n?)+|^=+ Coverage summary =+\n(\w+ +: .*\n)+=+$/gm;
+
 function tidied(output: string, folder: string): string {
   const lines = relativeIn(output, folder).split(/\r?\n/);
-  return untangled(lines.map((line) => line.slice(0, 1000))).join('\n');
+  return untangled(lines.map((line) => line.slice(0, 1000)))
+    .join('\n')
+    .replace(coverageReport, '');
 }
 
 /** Makes each place relative to the project. In a workspace, tools give places relative to the member that they ran in. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readExecution } from '../../../src/checks/readers/output.ts';
+import { readExecution, readOutput } from '../../../src/checks/readers/output.ts';
 import { folderWith } from '../../support/folders.ts';
 
 const execution = () => ({
@@ -16,4 +16,27 @@ test('a large output is read where it can be cut short', async () => {
   const reading = readExecution(execution(), cancel.signal);
   cancel.abort(new Error('cancelled'));
   await expect(reading).rejects.toThrow('cancelled');
+});
+
+test("a coverage report is no part of the last failure's message", () => {
+  const output = `  0 passing (4ms)
+  1 failing
+
+  1) adds:
+     Error: 41
+      at Context.<anonymous> (test.js:1:1)
+
+----------|---------|----------|
+File      | % Stmts | % Branch |
+----------|---------|----------|
+All files |   98.31 |      100 |
+----------|---------|----------|
+
+===== Coverage summary =====
+Statements   : 98.31% ( 117/119 )
+============================
+`;
+  const check = { name: 'test', kind: 'test', command: 'nyc mocha', cwd: '.', toolchain: 'node' };
+  const { findings } = readOutput({ check, root: folderWith(), output, exitCode: 1, startedAt: 0 });
+  expect(findings).toMatchObject([{ name: 'adds', message: 'Error: 41' }]);
 });
