@@ -3,7 +3,7 @@ import { roles } from '../workspace/files/classify.ts';
 import { parseJson, validate } from './documents.ts';
 import type { Source } from './sources.ts';
 
-export const day = 24 * 60 * 60;
+const day = 24 * 60 * 60;
 
 export const Seconds = z.number().max(day, 'Give seconds, a day at most');
 export const CommandText = z.string().regex(/\S/, 'The command is empty');

@@ -3,10 +3,10 @@ import { appendFileSync, readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { messageOf, Refusal } from '../refusal.ts';
-import { type OpenRun, type Run, readResource, statusOf } from '../service/index.ts';
+import { type OpenRun, openFindings, type Run, readResource, statusOf } from '../service/index.ts';
 import { printable } from '../visible.ts';
 import { followLinks, posixRelative } from '../workspace/files/paths.ts';
-import { findingsAgainst, judgeChange, judgeHost } from './judge.ts';
+import { judgeChange, judgeHost } from './judge.ts';
 import { say, sayOutcome } from './output.ts';
 import { progressFrom } from './run.ts';
 import { type ServerOptions, variable } from './settings.ts';
@@ -117,7 +117,7 @@ async function judgePullRequest(options: Options): Promise<boolean> {
   const { open, run } = await judgeInLog(base, options);
   if (!run.ending) throw new Refusal(`The gate could not finish: ${run.pause}`);
 
-  const findings = findingsAgainst(run);
+  const findings = openFindings(run);
   const hasFailed = run.ending === 'failed';
   const counted = findings.filter(
     ({ weakens }) => options.failOn === 'findings' || (options.failOn === 'weakening' && weakens),

@@ -43,13 +43,6 @@ export async function attend(open: OpenRun, show?: (run: Run) => void): Promise<
   }
 }
 
-/** What the gate holds against the change itself, unless a person has accepted it. Earlier runs' findings are theirs. */
-export function findingsAgainst(run: Run) {
-  const accepted = run.acceptances.flatMap((word) => word.accepted);
-  const findings = run.ending === 'failed' || run.ending === 'needs_review' ? run.evidence?.findings : undefined;
-  return (findings ?? []).filter(({ id }) => !accepted.includes(id));
-}
-
 export async function judge(options: ServerOptions & { base?: string; kind?: string; json?: true }): Promise<void> {
   const { base, kind } = options;
   const { open, run } = await judgeChange(judgeHost(options), { inputs: { base, kind } }, (started) => {

@@ -5,7 +5,7 @@ import { printable } from '../visible.ts';
 import { bullets, clip, inWords } from '../wording.ts';
 import { baseAfterMoves } from '../workspace/history/git-moves.ts';
 import { openWithoutKey } from './hosts.ts';
-import { findingsAgainst, judgeChange, judgeHost } from './judge.ts';
+import { judgeChange, judgeHost } from './judge.ts';
 import type { ServerOptions } from './settings.ts';
 
 // The part of `gatechart hook` that needs the engine.
@@ -39,11 +39,11 @@ export async function judgeTurn(turn: Turn, tree: string, options: ServerOptions
   if (base === tree) return {};
   const { open, run } = await judgeChange(host, { task: turn.prompt, since: { tree: base, folder } });
   const { status, reasons, evidence } = service.viewOf(open.setup.workflow, run);
-  if (status === 'completed') return {};
+  if (status === 'completed' || status === 'accepted') return {};
   if (status === 'verified') return { forUser: printable(`verified. ${evidence?.shown}`) };
 
   const more = `gatechart show ${run.id}`;
-  const blocking = findingsAgainst(run).filter(({ rule, weakens }) => weakens || rule === 'new-failures');
+  const blocking = service.openFindings(run).filter(({ rule, weakens }) => weakens || rule === 'new-failures');
   const logOf = (log: string) => join(open.folder, 'logs', log);
   const forAgent =
     status === 'failed' && run.evidence

@@ -164,6 +164,8 @@ async function applyRules(submission: Submission, vanished: Remark[], options: J
   const evidence = await evidenceOf(submission, round, [
     ...round.results.flatMap((result) => {
       const note = isShown && hasOnlyOldErrors(submission, result);
+      // With no baseline to go by, a check that cannot run may be one whose runner the change removed.
+      if (submission.judging && !round.baseline) return remarksOnResult(result, undefined).map(asWeakening);
       return remarksOnResult(result, baselineOf(round, result)).map((remark) =>
         note ? { ...remark, note } : unlessKnown(remark, result, submission.known),
       );

@@ -2,10 +2,10 @@ import { cpSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import type { Catalog } from '../catalog/catalog.ts';
-import { day } from '../catalog/config.ts';
 import type { Run, Setup } from '../engine/run.ts';
 import { findUnversioned } from '../gates/unversioned.ts';
 import { attempt, Refusal } from '../refusal.ts';
+import { textIn } from '../workspace/files/lookup.ts';
 import type { Place } from '../workspace/files/projects.ts';
 import { assertNoMerge, mergeBase, treeOfCommit } from '../workspace/history/commit-tree.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
@@ -38,8 +38,7 @@ export async function startFromBase(
     await layOut(place, folder, base, root);
     const setup = await setUp({ ...place, root }, catalogOf(root));
     const checks = setup.checks.map((check) => ({ ...check, command: check.command.replaceAll(root, place.root) }));
-    // No agent is kept waiting by the baseline, and without one every old failure would be blamed on the change.
-    return { ...setup, checks, config: { ...setup.config, baseline_wait: day } };
+    return { ...setup, checks };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     throw new Refusal(`Set-up is read from the files as they were before the change, and there:\n${error.message}`);
@@ -64,17 +63,24 @@ async function fromCommit(place: Place, folder: string, run: Run): Promise<strin
   return treeOfCommit(place, folder, commit);
 }
 
+const isSetUp = (path: string) => path.startsWith('.gatechart');
+
 /** The base tree, with links to what is installed or ignored, since which checks can run depends on that. */
 async function layOut(place: Place, folder: string, base: string, root: string): Promise<void> {
   const snapshots = openSnapshots(place, folder);
-  const [now] = await Promise.all([snapshots.take().then(snapshots.list), snapshots.copyTo(base, root)]);
-  const { dependencies, others } = await findUnversioned(place.root, folder, now);
-  for (const path of [...dependencies, ...others]) {
+  const [tree] = await Promise.all([snapshots.take(), snapshots.copyTo(base, root)]);
+  const { dependencies, others } = await findUnversioned(place.root, folder, await snapshots.list(tree));
+  const changes = await snapshots.changes(base, tree);
+  // Ignored set-up is the user's own, unless it may be the change that had git ignore it.
+  const mayBeHidden =
+    changes.some(({ path }) => basename(path) === '.gitignore') &&
+    !textIn(join(root, '.gitignore')).includes('.gatechart');
+  for (const path of [...dependencies, ...others].filter((each) => !(mayBeHidden && isSetUp(each)))) {
     const [from, to] = [join(place.root, path), join(root, path)];
     attempt(() => {
       mkdirSync(dirname(to), { recursive: true });
       // Definitions are never read through a link that leaves their project.
-      if (path.startsWith('.gatechart')) cpSync(from, to, { recursive: true, force: false });
+      if (isSetUp(path)) cpSync(from, to, { recursive: true, force: false });
       else symlinkSync(from, to, 'junction');
     });
   }

@@ -10,6 +10,7 @@ export { describeProblem } from '../catalog/problems.ts';
 export type { Workflow } from '../catalog/workflow.ts';
 export type { Answer } from '../engine/answers.ts';
 export { parseArguments } from '../engine/arguments.ts';
+export { openFindings } from '../engine/findings.ts';
 export { isSound, type Output, type Question, type Run, type Status, statusOf } from '../engine/run.ts';
 export { parseUri } from '../engine/uris.ts';
 export { type RunView, viewOf, whatWasShown } from '../engine/view.ts';

@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { writeFiles } from '../support/folders.ts';
+import { folderWith, writeFiles } from '../support/folders.ts';
 import { breakTheFix, commitAll, committedShop, git, replaceIn } from '../support/repository.ts';
 import { rightFix } from '../support/server.ts';
 import { runCli, startCli } from '../support/terminal.ts';
@@ -48,7 +48,6 @@ test.each([[[]], [['--no-sandbox']]])(
 
 test("a branch is judged by its base's set-up, whatever it does to its own", async () => {
   const at = committedShop({ isMended: true });
-  expect(await judged(at)).toMatchObject({ code: 0, status: 'completed' });
   git(at.cwd, 'checkout', '-b', 'topic');
   writeFiles(at.cwd, {
     '.gatechart/config.json': '{ "checks": { "test": "true" }, "roles": { "doc": ["**"] } ',
@@ -68,6 +67,15 @@ test("a branch is judged by its base's set-up, whatever it does to its own", asy
   });
   expect((await runCli(['judge'], at)).stderr).toMatch(/as they were before the change[\s\S]*config.json:1/);
   expect((await runCli(['judge', '--kind', 'chore'], at)).stderr).toMatch(/kind.*refactor/);
+});
+
+test("ignored set-up is the user's own, unless the change had git ignore it", async () => {
+  const at = { cwd: folderWith({ 'a.js': '1;' }), home: folderWith() };
+  commitAll(at.cwd);
+  writeFiles(at.cwd, { '.gatechart/config.json': '{ "checks": { "mine": "true" } }', '.gitignore': '.gatechart' });
+  expect((await judged(at)).evidence.checks).toEqual([]);
+  commitAll(at.cwd);
+  expect(await judged(at)).toMatchObject({ code: 0, status: 'completed', evidence: { checks: [{ name: 'mine' }] } });
 });
 
 test('a failure of the base is old, unless the change chose the packages that the base ran with', async () => {

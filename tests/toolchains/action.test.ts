@@ -1,21 +1,22 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join, resolve } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { parse } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { folderWith, writeFiles } from '../support/folders.ts';
+import { needs } from '../support/programs.ts';
 import { breakTheFix, commitAll, git, replaceIn, skipATest } from '../support/repository.ts';
 import { contentOf, environment, rightFix, shop } from '../support/server.ts';
 
 const action = parse(readFileSync('action.yml', 'utf8'));
 
 /** A repository with the example project in `shop/`, and a branch on which `change` has been committed. */
-function pullRequest(change: (project: string) => void) {
+function pullRequest(change: (project: string) => void, more = {}) {
   const files = ['package.json', '.gatechart/config.json', 'src/bill.js', 'test/bill.test.js'];
-  const [example, workspace] = [shop(), folderWith()];
+  const [example, workspace] = [shop(more), folderWith()];
   writeFiles(workspace, Object.fromEntries(files.map((path) => [`shop/${path}`, contentOf(example, path)])));
   const project = join(workspace, 'shop');
   replaceIn(project, rightFix);
@@ -112,6 +113,32 @@ test("a new failure fails the job, and the pull request's text stays text", asyn
   expect((await runStep(pull, { event: 'pull_request_target' })).obeyed).toEqual([
     expect.stringContaining('Use pull_request.'),
   ]);
+});
+
+test('a branch that takes away the test runner does not get by', async () => {
+  const files = { '.gatechart/config.json': '{ "checks": { "test": "shop-test-runner" } }' };
+  const pull = pullRequest((project) => writeFiles(project, { 'package-lock.json': '{}' }), files);
+  expect(await runStep(pull)).toMatchObject({
+    code: 1,
+    obeyed: expect.arrayContaining([expect.stringMatching(/^::error title=gatechart%3A could-not-run/)]),
+  });
+});
+
+needs('actionlint')("actionlint passes the manual's workflow, and the Action's own steps", () => {
+  const example = /```yaml\n([^`]+)```/.exec(readFileSync('docs/judge.md', 'utf8'))[1];
+  // It reads a composite action's inputs but not its steps, so those go in a workflow of their own.
+  const inputs = Object.fromEntries(Object.keys(action.inputs).map((name) => [name, { type: 'string' }]));
+  const steps = {
+    on: { workflow_call: { inputs } },
+    jobs: { all: { 'runs-on': 'ubuntu-latest', steps: action.runs.steps } },
+  };
+  const cwd = folderWith({
+    'action.yml': readFileSync('action.yml'),
+    '.github/workflows/example.yml': example.replace('OWNER/gatechart@COMMIT', './'),
+    '.github/workflows/steps.yml': stringify(steps),
+  });
+  git(cwd, 'init');
+  expect(spawnSync('actionlint', { cwd, encoding: 'utf8' })).toMatchObject({ status: 0, stdout: '', stderr: '' });
 });
 
 test('other findings are only annotations', async () => {
