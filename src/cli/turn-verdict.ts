@@ -48,8 +48,9 @@ export async function judgeTurn(turn: Turn, tree: string, options: ServerOptions
   const forAgent =
     status === 'failed' && run.evidence
       ? [
-          'gatechart ran the checks on your change. Something fails that did not before it:',
+          'gatechart ran the checks on your change, and they fail:',
           service.describeResults(run.evidence, logOf),
+          ...run.evidence.notes,
           'Fix the cause, without weakening a test or a check. If it should stay as it is, tell the user why, and stop.',
         ]
       : [

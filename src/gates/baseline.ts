@@ -59,8 +59,9 @@ async function measure(setup: GateSetup, inCopy: boolean, signal: AbortSignal): 
   // An agent may have been changing what they depend on meanwhile.
   if (setup.judging && !cached) await cacheResults(setup, base, conditions, results);
   // The old code ran with the packages that are installed now. If the change replaced some, they may be why it failed.
+  // A line that only adds can do that too, which matters where an old failure would let a pull request in.
   const hasOtherPackages =
-    changes.some(({ path, removed }) => namesPackages.test(path) && removed > 0) ||
+    changes.some(({ path, removed }) => namesPackages.test(path) && (removed > 0 || setup.judging)) ||
     conditions !== (await conditionsOf(setup));
   if (hasOtherPackages && !results.every(succeeded)) return undefined;
   return { ...untouched, at: cached?.at ?? new Date().toISOString(), results };
