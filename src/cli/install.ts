@@ -39,7 +39,9 @@ function update(file: string, byHand: string, edit: (text: string) => string): b
 
 type Options = ServerOptions & { print?: true; file?: string; hook?: true };
 
-const HookGroups = z.array(z.looseObject({ hooks: z.array(z.looseObject({ command: z.unknown().optional() })) }));
+// By way of records, which keep the user's keys in their order.
+const Fields = z.record(z.string(), z.unknown());
+const HookGroups = z.array(Fields.and(z.object({ hooks: z.array(Fields) })));
 const isOurs = ({ command }: { command?: unknown }) =>
   /(gatechart|dist[\\/]+cli\.js)['"]? hook( |$)/.test(String(command));
 
