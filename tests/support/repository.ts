@@ -1,22 +1,11 @@
-import { execFileSync } from 'node:child_process';
 import { folderWith, writeFiles } from './folders.ts';
+import { committed, gitIn } from './git.ts';
 import { contentOf, rightFix, shop } from './server.ts';
 
-export const git = (cwd: string, ...args: string[]) =>
-  execFileSync('git', ['-c', 'user.name=Ada', '-c', 'user.email=ada@example.com', ...args], {
-    cwd,
-    env: { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' },
-    encoding: 'utf8',
-    stdio: 'pipe',
-  }).trim();
+export const git = (cwd: string, ...args: string[]) => gitIn(cwd)(...args);
 
 /** Commits every file, in a new repository if there is none. Returns the commit. */
-export function commitAll(cwd: string, message = 'Work') {
-  git(cwd, 'init', '--quiet', '--initial-branch=main');
-  git(cwd, 'add', '--all');
-  git(cwd, 'commit', '--quiet', '--message', message);
-  return git(cwd, 'rev-parse', 'HEAD');
-}
+export const commitAll = (cwd: string) => committed(cwd)('rev-parse', 'HEAD');
 
 export function replaceIn(project: string, { path, old_text, new_text }) {
   writeFiles(project, { [path]: contentOf(project, path).replace(old_text, new_text) });
