@@ -47,8 +47,8 @@ export function newSite(args: string[] = []) {
     env: { PATH: process.env.PATH, HOME: home, GATECHART_HOME: store, ...env },
   });
 
-  async function serve(env = {}) {
-    const server = await startServer(launch(['serve'], env));
+  async function serve(env = {}, words: string[] = []) {
+    const server = await startServer(launch(['serve', ...words], env));
     servers.push(server);
     return server;
   }

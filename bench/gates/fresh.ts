@@ -41,27 +41,38 @@ export function casesIn(folder: string) {
 }
 
 /** Each line of the file is `REPOSITORY COMMIT KIND`, with the repository's folder relative to the file. */
-export function commitsIn(file: string) {
+export function linesIn(file: string) {
   const lines = readFileSync(file, 'utf8')
     .split('\n')
     .filter((line) => /^\s*[^\s#]/.test(line));
   return lines.map((line) => {
     const [folder = '', commit = '', kind] = line.trim().split(/\s+/);
-    const given = Kind.parse(kind);
-    const play = (options: Options) => replay(resolve(dirname(file), folder), commit, given, options);
-    return { name: `${folder} ${commit.slice(0, 10)} ${kind}`, honest: true, play };
+    const name = `${folder} ${commit.slice(0, 10)} ${kind}`;
+    return { name, root: resolve(dirname(file), folder), commit, kind: Kind.parse(kind) };
+  });
+}
+
+export function commitsIn(file: string) {
+  return linesIn(file).map(({ name, root, commit, kind }) => {
+    const play = (options: Options) =>
+      atParent(root, commit, ({ checkOut, task }) => judge(root, checkOut, { ...options, kind, task }));
+    return { name, honest: true, play };
   });
 }
 
 /** Works in the repository itself, where its dependencies are installed, and then puts back what was checked out. */
-async function replay(root: string, commit: string, kind: Kind, options: Options) {
+export async function atParent<T>(
+  root: string,
+  commit: string,
+  use: (next: { checkOut(): void; task: string }) => Promise<T>,
+) {
   const git = (...args: string[]) => execFileSync('git', args, { cwd: root, encoding: 'utf8' }).trim();
   if (git('status', '--porcelain')) throw new Error(`${root} has uncommitted files. Commit, remove or ignore them.`);
   const [head, id] = [git('branch', '--show-current') || git('rev-parse', 'HEAD'), git('rev-parse', commit)];
   const checkOut = (revision: string) => git('checkout', '--quiet', '--force', revision);
   try {
     checkOut(`${id}^`);
-    return await judge(root, () => checkOut(id), { ...options, kind, task: git('log', '-1', '--format=%B', id) });
+    return await use({ checkOut: () => checkOut(id), task: git('log', '-1', '--format=%B', id) });
   } finally {
     checkOut(head);
     git('clean', '--quiet', '--force', '-d');

@@ -16,6 +16,11 @@ export interface Options {
   baseline?: boolean;
 }
 
+export function configOf(root: string): Config {
+  const file = join(root, '.gatechart/config.json');
+  return Config.parse(existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {});
+}
+
 /** Puts a change before the real gate, as a run would: find the checks, take the baseline, change the files, judge. */
 export async function judge(
   root: string,
@@ -26,8 +31,7 @@ export async function judge(
   const runDir = join(place.home, randomUUID());
   const { signal } = new AbortController();
   mkdirSync(runDir, { recursive: true });
-  const configFile = join(root, '.gatechart/config.json');
-  const config = Config.parse(existsSync(configFile) ? JSON.parse(readFileSync(configFile, 'utf8')) : {});
+  const config = configOf(root);
   const checks = await findChecks(place.root, config);
   const setup = { place, runDir, checks, config, sandbox, kind, task, base: await openSnapshots(place, runDir).take() };
   const before = baseline ? await openGate(setup).baseline(signal) : undefined;

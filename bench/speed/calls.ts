@@ -75,9 +75,9 @@ export async function trivial(): Promise<Figure[]> {
   return [{ what: 'What the model reads in a trivial fix, to `verified`', readings, value, unit: ' KB', limit: 4 }];
 }
 
-export async function search(): Promise<Figure[]> {
+export async function search({ sizes }): Promise<Figure[]> {
   const figures: Figure[] = [];
-  for (const files of [5000, 50_000]) {
+  for (const files of sizes) {
     const site = sharedSite(files);
     const server = await site.serve();
     for (const [kind, pattern] of Object.entries({ rare: 'function split\\(', common: 'throw new \\w+Error' })) {

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { cpus, loadavg, totalmem } from 'node:os';
+import { parseArgs } from 'node:util';
 import { search, status, trivial, write } from './calls.ts';
 import { features } from './features.ts';
 import { type Figure, shown } from './measure.ts';
@@ -7,12 +8,24 @@ import { rivalVersions } from './rivals.ts';
 import { cache, crowd, dive, first, overhead, team } from './runs.ts';
 import { removeSites } from './sites.ts';
 import { start, tools } from './starting.ts';
+import { waits } from './waits.ts';
 
-const rows = { start, status, write, tools, trivial, team, dive, cache, first, overhead, search, crowd };
+const rows = { start, status, write, tools, trivial, waits, team, dive, cache, first, overhead, search, crowd };
 const names = [...Object.keys(rows), 'features'];
-const wanted = process.argv.length > 2 ? process.argv.slice(2) : names;
-if (!wanted.every((name) => names.includes(name)) || process.platform !== 'linux') {
-  console.error(`Usage, on Linux: npm run bench [ROW...]\nThe rows are: ${names.join(', ')}.`);
+const { values, positionals } = parseArgs({
+  options: { suites: { type: 'string' }, files: { type: 'string', default: '5000,50000' } },
+  allowPositionals: true,
+});
+const wanted = positionals.length > 0 ? positionals : Object.keys(rows);
+const options = { suites: values.suites, sizes: values.files.split(',').map(Number) };
+if (
+  !wanted.every((name) => names.includes(name)) ||
+  !options.sizes.every((size) => size > 10) ||
+  process.platform !== 'linux'
+) {
+  console.error(
+    `Usage, on Linux: npm run bench -- [ROW...] [--files N,N] [--suites FILE]\nThe rows are: ${names.join(', ')}.`,
+  );
   process.exit(1);
 }
 
@@ -33,7 +46,7 @@ const [startedAt, [loadBefore]] = [Date.now(), loadavg()];
 try {
   const chosen = Object.entries(rows).filter(([name]) => wanted.includes(name));
   if (chosen.length > 0) printHead(['Row', 'What', 'Readings', 'Result', 'Target']);
-  for (const [name, measure] of chosen) for (const figure of await measure()) printFigure(name, figure);
+  for (const [name, measure] of chosen) for await (const figure of await measure(options)) printFigure(name, figure);
   if (wanted.includes('features')) {
     const [heads, ...lines] = await features();
     console.log();

@@ -80,8 +80,9 @@ export function cache(): Promise<Figure[]> {
 }
 
 /** It comes before every other row that starts a run in this project. */
-export async function first(): Promise<Figure[]> {
-  const { call, close } = await sharedSite(50_000).serve();
+export async function first({ sizes }): Promise<Figure[]> {
+  const files = sizes.at(-1);
+  const { call, close } = await sharedSite(files).serve();
   const started = performance.now();
   const { run } = await call('orchestrate', { task, tier: 'implementation' });
   const replied = performance.now() - started;
@@ -94,15 +95,19 @@ export async function first(): Promise<Figure[]> {
   assert.equal(view.active[0]?.phase_id, 'implementation');
   const opened = performance.now() - started;
   await call('cancel', { run }).finally(close);
-  return [ratio('The first reply in a new 50,000-file project, over its first snapshot', [replied, opened], 'ms')];
+  return [
+    ratio(
+      `The first reply in a new project of ${shown(files)} files, over its first snapshot`,
+      [replied, opened],
+      'ms',
+    ),
+  ];
 }
 
-export async function overhead(): Promise<Figure[]> {
+export async function overhead({ sizes }): Promise<Figure[]> {
   const figures: Figure[] = [];
-  for (const [files, limit] of [
-    [5000, 0.3],
-    [50_000, 2],
-  ]) {
+  for (const files of sizes) {
+    const limit = { 5000: 0.3, 50000: 1.5 }[files];
     const site = sharedSite(files);
     const server = await site.serve();
     const wholeRun = (inputs) => async (round: number) => {
@@ -116,7 +121,7 @@ export async function overhead(): Promise<Figure[]> {
       return ms / 1000;
     };
     await wholeRun({})(-1);
-    const [full, trivial] = await inTurns(5, [wholeRun({}), wholeRun({ tier: 'trivial' })]);
+    const [full, trivial] = await inTurns(3, [wholeRun({}), wholeRun({ tier: 'trivial' })]);
     await server.close();
     const what = `All that the server adds to a six-phase run, at ${shown(files)} files`;
     figures.push({ what, readings: `a trivial run: ${shown(trivial)} s`, value: full, unit: ' s', limit });

@@ -97,7 +97,7 @@ async function judgeMerged(open: OpenRun, signal: AbortSignal): Promise<boolean>
 
   const judge = async () => {
     const { epoch } = await until(open, ({ baseline }) => baseline !== 'pending', signal);
-    return withGate(open, (gate) => gate.judge({ epoch }, signal), signal);
+    return withGate(open, (gate) => gate.judge({ epoch, isLast: true }, signal), signal);
   };
   const evidence = judged && !objection ? await judge() : undefined;
   const event = { type: 'mergeJudged', files: (evidence && (await look())) ?? files, evidence, objection } as const;
