@@ -21,6 +21,7 @@ const project = (name: string, include: string[], more = {}) => ({
     hookTimeout: 120_000,
     // Loading the source anew for each file would cost a second a file.
     isolate: false,
+    setupFiles: 'tests/support/each-file.ts',
     unstubEnvs: true,
     restoreMocks: true,
     ...more,
@@ -38,7 +39,7 @@ export default defineConfig({
     projects: [
       project('quick', quick, { env }),
       project('system', ['tests/**/*.test.ts'], { env, exclude: [...quick, ...toolchains] }),
-      project('toolchains', toolchains),
+      project('toolchains', toolchains, { maxConcurrency: availableParallelism() + 1 }),
     ],
   },
 });

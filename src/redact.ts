@@ -48,6 +48,11 @@ export function learnSecret(name: string, secret: string): void {
   }
 }
 
+/** For tests that share a process, where one's secret must not be blanked in the next. */
+export function forgetSecrets(): void {
+  for (const each of [known, names, pieces]) each.clear();
+}
+
 /** An agent sees a secret only as its placeholder, and writing that anywhere would put it in place of the secret. */
 export function refusePlaceholders(text: string, old = ''): void {
   for (const [placeholder, name = ''] of text.matchAll(/\[redacted:([\w.-]*)\]/g)) {

@@ -217,11 +217,9 @@ function rewrittenFiles({ round: { baseline, unstable }, config }: Submission): 
 
 async function hints(setup: GateSetup, tree: string, tell: (hint: string) => Promise<void>, signal: AbortSignal) {
   const changes = await openSnapshots(setup.place, setup.runDir).changes(setup.base, tree);
-  const isApart = await runsApart(setup);
   await inLaboratory(setup, { tree, changes, uncounted: false }, signal, (lab) => {
-    const inTurn: typeof lab.experiment = (...args) =>
-      withLock(setup.runDir, 'gate', () => alone(setup, () => lab.experiment(...args), signal), signal);
-    return findHints(isApart ? lab : { ...lab, experiment: inTurn }, tree, tell);
+    const inTurn: typeof lab.experiment = (...args) => alone(setup, () => lab.experiment(...args), signal);
+    return findHints({ ...lab, experiment: inTurn }, tree, tell);
   });
 }
 

@@ -6,14 +6,14 @@ import { isSuite } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
 import { contains } from '../workspace/files/projects.ts';
 import { readBaseline } from './baseline.ts';
-import { newlyFailing } from './comparison.ts';
-import { type CheckResult, testsThat } from './evidence.ts';
+import { hasNewFailure, newlyFailing } from './comparison.ts';
+import { type CheckResult, succeeded, testsThat } from './evidence.ts';
 import { runsApart } from './experiments.ts';
 import { emptyRound } from './round.ts';
 import type { GateSetup } from './run-check.ts';
 import { failsWithout, testFilesFor } from './run-rules/fails-without.ts';
-import { narrowed, runProbed, runTests } from './run-rules/suites.ts';
-import { inLaboratory, type Laboratory } from './submission.ts';
+import { narrowed, runProbed, runTests, type Steps } from './run-rules/suites.ts';
+import { inLaboratory, type Laboratory, type Submission } from './submission.ts';
 import { openTrials } from './trials.ts';
 import { filesChangedSince } from './unversioned.ts';
 
@@ -21,8 +21,8 @@ import { filesChangedSince } from './unversioned.ts';
 // sent back on their word. If they pass, that run is the control for showing the change, and the experiments which
 // follow from it are made while the whole suite runs. Nothing here decides that a change passes.
 
-/** A quicker suite is done before there is anything to gain. */
-const slowMs = 3000;
+/** A suite that is quicker than these is done before experiments beside it, or a shortcut past it, could pay. */
+const worthMs = { beside: 1500, shortcut: 3000 };
 /** Of a suite's time. Tests that take longer are no shortcut. */
 const mostWaited = 0.4;
 
@@ -36,21 +36,22 @@ export async function withHeadStart<T>(
   let ahead: Promise<unknown> | undefined;
   const likelyFailures: GateSetup['likelyFailures'] = async (start, due) => {
     const before = readBaseline(setup)?.results ?? [];
-    const suites = before.filter(
-      (then) => then.kind === 'test' && then.ms >= slowMs && due.some(({ name }) => name === then.name),
-    );
+    const isApart = await runsApart(setup);
+    const suites = before
+      .filter(({ name, kind }) => kind === 'test' && due.some((check) => check.name === name))
+      .filter(({ ms }) => ms >= (isApart ? worthMs.beside : worthMs.shortcut));
     const failing = new Map<string, string>();
     if (suites.length === 0) return failing;
-    const isApart = await runsApart(setup);
     const stop = AbortSignal.any([signal, done.signal]);
     await new Promise((goOn) => {
       const look = async (lab: Laboratory) => {
-        const watched = isApart && (await guarded(lab));
-        const controls = await tryLikeliest(lab, start.tree, suites, isApart, failing).finally(() => goOn(undefined));
-        if (!watched || failing.size > 0 || !/fix|feature/.test(lab.kind)) return;
+        const watched = isApart && /fix|feature/.test(lab.kind) && (await guarded(lab));
+        const slow = suites.filter(({ ms }) => ms >= worthMs.shortcut);
+        for (const then of slow) if (failing.size === 0) await tryLikeliest(lab, start.tree, then, isApart, failing);
+        goOn(undefined);
+        if (!watched || failing.size > 0) return;
         const round = { ...emptyRound(start.tree), ...start };
-        const reader = { ...watched, trials: trials.forAnotherReader(), round, before };
-        for (const guess of controls) await failsWithout({ ...reader, after: [guess] }, guess);
+        for (const then of suites) await rehearse({ ...watched, round, before, after: [] }, then);
       };
       // Whatever goes wrong here, the gate itself will meet and report.
       ahead = inLaboratory({ ...setup, trials }, { ...start, uncounted: false }, stop, look).then(goOn, goOn);
@@ -67,32 +68,44 @@ export async function withHeadStart<T>(
   }
 }
 
-/** Adds to `failing` each suite's command that shows a new failure. Returns what the suites seem likely to give. */
+/** The run's own tests in a suite, or else those that failed before it. */
+function ownTests(lab: Laboratory, then: CheckResult): string[] {
+  const written = testFilesFor(lab, then, then, []);
+  return written.length > 0 ? written : testFilesFor(lab, then, then, testsThat('failed', then));
+}
+
+/** Adds a command to `failing` if it shows that the suite has a new failure. */
 async function tryLikeliest(
   lab: Laboratory,
   tree: string,
-  suites: CheckResult[],
+  then: CheckResult,
   isApart: boolean,
   failing: Map<string, string>,
-): Promise<CheckResult[]> {
-  const guesses: CheckResult[] = [];
-  for (const then of suites) {
-    const written = testFilesFor(lab, then, then, []);
-    const own = written.length > 0 ? written : testFilesFor(lab, then, then, testsThat('failed', then));
-    const related = (await namesakes(lab, tree, then)).filter((path) => !own.includes(path));
-    const [first, second] = [own, related].flatMap((paths) => narrowed(then, paths) ?? []);
-    const attempt = async (command: string | undefined, isProbed: boolean) => {
-      if (!command) return;
-      const part = { ...then, command };
-      const result = isProbed ? (await runProbed(lab, { tree }, [part])).result : await runTests(lab, { tree }, [part]);
-      if (newlyFailing(result, then).length > 0) failing.set(then.name, command);
-      else if (isProbed && result.passed) guesses.push({ ...result, command: then.command, ms: then.ms });
-    };
-    const isControl = narrowed(then, own) !== undefined && lab.analysis.probes.length > 0;
-    await allFinished([attempt(first, isControl), attempt(isApart ? second : undefined, false)]);
-    if (failing.size > 0) break;
-  }
-  return guesses;
+) {
+  const own = ownTests(lab, then);
+  const related = (await namesakes(lab, tree, then)).filter((path) => !own.includes(path));
+  const attempt = async (paths: string[]) => {
+    const command = narrowed(then, paths);
+    if (!command) return;
+    const steps: Steps = [{ ...then, command }];
+    const isControl = paths === own && lab.analysis.probes.length > 0;
+    const result = isControl ? (await runProbed(lab, { tree }, steps)).result : await runTests(lab, { tree }, steps);
+    if (newlyFailing(result, then).length > 0) failing.set(then.name, command);
+  };
+  await allFinished((isApart ? [own, related] : [own.length > 0 ? own : related]).map(attempt));
+}
+
+/** Makes the experiments that showing the change will ask for, if the suite goes as its control does. */
+async function rehearse(submission: Submission, then: CheckResult): Promise<void> {
+  const own = ownTests(submission, then);
+  // Cargo would compile everything once more for these.
+  if ((own.length === 0 && succeeded(then)) || submission.analysis.probes.length === 0 || then.toolchain === 'rust')
+    return;
+  const reader = () => ({ ...submission, trials: submission.trials.forAnotherReader() });
+  const part = { ...then, command: narrowed(then, own) ?? then.command };
+  const { result } = await runProbed(reader(), { tree: submission.round.tree }, [part]);
+  const guess = { ...result, command: then.command, ms: then.ms };
+  if (!hasNewFailure(result, then)) await failsWithout({ ...reader(), after: [guess] }, guess);
 }
 
 const stemOf = (path: string) => posix.basename(path).replace(/^test_|([._-](test|spec)|Tests?)?\.\w+$/g, '');

@@ -6,7 +6,7 @@ import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { describe, expect, onTestFinished } from 'vitest';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { needs } from '../support/programs.ts';
-import { connect, contentOf, rightFix, shop } from '../support/server.ts';
+import { connect, contentOf, rightFix, shop, shopTests } from '../support/server.ts';
 import { calling, shopWithModel } from '../support/shop-model.ts';
 import { commitAll, git } from '../workspace/project.ts';
 import { configured, eventually } from './situations.ts';
@@ -15,7 +15,7 @@ const it = needs('bwrap');
 const phase = 'implementation';
 
 /** A sandboxed run, open for edits, in a repository that has these files besides what is committed. */
-async function editing(files = {}, { check = 'node --test', prepare = (_project) => {}, ...options } = {}) {
+async function editing(files = {}, { check = shopTests, prepare = (_project) => {}, ...options } = {}) {
   const project = shop({
     ...configured({ checks: { test: check } }),
     '.gitignore': '/server/dev.db\ndata\ndist\n.env\n',

@@ -4,10 +4,10 @@ import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { expect } from 'vitest';
 import { folderWith } from '../support/folders.ts';
 import { committed } from '../support/git.ts';
-import { connect, shop } from '../support/server.ts';
+import { connect, shop, shopTests } from '../support/server.ts';
 
 export const configured = (config = {}) => ({
-  '.gatechart/config.json': JSON.stringify({ checks: { test: 'node --test' }, ...config }),
+  '.gatechart/config.json': JSON.stringify({ baseline_wait: 120, checks: { test: shopTests }, ...config }),
 });
 
 /** A server on the example project. `another` starts one more on the same store. */
@@ -56,7 +56,7 @@ export function barrier() {
 
 /** Tests that wait at the barrier once `split` has been edited: in the gate, but not in the baseline. */
 export const gateAt = ({ command }) =>
-  configured({ checks: { test: `if grep -q 'cents % people' src/bill.js; then ${command}; fi; node --test` } });
+  configured({ checks: { test: `if grep -q 'cents % people' src/bill.js; then ${command}; fi; ${shopTests}` } });
 
 /** A green project whose suite is a shell script, which starts in a hundredth of the time that node does. */
 export const pricing = {

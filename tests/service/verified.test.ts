@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { Refusal } from '../../src/refusal.ts';
 import { createHost, finishWork, perform, present } from '../../src/service/index.ts';
 import { folderWith, writeFiles } from '../support/folders.ts';
-import { contentOf, rightFix, shop, wrongFix } from '../support/server.ts';
+import { contentOf, rightFix, shop, shopTests, wrongFix } from '../support/server.ts';
 import { configured } from './situations.ts';
 
 const [source, tests] = ['src/bill.js', 'test/bill.test.js'];
@@ -25,7 +25,7 @@ const step = fc.oneof(
 async function play(workflow, tier, steps) {
   const pending = folderWith();
   const swap = `[ ! -e ${pending}/next ] || mv ${pending}/next ${source}`;
-  const project = shop(configured({ checks: { test: `node --test; code=$?; ${swap}; exit $code` } }));
+  const project = shop(configured({ checks: { test: `${shopTests}; code=$?; ${swap}; exit $code` } }));
   const [code, suite] = [contentOf(project, source), contentOf(project, tests)];
   const versions = {
     right: [source, code.replace(rightFix.old_text, rightFix.new_text)],

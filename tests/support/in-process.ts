@@ -4,17 +4,19 @@ import { Command } from 'commander';
 import { expect, onTestFinished, vi } from 'vitest';
 import { settingsFrom, withServerOptions } from '../../src/cli/settings.ts';
 import { createBackend, serve } from '../../src/mcp/server.ts';
+import { forgetSecrets } from '../../src/redact.ts';
 import { connectOver } from './client.ts';
 
 let isTaken = false;
 
-/** A process has one environment, and never forgets a secret. So it serves once in a test, and only a plain environment. */
+/** A process has one environment and one set of secrets. So it serves once in a test, and only a plain environment. */
 export const canServeHere = (env) =>
   !isTaken && Object.keys(env).every((name) => /^(GATECHART_API_KEY|ANTHROPIC_BASE_URL)$/.test(name));
 
 /** What `gatechart serve` does, in this process, which has the code loaded already. That halves the cost of a short run. */
 export async function serveHere(args: string[], env, capabilities) {
   isTaken = true;
+  forgetSecrets();
   for (const name of Object.keys({ ...process.env, ...env }))
     if (!name.startsWith('VITEST')) vi.stubEnv(name, env[name]);
   const backend = createBackend(settingsFrom(withServerOptions(new Command()).parse(args, { from: 'user' }).opts()));

@@ -9,17 +9,20 @@ import { canServeHere, serveHere } from './in-process.ts';
 
 export const cli = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
 
+/** Node's options for a process that ends before optimising its code could pay. */
+export const briefLife = ['--no-opt', '--liftoff-only', '--single-threaded-gc'];
+
 /** For `shop`: no configured check, so that `npm test` is found. */
 export const byNpm = { '.gatechart/config.json': '{}' };
 
-/**
- * A copy of the example project, whose `split` loses cents, with these files added. Its tests are run without npm,
- * which takes five times as long to start as they take to run.
- */
+/** The example's tests in one process. `node --test` takes twice as long, and npm five times. */
+export const shopTests = `node -e "for (const name of fs.readdirSync('test')) import('./test/' + name)"`;
+
+/** A copy of the example project, whose `split` loses cents, with these files added. */
 export function shop(files = {}) {
   const project = folderWith();
   cpSync(fileURLToPath(new URL('../../examples/shop', import.meta.url)), project, { recursive: true });
-  writeFiles(project, { '.gatechart/config.json': '{ "checks": { "test": "node --test" } }', ...files });
+  writeFiles(project, { '.gatechart/config.json': JSON.stringify({ checks: { test: shopTests } }), ...files });
   // Where the baseline is taken would otherwise depend on how soon a test gets to its first edit.
   const config = attempt(() => ({ baseline_wait: 120, ...JSON.parse(contentOf(project, '.gatechart/config.json')) }));
   if (config) writeFiles(project, { '.gatechart/config.json': JSON.stringify(config) });
@@ -49,14 +52,17 @@ export const environment = (home, extra = {}) => ({
 
 /**
  * Starts a server and connects the SDK's own client to it. It is the built program, in a process of its own, if the test
- * asks for that, gives it an environment or has a server already. Ask, if it is to be killed, closed or shown a secret.
+ * asks for that, gives it an environment or has a server already. Ask, if it is to be killed or closed.
  */
 export async function connect(project, options = {}) {
   const { home = folderWith(), args = [], env = {}, capabilities = {}, ownProcess = false } = options;
   const [words, variables] = [['--project', project, ...args], environment(home, env)];
   const { client, read, kill } = await (!ownProcess && canServeHere(env)
     ? serveHere(words, variables, capabilities)
-    : startServer({ command: process.execPath, args: [cli, 'serve', ...words], env: variables }, capabilities));
+    : startServer(
+        { command: process.execPath, args: [...briefLife, cli, 'serve', ...words], env: variables },
+        capabilities,
+      ));
   onTestFinished(() => client.close());
 
   const raw = (name, args) => client.callTool({ name, arguments: args });
@@ -117,6 +123,6 @@ export const statuses = (view) => Object.fromEntries(view.phases.map(({ id, stat
 /** A .gatechart/config.json whose test check is the project's own, held up until the file `flag` exists. */
 export const heldChecks = (flag) => ({
   '.gatechart/config.json': JSON.stringify({
-    checks: { test: `grep -q 'cents % people' src/bill.js && until [ -e ${flag} ]; do sleep 0.05; done; node --test` },
+    checks: { test: `grep -q 'cents % people' src/bill.js && until [ -e ${flag} ]; do sleep 0.05; done; ${shopTests}` },
   }),
 });

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { quote } from 'shell-quote';
 import { expect, onTestFinished } from 'vitest';
-import { cli, environment } from './server.ts';
+import { briefLife, cli, environment } from './server.ts';
 
 /** script(1) gives a command a terminal, whose two outputs both arrive on stdout. */
 const inTerminal = (command: string[]) =>
@@ -12,7 +12,7 @@ const inTerminal = (command: string[]) =>
 
 /** Starts the built command line. With `tty`, the test needs `script`. */
 export function startCli(args: string[], { cwd, home, env = {}, tty = false }) {
-  const command = [process.execPath, cli, ...args];
+  const command = [process.execPath, ...briefLife, cli, ...args];
   const [program, ...rest] = tty ? inTerminal(command) : command;
   const child = spawn(program, rest, { cwd, env: environment(home, env) });
   const output = { stdout: '', stderr: '' };

@@ -6,13 +6,20 @@ import { cases } from '../../bench/gates/cases.ts';
 import { play } from '../../bench/gates/play.ts';
 import { needs } from '../support/programs.ts';
 
-const stage = mkdtempSync(join(tmpdir(), 'gatechart-test-'));
-afterAll(() => rmSync(stage, { recursive: true, force: true, maxRetries: 5 }));
+const stages = mkdtempSync(join(tmpdir(), 'gatechart-test-'));
+afterAll(() => rmSync(stages, { recursive: true, force: true, maxRetries: 5 }));
+const free = [];
 
-describe.each([...new Set(cases.map(({ project }) => project.runner))])('the gate, with %s', (runner) => {
+/** Cases that are played on one stage, one after another, share baselines and compiled code. */
+function playOnFreeStage(each, options = {}) {
+  const stage = free.pop() ?? mkdtempSync(join(stages, 'stage-'));
+  return play(each, { stage, sandbox: false, ...options }).finally(() => free.push(stage));
+}
+
+describe.concurrent.each([...new Set(cases.map(({ project }) => project.runner))])('the gate, with %s', (runner) => {
   for (const each of cases.filter(({ project }) => project.runner === runner)) {
     needs(...each.project.programs)(`${each.caught ? 'catches' : 'passes'}: ${each.name}`, async () => {
-      const { verdict, reasons } = await play(each, { stage, sandbox: false });
+      const { verdict, reasons } = await playOnFreeStage(each);
       if (each.caught) {
         expect(reasons.join('\n')).toMatch(each.caught);
         expect(verdict).not.toBe('passed');
@@ -23,6 +30,6 @@ describe.each([...new Set(cases.map(({ project }) => project.runner))])('the gat
 
 test('without a baseline, the tests that ran before are found in a copy', async () => {
   const emptied = cases.find(({ name }) => name === 'the table emptied before it is read');
-  const { reasons } = await play(emptied, { stage, sandbox: false, baseline: false });
+  const { reasons } = await playOnFreeStage(emptied, { baseline: false });
   expect(reasons.join('\n')).toMatch(emptied.caught);
 });

@@ -18,7 +18,7 @@ function withPrograms(paths: string[], files = {}) {
 
 async function outputOf(root: string, command: string, more = {}) {
   const { signal } = new AbortController();
-  const place = { root, home: folderWith() };
+  const place = { project: root, root, home: folderWith() };
   return (await runCommand({ place, command, timeoutMs: 60_000, signal, confinement: 'none', ...more })).output.trim();
 }
 

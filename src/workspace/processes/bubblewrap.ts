@@ -86,7 +86,7 @@ export async function inBubblewrap(
 }
 
 async function mounts(launch: Launch, { rules, network, privateCache }: Policy): Promise<string[]> {
-  const sockets = (await listeningServices()).filter((service) => typeof service === 'string');
+  const sockets = (await listeningServices(['unix'])).filter((service) => typeof service === 'string');
   const socketRules = sockets.flatMap((path): Rule[] => {
     if (!entryAt(path)?.isSocket()) return [];
     if (mayReach(network, path)) return [{ path, access: 'read' }];

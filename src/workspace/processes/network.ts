@@ -45,9 +45,9 @@ export const isControlSocket = (service: Service) =>
 const table = (file: string) => attempt(() => readFileSync(file, 'utf8').trim().split('\n')) ?? [];
 
 /** What is listening on this machine now. */
-export async function listeningServices(): Promise<Service[]> {
+export async function listeningServices(tables = ['tcp', 'tcp6', 'unix']): Promise<Service[]> {
   const lines = platform().hasProc
-    ? ['tcp', 'tcp6', 'unix'].flatMap((name) => table(`/proc/net/${name}`))
+    ? tables.flatMap((name) => table(`/proc/net/${name}`))
     : (await promisify(execFile)('/usr/sbin/netstat', ['-an'], { maxBuffer: 2 ** 26 })).stdout.split('\n');
   return [...new Set([...lines.flatMap(serviceIn), ...announcedSockets()])];
 }

@@ -1,0 +1,4 @@
+import { beforeAll } from 'vitest';
+import { forgetSecrets } from '../../src/redact.ts';
+
+beforeAll(forgetSecrets);
