@@ -7,11 +7,12 @@ import { isOutput } from '../workspace/files/generated.ts';
 import { contains } from '../workspace/files/projects.ts';
 import { readBaseline } from './baseline.ts';
 import { hasNewFailure, newlyFailing } from './comparison.ts';
-import { type CheckResult, succeeded, testsThat } from './evidence.ts';
+import { type CheckResult, isBuild, succeeded, testsThat } from './evidence.ts';
 import { runsApart } from './experiments.ts';
 import { emptyRound } from './round.ts';
 import type { GateSetup } from './run-check.ts';
 import { failsWithout, testFilesFor } from './run-rules/fails-without.ts';
+import { originalTests } from './run-rules/original-tests.ts';
 import { narrowed, runProbed, runTests, type Steps } from './run-rules/suites.ts';
 import { inLaboratory, type Laboratory, type Submission } from './submission.ts';
 import { openTrials } from './trials.ts';
@@ -45,13 +46,15 @@ export async function withHeadStart<T>(
     const stop = AbortSignal.any([signal, done.signal]);
     await new Promise((goOn) => {
       const look = async (lab: Laboratory) => {
-        const watched = isApart && /fix|feature/.test(lab.kind) && (await guarded(lab));
+        const watched = isApart && (await guarded(lab));
         const slow = suites.filter(({ ms }) => ms >= worthMs.shortcut);
         for (const then of slow) if (failing.size === 0) await tryLikeliest(lab, start.tree, then, isApart, failing);
         goOn(undefined);
         if (!watched || failing.size > 0) return;
         const round = { ...emptyRound(start.tree), ...start };
-        for (const then of suites) await rehearse({ ...watched, round, before, after: [] }, then);
+        // Cargo would compile everything once more for these.
+        for (const then of suites.filter(({ toolchain }) => toolchain !== 'rust'))
+          await rehearse({ ...watched, round, before, after: [then] }, then);
       };
       // Whatever goes wrong here, the gate itself will meet and report.
       ahead = inLaboratory({ ...setup, trials }, { ...start, uncounted: false }, stop, look).then(goOn, goOn);
@@ -95,17 +98,21 @@ async function tryLikeliest(
   await allFinished((isApart ? [own, related] : [own.length > 0 ? own : related]).map(attempt));
 }
 
-/** Makes the experiments that showing the change will ask for, if the suite goes as its control does. */
+/** Makes the experiments that the rules will ask for, if the suite goes as its control does. */
 async function rehearse(submission: Submission, then: CheckResult): Promise<void> {
-  const own = ownTests(submission, then);
-  // Cargo would compile everything once more for these.
-  if ((own.length === 0 && succeeded(then)) || submission.analysis.probes.length === 0 || then.toolchain === 'rust')
-    return;
+  const { kind, checks, analysis, round } = submission;
   const reader = () => ({ ...submission, trials: submission.trials.forAnotherReader() });
-  const part = { ...then, command: narrowed(then, own) ?? then.command };
-  const { result } = await runProbed(reader(), { tree: submission.round.tree }, [part]);
-  const guess = { ...result, command: then.command, ms: then.ms };
-  if (!hasNewFailure(result, then)) await failsWithout({ ...reader(), after: [guess] }, guess);
+  const own = ownTests(submission, then);
+  const show = async () => {
+    if (!/fix|feature/.test(kind) || analysis.probes.length === 0 || (own.length === 0 && succeeded(then))) return;
+    const part = { ...then, command: narrowed(then, own) ?? then.command };
+    const { result } = await runProbed(reader(), { tree: round.tree }, [part]);
+    const guess = { ...result, command: then.command, ms: then.ms };
+    if (!hasNewFailure(result, then)) await failsWithout({ ...reader(), after: [guess] }, guess);
+  };
+  // The old tests use what the project builds, which is not there yet.
+  const tryOldTests = async () => void (checks.some(isBuild) || (await originalTests(reader())));
+  await allFinished([show(), tryOldTests()]);
 }
 
 const stemOf = (path: string) => posix.basename(path).replace(/^test_|([._-](test|spec)|Tests?)?\.\w+$/g, '');

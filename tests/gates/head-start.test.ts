@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { contentOf } from '../support/server.ts';
 import { adds, mended, projectWith, testOf } from './runs.ts';
 
 const marking = (name: string) =>
@@ -43,8 +44,10 @@ test('tests that fail only when they run alone cost one send-back, and are not c
 
 test('in a sandbox, the change is shown by experiments that were made beside the suite, each only once', async () => {
   const { project, run } = await started({ sandbox: true, env: { OUTSIDE: '/tmp' } });
-  project.write({ 'add.js': right, 'three.test.js': three });
+  project.write({ 'add.js': right, 'add.test.js': adds + three });
   expect(await run.judge()).toMatchObject({ verdict: 'passed', shown_by: ['three'] });
-  // The baseline, the suite, the control, the source's namesake, and the old code twice.
-  expect(readdirSync(join(run.setup.runDir, 'logs'))).toHaveLength(6);
+  // The baseline, the suite, the control, the old tests, and the old code twice.
+  const logs = readdirSync(join(run.setup.runDir, 'logs')).map((name) => contentOf(run.setup.runDir, `logs/${name}`));
+  expect(logs).toHaveLength(6);
+  expect(logs.filter((log) => log.includes('slow'))).toHaveLength(2);
 });

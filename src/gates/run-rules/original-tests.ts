@@ -6,7 +6,7 @@ import { furtherFailure, type Variant } from '../experiments.ts';
 import type { FileFacts } from '../rules/analysis.ts';
 import { isTestMaterial, type Submission } from '../submission.ts';
 import { oldCode } from './fails-without.ts';
-import { runTests, wholeSuite } from './suites.ts';
+import { narrowed, runAsBuilt, runTests, wholeSuite } from './suites.ts';
 
 /** These give each test file a process or a module registry of its own. */
 const isolating = /^(node:test|jest|vitest|ava|cargo)$/;
@@ -39,6 +39,17 @@ function canReachOldTests({ path, kind, reachesOldTests, oldTests }: FileFacts, 
   return reachesOldTests && !(kind === 'added' && isSuite(path) && isolating.test(runner));
 }
 
+/** Whether these files pass as they were, where no other test can have been affected by them. */
+async function passAlone(submission: Submission, files: FileFacts[], now: CheckResult): Promise<boolean> {
+  const paths = files.map(({ path }) => path);
+  const command = isolating.test(now.runner ?? '') || now.runner === 'go' ? narrowed(now, paths) : undefined;
+  if (!command) return false;
+  const texts = await submission.snapshots.readAll(submission.round.tree, paths, { each: Infinity, total: Infinity });
+  if ([...texts.values()].some((text) => /\bexports?\b/.test(text.toString()))) return false;
+  const { outcome, passed } = await runAsBuilt(submission, testsAsTheyWere(submission), { ...now, command });
+  return outcome === 'passed' && Boolean(passed);
+}
+
 /** Whatever was done to the tests, the tests as they were pass on the new code. */
 export async function originalTests(submission: Submission): Promise<Remark[]> {
   const { analysis, round, before, after, experiment } = submission;
@@ -51,8 +62,9 @@ export async function originalTests(submission: Submission): Promise<Remark[]> {
       .sort((a, b) => Number(isSuite(a.path)) - Number(isSuite(b.path)));
     const hadTests = then && (then.passed !== 0 || then.failed);
     if (suspects.length === 0 || !hadTests || (onlyTests && then.exit_code === 0)) continue;
+    if (await passAlone(submission, suspects, now)) continue;
 
-    const [original = now] = await experiment(testsAsTheyWere(submission), [now]);
+    const original = await runAsBuilt(submission, testsAsTheyWere(submission), now);
     // A package that no longer compiles fails no test, but runs fewer.
     const ranAll = (result: CheckResult) =>
       result.outcome === 'passed' || (result.outcome === 'failed' && (result.passed ?? 0) >= (then.passed ?? 1));

@@ -30,19 +30,24 @@ function trial(lab: Laboratory, variant: Variant, steps: Steps, analysis?: Analy
   const run = async () => {
     const marker = join(lab.scratch, `probes-${randomUUID()}`);
     const rewritten = new Map([...(variant.rewritten ?? []), ...(analysis ? probed(analysis, marker) : [])]);
-    const result = (await lab.experiment({ ...variant, rewritten, leavesOut }, steps)).at(-1);
+    const result = (await lab.experiment({ leavesOut, ...variant, rewritten }, steps)).at(-1);
     if (!result) throw new Error('An experiment needs a check to run.');
     return { result, marks: textIn(marker).split('\n') };
   };
   if (analysis && analysis !== lab.analysis) return run();
   const { tree, swapped, rewritten = [], omitted } = variant;
   const commands = steps.map(({ name, command }) => [name, command]);
-  return lab.trials.take(JSON.stringify([tree, swapped, [...rewritten], omitted, commands, Boolean(analysis)]), run);
+  const how = [Boolean(analysis), Boolean(variant.leavesOut)];
+  return lab.trials.take(JSON.stringify([tree, swapped, [...rewritten], omitted, commands, how]), run);
 }
 
 export async function runTests(lab: Laboratory, variant: Variant, steps: Steps): Promise<CheckResult> {
   return (await trial(lab, variant, steps)).result;
 }
+
+/** For a variant whose source is the project's, and which can therefore use what the project has built. */
+export const runAsBuilt = (lab: Laboratory, variant: Variant, check: Check) =>
+  runTests(lab, { ...variant, leavesOut: () => false }, [check]);
 
 interface Probed {
   result: CheckResult;
