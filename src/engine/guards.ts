@@ -162,7 +162,7 @@ export const actions: Record<string, Named<void>> = {
   }),
 
   startBaseline: named(
-    'Runs the checks on the untouched files now, while agents read. Otherwise the first writing phase waits for that.',
+    'Runs the checks on the untouched files now, while agents read. Otherwise they run in a copy, once a phase writes.',
     noParams,
     (run) => {
       if (run.baseline === 'unneeded' && !run.read_only) run.baseline = 'pending';

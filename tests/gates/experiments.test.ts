@@ -1,4 +1,4 @@
-import { execSync } from 'node:child_process';
+import { execSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -70,6 +70,8 @@ describe.each([false, true])('a kept copy, with the sandbox %s', (sandbox) => {
     expect(readdirSync(pool)).toEqual(['kept-0']);
     expect(readdirSync(pool, { recursive: true }).filter((path) => path.endsWith('.env'))).toEqual([]);
     expect(statSync(join(pool, 'kept-0')).mode & 0o077).toBe(0);
+    // As a process that was killed leaves the copy that it had taken.
+    mkdirSync(join(pool, `gatechart-${spawnSync('true').pid}-a.tmp/work`), { recursive: true });
     await pruneCopies(project.home, 'stale');
     expect(readdirSync(pool)).toEqual(['kept-0']);
     await pruneCopies(project.home, 'all');
