@@ -16,7 +16,7 @@ export const briefLife = ['--no-opt', '--liftoff-only', '--single-threaded-gc'];
 export const byNpm = { '.gatechart/config.json': '{}' };
 
 /** The example's tests in one process. `node --test` takes twice as long, and npm five times. */
-export const shopTests = `node -e "for (const name of fs.readdirSync('test')) import('./test/' + name)"`;
+export const shopTests = `node -e "for (const name of fs.readdirSync('test')) if (name.endsWith('.js')) import('./test/' + name)"`;
 
 /** A copy of the example project, whose `split` loses cents, with these files added. */
 export function shop(files = {}) {
