@@ -32,7 +32,7 @@ function workflow(definition) {
   const phases = definition.phases.map(({ id, kind, agent, output }) =>
     kind === 'agent'
       ? [code(id), agent, fieldsOf(output ?? {})]
-      : [code(id), kind === 'gate' ? 'the server' : 'the user', ''],
+      : [code(id), kind === 'confirm' ? 'the user' : 'the server', ''],
   );
   const diagram = `\`\`\`mermaid\n${mermaid(definition).trim()}\n\`\`\``;
   const owed = table(['Phase', 'By', 'Owes'], phases);

@@ -8,9 +8,27 @@ import { rivalVersions } from './rivals.ts';
 import { cache, crowd, dive, first, overhead, team } from './runs.ts';
 import { removeSites } from './sites.ts';
 import { start, tools } from './starting.ts';
+import { checkout, kills, tasks } from './tasks.ts';
 import { waits } from './waits.ts';
 
-const rows = { start, status, write, tools, trivial, waits, team, dive, cache, first, overhead, search, crowd };
+const rows = {
+  start,
+  status,
+  write,
+  tools,
+  trivial,
+  waits,
+  team,
+  dive,
+  cache,
+  first,
+  overhead,
+  search,
+  crowd,
+  tasks,
+  checkout,
+  kills,
+};
 const names = [...Object.keys(rows), 'features'];
 const { values, positionals } = parseArgs({
   options: { suites: { type: 'string' }, files: { type: 'string', default: '5000,50000' } },

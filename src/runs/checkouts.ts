@@ -4,14 +4,13 @@ import { basename, dirname, join } from 'node:path';
 import type { Config } from '../catalog/config.ts';
 import { copyFiles, editableInstalls, fewFilesAt, relink } from '../gates/borrowing.ts';
 import { findUnversioned, type Unversioned } from '../gates/unversioned.ts';
-import { attempt } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
 import { editorFolders, isOutput } from '../workspace/files/generated.ts';
 import { entryAt, namesIn } from '../workspace/files/lookup.ts';
 import { temporaryIn } from '../workspace/files/owners.ts';
 import { posixRelative } from '../workspace/files/paths.ts';
 import { checkoutFolder, type Place, projectRecords, projectStore } from '../workspace/files/projects.ts';
-import { capture, privateGit } from '../workspace/history/capture.ts';
+import { capture, privateGit, restore } from '../workspace/history/capture.ts';
 import { git, gitList } from '../workspace/history/git.ts';
 import { governingRepository } from '../workspace/history/ignore-rules.ts';
 import { readAccount } from '../workspace/history/ledger-log.ts';
@@ -41,11 +40,11 @@ export async function createCheckout(place: Place, runDir: string, config: Confi
   if (repository) await cloneHistory(repository, copyOfTop);
   mkdirSync(root, { recursive: true });
   chmodSync(root, snapshot.usualMode | 0o700);
+  const files = await snapshots.list(snapshot.tree);
   const [unversioned] = await Promise.all([
-    snapshots.list(snapshot.tree).then((files) => findUnversioned(project, records, files)),
-    snapshots.copyTo(snapshot.tree, root),
+    findUnversioned(project, records, files),
+    restore({ ...place, root }, runDir, snapshot, files),
   ]);
-  for (const [path, mode] of snapshot.modes) attempt(() => chmodSync(join(root, path), mode));
 
   const borrowed = [...unversioned.dependencies, ...(await copyIgnored(place, records, root, unversioned))];
   if (top !== project) linkSurroundings(top, project, root);

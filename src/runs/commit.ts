@@ -1,7 +1,7 @@
 import { meaningOf } from '../catalog/meanings.ts';
 import { commitMessage, type Work } from '../engine/commit-message.ts';
 import { summaryOf } from '../engine/outputs.ts';
-import { isSound, statusOf } from '../engine/run.ts';
+import { isLive, isSound, statusOf } from '../engine/run.ts';
 import { redact } from '../redact.ts';
 import { Refusal, unlessRefused } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
@@ -11,7 +11,7 @@ import { projectStore } from '../workspace/files/projects.ts';
 import { type Draft, draftCommit, makeCommit, writeTree } from '../workspace/history/commit.ts';
 import { askGit } from '../workspace/history/user-git.ts';
 import { learnSecrets } from '../workspace/search/secrets.ts';
-import { commit, type OpenRun, openRun } from './open.ts';
+import { commit, type OpenRun, openRun, until } from './open.ts';
 
 // From an ended run to a commit in the user's repository.
 
@@ -35,7 +35,7 @@ function pendingChanges(open: OpenRun) {
   return chainOf(open).flatMap((each) => {
     const run = each.read();
     const [from, to] = [run.base, run.left_tree ?? run.tree];
-    if (run.commit || run.read_only) return [];
+    if (run.commit || run.read_only || run.checkout) return [];
     if (!run.ending) throw new Refusal(`Run ${run.id}, which this one follows, is ${statusOf(run)}. Cancel it first.`);
     return from && to && from !== to ? [{ open: each, run, from, to }] : [];
   });
@@ -98,9 +98,11 @@ export async function commitDraft(
 }
 
 /** Commits a run's change with those that it follows. `expected` are the files that a person was shown. */
-export function commitRun(open: OpenRun, { message, expected }: { message?: string; expected?: string[] }) {
+export async function commitRun(open: OpenRun, { message, expected }: { message?: string; expected?: string[] }) {
   // Whoever stops waiting for a commit does not stop it.
   const { signal } = new AbortController();
+  // Accepting an isolated run's findings only starts its merge.
+  await until(open, (run) => !run.merging || !isLive(run), signal);
   return withLock(projectStore(open.place), 'commit', async () => {
     const unread = [open.read(), ...pendingChanges(open).map(({ run }) => run)].find(
       ({ ending }) => ending === 'needs_review',

@@ -28,11 +28,6 @@ const retryMs = 500;
 
 const hadToWait = 'A merge waits for as long as another run is editing the project itself, as one was.';
 
-/** One at a time in a project. A merge that a crash cut short is rolled back before the next looks at the files. */
-function inMergeTurn<T>(open: OpenRun, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
-  return withLock(projectStore(open.place), 'merge', work, signal, () => recoverAbandoned(open.host));
-}
-
 /** Ends with the run merged, back with its agent, or waiting for a person. Safe to repeat after a crash at any point. */
 export function mergeRun(open: OpenRun, signal: AbortSignal): Promise<void> {
   const merge = async () => {
@@ -49,10 +44,12 @@ export function mergeRun(open: OpenRun, signal: AbortSignal): Promise<void> {
     }
     await finish(open);
   };
-  return inMergeTurn(open, merge, signal);
+  // A merge that a crash cut short is rolled back before the next looks at the files.
+  return withLock(projectStore(open.place), 'merge', merge, signal, () => recoverAbandoned(open.host));
 }
 
 async function finish(open: OpenRun): Promise<void> {
+  if (!open.read().merging) return;
   await commit(open, ledgerEvent(open));
   await recordTask(open);
   await removeCheckout(open);

@@ -143,7 +143,8 @@ export async function startRun(host: Host, given: StartRequest, signal: AbortSig
     };
     await (run.read_only ? create() : holdTree(host, run, create));
     if (inputs.clear_history) await clearHistory(place);
-    if (stateFile) await updateMemory(place, ({ latest }) => Object.assign(latest, { [stateFile]: id }));
+    if (stateFile && !run.checkout)
+      await updateMemory(place, ({ latest }) => Object.assign(latest, { [stateFile]: id }));
   } catch (error) {
     host.store.remove(id);
     throw error;
@@ -236,6 +237,7 @@ function earlierRun(host: Host, { inputs, project, driver }: Run): string[] {
   const lines = [
     `This follows an earlier run, now ${statusOf(earlier)}: ${earlier.task}`,
     ...(earlier.change?.files.length ? [`It changed: ${earlier.change.files.join(', ')}`] : []),
+    ...(earlier.checkout ? [`That was never merged, so your files lack it. It is in ${runUri(follows)}/diff.`] : []),
     ...earlier.reasons,
     ...outputs.toReversed(),
     ...host.store.setup(follows).background,

@@ -32,7 +32,13 @@ async function isolated(files = {}, options = {}) {
 test('isolated runs see uncommitted work, merge one by one into what the project is then, and can be undone', async () => {
   const { project, git, server, begin } = await isolated({ 'tax.sh': 'echo 1\n', 'old.txt': '' });
   writeFiles(project, { 'notes.txt': 'mine\n' });
-  const gitState = () => [git('for-each-ref'), git('worktree', 'list'), git('ls-files', '-s'), git('config', '-l')];
+  const gitState = () => [
+    git('for-each-ref'),
+    git('worktree', 'list'),
+    git('ls-files', '-s'),
+    git('config', '-l'),
+    contentOf(project, '.git/info/exclude'),
+  ];
   const before = gitState();
   const [one, two] = [await begin(), await begin()];
   expect(await one.call('implementation', 'run_command', { command: 'git status --short; git log --format=%s' })).toBe(
@@ -140,6 +146,8 @@ test('a checkout has the dependencies, its own workspace packages and editable i
   expect(await run.call('implementation', 'run_command', { command })).toMatch(
     new RegExp(`installed new\nwanted\nshared\n${checkout}/lib\n(0|.*denied)\n.*Read-only`),
   );
+  const read = await run.call('implementation', 'read_files', { paths: ['node_modules/installed/index.js'] });
+  expect(read).toContain('"installed"');
   expect(readdirSync(checkout)).not.toContain('other.local');
   expect((await run.status()).touched_files).toEqual(['packages/own/index.js']);
 });

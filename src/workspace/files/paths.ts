@@ -15,13 +15,23 @@ const settings =
  * Links are followed, except that `delete` means a link itself.
  */
 export function resolvePath(
-  place: Pick<Place, 'root' | 'home'>,
+  place: Pick<Place, 'root' | 'home'> & Partial<Place>,
   path: string,
   access: 'read' | 'write' | 'delete',
 ): { absolute: string; relative: string } {
   if (path === '' || path.includes('\0')) throw new Refusal('That is not a path. Give one relative to the project.');
   const named = resolve(place.root, path);
   const absolute = access === 'delete' ? join(followLinks(dirname(named)), basename(named)) : followLinks(named);
+  // A checkout has only links to the project's dependencies.
+  if (
+    access === 'read' &&
+    place.around &&
+    place.project &&
+    contains(place.root, named) &&
+    contains(place.project, absolute) &&
+    !whyClosed(posixRelative(place.root, named), false)
+  )
+    return resolvePath({ root: place.project, home: place.home }, absolute, access);
   if (!contains(place.root, absolute)) {
     throw new Refusal(`${path} leads outside the project. Give a path within ${place.root}.`);
   }

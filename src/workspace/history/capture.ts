@@ -8,7 +8,7 @@ import { linkMode, rename, writeDurably } from '../files/durable.ts';
 import { entryAt, readJson, textIn } from '../files/lookup.ts';
 import { removeTemporaries, temporaryIn } from '../files/owners.ts';
 import { isStateFile } from '../files/paths.ts';
-import { type Place, projectStore } from '../files/projects.ts';
+import { type Place, projectRecords, projectStore } from '../files/projects.ts';
 import { createGitDir, type GitPlace, git, gitList } from './git.ts';
 import { pacer } from './inventory.ts';
 import { asideFiles, fixScope, forcedFiles, hasScope, newFiles, setBulkAside, snapshotFolder } from './scope.ts';
@@ -86,6 +86,27 @@ async function captureWithRetries(place: Place, runDir: string, left: number): P
     if (left === 1) throw error;
     return captureWithRetries(place, runDir, left - 1);
   }
+}
+
+/** Writes a snapshot's files into an empty checkout and makes it that run's first, so that none has to be read back. */
+export async function restore(place: Place, runDir: string, snapshot: Snapshot, files: string[]): Promise<void> {
+  const at = { ...privateGit(place), index: temporaryIn(snapshotFolder(runDir)) };
+  fs.mkdirSync(snapshotFolder(runDir), { recursive: true, mode: 0o700 });
+  await git(at, ['-c', 'checkout.workers=0', 'read-tree', '--reset', '-u', snapshot.tree]);
+  const [modes, pace, written] = [new Map(snapshot.modes), pacer(), new Set(files)];
+  const recent: Latest['recent'] = [];
+  for (const path of files) {
+    await pace();
+    const file = entryAt(join(at.cwd, path));
+    if (!file) continue;
+    const mode = modes.get(path) ?? usualModeOf(snapshot, (file.mode & 0o100) !== 0);
+    if (file.isFile() && mode !== (file.mode & 0o7777)) fs.chmodSync(join(at.cwd, path), mode);
+    recent.push([path, file.ctimeMs]);
+  }
+  // Otherwise git would read back every file as young as the index. `recent` does that job.
+  if (fs.existsSync(at.index)) fs.utimesSync(at.index, new Date(), Date.now() / 1000 + 1);
+  const missing = forcedFiles(projectRecords(runDir)).filter((path) => !written.has(path));
+  publish(runDir, at, { ...snapshot, index: `index-${randomUUID()}`, recent, missing, changedAt: Date.now() });
 }
 
 /** Links a run's latest index to `index`, unless it is gone, and returns what goes with it. */
