@@ -20,7 +20,7 @@ export function runViewHtml(): string {
   const style = bundle('styles/page.css');
   const policy = `default-src 'none'; script-src ${hashOf(script)}; style-src ${hashOf(style)}; connect-src 'self'; base-uri 'none'; form-action 'none'`;
   return `<!doctype html>
-<!-- Includes elkjs (EPL-2.0, source at https://github.com/kieler/elkjs), Preact, Zod and the MCP SDKs. -->
+<!-- Includes elkjs (EPL-2.0, source at https://github.com/kieler/elkjs), Preact, marked, Zod and the MCP SDKs. -->
 <html lang="en">
 <head>
 <meta charset="utf-8">

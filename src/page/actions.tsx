@@ -25,7 +25,7 @@ export function Actions({ connection, page, refresh, hasChange }: Props) {
   const open = ending === 'needs_review' ? page.findings.filter(({ accepted }) => !accepted).map(({ id }) => id) : [];
   const mayAccept = open.length > 0 && connection.mayDecide;
   const isOwn = !page.read_only && !page.judging && !commit;
-  const mayCommit = isOwn && hasChange && (page.is_sound || mayAccept);
+  const mayCommit = isOwn && hasChange && !page.checkout && (page.is_sound || mayAccept);
   const mayUndo = undone !== undefined || (isOwn && (hasChange || page.touched_files.length > 0));
 
   function close() {
@@ -49,7 +49,7 @@ export function Actions({ connection, page, refresh, hasChange }: Props) {
       <div class="buttons actions" ref={buttons} tabIndex={-1} aria-busy={isBusy}>
         {mayAccept && (
           <button type="button" onClick={accept}>
-            {page.findings.length > 1 ? 'Accept all' : 'Accept'}
+            {`Accept${page.findings.length > 1 ? ' all' : ''}${page.checkout ? ' and merge' : ''}`}
           </button>
         )}
         {mayCommit && opener('commit', mayAccept ? 'Accept and commit…' : 'Commit…')}

@@ -129,7 +129,7 @@ function Answering({
   return (
     <>
       <strong>
-        {!question && 'An agent gave up. An answer reopens the run.'}
+        {!question && 'The run cannot go on without you.'}
         {question && (isOfPlan ? 'The run waits for your word' : `A question from ${question.phase_id}`)}
       </strong>
       <Markdown text={question?.message ?? page.reasons.join('\n\n')} />

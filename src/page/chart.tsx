@@ -1,7 +1,6 @@
 import type { ElkPoint as Point } from 'elkjs';
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Graph } from '../catalog/graph.ts';
 import type { RunPage } from '../service/run-page.ts';
 import { inWords } from '../wording.ts';
 import { type Arrow, type Box, type Drawing, inset, isPhase, layOut, lineHeight } from './layout.ts';
@@ -12,11 +11,12 @@ const margin = 4;
 
 export function Chart({ page, isOpen }: { page: RunPage; isOpen: boolean }) {
   const [withLabels, setWithLabels] = useState(false);
+  const look = withLabels ? 'labelled' : 'plain';
   const active = page.phases.filter(({ status }) => status === 'in_progress').map(({ id }) => id);
   const description = page.phases.map(({ id, status }) => `${id}: ${inWords(status)}`).join(', ');
   return (
     <Section title="Chart" gist={active.join(', ')} isOpen={isOpen}>
-      <Picture graph={page.graph} withLabels={withLabels} role="img" description={description}>
+      <Picture layOut={() => layOut(page.graph, withLabels)} version={look} look={look} description={description}>
         {(box) => <Node box={box} page={page} />}
       </Picture>
       <label class="faint toggle">
@@ -27,23 +27,23 @@ export function Chart({ page, isOpen }: { page: RunPage; isOpen: boolean }) {
 }
 
 interface PictureProps {
-  graph: Graph;
-  withLabels?: boolean;
-  /** A `group` has parts that can be clicked. */
-  role: 'img' | 'group';
+  layOut(): Promise<Drawing>;
+  /** It is laid out again when this changes. */
+  version: string;
+  look: 'plain' | 'labelled' | 'tasks';
   description: string;
   /** Draws one box, from its own top left corner. */
   children(box: Box): ComponentChildren;
 }
 
-export function Picture({ graph, withLabels = false, role, description, children }: PictureProps) {
-  const { value: drawing, problem } = useLoaded(() => layOut(graph, withLabels), JSON.stringify([graph, withLabels]));
+export function Picture({ layOut, version, look, description, children }: PictureProps) {
+  const { value: drawing, problem } = useLoaded(layOut, version);
   if (!drawing) return <Problem text={problem} />;
   const width = drawing.width + 2 * margin;
   return (
-    <div class={withLabels ? 'chart labelled' : 'chart'}>
+    <div class={`chart ${look}`}>
       <svg
-        role={role}
+        role={look === 'tasks' ? 'group' : 'img'}
         aria-label={description}
         width={width}
         viewBox={`${-margin} ${-margin} ${width} ${drawing.height + 2 * margin}`}

@@ -13,6 +13,8 @@ export interface Link {
   from: GraphNode;
   to: GraphNode;
   label?: Size;
+  /** By default, it follows from the order of the boxes. */
+  route?: Route;
 }
 
 type Route = 'main' | 'down' | 'skip' | 'aside' | 'back';
@@ -33,6 +35,7 @@ const layoutOptions = {
 };
 
 function routeOf(order: GraphNode[], link: Link): Route {
+  if (link.route) return link.route;
   const [from, to] = [order.indexOf(link.from), order.indexOf(link.to)];
   const last = order.findLastIndex(({ kind }) => kind !== 'choice' && kind !== 'final');
   if (to <= from) return 'back';
@@ -59,11 +62,15 @@ function portsOf(id: string, { width, height }: Size) {
 const cornerOf = ({ x = 0, y = 0 }: Partial<Point> = {}) => ({ x, y });
 
 /** Gives each box its place and each link its path. The boxes come in the chart's order, final states last. */
-export async function inLayers<B extends Size & { node: GraphNode }, L extends Link>(boxes: B[], links: L[]) {
+export async function inLayers<B extends Size & { node: GraphNode }, L extends Link>(
+  boxes: B[],
+  links: L[],
+  options = {},
+) {
   const order = boxes.map(({ node }) => node);
   const laid = await new ELK().layout<ElkNode>({
     id: '',
-    layoutOptions,
+    layoutOptions: { ...layoutOptions, ...options },
     children: boxes.map(({ node, width, height }) => ({
       id: node.id,
       width,

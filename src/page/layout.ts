@@ -46,7 +46,7 @@ export function layOut(graph: Graph, withLabels: boolean): Promise<Drawing> {
       124,
       ...childrenOf(parent)
         .filter(isPhase)
-        .map(({ label }) => widthOf(label, 12) + 44),
+        .map(({ label, agent = '' }) => Math.max(widthOf(label, 12), widthOf(agent, 10.5)) + 44),
     );
 
   /** The child of `parent` that is, or holds, a state. */
@@ -108,4 +108,35 @@ function inRows(regions: Box[]): Drawing {
     })),
     arrows: [],
   };
+}
+
+const taskOptions = {
+  'elk.layered.layering.strategy': 'COFFMAN_GRAHAM',
+  'elk.layered.layering.coffmanGraham.layerBound': '4',
+  'elk.layered.considerModelOrder.strategy': 'NODES_AND_EDGES',
+  'elk.layered.nodePlacement.strategy': 'SIMPLE',
+  'elk.layered.thoroughness': '3',
+  'elk.separateConnectedComponents': 'false',
+};
+
+/** Each task below those that it needs, a few to a row. A need that another implies gets no arrow. */
+export function layOutTasks(tasks: { id: string; needs: string[] }[]): Promise<Drawing> {
+  const nodes = new Map(
+    tasks.map(({ id }): [string, GraphNode] => [id, { id, label: id, kind: 'phase', initial: false }]),
+  );
+  const needsOf = new Map(tasks.map(({ id, needs }) => [id, needs]));
+  const links = tasks.flatMap(({ id, needs }) => {
+    const implied = new Set(needs.flatMap((need) => needsOf.get(need) ?? []));
+    for (const each of implied) for (const need of needsOf.get(each) ?? []) implied.add(need);
+    return [...new Set(needs)].flatMap((need) => {
+      const [from, to] = [nodes.get(need), nodes.get(id)];
+      if (!from || !to || implied.has(need)) return [];
+      return { from, to, route: 'down' as const, lines: [], description: `${id} needs ${need}` };
+    });
+  });
+  return inLayers(
+    [...nodes.values()].map((node) => ({ node, width: 174, height: 40 })),
+    links,
+    taskOptions,
+  );
 }

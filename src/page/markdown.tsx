@@ -12,6 +12,9 @@ export function Markdown({ text }: { text: string }) {
 
 const all = (tokens: Token[] = []): ComponentChildren => tokens.map(one);
 
+/** `__init__.py`, `2*3*4` and globs would otherwise lose characters. */
+const isEmphasis = ({ raw }: Token) => /^\*+[\p{L}`]/u.test(raw);
+
 function one(token: Token): ComponentChildren {
   switch (token.type) {
     case 'space':
@@ -23,8 +26,9 @@ function one(token: Token): ComponentChildren {
     case 'blockquote':
       return <blockquote>{all(token.tokens)}</blockquote>;
     case 'strong':
-      // `__init__.py` is more common here than this way of writing bold.
-      return token.raw.startsWith('_') ? token.raw : <strong>{all(token.tokens)}</strong>;
+      return isEmphasis(token) ? <strong>{all(token.tokens)}</strong> : token.raw;
+    case 'em':
+      return isEmphasis(token) ? <em>{all(token.tokens)}</em> : token.raw;
     case 'code':
       return <pre class="output">{token.text}</pre>;
     case 'codespan':
@@ -49,8 +53,6 @@ function one(token: Token): ComponentChildren {
         </table>
       );
     }
-    case 'em':
-      return /^\*\w.*\w\*$/s.test(token.raw) ? <em>{all(token.tokens)}</em> : token.raw;
     default:
       return token.raw;
   }

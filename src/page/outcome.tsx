@@ -24,7 +24,7 @@ function headlineOf({ ending, undone, findings, read_only }: RunPage): string {
   const headlines = {
     verified: 'Verified',
     needs_review: `${counted(open, 'finding')} for you to judge`,
-    accepted: `Accepted with ${counted(findings.length, 'finding')}, so not verified`,
+    accepted: 'Accepted, not verified',
     completed: read_only ? 'Completed' : 'Completed, with no code to verify',
     failed: 'Failed',
     cancelled: 'Cancelled',
@@ -43,6 +43,12 @@ export function Outcome({ connection, page, files, refresh }: Props) {
         {headlineOf(page)}
         {commit && <code class="faint"> committed as {commit.slice(0, 10)}</code>}
       </h2>
+      {page.checkout && !undone && (
+        <p>
+          Not merged: your project is untouched, and the work is in{' '}
+          <code class="copyable">{printable(page.checkout)}</code>
+        </p>
+      )}
       {changedSince.length > 0 && (
         <div class="panel attention">
           <strong>Files have changed since the checks ran, so the evidence is not about them.</strong>

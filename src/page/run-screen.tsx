@@ -14,6 +14,7 @@ import { Markdown } from './markdown.tsx';
 import { Outcome } from './outcome.tsx';
 import { Fold, Lines, Lost, Section, Status } from './parts.tsx';
 import { usePolled } from './requests.ts';
+import { Tasks } from './tasks.tsx';
 import { Timeline } from './timeline.tsx';
 
 export function RunScreen({ connection, id }: { connection: Connection; id: string }) {
@@ -37,6 +38,14 @@ export function RunScreen({ connection, id }: { connection: Connection; id: stri
           Runs
         </button>
         <span class="faint">/</span>
+        {value?.parent && (
+          <>
+            <button type="button" class="link" onClick={() => connection.open(value.parent)}>
+              Task list
+            </button>
+            <span class="faint">/</span>
+          </>
+        )}
         <code>{id}</code>
         <span role="status">{status && <Status status={status} />}</span>
       </header>
@@ -84,6 +93,7 @@ function Run(props: { connection: Connection; page: RunPage; refresh(): void; sh
       <div class={page.ending ? 'columns' : 'columns of-live'}>
         <div>
           {page.ending && <Outcome {...common} files={files.value} />}
+          {page.children && <Tasks connection={connection} tasks={page.children} />}
           {page.notes.length > 0 && (
             <Section title="Notes" isOpen>
               <Lines items={page.notes} noun="notes" />
@@ -114,6 +124,7 @@ function Facts({ page }: { page: RunPage }) {
     page.workflow,
     `${page.driver} driver`,
     page.kind,
+    page.checkout && 'in a checkout of its own',
     !page.read_only && `iteration ${page.iteration} of ${page.max_iterations}`,
     !page.read_only && page.review && (page.review === 'skipped' ? 'no review' : `${page.review} review`),
     elapsed(page.started_at, page.ended_at ?? new Date().toISOString()),

@@ -44,7 +44,7 @@ export function Undo({ connection, page, refresh, close }: DialogProps) {
   return (
     <Confirm
       question={
-        redo ? "Bring the run's change back?" : `${page.ending ? 'Revert' : 'Stop the run and revert'} its change?`
+        redo ? "Bring the run's change back?" : `${page.ending ? 'Revert' : 'Stop the run and revert'} the change?`
       }
       verb={restored.length > 0 ? `${verb} ${files}` : verb}
       isBusy={isBusy || preview.isLoading}

@@ -34,7 +34,7 @@ export async function scheduleChildren(open: OpenRun, phase: Phase, signal: Abor
     const state = states.find((each) => each.run === child.run);
     return state ? { ...child, status: state.status, reason: state.reason } : [];
   });
-  const children = childrenFor(list, known);
+  const children = childrenFor(list, known, run.children);
   const [running, [paused]] = [childrenIn({ children }, 'running'), childrenIn({ children }, 'paused')];
   const edit = before && firstEdit(before, list);
   const room = z.int().catch(defaultParallel).parse(fact(run, 'parallel')) - running.length;
@@ -61,14 +61,22 @@ export async function scheduleChildren(open: OpenRun, phase: Phase, signal: Abor
 }
 
 /** A task whose words were changed or removed keeps its row for as long as its run is under way. */
-function childrenFor({ tasks }: TaskList, known: Child[]): Child[] {
+function childrenFor({ tasks }: TaskList, known: Child[], before: Child[] = []): Child[] {
+  const done = new Set(tasks.filter(({ state }) => state === 'done').map(({ id }) => id));
   const replaced = known.filter((child) => isUnderWay(child) && !tasks.some(({ key }) => key === child.key));
   const rows = tasks.map(({ id, key, title, state, needs, with: partner }): Child => {
     const row = { task: id, key, title, ticked: state === 'done' || undefined };
     const started = known.find((child) => child.key === key);
+    // The list names only unmet needs, and the graph should keep its shape as they are met.
+    const met = before.find((child) => child.key === key)?.needs.filter((need) => done.has(need)) ?? [];
     return started
       ? { ...started, ...row }
-      : { ...row, needs, with: partner, status: state === 'open' ? 'pending' : state };
+      : {
+          ...row,
+          needs: [...new Set([...met, ...needs])],
+          with: partner,
+          status: state === 'open' ? 'pending' : state,
+        };
   });
   return [...rows.filter(({ task, run }) => run || !replaced.some((old) => old.task === task)), ...replaced];
 }

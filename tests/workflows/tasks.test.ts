@@ -54,6 +54,7 @@ test('a list is run by dependency with a commit a task, and a blocked task holds
 
   const last = await gatechart('resume', first.run, 'Euros');
   expect(last.status).toBe('verified');
+  expect(last.children.find(({ task }) => task === 'T5').needs).toContain('T4');
   expect(contentOf(project, 'tasks.md')).toBe(list.replaceAll('[ ]', '[x]'));
   expect(new Set(api.requests.map((request) => taskIn(request)[0]))).toEqual(new Set(['T3', 'T4', 'T5', 'T6']));
   expect(git('log', '--format=%(trailers:key=Task,valueonly)').split('\n').filter(Boolean).sort()).toEqual(

@@ -120,6 +120,19 @@ inBrowser(
   },
 );
 
+inBrowser('an isolated run with a finding is merged by accepting it, and can be committed only then', async () => {
+  const { project, server, begin } = await inRepository({}, withApps);
+  const run = await begin({ isolate: true });
+  await run.edit('implementation', newPrice);
+  const { app } = await host(server, 'resume', { run: run.id });
+  await region(app, 'Outcome').getByText('Not merged').waitFor();
+  await region(app, 'Diff').getByText('2 files').waitFor();
+  expect(await app.locator('.actions button').allInnerTexts()).toEqual(['Accept and merge', 'Undo…']);
+  await button(app, 'Accept and merge').click();
+  await button(app, 'Commit…').waitFor();
+  expect(contentOf(project, 'src/price.sh')).toContain('echo 12');
+});
+
 inBrowser('a permission is shown as one for the project, with all that it would allow', async () => {
   const { server, run, at } = await awaitingPermission(withApps);
   const { app } = await host(server, 'resume', { run: run.id });

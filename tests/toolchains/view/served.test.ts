@@ -2,13 +2,14 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { awaitingApproval } from '../../support/approval.ts';
-import { writeFiles } from '../../support/folders.ts';
+import { folderWith, writeFiles } from '../../support/folders.ts';
 import { needs } from '../../support/programs.ts';
+import { scripts, stubs } from '../../support/scripts.ts';
 import { connect, contentOf, rightFix, shop, wrongFix } from '../../support/server.ts';
 import { shopWithModel } from '../../support/shop-model.ts';
 import { runCli } from '../../support/terminal.ts';
 import { startUi } from '../../support/ui.ts';
-import { button, newPage, openUi, region, showsStatus } from './browser.ts';
+import { button, newPage, openUi, region, showsStatus, tabTo } from './browser.ts';
 
 const inBrowser = needs('chromium');
 
@@ -140,14 +141,15 @@ inBrowser("an answer's Markdown is drawn, and the page says when its server is s
   const cwd = shop();
   const server = await connect(cwd);
   const run = await server.start('ask');
-  const summary = '## Why\n`split` in __init__.py <img src=x> ![a](a.png) [here](javascript:alert(1))\n\n- one\n- two';
+  const summary =
+    '## Why\n`split` in a/**/b/**/__init__.py <img src=x> ![a](a.png) [here](javascript:alert(1))\n\n- one\n- two';
   await run.submit('answer', { summary });
   const { address, child } = await startUi({ cwd, home: server.home }, [run.id]);
   const page = await newPage();
   await page.goto(address);
   const answer = page.locator('.markdown');
   expect(await answer.locator('p').innerText()).toBe(
-    'split in __init__.py <img src=x> ![a](a.png) here (javascript:alert(1))',
+    'split in a/**/b/**/__init__.py <img src=x> ![a](a.png) here (javascript:alert(1))',
   );
   expect(await answer.locator('h3, code, li, a, img').allInnerTexts()).toEqual(['Why', 'split', 'one', 'two']);
 
@@ -158,6 +160,34 @@ inBrowser("an answer's Markdown is drawn, and the page says when its server is s
   await warning.waitFor({ state: 'detached' });
   child.kill('SIGKILL');
   await page.getByRole('alert').getByText('open the new address').waitFor();
+});
+
+inBrowser('a task list is a live graph, in which a task leads to its run and back', async () => {
+  const list = `- [ ] T1 [P] Make tax print 2
+- [ ] T2 [P] Make <b>tip</b> print 3
+- [ ] T3 [P] Make fee print 4 (depends on T1)
+- [ ] T4 [P] Sum up (depends on T1, T3)
+`;
+  const cwd = folderWith({ ...scripts, ...stubs('tax', 'tip', 'fee'), 'tasks.md': list });
+  const server = await connect(cwd);
+  const run = await server.start('run_workflow', { workflow: 'tasks', inputs: { file: 'tasks.md' } });
+  const page = await openUi({ cwd, home: server.home }, run.id, { viewport: { width: 400, height: 800 } });
+  const showsTask = (task, status) => page.locator(`[data-task="${task}"][data-status="${status}"]`).waitFor();
+  await showsTask('T2', 'running');
+  await showsTask('T3', 'pending');
+  const arrows = await region(page, 'Tasks').locator('.arrow title').allTextContents();
+  expect(arrows).toEqual(['T3 needs T1', 'T4 needs T3']);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(400);
+
+  const child = server.attach((await run.status()).children[0].run);
+  await child.status(40);
+  await child.call('exploration', 'submit', { phase_status: 'blocked', output: { reason: 'Which currency?' } });
+  await showsTask('T1', 'blocked');
+  await region(page, 'Tasks').getByText('Which currency?').waitFor();
+  await tabTo(page, page.getByRole('link', { name: 'T2 Make <b>tip</b> print 3: running' }), 'Enter');
+  await showsPhase(page, 'exploration', 'in_progress');
+  await button(page, 'Task list').click();
+  await showsTask('T1', 'blocked');
 });
 
 needs('chromium', 'script')('a page served from a terminal can approve', async () => {
