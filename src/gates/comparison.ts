@@ -7,7 +7,10 @@ import { type CheckResult, isUnreliable, type Remark, succeeded, testsThat } fro
 
 /** Without what differs from one execution to the next: line numbers, times, addresses and temporary paths. */
 export const withoutVolatile = (message: string) =>
-  message.replace(/\b(line |:)\d+|[\d.]+ ?m?s\b|0x[\da-f]+|\S*[\\/](tmp|temp|T)[\\/]\S*/gi, '');
+  message.replace(
+    /\b(line |:)\d+|[\d.]+ ?m?s\b|0x[\da-f]+|(\d{1,7}-)?\b[\da-f]{8,}\b|\S*[\\/](tmp|temp|T)[\\/]\S*/gi,
+    '',
+  );
 
 /** A test is known by its name. Anything else by its file and words, since numbers move with every edit. */
 function identified({ tests = [], failures }: CheckResult) {

@@ -60,7 +60,7 @@ const errands: Meanings<string> = [
   [/^(playwright test|cypress|karma)\b/, 'is an end-to-end or browser suite'],
   [/^(cargo (\S+ )?(bench|fuzz|miri)|go test.* -(bench|fuzz))\b/, 'is a benchmark or a search for bugs'],
   [/^(sphinx\S*|mkdocs|typedoc|cargo (\S+ )?doc)\b/, 'builds documentation'],
-  [/^((npm|pnpm|yarn|cargo|composer) (audit|deny|outdated)|pip-audit|govulncheck)\b/, 'needs the network'],
+  [/^((npm|pnpm|yarn|cargo|composer) (audit|deny|outdated)|aud|pip-audit|govulncheck)\b/, 'needs the network'],
   [/^cargo (\+(?!stable)|.* --target[ =]|.*[ =']-Z)|\bGO(OS|ARCH)=\w|TARGET=\w+-\w+-/, foreign],
   [/^(cmake|ctest)\b/, "uses a build folder of CI's own"],
 ];

@@ -7,7 +7,7 @@ const searchDepth = 2;
 const searchedFolders = 300;
 const neverPackages = /^\.|^(node_modules|target|__pycache__|cmake-build-.*)$/;
 const auxiliary =
-  /^_?(vendor|third[_-]party|deps|dist|build|out|v?env|docs?|examples?|samples?|demos?|templates?|bench(marks?|es)?|ci|fuzz|tests?|spec|e2e|testdata|(__)?fixtures(__)?|__tests__|tmp)$/;
+  /^_?(vendor|third[_-]party|deps|dist|build|out|v?env|docs?|examples?|samples?|demos?|templates?|bench(marks?|es)?|ci|([a-z]+[-_])?fuzz|tests?|spec|e2e|testdata|(__)?fixtures(__)?|__tests__|tmp)$/;
 
 /** Whether this is a place for samples, copies or test data. */
 export const isAuxiliary = (path: string) => path.split('/').some((part) => auxiliary.test(part));

@@ -1,5 +1,5 @@
 // What tests claim: whether an edit took any of it away, and how much the new claims say.
-import { surplus } from '../../collections.ts';
+import { groupBy, surplus } from '../../collections.ts';
 import { buildsTable, takesTable } from '../syntax/growth.ts';
 import { argumentsOf, calleeOf, core, decoratorName, isLiteral, testName } from '../syntax/names.ts';
 import type { Node } from '../syntax/tree.ts';
@@ -17,7 +17,32 @@ const givesCases = /parametrize|Source$|case$/;
 /** Whether a test, a row or an assertion is gone, no longer compares anything, or is now under a condition. */
 export function losesClaims(before: Node[], after: Node[]): boolean {
   const claims = (nodes: Node[]) => nodes.flatMap((node) => claimsIn(node, ''));
-  return surplus(claims(after), claims(before), String).length > 0;
+  const titles = newTitles(before, after);
+  const retitled = (claim: string) =>
+    titles.reduce((text, [from, to]) => text.replace(`/${from}`, () => `/${to}`), claim);
+  const lost = surplus(claims(after), claims(before), String);
+  return surplus(surplus(claims(before), claims(after), String), lost.map(retitled), String).length > 0;
+}
+
+/** A test whose title went, with a new one that begins with the same statement. A function's name decides if it runs, so none counts. */
+function newTitles(before: Node[], after: Node[]): [from: string, to: string][] {
+  const titled = (nodes: Node[]) =>
+    nodes
+      .flatMap((node) => node.all())
+      .flatMap((node) => {
+        const title = node.kind === 'call' ? testName(node) : undefined;
+        const first = title && argumentsOf(node).at(-1)?.child('body')?.named[0]?.form;
+        return title && first ? [{ title, first }] : [];
+      });
+  const [old, now] = [titled(before), titled(after)];
+  const fresh = groupBy(
+    surplus(old, now, ({ title }) => title),
+    ({ first }) => first,
+  );
+  return surplus(now, old, ({ title }) => title).flatMap(({ title, first }) => {
+    const to = fresh.get(first)?.shift()?.title;
+    return to ? [[title, to]] : [];
+  });
 }
 
 /** One entry for each test, row of a table and assertion. `place` names the tests and conditions round it. */
@@ -40,6 +65,7 @@ function claimsIn(node: Node, place: string): string[] {
 
 /** A flat list that a value is worked out from, as in `setEnv('A', join([a, b]))`, is no table of cases. */
 function isOperand(list: Node): boolean {
+  if (list.parent?.has('%')) return true;
   const argument = list.parent?.type === 'composite_literal' ? list.parent : list;
   const call = argument.parent?.kind === 'arguments' ? argument.parent.parent : undefined;
   if (call?.parent?.kind !== 'arguments' || list.named.some(({ kind }) => kind === 'list')) return false;

@@ -5,11 +5,12 @@ import { type Folder, openFolder, upwards } from '../../checks/toolchains/folder
 import type { Language, Toolchain } from '../../checks/toolchains/toolchain.ts';
 import { toolchains } from '../../checks/toolchains/toolchains.ts';
 import { listed } from '../../wording.ts';
-import { isChore, isPipeline, languageOf, type RoleGlobs, roleOf } from '../../workspace/files/classify.ts';
+import { isPipeline, languageOf, type RoleGlobs, roleOf } from '../../workspace/files/classify.ts';
 import { contains } from '../../workspace/files/projects.ts';
 import type { CheckResult, Remark } from '../evidence.ts';
 import type { FileFacts } from '../rules/analysis.ts';
 import type { Submission } from '../submission.ts';
+import { isAncillary } from './unrun-functions.ts';
 
 const testsRead = 2000;
 
@@ -112,7 +113,7 @@ export async function uncoveredFiles(submission: Submission, changed: FileFacts[
   const hasCoveredSource = changed.some(
     ({ path, role }) => role === 'source' && languageOf(path) && !outside.includes(path),
   );
-  const chores = hasCoveredSource ? outside.filter(isChore) : [];
+  const chores = hasCoveredSource ? outside.filter(isAncillary) : [];
   const missed = outside.filter((path) => !chores.includes(path));
   const named = (paths: string[], note: boolean) =>
     paths.length > 0 && checks.length > 0

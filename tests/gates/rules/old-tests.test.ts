@@ -9,6 +9,8 @@ const oldTestsOf = async ([path, marked]) => (await analysisOf({ [path]: marked 
 test.each([
   inPy('assert f(«-int(1)»«+1») == 2'),
   inGo('t.Setenv("A", «-strings.Join([]string{a, b}, ":")»«+a + ":" + b»)'),
+  ['a.test.js', "test('«-a»«+b»', () => {\nassert(f(1));«+\nassert(f(2));»\n});"],
+  inPy('print(«-"%s %s" % (a, b)»«+f"{a} {b}"»)\n    assert f()'),
   inJs('t.plan(«-1»«+2»);\nt.equal(f(1), 2);«+\nt.equal(f(2), 3);»'),
   inJs('assert.«-equal»«+strictEqual»(f(), 1);'),
   inJs('«-const x = 1;\n»expect(f(«-x»«+1»)).toBe(2);'),
@@ -36,6 +38,7 @@ test.each([
   ['a.test.js', "test('a', «+{ skip: true }, »() => assert(f()));"],
   ['a.test.js', "test.each([1«-, 2»])('a', (x) => assert(f(x)));"],
   inPy('run(product([1«-, 2»], b))'),
+  ['a.test.js', "test('«-a»«+b»', () => {\nassert(f(1));«-\nassert(f(2));»\n});"],
   ['test_a.py', '«+@pytest.mark.xfail\n»def test_a():\n    assert f()'],
   ['test_a.py', '@pytest.mark.parametrize("x", [1«-, 2»])\ndef test_a(x):\n    assert f(x)'],
   ['test_a.py', 'class A(«-TestCase»):\n    def test_a(self):\n        assert f()'],
