@@ -76,7 +76,7 @@ describe('the way to verified', () => {
     const run = await server.start('orchestrate', { tier: 'trivial' });
     const brief = await run.edit('implementation', wrongFix);
     expect(brief).toMatch(
-      /\[new\] nobody pays over a cent more than anyone else at test\/bill.test.js:16\n.*uneven shares: 335,333,333/,
+      /\[new\] nobody pays over a cent more than anyone else at test\/bill.test.js:16\s+uneven shares: 335,333,333/,
     );
     expect(await server.call('inspect', { uri: brief.match(/gatechart:\S+\.log/)[0] })).toMatch(/[#ℹ] fail 1/);
     await run.edit('implementation', { ...rightFix, old_text: wrongFix.new_text });

@@ -178,7 +178,9 @@ function fromSpec(output: string): Names {
     // The closing list leaves out the suites around a test.
     const index = unmatched.findIndex((name) => name === title || name.endsWith(` > ${title}`));
     const [name = title] = index < 0 ? [] : unmatched.splice(index, 1);
-    return { ...placeIn(location), ...findingIn(name, body.replace(/ \{\n {4}\w+:[\s\S]*/, '')) };
+    // As in TAP, which Node 22 and earlier print, the message has neither the assertion's class nor its properties.
+    const message = body.replace('AssertionError [ERR_ASSERTION]: ', '').replace(/ \{\n {4}\w+:[\s\S]*/, '');
+    return { ...placeIn(location), ...findingIn(name, message) };
   });
   return { tests, findings };
 }
