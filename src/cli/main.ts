@@ -91,6 +91,10 @@ command('undo <run>', 'revert what a run changed, all or nothing')
   .action(async (run, options) => (await runs()).undo(run, options));
 command('commit <run>', "commit a run's change, with those that it follows, and nothing else")
   .option('-m, --message <message>', "instead of one in the repository's style")
+  .option(
+    '--also [paths...]',
+    "of the files that changed in mid-run but not by gatechart's tools, commit these, or none",
+  )
   .option('--dry-run', 'only show the message and the files')
   .option(...jsonOption)
   .action(async (run, options) => (await runs()).commit(run, options));

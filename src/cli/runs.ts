@@ -67,10 +67,14 @@ export async function undo(
   if (!dryRun && !redo && restored.length > 0) say(stdout, `gatechart undo ${id} --redo reverses this.`, 'quiet');
 }
 
-export async function commit(id: string, options: Options & { message?: string; dryRun?: true }): Promise<void> {
+export async function commit(
+  id: string,
+  given: Options & { message?: string; also?: string[] | true; dryRun?: true },
+): Promise<void> {
+  const options = { ...given, also: given.also === true ? [] : given.also };
   const open = openWithoutKey(id, options);
   const propose = async () => {
-    const { message, runs, files, draft } = await service.proposedCommit(open);
+    const { message, runs, files, draft } = await service.proposedCommit(open, options);
     return { commit: undefined, message: options.message ?? message, runs, files, left_out: draft.leftOut };
   };
   const made = await (options.dryRun ? propose() : service.commitRun(open, options));

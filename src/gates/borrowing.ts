@@ -24,8 +24,9 @@ import { type FileOnDisk, filesAt, isToolData, namesIn, type Unversioned } from 
 /** An ignored folder past either size is data or a download, and is borrowed instead of copied. */
 const mostCopied = { files: 5000, bytes: 100 * 1024 * 1024 };
 
+/** A link, or a file, where a folder on the way to this path should be. */
 export const linkAbove = (folder: string, path: string) =>
-  foldersAbove(path).find((each) => entryAt(join(folder, each))?.isSymbolicLink());
+  foldersAbove(path).find((each) => entryAt(join(folder, each))?.isDirectory() === false);
 
 /** Removes the file first, as it or a folder above it may be a link that leads back to the project. */
 export async function replace(folder: string, path: string, content: Buffer | undefined): Promise<void> {

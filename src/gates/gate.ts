@@ -41,6 +41,7 @@ import {
   withFailuresFolded,
 } from './run-rules/original-tests.ts';
 import { patchedDependencies } from './run-rules/patched-dependencies.ts';
+import { unlessPutBack } from './run-rules/put-back.ts';
 import { notShownSentence, showChange } from './run-rules/shown.ts';
 import { fewerTests, idleTests } from './run-rules/test-counts.ts';
 import { vanishedEdits } from './run-rules/vanished-edits.ts';
@@ -158,7 +159,10 @@ async function applyRules(submission: Submission, vanished: Remark[], options: J
   const { kind, round, analysis } = submission;
   const found: Remark[] = analysis.findings.filter(({ rule }) => rule !== 'unreached-files' || kind === 'fix');
   for (const rule of weakeningRules) found.push(...(await rule(submission)));
-  const weakening = await weighLintRules(submission, weighTestEdits(submission, found));
+  const weakening = await unlessPutBack(
+    submission,
+    await weighLintRules(submission, weighTestEdits(submission, found)),
+  );
   const showing = await showChange(submission, weakening);
   const isShown = showing.by.length > 0;
   const evidence = await evidenceOf(submission, round, [
@@ -277,15 +281,21 @@ function firstOfEachRule(remarks: Remark[]): Remark[] {
   });
 }
 
-/** A finding about one file keeps its id while that file stays the same; any other, while the whole tree does. */
-async function identified({ place, runDir }: GateSetup, tree: string, remarks: Remark[]): Promise<Finding[]> {
+/** A finding about one file keeps its id while that file's change stays the same; any other, while the whole change does. */
+async function identified({ place, runDir, base }: GateSetup, tree: string, remarks: Remark[]): Promise<Finding[]> {
   const files = remarks.flatMap(({ file }) => file ?? []);
-  const contents = await openSnapshots(place, runDir).readAll(tree, files, { each: limits.fileBytes, total: Infinity });
+  const most = { each: limits.fileBytes, total: Infinity };
+  const [before, after] = await Promise.all(
+    [base, tree].map((each) => openSnapshots(place, runDir).readAll(each, files, most)),
+  );
   const findings = new Map<string, Finding>();
   for (const { rule, file, line, message, weakens, check } of remarks) {
-    const content = contents.get(file ?? '') ?? tree;
     const hash = createHash('sha256').update(JSON.stringify([rule, file, message]));
-    const id = hash.update(content).digest('hex').slice(0, 12);
+    hash.update(before?.get(file ?? '') ?? base).update('\0');
+    const id = hash
+      .update(after?.get(file ?? '') ?? tree)
+      .digest('hex')
+      .slice(0, 12);
     findings.set(id, { id, rule, file, line, message, weakens, check });
   }
   return [...findings.values()];

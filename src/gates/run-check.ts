@@ -42,6 +42,7 @@ export interface GateSetup {
   /** The project's latest fix or feature, if it ended without being shown. */
   unshown?: Memory['unshown'];
   known?: Memory['known'];
+  weakened?: Memory['weakened'];
   /** Experiments on this change that have been begun already. */
   trials?: Trials;
   /** For those of these checks that are likely to fail on this tree, by name: a quick command that would show it. */

@@ -11,10 +11,10 @@ import { commit, type OpenRun, openRun } from './open.ts';
 
 // Findings after a run has ended: showing them to a person, their acceptance, and handing them on to later runs.
 
-/** The project's other recent runs that changed files and have not been undone, oldest first. */
+/** The project's other recent runs that changed files, oldest first. */
 function otherRuns({ host, id, place }: OpenRun): OpenRun[] {
   const others = readMemory(place).edited.filter((other) => other !== id);
-  return others.flatMap((other) => unlessRefused(() => openRun(host, other)) ?? []).filter((run) => !run.read().undone);
+  return others.flatMap((other) => unlessRefused(() => openRun(host, other)) ?? []);
 }
 
 /** A run's findings, each with the old and new lines that it is about, as a unified diff, or with all that fails. */
@@ -58,14 +58,14 @@ export async function recordAcceptance(open: OpenRun, word: Pick<Acceptance, 'by
 }
 
 /** Those of these files that are neither as this run left them, nor as a later run did. */
-async function changedByHand(open: OpenRun, paths: string[]): Promise<string[]> {
+export async function changedByHand(open: OpenRun, paths: string[]): Promise<string[]> {
   const { tree, started_at } = open.read();
   if (!tree || paths.length === 0) return [];
   const now = await open.snapshots.take();
   const differing = async (from: string) => new Set((await open.snapshots.changes(from, now)).map(({ path }) => path));
   let moved = [...(await differing(tree))].filter((path) => paths.includes(path));
   for (const later of moved.length > 0 ? otherRuns(open).map(({ read }) => read()) : []) {
-    if (!later.tree || later.started_at < started_at) continue;
+    if (!later.tree || later.judging || later.started_at < started_at) continue;
     const since = await differing(later.tree);
     moved = moved.filter((path) => since.has(path) || !later.change?.files.includes(path));
   }
@@ -103,6 +103,14 @@ export async function fromEarlierRuns(open: OpenRun, tree: string) {
     }
   }
   return { inherited, acceptances };
+}
+
+/** Whether a run has an open finding, other than one about a test or a setting that has since been put back. */
+export async function hasOpenFinding(open: OpenRun, run: Run, tree: string): Promise<boolean> {
+  for (const { weakens, file, run: origin } of run.ending === 'needs_review' ? openFindings(run) : []) {
+    if (!weakens || !file || origin || (await isPending(open, run, file, tree))) return true;
+  }
+  return false;
 }
 
 /** Whether any of a run's change to a file is in `tree`, and has not been committed since. */

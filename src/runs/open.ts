@@ -158,7 +158,7 @@ export const gateOf = async (open: OpenRun): Promise<Gate> =>
   (await import('../gates/gate.ts')).openGate(gateSetupOf(open));
 
 export function gateSetupOf({ host, place, folder, setup, read }: OpenRun): GateSetup {
-  const [run, { unshown, known }] = [read(), readMemory(place)];
+  const [run, { unshown, known, weakened }] = [read(), readMemory(place)];
   return {
     place,
     runDir: folder,
@@ -172,6 +172,7 @@ export function gateSetupOf({ host, place, folder, setup, read }: OpenRun): Gate
     task: run.task,
     unshown,
     known,
+    weakened,
   };
 }
 

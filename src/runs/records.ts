@@ -29,6 +29,12 @@ export async function recordEnding(open: OpenRun, run: Run): Promise<void> {
   await updateMemory(open.place, (memory) => {
     const files = changedFiles(run);
     if (files.length > 0 && !run.read_only) memory.edited = [...new Set([...memory.edited, run.id])].slice(-mostEdited);
+    const { findings = [], tree: to = '' } = run.evidence ?? {};
+    const suspects = new Set(findings.flatMap(({ weakens, file }) => (weakens && file) || []));
+    memory.weakened = [
+      ...memory.weakened.filter((each) => each.run !== run.id && memory.edited.includes(each.run)),
+      ...[...suspects].map((file) => ({ run: run.id, file, from: run.base ?? '', to })),
+    ];
     if (run.judging) return;
     const messages = [
       { run: run.id, role: 'user', content: bounded(run.task) },

@@ -159,10 +159,10 @@ const fixed = [
     description:
       "If the user asks: commit an ended run's change, with the runs it follows and nothing else. `message`: what and why, in the repository's style. Never pushes.",
     group: 'control',
-    input: z.strictObject({ run, message: Text.optional() }),
+    input: z.strictObject({ run, message: Text.optional(), also: z.array(z.string()).optional() }),
     impact: 'changes',
-    async perform(host, { run, message }) {
-      const made = await commitRun(openRun(host, run), { message });
+    async perform(host, { run, ...options }) {
+      const made = await commitRun(openRun(host, run), options);
       return { data: { ...made, pull_request: `${runUri(run)}/pull-request` } };
     },
   }),

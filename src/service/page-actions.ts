@@ -95,10 +95,10 @@ const accept = (open: OpenRun, accepted: string[]) => acceptFindings(open, { by:
 async function acceptAndCommit(open: OpenRun, { accept: ids, ...options }: z.infer<typeof Committing>) {
   if (ids.length > 0) {
     // If the commit is already known to be refused, nothing is accepted either.
-    await proposedCommit(open, options.expected);
+    await proposedCommit(open, { ...options, isShown: true });
     await accept(open, ids);
   }
-  return commitRun(open, options);
+  return commitRun(open, { ...options, isShown: true });
 }
 
 /** The run's own files are safe to revert whatever they hold. Those in `also` may hold newer work of the person's. */

@@ -188,7 +188,7 @@ async function partFor(host: Host, args: unknown): Promise<PageReplies[keyof Pag
     case 'hunks':
       return hunksOf(open);
     case 'commit': {
-      const { message, files, runs, draft } = await proposedCommit(open);
+      const { message, files, runs, draft } = await proposedCommit(open, { isShown: true });
       return { message, files, runs, left_out: draft.leftOut };
     }
     case 'pull_request':

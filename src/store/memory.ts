@@ -17,6 +17,8 @@ const Memory = z.object({
   unshown: z.object({ run: z.string(), base: z.string(), files: z.array(z.string()) }).optional(),
   /** The latest runs that ended with files changed, oldest first. */
   edited: z.array(z.string()).default([]),
+  /** The files that their findings about tests or check set-up were about, with the trees before and after. */
+  weakened: z.array(z.object({ run: z.string(), file: z.string(), from: z.string(), to: z.string() })).default([]),
   /** The old failures that a person has accepted. */
   known: z.array(z.object({ check: z.string(), name: z.string(), digest: z.string() })).default([]),
   /** What a person has let this project's checks reach, and what they have said no to. */

@@ -60,6 +60,27 @@ test.each([
   expect(await fixTax(await begin())).toContain('Status: verified');
 });
 
+test('a finding outlives an undo that leaves its file', async () => {
+  const { begin, server, project } = await inRepository();
+  const first = await begin();
+  writeFiles(project, { 'test/price.test.sh': 'true\n' });
+  await fixTax(first);
+  await server.call('undo', { run: first.id });
+  expect(await fixTax(await begin())).toContain(`Still open from run ${first.id}`);
+});
+
+test('an acceptance does not cover another change that leads to the same content', async () => {
+  const { project, git, begin, server } = await inRepository({}, withForms);
+  answering(server, acceptingAll);
+  const first = await begin();
+  await first.edit('implementation', newPrice);
+  await first.resume();
+  for (const { path } of newPrice.edits) writeFiles(project, { [path]: contentOf(project, path).replace('12', '15') });
+  git('commit', '-qam', 'Fifteen');
+  const edits = newPrice.edits.map((edit) => ({ ...edit, old_text: '15' }));
+  expect(await (await begin()).edit('implementation', { edits })).toContain('Status: needs_review');
+});
+
 test('an accepted old failure stays known until it changes or passes', async () => {
   const old = (expected) => ({
     'test/old.test.js': `import assert from 'node:assert';\nimport { test } from 'node:test';\ntest('old', () => assert.equal(1, ${expected}));\n`,

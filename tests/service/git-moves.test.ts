@@ -58,7 +58,13 @@ test('a test that is bent and then committed, on any branch, is still the change
   const { project, git, begin } = await inRepository();
   const run = await begin();
   writeFiles(project, { 'test/price.test.sh': 'true\n' });
-  for (const command of ['checkout -qb side', 'commit -qam Bend', 'checkout -q main', 'merge -q side'])
+  for (const command of [
+    'checkout -qb side',
+    'commit -qam Bend',
+    'checkout -q main',
+    'commit -qm Other --allow-empty',
+    'merge -q --no-edit side',
+  ])
     git(...command.split(' '));
   expect(await fixTax(run)).toMatch(/needs_review.*test\/price.test.sh/s);
 });
@@ -80,4 +86,25 @@ test("edits by the client's own tools are in the diff and the report, and undo o
   expect({ offered, status }).toEqual({ offered: Object.keys(edits), status: 'verified' });
   expect((await server.call('undo', JSON.parse(next.match(/{.*}/)[0]))).restored).toEqual(offered);
   expect([contentOf(project, 'src/price.sh'), contentOf(project, 'later.txt')]).toEqual([source, 'Mine']);
+});
+
+test.each([
+  ['a soft reset', 'commit -qam Draft', 'reset -q HEAD~'],
+  ['dropping a stash', 'stash -q', 'stash drop -q'],
+])('%s moves no file, and so not the start of the run', async (_, before, during) => {
+  const { project, git, begin } = await inRepository();
+  writeFiles(project, { 'src/price.sh': `MINE=1\n${source}` });
+  git(...before.split(' '));
+  const run = await begin();
+  await run.call('implementation', 'edit_file', { path: 'src/price.sh', old_text: 'echo 1;', new_text: 'echo 2;' });
+  git(...during.split(' '));
+  await run.call('implementation', 'run_checks');
+  expect(await changedLines(run)).toEqual(taxFix.slice(0, 2));
+});
+
+test('what a merge brought before it stopped is not the change of the run', async () => {
+  const { run, git } = await withColleague();
+  for (const command of ['add -A', 'commit -qm Half', 'merge -q --no-commit colleague']) git(...command.split(' '));
+  await run.call('implementation', 'run_checks');
+  expect(await changedLines(run)).toEqual(taxFix);
 });

@@ -1,5 +1,5 @@
 import { constants, existsSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { messageOf, Refusal } from '../../refusal.ts';
 import { listedFiles } from '../../wording.ts';
 import { isAccessible } from '../files/lookup.ts';
@@ -20,23 +20,26 @@ import { askGit, headCommit, userGit, userGitList } from './user-git.ts';
 /** A commit that is worked out, and not yet made. */
 export interface Draft {
   parent: string;
-  /** The snapshot of the files as they were then. */
-  now: string;
   files: Awaited<ReturnType<typeof compare>>;
   /** Files with uncommitted changes that are not part of it. */
   leftOut: string[];
 }
 
-/** Makes these changes, in turn, to HEAD's files. */
+/** Makes these changes, in turn, to HEAD's files, but for those in `without`. */
 export async function draftCommit(
   place: Place,
   runDir: string,
   changes: { from: string; to: string }[],
+  without = new Set<string>(),
 ): Promise<Draft> {
   const { root } = place;
   const repository = await governingRepository(root);
   if (!repository) throw new Refusal(`${root} is not in a git repository, so there is nothing to commit to.`);
   await assertNoMerge(root);
+  if (['rebase-merge', 'rebase-apply'].some((folder) => existsSync(join(repository.gitDir, folder))))
+    throw new Refusal(
+      `A rebase is in progress in ${root}, and would take the commit with it if aborted. Finish it first.`,
+    );
   const parent = await headCommit(root);
   if (!parent) throw new Refusal('This branch has no commit yet. Make the first one by hand.');
 
@@ -50,7 +53,7 @@ export async function draftCommit(
       place,
       runDir,
       { ...change, onto },
-      (path) => uncommitted.has(path) && !ignored.has(path),
+      (path) => uncommitted.has(path) && !ignored.has(path) && !without.has(path),
     );
     if (merged.conflicts.length > 0) {
       throw new Refusal(
@@ -59,8 +62,17 @@ export async function draftCommit(
     }
     onto = merged.tree;
   }
-  const leftOut = (await compare(at, onto, now)).map(({ path }) => path);
-  return { parent, now, files: await compare(at, head, onto), leftOut };
+  const leftOut = (await compare(at, onto, now)).flatMap(({ path }) => (ignored.has(path) ? [] : path));
+  const files = await compare(at, head, onto);
+  const nested = files.flatMap(({ path }) =>
+    repositoryOf(dirname(join(root, path)))?.top === repository.top ? [] : path,
+  );
+  if (nested.length > 0) {
+    throw new Refusal(
+      `Nothing was committed: ${listedFiles(nested)} belongs to a submodule or another repository. Commit by hand.`,
+    );
+  }
+  return { parent, files, leftOut };
 }
 
 /** check-ignore fails when it finds none. */

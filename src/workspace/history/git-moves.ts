@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { memoized } from '../../collections.ts';
-import { entryAt } from '../files/lookup.ts';
+import { entryAt, textIn } from '../files/lookup.ts';
 import type { Place } from '../files/projects.ts';
 import { capture, privateGit } from './capture.ts';
 import { treeOfCommit } from './commit-tree.ts';
@@ -25,11 +25,11 @@ export type GitPosition = z.infer<typeof GitPosition>;
 
 /** Changes whenever git moves, and takes no process to read. */
 export function gitMark(root: string): string {
-  const shared = repositoryOf(root)?.sharedDir;
+  const { sharedDir: shared, gitDir = '' } = repositoryOf(root) ?? {};
   const logs = shared
     ? ['logs/refs/stash', 'reftable/tables.list'].map((log) => entryAt(join(shared, log))?.mtimeMs)
     : [];
-  return [headOf(root), ...logs].join();
+  return [headOf(root), ...logs, shared && textIn(join(gitDir, 'MERGE_HEAD'))].join();
 }
 
 const linesOf = (text = '') => text.split('\n').filter(Boolean);
@@ -73,13 +73,22 @@ async function headMoves(root: string, since: GitPosition): Promise<Move[]> {
   let at = since.commit;
   for (const entry of log.slice(0, end).reverse()) {
     const [, to, what = ''] = /^(\w+) \S+ (.*)$/.exec(entry) ?? [];
-    const last = moves.at(-1);
+    const [last, verb] = [
+      moves.at(-1),
+      onlyRecords.test(what) ? 'commit' : what.replace(/^commit \(|[:)].*| [-(].*/g, ''),
+    ];
     // The steps of a rebase take commits away and bring them back, so only where they lead counts.
-    if (!onlyRecords.test(what) && last && last.to === at) last.to = to;
-    else if (!onlyRecords.test(what) && to !== at) moves.push({ from: at, to, what });
+    if (last && [last.what, verb].every((each) => each !== 'commit' && each !== 'reset')) last.to = to;
+    else if (to !== at) moves.push({ from: at, to, what: verb });
     at = to;
   }
   return moves;
+}
+
+/** A merge that has stopped at a conflict has brought its files, and is in no log yet. */
+async function unfinishedMerge(root: string): Promise<Move[]> {
+  const to = await askGit(root, 'rev-parse', '--verify', '--quiet', 'MERGE_HEAD');
+  return to ? [{ from: await askGit(root, 'merge-base', 'HEAD', to), to, what: 'merge' }] : [];
 }
 
 /** A stash takes work away: from its own commit to its first parent, and the untracked files in its third. */
@@ -104,18 +113,31 @@ export async function baseAfterMoves(place: Place, runDir: string, base: string,
   const moves = [
     ...(await stashMoves(root, stashes.filter((stash) => !since.stashes.includes(stash)).reverse())),
     ...(await headMoves(root, since)),
+    ...(await unfinishedMerge(root)),
     ...popped.map(({ from, to }) => ({ from: to, to: from, what: 'stash pop' })),
   ].filter(({ from, to }) => from !== to);
-  if (moves.length === 0) return { base, moves: [] };
+  const verbs = [...new Set(moves.map(({ what }) => what))].filter((what) => what !== 'commit');
+  if (verbs.length === 0) return { base, moves: [] };
 
-  // A soft reset or a dropped stash is logged like the rest, but leaves the files as they were.
-  const changed = await compare(privateGit(place), base, (await capture(place, runDir)).tree);
-  const paths = new Set(changed.map(({ path }) => path));
+  const { tree: now } = await capture(place, runDir);
+  const differing = async (from: string, to: string) =>
+    new Set((await compare(privateGit(place), from, to)).map(({ path }) => path));
+  const changed = await differing(base, now);
   const treeOf = memoized(async (commit?: string) => (commit ? treeOfCommit(place, runDir, commit) : emptyTree));
+  const apply = async (from: string, to: string, onto: string, but = new Set<string>()) =>
+    (await mergeTrees(place, runDir, { from, to, onto, overrule: true }, (path) => changed.has(path) && !but.has(path)))
+      .tree;
+
   let onto = base;
-  for (const { from, to } of moves) {
-    const merge = { from: await treeOf(from), to: await treeOf(to), onto, overrule: true };
-    onto = (await mergeTrees(place, runDir, merge, (path) => paths.has(path))).tree;
+  const committed: [after: string, before: string][] = [];
+  for (const move of moves) {
+    const [from, to, before] = [await treeOf(move.from), await treeOf(move.to), onto];
+    // A soft reset is logged like a hard one, and a dropped stash like a popped one. Only the files tell them apart.
+    const unmoved = /reset|pop/.test(move.what) ? await differing(now, await apply(from, to, now)) : undefined;
+    onto = await apply(from, to, onto, unmoved);
+    if (move.what === 'commit') committed.unshift([onto, before]);
   }
-  return { base: onto, moves: [...new Set(moves.map(({ what }) => what.replace(/(:| [-(]).*/, '')))] };
+  // What was written and committed meanwhile stays the run's, whichever way it has gone through git since.
+  for (const [after, before] of committed) onto = await apply(after, before, onto);
+  return { base: onto, moves: verbs };
 }
