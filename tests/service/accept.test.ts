@@ -27,7 +27,7 @@ test('only a person accepts a finding, having seen its lines, and for that conte
   writeFiles(project, { 'test/price.test.sh': 'true\n' });
   expect(await server.refusal('resume', { run: run.id })).toContain('test/price.test.sh changed after');
   writeFiles(project, accepted);
-  expect(await run.resume()).toMatchObject({ status: 'accepted', findings: [{ accepted: true }, { accepted: true }] });
+  expect(await run.resume()).toMatchObject({ status: 'accepted', findings: [{ accepted: true }] });
   expect(await run.read('report')).toMatch(/Not accepted by .*\n- Accepted by \S+ in the client's form at .*price/);
   expect(await runCli(['verify', run.id], at)).toMatchObject({ code: 0, stdout: expect.stringContaining('accepted') });
   writeFiles(project, { 'test/price.test.sh': 'true\n' });

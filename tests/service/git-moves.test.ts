@@ -91,15 +91,26 @@ test("edits by the client's own tools are in the diff and the report, and undo o
 test.each([
   ['a soft reset', 'commit -qam Draft', 'reset -q HEAD~'],
   ['dropping a stash', 'stash -q', 'stash drop -q'],
+  ['a stash that is applied again', 'status', 'stash -q; stash apply -q'],
 ])('%s moves no file, and so not the start of the run', async (_, before, during) => {
   const { project, git, begin } = await inRepository();
   writeFiles(project, { 'src/price.sh': `MINE=1\n${source}` });
   git(...before.split(' '));
   const run = await begin();
   await run.call('implementation', 'edit_file', { path: 'src/price.sh', old_text: 'echo 1;', new_text: 'echo 2;' });
-  git(...during.split(' '));
+  for (const command of during.split('; ')) git(...command.split(' '));
   await run.call('implementation', 'run_checks');
   expect(await changedLines(run)).toEqual(taxFix.slice(0, 2));
+});
+
+test('a revert is a change like any other', async () => {
+  const { project, git, begin } = await inRepository();
+  writeFiles(project, { 'test/more.test.sh': 'true\n' });
+  for (const command of ['add -A', 'commit -qm More']) git(...command.split(' '));
+  const run = await begin();
+  git('revert', '--no-edit', 'HEAD');
+  await run.call('implementation', 'run_checks');
+  expect(await changedLines(run)).toEqual(['-true']);
 });
 
 test('what a merge brought before it stopped is not the change of the run', async () => {

@@ -62,8 +62,8 @@ interface Move {
   what: string;
 }
 
-/** A commit records files and changes none, unless it concludes a merge. */
-const onlyRecords = /^commit( \((amend|initial)\))?:/;
+/** These bring in nobody else's work. A commit that concludes a merge does. */
+const isOwnWork = /^(commit( \((amend|initial)\))?|revert):/;
 
 async function headMoves(root: string, since: GitPosition): Promise<Move[]> {
   const log = await logOf(root, 5000);
@@ -75,7 +75,7 @@ async function headMoves(root: string, since: GitPosition): Promise<Move[]> {
     const [, to, what = ''] = /^(\w+) \S+ (.*)$/.exec(entry) ?? [];
     const [last, verb] = [
       moves.at(-1),
-      onlyRecords.test(what) ? 'commit' : what.replace(/^commit \(|[:)].*| [-(].*/g, ''),
+      isOwnWork.test(what) ? 'commit' : what.replace(/^commit \(|[:)].*| [-(].*/g, ''),
     ];
     // The steps of a rebase take commits away and bring them back, so only where they lead counts.
     if (last && [last.what, verb].every((each) => each !== 'commit' && each !== 'reset')) last.to = to;
@@ -132,8 +132,14 @@ export async function baseAfterMoves(place: Place, runDir: string, base: string,
   const committed: [after: string, before: string][] = [];
   for (const move of moves) {
     const [from, to, before] = [await treeOf(move.from), await treeOf(move.to), onto];
-    // A soft reset is logged like a hard one, and a dropped stash like a popped one. Only the files tell them apart.
-    const unmoved = /reset|pop/.test(move.what) ? await differing(now, await apply(from, to, now)) : undefined;
+    // A soft reset is logged like a hard one, a dropped stash like a popped one, and an applied one not at all.
+    // Only the files tell: making a move again changes them if it was not made, and reversing it does if it was.
+    let unmoved: Set<string> | undefined;
+    if (/reset|pop/.test(move.what)) unmoved = await differing(now, await apply(from, to, now));
+    if (move.what === 'stash') {
+      const gone = await differing(now, await apply(to, from, now));
+      unmoved = new Set([...changed].filter((path) => !gone.has(path)));
+    }
     onto = await apply(from, to, onto, unmoved);
     if (move.what === 'commit') committed.unshift([onto, before]);
   }

@@ -3,6 +3,7 @@ import { appendFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { temporaryIn } from '../files/owners.ts';
+import { foldersAbove, foldersAboveAll } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { privateGit, treesFile } from './capture.ts';
 import { findGit, git, gitList, readBlobs } from './git.ts';
@@ -54,6 +55,14 @@ export async function mergeTrees(place: Place, runDir: string, merge: Merge<stri
     const merged = current === undefined ? undefined : await mergeEntries(before, after, current);
     if (merged?.entry || current === undefined || merge.overrule) entries.set(path, merged?.entry ?? after);
     if (current !== undefined && !merged?.isClean) conflicts.push(path);
+  }
+  // Where one side has a file and the other a folder, git would silently replace the one with the other.
+  const theirFiles = theirs.flatMap(({ path, after }) => (after && entries.get(path) !== null ? path : []));
+  const [files, folders] = [new Set(theirFiles), foldersAboveAll(theirFiles)];
+  for (const [path, entry] of merge.overrule ? [] : entries) {
+    if (!entry || !(folders.has(path) || foldersAbove(path).some((folder) => files.has(folder)))) continue;
+    entries.delete(path);
+    conflicts.push(path);
   }
   if (entries.size === 0) return { tree: merge.onto, conflicts };
 
