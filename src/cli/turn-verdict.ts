@@ -24,7 +24,8 @@ const room = 8000;
 function isRunsWork(host: service.Host, { started_at }: Turn, tree: string): boolean {
   return service.recentRuns(host, 5).some(({ run: id, updated_at = '' }) => {
     const run = updated_at >= started_at ? service.readRun(host, id) : undefined;
-    return run && !run.judging && !run.read_only && (!run.ending || run.undone || run.evidence?.tree === tree);
+    if (!run || run.judging || run.read_only || run.checkout) return false;
+    return !run.ending || (run.undone ? run.base : run.evidence?.tree) === tree;
   });
 }
 

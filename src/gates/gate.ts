@@ -111,7 +111,7 @@ async function check(setup: GateSetup, kinds: string[] | undefined, epoch: numbe
   // Tests and types may read what the build writes, and a stale build would mislead them.
   const builds = setup.checks.some((each) => wanted(each) && each.kind !== 'lint');
   const checks = setup.checks.filter((each) => wanted(each) || (builds && each.kind === 'build'));
-  const round = await runRound(setup, checks, { epoch, judging: false }, signal);
+  const round = await runRound(setup, checks, { epoch, isFull: false }, signal);
   const matters = (result: CheckResult) => wanted(result) || hasNewFailure(result, baselineOf(round, result));
   return evidenceOf(setup, { ...round, results: round.results.filter(matters) });
 }
@@ -120,7 +120,7 @@ async function judge(fixed: GateSetup, options: JudgeOptions, signal: AbortSigna
   const found = await findChecks(fixed.place.root, fixed.config);
   const gone = await checksOfDeletedPackages(fixed, found);
   const checks = withChecksFoundSince(fixed.checks, found).filter((check) => !gone.includes(check));
-  const round = await runRound(fixed, checks, { ...options, judging: true }, signal);
+  const round = await runRound(fixed, checks, { ...options, isFull: true }, signal);
   const setup = { ...fixed, checks };
   const vanished = await vanishedEdits(setup);
   if (round.results.some((result) => hasNewFailure(result, baselineOf(round, result)))) {

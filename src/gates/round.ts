@@ -70,7 +70,7 @@ export function changedCode({ config }: GateSetup, { changes, written }: Round):
 
 interface Request {
   epoch: number;
-  judging: boolean;
+  isFull: boolean;
   isLast?: boolean;
   /** Whether the change is to blame for a result. */
   isBlamed(result: CheckResult): boolean;
@@ -107,10 +107,10 @@ async function carriedOver(setup: GateSetup, latest: Latest, tree: string): Prom
 
 const pathsOf = (changes: Change[]) => changes.map(({ path }) => path);
 
-function dueChecks(checks: Check[], known: Latest, { epoch, judging, isBlamed }: Request): Check[] {
+function dueChecks(checks: Check[], known: Latest, { epoch, isFull, isBlamed }: Request): Check[] {
   // Handing in the same files again disputes a failure. One more try tells whether it is flaky.
   const disputed = (result: CheckResult) =>
-    judging && known.judged && result.outcome === 'failed' && !result.confirmed && isBlamed(result);
+    isFull && known.judged && result.outcome === 'failed' && !result.confirmed && isBlamed(result);
   const current = known.results.filter((result) => result.epoch === epoch && !disputed(result));
   const builds = checks.filter(isBuild).map((check) => resultFor(current, check));
   if (builds.some((build) => build && isBlamed(build))) return [];
@@ -133,7 +133,7 @@ function merged(known: CheckResult[], fresh: CheckResult[]): CheckResult[] {
 export async function runRound(
   setup: GateSetup,
   checks: Check[],
-  { epoch, judging, isLast }: Omit<Request, 'isBlamed'>,
+  { epoch, isFull, isLast }: Omit<Request, 'isBlamed'>,
   signal: AbortSignal,
 ): Promise<Round> {
   mkdirSync(setup.runDir, { recursive: true, mode: 0o700 });
@@ -144,7 +144,7 @@ export async function runRound(
   const known = await carriedOver(setup, readDocument(file, Latest) ?? fromBaseline(setup.base, baseline), start.tree);
 
   const isBlamed = (result: CheckResult) => hasNewFailure(result, resultFor(baseline?.results, result));
-  const due = dueChecks(checks, known, { epoch, judging, isBlamed });
+  const due = dueChecks(checks, known, { epoch, isFull, isBlamed });
   const likely = (await setup.likelyFailures?.(start, due)) ?? new Map<string, string>();
   // Some tests pass only after others have run, so files that are handed in again get the whole suite.
   if (isLast || known.judged || setup.judging) likely.clear();
@@ -173,7 +173,7 @@ export async function runRound(
     ...ran,
     conditions: known.conditions,
     results: ran.results.map((result) => ({ epoch, ...result })),
-    judged: known.judged || judging,
+    judged: known.judged || isFull,
     written: [...written],
     rewritten: [...new Set([...known.rewritten, ...ran.written])],
   };

@@ -5,6 +5,7 @@ import type { Catalog } from '../catalog/catalog.ts';
 import type { Run, Setup } from '../engine/run.ts';
 import { findUnversioned } from '../gates/unversioned.ts';
 import { attempt, Refusal } from '../refusal.ts';
+import { listedFiles } from '../wording.ts';
 import { textIn } from '../workspace/files/lookup.ts';
 import type { Place } from '../workspace/files/projects.ts';
 import { assertNoMerge, mergeBase, treeOfCommit } from '../workspace/history/commit-tree.ts';
@@ -35,7 +36,9 @@ export async function startFromBase(
   Object.assign(run, { judging: true, base });
   const root = join(folder, 'base', basename(place.root));
   try {
-    await layOut(place, folder, base, root);
+    const ignored = await layOut(place, folder, base, root);
+    if (ignored.length > 0)
+      run.notes.push(`Set-up is also read from ${listedFiles(ignored)}, which git ignores. Check that it is yours.`);
     const setup = await setUp({ ...place, root }, catalogOf(root));
     const checks = setup.checks.map((check) => ({ ...check, command: check.command.replaceAll(root, place.root) }));
     return { ...setup, checks };
@@ -65,8 +68,8 @@ async function fromCommit(place: Place, folder: string, run: Run): Promise<strin
 
 const isSetUp = (path: string) => path.startsWith('.gatechart');
 
-/** The base tree, with links to what is installed or ignored, since which checks can run depends on that. */
-async function layOut(place: Place, folder: string, base: string, root: string): Promise<void> {
+/** The base tree, with links to what is installed or ignored, since which checks can run depends on that. Returns the ignored set-up. */
+async function layOut(place: Place, folder: string, base: string, root: string): Promise<string[]> {
   const snapshots = openSnapshots(place, folder);
   const [tree] = await Promise.all([snapshots.take(), snapshots.copyTo(base, root)]);
   const { dependencies, others } = await findUnversioned(place.root, folder, await snapshots.list(tree));
@@ -75,7 +78,8 @@ async function layOut(place: Place, folder: string, base: string, root: string):
   const mayBeHidden =
     changes.some(({ path }) => basename(path) === '.gitignore') &&
     !textIn(join(root, '.gitignore')).includes('.gatechart');
-  for (const path of [...dependencies, ...others].filter((each) => !(mayBeHidden && isSetUp(each)))) {
+  const borrowed = [...dependencies, ...others].filter((each) => !(mayBeHidden && isSetUp(each)));
+  for (const path of borrowed) {
     const [from, to] = [join(place.root, path), join(root, path)];
     attempt(() => {
       mkdirSync(dirname(to), { recursive: true });
@@ -84,4 +88,5 @@ async function layOut(place: Place, folder: string, base: string, root: string):
       else symlinkSync(from, to, 'junction');
     });
   }
+  return borrowed.filter(isSetUp);
 }

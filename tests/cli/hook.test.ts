@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { inRepository } from '../service/situations.ts';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { breakTheFix, commitAll, committedShop, git, replaceIn, skipATest } from '../support/repository.ts';
 import { rightFix } from '../support/server.ts';
@@ -78,6 +79,20 @@ test("what git brings in a turn is not the agent's, and what the agent adds to i
   const { reason } = await stop();
   expect(reason).toContain("+test.skip('an even");
   expect(reason).not.toContain("+test.skip('no cent");
+});
+
+test("a run that holds the project answers for the turn's change, and one in a checkout of its own does not", async () => {
+  const { server, begin, at } = await inRepository();
+  const { prompt, stop } = sessionIn(at);
+  const breakIt = (price) => writeFiles(at.cwd, { 'src/price.sh': `price() { echo ${price}; }\n` });
+  await prompt();
+  const holder = await begin();
+  breakIt(9);
+  expect(await stop()).toBeUndefined();
+  await server.call('cancel', { run: holder.id });
+  await begin({ isolate: true });
+  breakIt(8);
+  expect(await stop()).toEqual(blocked(/Something fails/));
 });
 
 test('what cannot be judged is told to the user, and never blocks', async () => {

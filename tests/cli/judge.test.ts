@@ -75,7 +75,12 @@ test("ignored set-up is the user's own, unless the change had git ignore it", as
   writeFiles(at.cwd, { '.gatechart/config.json': '{ "checks": { "mine": "true" } }', '.gitignore': '.gatechart' });
   expect((await judged(at)).evidence.checks).toEqual([]);
   commitAll(at.cwd);
-  expect(await judged(at)).toMatchObject({ code: 0, status: 'completed', evidence: { checks: [{ name: 'mine' }] } });
+  expect(await judged(at)).toMatchObject({
+    code: 0,
+    status: 'completed',
+    evidence: { checks: [{ name: 'mine' }] },
+    notes: expect.arrayContaining([expect.stringContaining('which git ignores')]),
+  });
 });
 
 test('a failure of the base is old, unless the change chose the packages that the base ran with', async () => {
