@@ -29,10 +29,11 @@ export function holdTree<T>(host: Host, run: Run, take: () => T | Promise<T>): P
     const rivals = holdersIn(host).flatMap((id) => {
       const holder = id === run.id ? undefined : stillEditing(host, id);
       if (!holder) release(id);
-      // A run that waits for its children edits nothing that a merge could disturb.
+      // One that is being merged has done its editing, and one that waits for its children lets their merges in.
+      const standsAside = holder?.merging || (run.merging && holder?.children && !isBeingUndone(host, holder));
       const overlaps =
         holder &&
-        !(run.merging && holder.children && !isBeingUndone(host, holder)) &&
+        !standsAside &&
         (contains(checkoutOf(holder), checkoutOf(run)) || contains(checkoutOf(run), checkoutOf(holder)));
       // Without its set-up a run can be neither continued nor cancelled, so it holds nothing.
       const setup = overlaps && unlessRefused(() => host.store.setup(id));

@@ -69,7 +69,7 @@ export function inputsOf(workflow: Workflow): Record<string, z.ZodType> {
   const inputs = Object.entries(workflow.chart.meta?.inputs ?? {});
   return {
     ...(canEdit(workflow) && { kind: Kind.optional() }),
-    ...(workflow.phases.some(({ writes }) => writes) && { isolate: z.boolean().optional() }),
+    ...(workflow.phases.some(({ writes }) => writes) && { isolate: z.boolean().optional().describe('Own checkout') }),
     ...Object.fromEntries(inputs.map(([name, schema]) => [name, z.fromJSONSchema(schema).optional()])),
   };
 }

@@ -1,5 +1,5 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { committed } from '../support/git.ts';
@@ -75,18 +75,19 @@ test('a list is run by dependency with a commit a task, and a blocked task holds
   expect(git('diff', '--stat', 'HEAD~4')).toBe('');
 });
 
-test('a list goes on after a kill, and one cap covers all of its tasks', async () => {
-  let isKilled = false;
-  const { ticks, api, at, gatechart } = await withModel(
-    '- [ ] T1 Make tax print 2\n- [ ] T2 Make tip print 3\n',
-    (request) => {
-      if (taskIn(request)[0] === 'T2' && !isKilled) isKilled = running.child.kill('SIGKILL');
-      return request.phase === 'review' ? { ...taskReply(request), usage: { output_tokens: 100_000 } } : undefined;
-    },
+test('a list that is killed between a tick and its commit goes on, and one cap covers all of its tasks', async () => {
+  const list = '- [ ] T1 Make tax print 2\n- [ ] T2 Make tip print 3\n';
+  const { project, git, ticks, api, at, gatechart } = await withModel(list, (request) =>
+    request.phase === 'review' ? { ...taskReply(request), usage: { output_tokens: 100_000 } } : undefined,
   );
-  const running = startCli(['run', 'tasks', '--file', 'tasks.md'], at);
+  const hook = join(project, '.git/hooks/pre-commit');
+  mkdirSync(dirname(hook), { recursive: true });
+  writeFileSync(hook, '#!/bin/sh\nsleep 100\n', { mode: 0o755 });
+  const running = startCli(['run', 'tasks', '--file', 'tasks.md', '--commit'], at);
+  await expect.poll(ticks, { timeout: 100_000 }).toEqual(['T1']);
+  running.child.kill('SIGKILL');
   const [, run] = /tasks (\w+) in/.exec((await running.ended).stderr);
-  expect(ticks()).toEqual(['T1']);
+  rmSync(hook);
   const asked = api.requests.length;
 
   expect(await gatechart('resume', run, '--max-cost', '1')).toMatchObject({
@@ -95,6 +96,7 @@ test('a list goes on after a kill, and one cap covers all of its tasks', async (
   });
   expect(api.requests.length).toBe(asked);
   expect((await gatechart('resume', run)).status).toBe('verified');
+  expect(git('log', '--format=%s')).toBe('Make tip print 3\nMake tax print 2\nStart');
   expect([ticks(), new Set(api.requests.slice(asked).map((request) => taskIn(request)[0]))]).toEqual([
     ['T1', 'T2'],
     new Set(['T2']),
