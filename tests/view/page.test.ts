@@ -48,8 +48,11 @@ test('an answer or an undo is refused once what the person saw has changed, and 
   await page.act({ cancel: true });
   expect(await page.refusal({ cancel: true })).toContain('has ended cancelled');
   const later = await server.start('orchestrate', { tier: 'trivial' });
-  await later.call('implementation', 'write_file', { path: 'src/later.js', content: '' });
+  await later.call('implementation', 'move_file', { path: 'test/bill.test.js', to: 'test/split.test.js' });
   await server.call('cancel', { run: later.id });
+  expect((await pageOn(server, later.id).read('files')).changes).toEqual([
+    { kind: 'renamed', old_path: 'test/bill.test.js', path: 'test/split.test.js', added: 0, removed: 0 },
+  ]);
   expect((await page.read('files')).changes.map(({ path }) => path)).toEqual(['src/bill.js', 'src/second.js']);
 
   writeFiles(cwd, { 'src/second.js': 'mine' });
