@@ -92,7 +92,7 @@ test("a run that holds the project answers for the turn's change, and one in a c
   await server.call('cancel', { run: holder.id });
   await begin({ isolate: true });
   breakIt(8);
-  expect(await stop()).toEqual(blocked(/Something fails/));
+  expect(await stop()).toEqual(blocked(/\[new\] test/));
 });
 
 test('what cannot be judged is told to the user, and never blocks', async () => {
