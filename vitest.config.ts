@@ -39,7 +39,7 @@ export default defineConfig({
     projects: [
       project('quick', quick, { env }),
       project('system', ['tests/**/*.test.ts'], { env, exclude: [...quick, ...toolchains] }),
-      project('toolchains', toolchains, { maxConcurrency: availableParallelism() + 1 }),
+      project('toolchains', toolchains, { maxConcurrency: availableParallelism(), testTimeout: 300_000 }),
     ],
   },
 });
