@@ -3,12 +3,11 @@ import type { Evidence } from '../gates/evidence.ts';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
 import type { JournalEntry } from '../store/runs.ts';
-import { listedFiles } from '../wording.ts';
-import { describeNetwork, type Network } from '../workspace/processes/network.ts';
+import { describeNetwork } from '../workspace/processes/network.ts';
 import { amend } from './amendments.ts';
 import { type Answered, decide, resume } from './answers.ts';
-import { conversationOf, markSeen, oldFailures, openWithBrief, type Part } from './brief.ts';
-import { activePhases, begin, endRun, phaseOf } from './chart.ts';
+import { conversationOf, markSeen, openWithBrief, type Part } from './brief.ts';
+import { begin, endRun, phaseOf } from './chart.ts';
 import { applyChildEvent, type ChildEvent } from './children.ts';
 import { type Completed, complete, gateEntry, type Widened, widen } from './completion.ts';
 import { holdToEvidence } from './ending.ts';
@@ -19,7 +18,6 @@ import { assertIdle } from './permissions.ts';
 import {
   type Acceptance,
   ask,
-  hasBaseline,
   newRun,
   note,
   type Question,
@@ -30,18 +28,14 @@ import {
   tell,
   type Usage,
 } from './run.ts';
+import { applyStartEvent, type StartEvent } from './starting-point.ts';
 
 // The whole life of a run: every way in which it can change is an event here. Nothing in engine/ does I/O.
 
 export type Event =
   // Before the first edit.
   | { type: 'started' }
-  | { type: 'snapshotTaken'; base: string; changedEarly: string[]; git?: Run['git'] }
-  | GitMoved
-  | { type: 'baselineWanted' }
-  | { type: 'baselineTaken'; from?: string; baseline: Evidence; lacks?: Network }
-  | { type: 'baselineMoved' }
-  | { type: 'networkAsked'; phase: string }
+  | StartEvent
   // A phase.
   | { type: 'opened'; phase: string; visit: number; sections: Part[]; objection?: string }
   | { type: 'commandStarted' }
@@ -87,16 +81,6 @@ interface Called {
   /** The keys of the brief's parts that came with the reply. */
   told?: string[];
   question?: Omit<Question, 'id' | 'phase_id'>;
-}
-
-interface GitMoved {
-  type: 'gitMoved';
-  mark: string;
-  /** The run's starting point with what git did, and the files in which that differs from the last. */
-  base: string;
-  brought: string[];
-  moves: string[];
-  vanished: string[];
 }
 
 /** Files change before the run's document does, so after an undo, a cancel or a crash it is the ledger that knows. */
@@ -169,36 +153,12 @@ function apply(setup: Setup, run: Run, event: Event, worker: Worker): Happening 
       return { event: 'start', workflow: run.workflow, task: run.task, inputs: run.inputs };
 
     case 'snapshotTaken':
-      if (run.base) return;
-      Object.assign(run, { base: event.base, git: event.git });
-      if (event.changedEarly.length > 0) {
-        run.doubts.push(`${listedFiles(event.changedEarly)} changed before the run had recorded its starting point.`);
-      }
-      return;
-
     case 'gitMoved':
-      return moveBase(setup, run, event);
-
     case 'baselineWanted':
-      run.baseline_asked = true;
-      if (run.baseline === 'unneeded' || run.baseline === 'missed') run.baseline = 'pending';
-      return;
-
     case 'baselineTaken':
-      if (run.baseline !== 'pending' || (event.from ?? run.base) !== run.base) return;
-      Object.assign(run, { baseline: event.baseline, lacks: event.lacks });
-      // The build output that the baseline rewrote is part of the starting point, not of the run's change.
-      if (hasBaseline(run)) run.base = event.baseline.tree;
-      if (!run.baseline_asked) tellOfOldFailures(setup, run);
-      return { event: 'baseline', tree: event.baseline.tree };
-
     case 'baselineMoved':
-      run.baseline_in_copy = true;
-      return;
-
     case 'networkAsked':
-      if (run.lacks && !run.question) ask(run, networkQuestion(event.phase, run.lacks));
-      return;
+      return applyStartEvent(setup, run, event);
 
     case 'opened': {
       const state = stateOf(run, event.phase);
@@ -373,44 +333,12 @@ function recordCall({ workflow }: Setup, run: Run, call: Called) {
   return { event: 'call', phase, tool, ...(failed && { failed }), input };
 }
 
-function moveBase({ workflow }: Setup, run: Run, { mark, base, brought, moves, vanished }: GitMoved) {
-  if (run.git) run.git.mark = mark;
-  const news = [...vanished];
-  if (base !== run.base) {
-    Object.assign(run, { first_base: run.first_base ?? run.base, base, hints: undefined, epoch: run.epoch + 1 });
-    if (run.baseline !== 'unneeded') Object.assign(run, { baseline: 'pending', baseline_in_copy: true });
-    const moved = `git moved under the run (${moves.join('; ') || 'back again'}). What that did to ${listedFiles(brought)} is not the run's change, and the baseline is taken again.`;
-    note(run, moved);
-    news.unshift(moved);
-  }
-  if (news.length === 0) return undefined;
-  for (const { id } of activePhases(workflow, run).filter(({ kind }) => kind === 'agent'))
-    tell(run, id, news.join(' '));
-  return { event: 'git', moves };
-}
-
-/** An agent whose brief did not wait for the baseline gets what it would have said. */
-function tellOfOldFailures({ workflow }: Setup, run: Run): void {
-  const editing = activePhases(workflow, run).filter(
-    ({ id, writes }) => writes && stateOf(run, id).brief !== undefined,
-  );
-  for (const { id } of editing) for (const { text } of oldFailures(run)) tell(run, id, text);
-}
-
 function addHint({ workflow }: Setup, run: Run, tree: string, hint: string | undefined): void {
   if (run.hints?.tree !== tree || (hint && run.hints.found.includes(hint))) return;
   if (!hint) return void Object.assign(run.hints, { done: true });
   run.hints.found.push(hint);
   const reviews = workflow.phases.filter(({ id, review }) => review && stateOf(run, id).brief !== undefined);
   for (const { id } of reviews) tell(run, id, `For the review: ${hint}`);
-}
-
-function networkQuestion(phase_id: string, network: Network): Omit<Question, 'id'> {
-  const why = network.all
-    ? ' The sandbox here cannot give them less; on Linux, slirp4netns lets it keep the two apart.'
-    : '';
-  const message = `Before any change, this project's checks tried to reach the network. Let them reach ${describeNetwork(network)}, in this run and later ones?${why} They run code that an agent writes, which could then send or change data there.`;
-  return { phase_id, type: 'approval', message, network };
 }
 
 /** Where each phase, and the run as a whole, stands. */

@@ -24,6 +24,7 @@ test("commands name the page, and the page's own tool only reads", async () => {
   const { client } = await connect(shop());
   const { tools } = await client.listTools();
   const uri = getToolUiResourceUri(tools.find(({ name }) => name === 'orchestrate'));
+  expect(tools.find(({ name }) => name === 'orchestrate')._meta['ui/resourceUri']).toBe(uri);
   expect((await client.readResource({ uri })).contents).toMatchObject([
     { mimeType: RESOURCE_MIME_TYPE, text: expect.stringMatching(/^<!doctype/) },
   ]);
