@@ -112,6 +112,13 @@ test('a trivial fix whose test pins nothing is reviewed', async () => {
   expect(await run.edit('implementation', rightFix)).toMatch(/Phase: review[\s\S]*no assertion of an exact result/);
 });
 
+test("Rust's inline tests do not make a change too large to be trivial", async () => {
+  const run = await trivial(green({ 'src/lib.rs': 'fn a() {}\n' }));
+  const new_text = `fn a() {}\n#[cfg(test)]\nmod tests {\n${'    // A case.\n'.repeat(30)}}`;
+  const reply = await run.edit('implementation', { path: 'src/lib.rs', old_text: 'fn a() {}', new_text });
+  expect(reply).toMatch(/Sent back[\s\S]*Only tests changed/);
+});
+
 test('old failures go back once with a change that is not shown', async () => {
   const run = await trivial(green({ 'test/old.test.js': `${imports}test('long broken', () => assert.fail());\n` }));
   expect(await run.edit('implementation', reworded)).toMatch(/Sent back[\s\S]*long broken/);

@@ -100,7 +100,7 @@ const isTaskFile = (name: string) => Object.values(taskFiles).some((names) => na
 const manifest =
   /^(package\.json|pnpm-workspace\.yaml|[jt]sconfig.*\.json|pyproject\.toml|setup\.cfg|tox\.ini|Cargo\.toml|go\.(mod|work)|pom\.xml|(build|settings)\.gradle(\.kts)?|gradle\.properties|composer\.json|deno\.jsonc?|CMakeLists\.txt|.+\.[cf]sproj|Directory\.\w+\.(props|targets))$/;
 const testName =
-  /[._-](test|spec|tst|test-d)\.[cm]?[jt]sx?$|^(tests?|test[-_].*)\.([cm]?[jt]sx?|py)$|_test\.(py|go)$|^tests\.rs$|_tests?\.rs$/;
+  /[._-](test|spec|tst|test-d)\.[cm]?[jt]sx?$|^(tests?|test[-_].*)\.([cm]?[jt]sx?|py)$|_test\.(py|go)$|^tests?\.rs$|_tests?\.rs$/;
 const testSupportName = /^(conftest\.py|(setupTests|(jest|vitest)[.-]setup)\.[cm]?[jt]sx?)$/;
 const testFolder = /(^|\/)(tests?|specs?|__tests__|__mocks__|e2e|src\/\w+Test|src\/testFixtures)\//;
 /** Java's packages may have any name, and a `spec` folder among the source is more often a specification's code. */
