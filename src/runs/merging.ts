@@ -8,6 +8,7 @@ import { withLock } from '../store/locks.ts';
 import { listedFiles } from '../wording.ts';
 import { entryAt, textIn } from '../workspace/files/lookup.ts';
 import { projectRecords, projectStore } from '../workspace/files/projects.ts';
+import { readAccount } from '../workspace/history/ledger-log.ts';
 import { mergeTrees } from '../workspace/history/merge.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
 import { prepareWrites } from '../workspace/history/tree-writes.ts';
@@ -34,6 +35,8 @@ export function mergeRun(open: OpenRun, signal: AbortSignal): Promise<void> {
     await finishLastMerge(open);
     await inTurn(open, () => open.ledger.recover(), signal);
     for (let catchUps = 0; !isMerged(open); ) {
+      const { caughtUp } = readAccount(open.folder);
+      if (caughtUp && caughtUp.origin !== open.read().origin) await commit(open, { type: 'caughtUp', ...caughtUp });
       if (!(await judgeMerged(open, signal))) return;
       const origin = await openSnapshots(projectOf(open), projectRecords(open.folder)).take();
       const { origin: before, base, tree = base } = open.read();
@@ -76,10 +79,9 @@ async function catchUp(open: OpenRun, origin: string): Promise<void> {
   const [from = '', to] = [open.read().origin, await snapshots.take()];
   const only = isRealChange(open, new Set(await snapshots.list(to)));
   const { tree, conflicts } = await mergeTrees(place, folder, { from, to, onto: origin }, only);
-  (await prepareWrites(place, folder, { from: to, to: tree }))('catch-up');
   const own = new Set((await snapshots.changes(from, to)).map(({ path }) => path));
   const overlaps = (await snapshots.changes(from, origin)).some(({ path }) => own.has(path));
-  await commit(open, { type: 'caughtUp', origin, conflicts, overlaps });
+  (await prepareWrites(place, folder, { from: to, to: tree }))('catch-up', { origin, conflicts, overlaps });
 }
 
 /** Judges the checkout again if it has changed since the run reached its ending. Returns whether that ending stands. */

@@ -14,11 +14,15 @@ const list = <T extends z.ZodType>(item: T) => z.array(item).default([]);
 const Saved = z.object({ id: z.string(), file: z.string().default('bytes'), offset: z.number(), length: z.number() });
 type Saved = z.infer<typeof Saved>;
 
+/** What a checkout has taken in. It is part of the transaction, so that no crash can make that look like the run's own change. */
+const CaughtUp = z.object({ origin: z.string(), conflicts: z.array(z.string()), overlaps: z.boolean() });
+
 /** Writes that are about to be made. They count once an `outcome` says so. */
 const Intent = z.object({
   type: z.literal('intent'),
   /** `catch-up` brings the project's changes into a checkout. `merge` writes a checkout's to the project. */
   purpose: z.enum(['edit', 'undo', 'redo', 'catch-up', 'merge']),
+  caughtUp: CaughtUp.optional(),
   steps: z.array(Step),
   /** The folders that the writes create. */
   folders: z.array(z.string()),
@@ -100,6 +104,7 @@ export interface Account {
   unfinished?: Intent;
   /** The run has left its checkout, and the rest of this is about the project. */
   isMerged?: boolean;
+  caughtUp?: Intent['caughtUp'];
   commands: Map<string, Began & { position: number }>;
   entries: number;
   bytesRead: number;
@@ -171,6 +176,7 @@ function enter(account: Account, entry: LedgerEntry): void {
 function conclude(account: Account, made: boolean, position: number): void {
   const intent = made ? account.unfinished : undefined;
   account.unfinished = undefined;
+  account.caughtUp = intent?.caughtUp ?? account.caughtUp;
   if (intent?.purpose === 'merge') {
     const { saved, entries, bytesRead } = account;
     Object.assign(account, emptyAccount(), { saved, entries, bytesRead, found: undefined, isMerged: true });

@@ -25,6 +25,7 @@ export function transact(
   purpose: Intent['purpose'],
   replacements: Replacement[],
   spareFolders: string[] = [],
+  caughtUp?: Intent['caughtUp'],
 ): void {
   const { saved, histories, unfinished } = readAccount(runDir);
   if (unfinished) {
@@ -44,7 +45,7 @@ export function transact(
   const parents = new Set(replacements.flatMap(({ path, after }) => (after ? foldersAbove(path) : [])));
   const folders = [...parents].filter((folder) => !entryAt(join(place.root, folder))?.isDirectory());
   try {
-    record(runDir, { type: 'intent', purpose, steps, folders, saved: saveBytes(runDir, unsaved, true) });
+    record(runDir, { type: 'intent', purpose, caughtUp, steps, folders, saved: saveBytes(runDir, unsaved, true) });
     put(place, runDir, replacements, spareFolders, purpose !== 'edit');
   } catch (error) {
     if (!finishInterrupted(place, runDir)) {

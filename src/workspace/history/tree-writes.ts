@@ -26,7 +26,7 @@ export async function prepareWrites(place: Place, runDir: string, { from, to, on
   const changes = (await compare(at, from, to)).filter(({ path }) => only(path));
   const ids = changes.flatMap(({ after }) => after?.id ?? []);
   const blobs = new Map((await readBlobs(at, ids)).map((bytes, index) => [ids[index], bytes]));
-  return (purpose: Intent['purpose']): void => {
+  return (purpose: Intent['purpose'], caughtUp?: Intent['caughtUp']): void => {
     const read = diskReader(place.root);
     const replacements = changes.map(({ path, before: old, after: entry }) => {
       const [before, bytes] = [read(path), blobs.get(entry?.id)];
@@ -48,6 +48,6 @@ export async function prepareWrites(place: Place, runDir: string, { from, to, on
     const paths = replacements.map(({ path }) => path);
     bringBack(runDir, paths);
     const emptied = foldersAboveAll(replacements.flatMap(({ path, after }) => (after ? [] : path)));
-    transact(place, runDir, purpose, replacements, [...emptied]);
+    transact(place, runDir, purpose, replacements, [...emptied], caughtUp);
   };
 }
