@@ -217,6 +217,15 @@ describe('a check', () => {
     expect([output, existsSync(join(userHome, '.cache/app'))]).toEqual(['owndownloaded', false]);
   });
 
+  onLinux('can work in a new folder at home, which goes, and gains no way to what is hidden or read-only', async () => {
+    writeFiles(userHome, { 'dotfiles/aws/credentials': 'made-up' });
+    symlinkSync('dotfiles/aws', join(userHome, '.aws'));
+    const { stdout } = await project({}, 'check').run(
+      'mkdir ~/.tool && echo own > ~/.tool/a; echo changed > ~/notes; cat ~/.tool/a ~/.aws/credentials ~/notes',
+    );
+    expect([stdout, existsSync(join(userHome, '.tool'))]).toEqual(['own\nplain', false]);
+  });
+
   onLinux("in a copy, it sees the copy at the project's path, and cannot touch the project", async () => {
     const { root, run } = project({ 'src/a': 'real', 'deps/b': 'shared' }, 'check');
     const copy = { folder: folderWith({ 'src/a': 'copied' }), mounts: [{ from: join(root, 'deps'), to: 'deps' }] };

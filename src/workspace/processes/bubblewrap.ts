@@ -1,13 +1,13 @@
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readdirSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { memoized } from '../../collections.ts';
 import { shipped } from '../../installation.ts';
-import { bytesOfName, entryAt, namesIn, textIn } from '../files/lookup.ts';
+import { bytesOfName, entryAt, namesIn, readableNames, textIn } from '../files/lookup.ts';
 import { temporaryIn } from '../files/owners.ts';
 import { followLinks } from '../files/paths.ts';
 import { programIn } from './environment.ts';
@@ -85,7 +85,7 @@ export async function inBubblewrap(
   }
 }
 
-async function mounts(launch: Launch, { rules, network, privateCache }: Policy): Promise<string[]> {
+async function mounts(launch: Launch, { rules, network, privateHome, privateCache }: Policy): Promise<string[]> {
   const sockets = (await listeningServices(['unix'])).filter((service) => typeof service === 'string');
   const socketRules = sockets.flatMap((path): Rule[] => {
     if (!entryAt(path)?.isSocket()) return [];
@@ -95,6 +95,7 @@ async function mounts(launch: Launch, { rules, network, privateCache }: Policy):
   return [
     ...['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'],
     ...privateFolders(launch, rules),
+    ...(privateHome ? openToNewEntries(privateHome) : []),
     ...(privateCache ? await writableCache(privateCache, launch.env) : []),
     ...inOrder([...rules, ...socketRules]).flatMap(mountFor),
   ];
@@ -136,8 +137,19 @@ const canOverlay = memoized((cache: string, bwrap: string) => {
 /** Browsers and package managers that were downloaded there stay in reach. What the command writes goes when it ends. */
 async function writableCache(cache: string, env: Record<string, string>): Promise<string[]> {
   if (await canOverlay(cache, programIn(env, 'bwrap') ?? 'bwrap')) return overlayOn(cache);
-  const entries = readdirSync(cache).map((name) => join(cache, name));
-  return ['--tmpfs', cache, ...entries.filter(existsSync).flatMap((entry) => ['--ro-bind', entry, entry])];
+  return openToNewEntries(cache);
+}
+
+/** Each is a mount. */
+const mostEntries = 500;
+
+/** What is in the folder stays read-only. A link stays a link, or it would show what a rule hides at its target. */
+function openToNewEntries(folder: string): string[] {
+  const entries = readableNames(folder).map((name) => join(folder, name));
+  if (entries.length > mostEntries) return [];
+  const shown = (entry: string) =>
+    entryAt(entry)?.isSymbolicLink() ? ['--symlink', readlinkSync(entry), entry] : ['--ro-bind-try', entry, entry];
+  return ['--tmpfs', folder, ...entries.flatMap(shown)];
 }
 
 /** The outer half of a relay: a Unix socket, which the sandbox can reach, that leads to a port of this machine. */

@@ -29,6 +29,8 @@ export interface Rule {
 export interface Policy {
   rules: Rule[];
   network: Network;
+  /** A folder that takes new entries, which go when the command ends. Tools such as nyc work in one there. */
+  privateHome?: string;
   /** A folder whose changes go when the command ends. */
   privateCache?: string;
   /** Where the command starts, if mounts make that another path than outside. */
@@ -93,11 +95,13 @@ export function policyFor(command: Command, env: Record<string, string>, sensiti
     ...rule,
     from: shipped('resources/sandbox', rule.path.endsWith('.xml') ? 'blank.xml' : 'blank'),
   }));
+  const ownHome = entryAt(home) ? followLinks(home) : '/';
   const [privateCache] = createdFolder(env.XDG_CACHE_HOME || join(home, '.cache'));
   const isMounted = command.copy && platform().sandbox === 'bubblewrap';
   return {
     network,
     privateCache,
+    privateHome: confinement === 'check' && !/^\/(tmp|run)?$/.test(ownHome) ? ownHome : undefined,
     cwd: isMounted ? join(place.root, command.cwd ?? '.') : undefined,
     rules: [
       ...rulesFor('hide', [place.home, ...inHome(credentials)]),
