@@ -28,7 +28,7 @@ async function untestedValues({ task = '', analysis, snapshots }: Laboratory, tr
 
 async function signsIn(lab: Laboratory, tree: string) {
   const { analysis, task = '' } = lab;
-  const tests = changedTests(analysis);
+  const tests = changedTests(analysis).filter(({ oldTests }) => !oldTests?.onlyRenamed);
   const words = new Set(task.match(/[\w$]+/g));
   return {
     isLoose: tests.length > 0 && !tests.some(({ pinsValue }) => pinsValue),
