@@ -98,9 +98,7 @@ export function unfinishedTasks({ children = [] }: Run): string[] {
   const left = children.filter(({ ticked, status }) => !ticked && status !== 'skipped' && status !== 'deferred');
   const unstarted = left.flatMap(({ task, run }) => (run ? [] : task));
   return [
-    ...left
-      .filter((child) => child.run && child.with === undefined)
-      .map((child) => `Not ticked: ${describeChild(child)}`),
+    ...left.filter((child) => child.run).map((child) => `Not ticked: ${describeChild(child)}`),
     ...(unstarted.length > 0
       ? [`Not started, since they wait for a task that is not done: ${listed(unstarted, 20)}.`]
       : []),

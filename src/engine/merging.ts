@@ -32,10 +32,14 @@ export function applyMergeEvent(workflow: Workflow, run: Run, event: MergeEvent)
   const { merging } = run;
   if (event.type === 'checkoutKept') {
     run.kept_checkout = true;
-    return void note(
-      run,
-      `Ignored files are not merged, so the checkout stays in ${run.checkout}: ${listedFiles(event.unseen)}.`,
-    );
+    const message = `Ignored files are not merged, so the project will lack the change to ${listedFiles(event.unseen)}. The checkout stays in ${run.checkout}.`;
+    if (!merging) return void note(run, message);
+    run.doubts.push(message);
+    Object.assign(run, { ending: run.state === 'completed' ? 'completed' : 'verified', merging: undefined });
+    return void holdToEvidence(workflow, run, {
+      tree: run.tree,
+      inherited: run.findings?.filter((finding) => finding.run),
+    });
   }
   if (!merging) return;
   if (event.type === 'merged') {

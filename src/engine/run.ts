@@ -142,6 +142,8 @@ const Listed = z.object({
   key: z.string(),
   ids: z.array(z.string()),
   keys: z.array(z.string()),
+  /** By key, for what no gate shows: the files of which the run must change one. With none, any test file will do. */
+  proofs: z.record(z.string(), z.array(z.string())).default({}),
   for_documents: z.boolean(),
   commit: z.boolean(),
   parent: z.string().optional(),

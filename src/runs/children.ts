@@ -55,7 +55,7 @@ export async function scheduleChildren(open: OpenRun, phase: Phase, signal: Abor
   await allFinished(ready.map((task) => startChild(open, phase, list, task, ids.get(task.id), signal)));
 
   const isBusy = running.length + ready.length > 0;
-  const halt = isBusy ? undefined : haltOf(children);
+  const halt = isBusy ? undefined : haltOf(children.filter(({ ticked }) => !ticked));
   if (isBusy || halt) await commit(open, { type: 'scheduled', moves, halt });
   else await inTurn(open, () => completePhase(open, phase, {}, signal), signal);
 }

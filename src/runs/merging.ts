@@ -27,6 +27,8 @@ import { recordTask } from './ticks.ts';
 const mostCatchUps = 5;
 const retryMs = 500;
 
+const oldSetUp =
+  "The project's .gatechart folder changed in mid-run. The merge was judged by the checks that the run began with.";
 const hadToWait = 'A merge waits for as long as another run is editing the project itself, as one was.';
 
 /** Ends with the run merged, back with its agent, or waiting for a person. Safe to repeat after a crash at any point. */
@@ -80,7 +82,9 @@ async function catchUp(open: OpenRun, origin: string): Promise<void> {
   const only = isRealChange(open, new Set(await snapshots.list(to)));
   const { tree, conflicts } = await mergeTrees(place, folder, { from, to, onto: origin }, only);
   const own = new Set((await snapshots.changes(from, to)).map(({ path }) => path));
-  const overlaps = (await snapshots.changes(from, origin)).some(({ path }) => own.has(path));
+  const theirs = (await snapshots.changes(from, origin)).map(({ path }) => path);
+  const overlaps = theirs.some((path) => own.has(path));
+  if (theirs.some((path) => path.startsWith('.gatechart/'))) await commit(open, { type: 'noted', notes: [oldSetUp] });
   (await prepareWrites(place, folder, { from: to, to: tree }))('catch-up', { origin, conflicts, overlaps });
 }
 
@@ -91,6 +95,8 @@ async function judgeMerged(open: OpenRun, signal: AbortSignal): Promise<boolean>
   if (!merging) return false;
   const files = await look();
   if (!files) return false;
+  await keepIgnoredWrites(open, files.tree);
+  if (!open.read().merging) return false;
   const objection = await objectionToMerge(open, files);
   if (!objection && files.tree === merging.tree) return true;
 
@@ -132,7 +138,6 @@ async function land(open: OpenRun, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     if (isStill && isLive(read())) await whileStill(open.place, () => write('merge'));
   };
-  await keepIgnoredWrites(open, tree);
   while (!hasTree) {
     await inTurn(open, () => holdTree(host, { ...read(), checkout: undefined }, writeIfStill), signal).catch(
       async (error) => {

@@ -4,6 +4,7 @@ import type { Listed, Run } from '../engine/run.ts';
 import { messageOf, Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
 import { readTaskList, type Task, type TaskList } from '../tasks/list.ts';
+import { roleOf } from '../workspace/files/classify.ts';
 import { type Place, projectRecords, projectStore } from '../workspace/files/projects.ts';
 import { draftCommit } from '../workspace/history/commit.ts';
 import { readAccount, record } from '../workspace/history/ledger-log.ts';
@@ -45,6 +46,11 @@ export function requestFor(list: TaskList, task: Task, how: Pick<Listed, 'parent
     ids: together.map(({ id }) => id),
     keys: together.map(({ key }) => key),
     for_documents: task.for_documents,
+    proofs: Object.fromEntries(
+      together
+        .filter((each) => each.with ?? (each.for_documents && each.files.length > 0))
+        .map(({ key, files }) => [key, files]),
+    ),
   };
   return { task: list.request(task), inputs: { isolate: true, kind: task.kind }, listed };
 }
@@ -53,6 +59,14 @@ function deservesTick({ listed, change, merging, ending = merging?.ending, check
   if (checkout) return false;
   if (ending === 'completed') return listed?.for_documents === true && Boolean(change?.files.length);
   return ending === 'verified' || ending === 'accepted';
+}
+
+function hasProof({ listed, change, roles }: Run, key: string): boolean {
+  const files = listed?.proofs[key];
+  const isNamed = (path: string) => files?.some((file) => `/${path}.`.includes(`/${file}.`));
+  return (
+    !files || (change?.files ?? []).some((path) => (files.length > 0 ? isNamed(path) : roleOf(path, roles) === 'test'))
+  );
 }
 
 /** Ticks or unticks a run's task, as it now stands. The write is its parent's, so that the ticks can be undone together. */
@@ -65,7 +79,9 @@ export async function markTask(open: OpenRun): Promise<void> {
     const isDone = deservesTick(run);
     if (isDone && !keys.every((key) => list.tasks.some((task) => task.key === key)))
       throw new Refusal(`Its words in ${file} have changed since it began.`);
-    await owner.ledger.apply([{ path: file, content: list.marked(keys, isDone) }]);
+    await owner.ledger.apply([
+      { path: file, content: list.marked(isDone ? keys.filter((key) => hasProof(run, key)) : keys, isDone) },
+    ]);
     await commit(owner, ledgerEvent(owner));
   });
 }

@@ -4,7 +4,7 @@ import type { Entry } from './entry.ts';
 
 // What a task asks for, as far as its words say. Where they leave doubt it is a feature, which must be shown.
 
-const pathsIn = (text: string) =>
+export const pathsIn = (text: string) =>
   text.match(/(?<![\w/.-])(?:[\w.-]+\/)*[\w-][\w.-]+\.[a-z]{1,5}\b(?![(/])|\b(?:README|CHANGELOG)\b(?!\.\w)/g) ?? [];
 
 /** The first few words, as long as none of them starts a second thing to do or says what the first is for. */
@@ -44,11 +44,7 @@ export function asksForDocuments({ title, details }: Entry): boolean {
 
 export function kindAskedFor(entry: Entry): Kind {
   if (asksForTests(entry)) return 'tests';
-  if (
-    /^(?:refactor|rename|extract|move|simplify|clean ?up|code clean ?up)\b/i.test(entry.title) &&
-    !goesOn.test(entry.title)
-  )
-    return 'refactor';
+  if (/^refactor\b/i.test(entry.title) && !goesOn.test(entry.title)) return 'refactor';
   return /^(?:fix|repair|correct)\b/i.test(entry.title) ? 'fix' : 'feature';
 }
 
@@ -94,5 +90,10 @@ export function implementationOf(test: Entry, tasks: Entry[]): Entry | undefined
     (isUnderTests(test) &&
       first?.headings.at(-2) === test.headings.at(-2) &&
       /implement/i.test(first?.headings.at(-1) ?? ''));
-  return namers.at(-1) ?? (best && (isFirst || score(best) > before) ? best : undefined);
+  return (
+    namers.at(-1) ??
+    (best && ((isFirst && (score(best) > 0 || pathsIn(test.title).length > 0)) || score(best) > before)
+      ? best
+      : undefined)
+  );
 }

@@ -12,7 +12,7 @@ import { resolvePath } from '../workspace/files/paths.ts';
 import type { Place } from '../workspace/files/projects.ts';
 import { readChecklist } from './checklist.ts';
 import { type Entry, ListFault } from './entry.ts';
-import { asksForDocuments, asksForTests, implementationOf, kindAskedFor } from './intent.ts';
+import { asksForDocuments, asksForTests, implementationOf, kindAskedFor, pathsIn } from './intent.ts';
 import { readTaskMaster } from './task-master.ts';
 
 /** Something on a list that one run can do. A task that only groups its subtasks is none. */
@@ -29,6 +29,8 @@ export const Task = z.object({
   with: z.string().optional(),
   kind: Kind,
   for_documents: z.boolean(),
+  /** The files that its title names. */
+  files: z.array(z.string()),
 });
 export type Task = z.infer<typeof Task>;
 
@@ -199,6 +201,7 @@ function tasksOf(outline: Outline): Task[] {
       with: pairs.get(entry)?.id,
       kind: kindAskedFor(entry),
       for_documents: asksForDocuments(entry),
+      files: pathsIn(entry.title),
     };
   });
 }

@@ -107,6 +107,14 @@ test('a run with findings waits in its checkout, which prune spares, and is merg
   expect([forms.length, contentOf(project, 'price.sh'), existsSync(run.checkout)]).toEqual([1, 'echo 12\n', false]);
 });
 
+test('a change to an ignored file, which no merge takes, is a finding', async () => {
+  const { project, begin } = await isolated({ '.gitignore': '*.local\n' });
+  const run = await begin();
+  await run.write({ ...change('price', 12), 'price.local': '12\n' });
+  expect(await run.handIn()).toMatch(/Status: needs_review.*will lack the change to price.local/s);
+  expect(contentOf(project, 'price.sh')).toBe('echo 10\n');
+});
+
 test('the refusal of a second run names isolate, whose merge waits for the run that holds the project', async () => {
   const { project, server, begin } = await isolated();
   const holder = await begin({ isolate: false });

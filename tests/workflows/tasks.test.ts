@@ -35,7 +35,7 @@ test('a list is run by dependency with a commit a task, and a blocked task holds
 - [ ] T4 [P] Make tip print 3
 - [ ] T5 [P] Make fee print 4 (depends on T4)
 - [ ] T6 [P] Document the prices
-`.replace('test for tax', 'test for tax in test/tax.test.sh');
+`.replace('test for tax', 'test for tax in test/tax-2.test.sh');
   const { project, git, ticks, api, at, gatechart } = await withModel(list, (request) => {
     const isStuck = taskIn(request)[0] === 'T4' && request.phase === 'planning' && request.turn === 0;
     return isStuck ? submitting('planning', { reason: 'Which currency?' }, { phase_status: 'blocked' }) : undefined;
