@@ -41,7 +41,9 @@ export async function resume(id: string, answer: string | undefined, options: Op
   if (before.driver !== 'api') throw new Refusal(`Run ${id} is played by an MCP client's model. Resume it there.`);
   requireKey(host);
   const from = host.store.journal(id).length;
-  if (answer !== undefined || statusOf(before) !== 'blocked') await service.resumeRun(open, { answer });
+  // A blocked agent needs an answer, which `follow` asks for. A blocked list may only need to be read again.
+  if (answer !== undefined || statusOf(before) !== 'blocked' || before.children)
+    await service.resumeRun(open, { answer });
   await follow(open, from, options);
 }
 

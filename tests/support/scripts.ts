@@ -23,7 +23,7 @@ export const submitting = (phase_id, output, more = {}): Reply => ({
   calls: [{ name: 'submit', input: { phase_id, output, ...more } }],
 });
 
-function writing(files): Reply {
+export function writing(files): Reply {
   const calls = Object.entries(files).map(([path, content]) => ({
     name: 'write_file',
     input: { phase_id: 'implementation', path, content },

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { folderWith, writeFiles } from '../support/folders.ts';
 import { committed } from '../support/git.ts';
 import { startScriptedApi } from '../support/scripted-api.ts';
-import { change, scripts, stubs, submitting, taskIn, taskReply } from '../support/scripts.ts';
+import { change, scripts, stubs, submitting, taskIn, taskReply, writing } from '../support/scripts.ts';
 import { connect, contentOf } from '../support/server.ts';
 import { runCli, startCli } from '../support/terminal.ts';
 
@@ -216,4 +216,26 @@ test('spec interviews, and has a list that can be run confirmed by the user', as
   writeFiles(project, { [output.task_list]: '- [ ] T001 Make tip print 2\n' });
   expect((await run.resume('yes')).status).toBe('waiting');
   expect((await run.resume('yes')).status).toBe('completed');
+});
+
+test('a task whose named file was never written is not ticked, and one that is ticked by hand blocks nothing', async () => {
+  const list = [
+    'T1 Write failing tests for tax in test/refund.test.sh',
+    'T2 Make tax print 2',
+    'T3 Document the tax in docs/tax.md',
+  ];
+  const unwritten = await withModel(list.map((task) => `- [ ] ${task}\n`).join(''));
+  await unwritten.gatechart('run', 'tasks', '--file', 'tasks.md');
+  expect(unwritten.ticks()).toEqual(['T2']);
+
+  const [edit] = writing({ 'tax.sh': 'echo 2\n' }).calls;
+  const untested = { calls: [edit, ...submitting('implementation', { untested: 'A label.' }).calls] };
+  const { project, gatechart } = await withModel('- [ ] T1 Make tax print 2\n', ({ phase }) =>
+    phase === 'implementation' ? untested : undefined,
+  );
+  const { run, status } = await gatechart('run', 'tasks', '--file', 'tasks.md');
+  expect(status).toBe('blocked');
+  writeFiles(project, { 'tax.sh': 'echo 2 # Mine\n', 'tasks.md': '- [x] T1 Make tax print 2\n' });
+  expect((await gatechart('resume', run)).status).toBe('completed');
+  expect(contentOf(project, 'tax.sh')).toBe('echo 2 # Mine\n');
 });
