@@ -33,7 +33,8 @@ async function toVerdict(names: string[]): Promise<Figure> {
   const site = siteOf();
   const work = `sleep ${stepMs / 1000}`;
   const checks = Object.fromEntries(names.map((name) => [name, name === 'test' ? `${work}; ${instantTest}` : work]));
-  setChecks(site, checks);
+  // The model edits at once, and what is left of the baseline then is no part of this wait.
+  setChecks(site, checks, { baseline_wait: 120 });
   let editedAt = 0;
   const script = (request) => {
     if (request.phase === 'implementation') editedAt = performance.now();

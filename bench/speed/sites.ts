@@ -11,8 +11,8 @@ const large = new Map<number, Site>();
 /** Fails until `split` is mended and takes a few milliseconds, so that what a run takes is the server's own time. */
 export const instantTest = "grep -q 'cents % people' src/bill.js";
 
-export function setChecks({ project }: Site, checks: Record<string, string>): void {
-  writeFiles(project, { '.gatechart/config.json': JSON.stringify({ checks }) });
+export function setChecks({ project }: Site, checks: Record<string, string>, more = {}): void {
+  writeFiles(project, { '.gatechart/config.json': JSON.stringify({ checks, ...more }) });
 }
 
 /** The example project, as a git repository, grown to this many files. */

@@ -55,7 +55,7 @@ inBrowser('the page follows a run through a failed gate to verified, and says wh
   await run.edit('implementation', wrongFix);
   await region(page, 'Checks').getByText('new failure nobody pays over a cent more').waitFor();
   await region(page, 'Diff').getByText(wrongFix.new_text).waitFor();
-  await region(page, 'Checks').getByText('node --test').click();
+  await region(page, 'Checks').getByText('node -e').click();
   await page.locator('.log').getByText('uneven shares').waitFor();
 
   await run.edit('implementation', { ...rightFix, old_text: wrongFix.new_text });
