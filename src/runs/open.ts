@@ -9,6 +9,7 @@ import type { Gate, GateSetup } from '../gates/gate.ts';
 import { Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
 import { readMemory } from '../store/memory.ts';
+import { isCache, isOutput } from '../workspace/files/generated.ts';
 import { isAlive } from '../workspace/files/owners.ts';
 import { checkoutFolder, type Place } from '../workspace/files/projects.ts';
 import { type Ledger, openLedger } from '../workspace/history/ledger.ts';
@@ -147,8 +148,11 @@ export async function leftTree({ read, snapshots }: OpenRun): Promise<string | u
 }
 
 /** The files that the run wrote and that no snapshot shows, because they are ignored. */
-export async function ignoredWrites({ ledger, snapshots, place }: OpenRun, tree: string): Promise<string[]> {
-  const written = ledger.touched().filter((path) => existsSync(join(place.root, path)));
+export async function ignoredWrites({ ledger, snapshots, place, folder }: OpenRun, tree: string): Promise<string[]> {
+  // In the project, what a command wrote to ignored files stays. In a checkout it would go, though the checks saw it.
+  const byCommands = place.root === place.project ? [] : [...readAccount(folder).histories.keys()];
+  const paths = new Set([...ledger.touched(), ...byCommands.filter((path) => !isOutput(path) && !isCache(path))]);
+  const written = [...paths].filter((path) => existsSync(join(place.root, path)));
   const seen = new Set(written.length > 0 ? await snapshots.list(tree) : []);
   return written.filter((path) => !seen.has(path));
 }

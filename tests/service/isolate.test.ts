@@ -111,7 +111,8 @@ test('a change to an ignored file, which no merge takes, is a finding', async ()
   const { project, begin } = await isolated({ '.gitignore': '*.local\n' });
   const run = await begin();
   await run.write({ ...change('price', 12), 'price.local': '12\n' });
-  expect(await run.handIn()).toMatch(/Status: needs_review.*will lack the change to price.local/s);
+  await run.call('implementation', 'run_command', { command: 'echo 1 > tax.local' });
+  expect(await run.handIn()).toMatch(/Status: needs_review.*will lack the change to price.local, tax.local/s);
   expect(contentOf(project, 'price.sh')).toBe('echo 10\n');
 });
 
