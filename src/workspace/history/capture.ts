@@ -55,6 +55,13 @@ export const firstSnapshot = (runDir: string) => readJson(firstFile(runDir), Sna
 /** When the run had recorded its starting point; never, if it has not. */
 export const firstSnapshotTime = (runDir: string) => entryAt(firstFile(runDir))?.mtimeMs ?? Number.POSITIVE_INFINITY;
 
+/** Stores an index as a tree of the run's, which pruning then spares. */
+export async function storeTree(at: GitPlace, runDir: string): Promise<string> {
+  const tree = (await git(at, ['write-tree'])).toString().trim();
+  fs.appendFileSync(treesFile(runDir), `\n${tree}`);
+  return tree;
+}
+
 /** Stores the project's files as they are now. */
 export function capture(place: Place, runDir: string): Promise<Snapshot> {
   const next = () => captureWithRetries(place, runDir, attempts);

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { appendFileSync, existsSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Refusal } from '../../refusal.ts';
 import { entryAt } from '../files/lookup.ts';
 import { temporaryIn } from '../files/owners.ts';
 import { isStateFile, posixRelative } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
-import { capture, privateGit, treesFile } from './capture.ts';
+import { capture, privateGit, storeTree } from './capture.ts';
 import { type GitPlace, git, gitList } from './git.ts';
 import { governingRepository } from './ignore-rules.ts';
 import { repositoryOf } from './repository.ts';
@@ -149,9 +149,7 @@ export async function treeOfCommit(place: Place, runDir: string, commit: string)
     await gitList(at, ['update-index', '-z', '--force-remove', '--stdin'], paths);
     const written = paths.filter((path) => entryAt(join(at.cwd, path))?.isDirectory() === false);
     await gitList(at, ['update-index', '-z', '--add', '--replace', '--stdin'], written);
-    const base = (await git(at, ['write-tree'])).toString().trim();
-    appendFileSync(treesFile(runDir), `\n${base}`);
-    return base;
+    return await storeTree(at, runDir);
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

@@ -1,11 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import { appendFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { temporaryIn } from '../files/owners.ts';
 import { foldersAbove, foldersAboveAll } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
-import { privateGit, treesFile } from './capture.ts';
+import { privateGit, storeTree } from './capture.ts';
 import { findGit, git, gitList, readBlobs } from './git.ts';
 import { snapshotFolder } from './scope.ts';
 import { compare, type TreeEntry } from './snapshots.ts';
@@ -70,9 +70,7 @@ export async function mergeTrees(place: Place, runDir: string, merge: Merge<stri
   try {
     await git(at, ['read-tree', merge.onto]);
     await gitList(at, ['update-index', '-z', '--index-info'], lines);
-    const tree = (await git(at, ['write-tree'])).toString().trim();
-    appendFileSync(treesFile(runDir), `\n${tree}`);
-    return { tree, conflicts };
+    return { tree: await storeTree(at, runDir), conflicts };
   } finally {
     rmSync(at.index, { force: true });
   }
