@@ -3,7 +3,18 @@ import { Refusal } from '../refusal.ts';
 import { describeNetwork } from '../workspace/processes/network.ts';
 import { answerKey, markSeen, openWithBrief, type Part } from './brief.ts';
 import { activePhases, phaseOf } from './chart.ts';
-import { type Acceptance, isLive, note, type Question, type Run, type Setup, stateOf, statusOf, tell } from './run.ts';
+import {
+  type Acceptance,
+  blockedPhases,
+  isLive,
+  note,
+  type Question,
+  type Run,
+  type Setup,
+  stateOf,
+  statusOf,
+  tell,
+} from './run.ts';
 
 // What the user's answers and decisions do to a run.
 
@@ -22,11 +33,9 @@ export interface Answered extends Answer {
   sections: Map<string, Part[]>;
 }
 
-export const blockedPhase = (run: Run) => Object.values(run.phases).find(({ status }) => status === 'blocked');
-
 /** The chart's own confirmation, if that is what an answer now would be for. */
 export function confirmingPhase({ workflow }: Setup, run: Run): Phase | undefined {
-  const phase = run.question && !blockedPhase(run) ? phaseOf(workflow, run.question.phase_id) : undefined;
+  const phase = run.question && blockedPhases(run).length === 0 ? phaseOf(workflow, run.question.phase_id) : undefined;
   return phase?.kind === 'confirm' ? phase : undefined;
 }
 
@@ -47,7 +56,7 @@ const answerText = ({ answer, confirmed }: Answer) =>
   [confirmed === undefined ? '' : confirmed ? 'yes' : 'no', answer].filter(Boolean).join('. ') || undefined;
 
 export function assertResumable(setup: Setup, run: Run, given: Answer): void {
-  const [answer, blocked] = [answerText(given), blockedPhase(run)];
+  const [answer, [blocked]] = [answerText(given), blockedPhases(run)];
   if (run.ending === 'needs_review') {
     throw new Refusal(
       `Run ${run.id} has ended needs_review, and no answer that you pass accepts a finding. Call resume with only run, which asks the user or says how they can.`,

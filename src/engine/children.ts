@@ -3,7 +3,17 @@ import type { Evidence } from '../gates/evidence.ts';
 import { Refusal } from '../refusal.ts';
 import { listed } from '../wording.ts';
 import type { Happening } from './advance.ts';
-import { type Child, note, type Run, type Schedule, type Status, stateOf, statusOf, type Usage } from './run.ts';
+import {
+  blockedPhases,
+  type Child,
+  note,
+  type Run,
+  type Schedule,
+  type Status,
+  stateOf,
+  statusOf,
+  type Usage,
+} from './run.ts';
 
 // A phase whose work is other runs, one for each task of a list. Each child tells its parent when its status moves,
 // and that makes the parent's job due, so no process has to stay and watch.
@@ -46,7 +56,7 @@ export const childrenIn = ({ children = [] }: Pick<Run, 'children'>, ...statuses
 export const usageKey = ({ task, run }: Child) => `${task} (${run})`;
 
 export function whyStopped(run: Run): string | undefined {
-  const blocked = Object.values(run.phases).find(({ status }) => status === 'blocked');
+  const [blocked] = blockedPhases(run);
   return run.ending ? run.reasons[0] : (run.pause ?? blocked?.reason ?? run.question?.message);
 }
 

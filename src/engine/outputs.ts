@@ -7,7 +7,7 @@ import { describeResults } from '../gates/describe.ts';
 import { type Evidence, type Finding, mendable } from '../gates/evidence.ts';
 import { limits } from '../limits.ts';
 import { Refusal } from '../refusal.ts';
-import { roleOf } from '../workspace/files/classify.ts';
+import { isForTests } from '../workspace/files/classify.ts';
 import { parseArguments } from './arguments.ts';
 import { checkoutOf, hasBaseline, Output, type Run } from './run.ts';
 import { logUri } from './uris.ts';
@@ -104,9 +104,7 @@ export function uncovered(run: Run, paths: string[], entries: string[]): string[
 /** Those of `paths` that the run may not edit. It may always edit tests, and any file if it has no `editable_files`. */
 export function outOfScope(run: Run, paths: string[]): string[] {
   const editable = meaningsOf(run).editable_files;
-  return editable
-    ? uncovered(run, paths, editable).filter((path) => !/test|fixture/.test(roleOf(path, run.roles)))
-    : [];
+  return editable ? uncovered(run, paths, editable).filter((path) => !isForTests(path, run.roles)) : [];
 }
 
 /** The last word of the agents who did the work, as opposed to those who judged it. */

@@ -296,10 +296,13 @@ export type Run = z.infer<typeof Run>;
 
 export type Status = NonNullable<Run['ending']> | 'running' | 'waiting' | 'paused' | 'blocked';
 
+/** The phases whose agents have given up. */
+export const blockedPhases = (run: Run) => Object.values(run.phases).filter(({ status }) => status === 'blocked');
+
 export function statusOf(run: Run): Status {
   if (run.ending) return run.ending;
   if (run.pause) return 'paused';
-  if (Object.values(run.phases).some((phase) => phase.status === 'blocked')) return 'blocked';
+  if (blockedPhases(run).length > 0) return 'blocked';
   return run.question ? 'waiting' : 'running';
 }
 

@@ -6,7 +6,7 @@ import { nextForChildren } from './children.ts';
 import { findingsOf } from './findings.ts';
 import { hasCallInHand } from './jobs.ts';
 import { summaryOf } from './outputs.ts';
-import { changedFiles, isLive, isSound, type Run, stateOf, statusOf } from './run.ts';
+import { blockedPhases, changedFiles, isLive, isSound, type Run, stateOf, statusOf } from './run.ts';
 import { runUri } from './uris.ts';
 
 export type RunView = ReturnType<typeof viewOf>;
@@ -18,7 +18,7 @@ export function viewOf(workflow: Workflow, run: Run) {
     brief: stateOf(run, phase.id).brief ?? '',
     tools: toolsOf(run, phase),
   }));
-  const blocked = Object.values(run.phases).flatMap(({ status, reason }) => (status === 'blocked' && reason) || []);
+  const blocked = blockedPhases(run).flatMap(({ reason }) => reason || []);
   const news = run.driver === 'client' ? run.scratch.filter(({ id }) => id > run.heard) : [];
   const report = run.ending === 'completed' ? workflow.chart.meta?.report_file : undefined;
   return {

@@ -5,14 +5,13 @@ import {
   allowedLead,
   assertResumable,
   awaitedApproval,
-  blockedPhase,
   confirmingPhase,
   isConfirmed,
 } from '../engine/answers.ts';
 import type { Part } from '../engine/brief.ts';
 import { activePhases, phaseOf } from '../engine/chart.ts';
 import { childrenPhase } from '../engine/children.ts';
-import { type Run, type Status, stateOf, statusOf } from '../engine/run.ts';
+import { blockedPhases, type Run, type Status, stateOf, statusOf } from '../engine/run.ts';
 import { redact } from '../redact.ts';
 import { Refusal } from '../refusal.ts';
 import { updateMemory } from '../store/memory.ts';
@@ -73,7 +72,8 @@ async function resumeChildren(open: OpenRun, given: Answer): Promise<void> {
   const [asking] = (given.answer ?? given.confirmed) === undefined ? [] : inStatus('waiting', 'blocked');
   if (asking) await resumeRun(asking, given);
   // One that was blocked when it was paused takes only an answer.
-  for (const child of inStatus('paused').filter(({ read }) => !blockedPhase(read()))) await resumeRun(child);
+  for (const child of inStatus('paused').filter(({ read }) => blockedPhases(read()).length === 0))
+    await resumeRun(child);
   await commit(open, { type: 'childMoved' });
 }
 

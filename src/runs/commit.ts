@@ -53,9 +53,9 @@ type Changes = ReturnType<typeof pendingChanges>;
 async function assertUnmoved(open: OpenRun, changes: Changes): Promise<void> {
   const paths: string[] = [];
   for (const [index, { run, from, to }] of changes.entries()) {
-    paths.push(...(await open.snapshots.changes(from, to)).map(({ path }) => path));
+    paths.push(...(await open.snapshots.changedPaths(from, to)));
     const next = changes[index + 1];
-    const between = next && (await open.snapshots.changes(to, next.from)).map(({ path }) => path);
+    const between = next && (await open.snapshots.changedPaths(to, next.from));
     const moved = between?.filter((path) => paths.includes(path)) ?? (await changedByHand(open, paths));
     if (moved.length === 0) continue;
     throw new Refusal(

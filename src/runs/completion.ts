@@ -5,7 +5,7 @@ import type { Output, Run } from '../engine/run.ts';
 import { runUri } from '../engine/uris.ts';
 import { limits } from '../limits.ts';
 import { clip } from '../wording.ts';
-import { roleOf } from '../workspace/files/classify.ts';
+import { isForTests, roleOf } from '../workspace/files/classify.ts';
 import type { Change, Rename } from '../workspace/history/snapshots.ts';
 import { closeCheckout } from './checkouts.ts';
 import { fromEarlierRuns } from './findings.ts';
@@ -79,13 +79,12 @@ export async function lookAtFiles(open: OpenRun): Promise<Observation | undefine
   const tree = await open.snapshots.take();
   const previous = run.tree ?? base;
   if (tree === previous && run.change && !run.first_base) return { tree, change: run.change, moved: [] };
-  const since = (from: string) => (from === tree ? [] : open.snapshots.changes(from, tree));
-  const changes = await since(base);
+  const changes = await open.snapshots.changes(base, tree);
   const renames = changes.length > 1 ? await open.snapshots.renames(base, tree) : [];
   return {
     tree,
     change: sizeOf(open, changes, renames, await inlineTestLines(open, base, tree, changes)),
-    moved: (previous === base ? changes : await since(previous)).map(({ path }) => path),
+    moved: await open.snapshots.changedPaths(previous, tree),
   };
 }
 
@@ -96,9 +95,7 @@ function sizeOf({ setup }: OpenRun, changes: Change[], renames: Rename[], inline
     ...changes.filter(({ path }) => !renamed.has(path)).map((change) => ({ ...change, names: [change.path] })),
     ...renames.map((rename) => ({ ...rename, names: [rename.from, rename.to] })),
   ];
-  const tests = files.filter(({ names }) =>
-    names.every((name) => /test|fixture/.test(roleOf(name, setup.config.roles))),
-  );
+  const tests = files.filter(({ names }) => names.every((name) => isForTests(name, setup.config.roles)));
   const sum = (key: 'added' | 'removed', among = files) => among.reduce((total, file) => total + file[key], 0);
   return {
     files: changes.map(({ path }) => path),

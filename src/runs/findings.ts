@@ -7,14 +7,14 @@ import { attempt, Refusal, unlessRefused } from '../refusal.ts';
 import { readMemory, updateMemory } from '../store/memory.ts';
 import { excerpt, listedFiles } from '../wording.ts';
 import { committedFile, headCommit } from '../workspace/history/user-git.ts';
-import { commit, type OpenRun, openRun } from './open.ts';
+import { commit, type OpenRun, openRun, readRun } from './open.ts';
 
 // Findings after a run has ended: showing them to a person, their acceptance, and handing them on to later runs.
 
 /** The project's other recent runs that changed files, oldest first. */
-function otherRuns({ host, id, place }: OpenRun): OpenRun[] {
+function otherRuns({ host, id, place }: OpenRun): Run[] {
   const others = readMemory(place).edited.filter((other) => other !== id);
-  return others.flatMap((other) => unlessRefused(() => openRun(host, other)) ?? []);
+  return others.flatMap((other) => unlessRefused(() => readRun(host, other)) ?? []);
 }
 
 /** A run's findings, each with the old and new lines that it is about, as a unified diff, or with all that fails. */
@@ -51,8 +51,9 @@ export async function recordAcceptance(open: OpenRun, word: Pick<Acceptance, 'by
   await rememberFailures(open, accepted);
   const acceptance = { ...word, user: attempt(() => userInfo().username) ?? 'the user', at: new Date().toISOString() };
   // A finding that was handed on is the same finding in each run that has it.
-  const isAbout = (other: OpenRun) => openFindings(other.read()).some(({ id }) => word.accepted.includes(id));
-  const runs = [...otherRuns(open).filter(isAbout), open];
+  const isAbout = (other: Run) => openFindings(other).some(({ id }) => word.accepted.includes(id));
+  const others = otherRuns(open).filter(isAbout);
+  const runs = [...others.flatMap(({ id }) => unlessRefused(() => openRun(open.host, id)) ?? []), open];
   for (const each of runs) await commit(each, { type: 'accepted', acceptance });
   return runs;
 }
@@ -62,11 +63,10 @@ export async function changedByHand(open: OpenRun, paths: string[]): Promise<str
   const { tree, started_at } = open.read();
   if (!tree || paths.length === 0) return [];
   const now = await open.snapshots.take();
-  const differing = async (from: string) => new Set((await open.snapshots.changes(from, now)).map(({ path }) => path));
-  let moved = [...(await differing(tree))].filter((path) => paths.includes(path));
-  for (const later of moved.length > 0 ? otherRuns(open).map(({ read }) => read()) : []) {
+  let moved = (await open.snapshots.changedPaths(tree, now)).filter((path) => paths.includes(path));
+  for (const later of moved.length > 0 ? otherRuns(open) : []) {
     if (!later.tree || later.judging || later.started_at < started_at) continue;
-    const since = await differing(later.tree);
+    const since = new Set(await open.snapshots.changedPaths(later.tree, now));
     moved = moved.filter((path) => since.has(path) || !later.change?.files.includes(path));
   }
   return moved;
@@ -90,7 +90,7 @@ async function rememberFailures(open: OpenRun, accepted: Finding[]): Promise<voi
  * is still there and not committed, and what people have already accepted.
  */
 export async function fromEarlierRuns(open: OpenRun, tree: string) {
-  const earlier = otherRuns(open).map(({ read }) => read());
+  const earlier = otherRuns(open);
   const acceptances = earlier.flatMap((run) => run.acceptances);
   const inherited: Finding[] = [];
   // A change that is only being judged answers for itself.

@@ -17,7 +17,7 @@ export async function followGit(open: OpenRun, signal: AbortSignal): Promise<voi
       const { base, moves } = await baseAfterMoves(place, folder, run.first_base ?? run.base, run.git);
       const { vanishedEdits } = await import('../gates/run-rules/vanished-edits.ts');
       const vanished = (await vanishedEdits({ place, runDir: folder })).map(({ message }) => message);
-      const brought = (await open.snapshots.changes(run.base, base)).map(({ path }) => path);
+      const brought = await open.snapshots.changedPaths(run.base, base);
       await commit(open, { type: 'gitMoved', mark, base, moves: moves.map(redact), brought, vanished });
     },
     signal,

@@ -73,11 +73,10 @@ async function layOut(place: Place, folder: string, base: string, root: string):
   const snapshots = openSnapshots(place, folder);
   const [tree] = await Promise.all([snapshots.take(), snapshots.copyTo(base, root)]);
   const { dependencies, others } = await findUnversioned(place.root, folder, await snapshots.list(tree));
-  const changes = await snapshots.changes(base, tree);
+  const changed = await snapshots.changedPaths(base, tree);
   // Ignored set-up is the user's own, unless it may be the change that had git ignore it.
   const mayBeHidden =
-    changes.some(({ path }) => basename(path) === '.gitignore') &&
-    !textIn(join(root, '.gitignore')).includes('.gatechart');
+    changed.some((path) => basename(path) === '.gitignore') && !textIn(join(root, '.gitignore')).includes('.gatechart');
   const borrowed = [...dependencies, ...others].filter((each) => !(mayBeHidden && isSetUp(each)));
   for (const path of borrowed) {
     const [from, to] = [join(place.root, path), join(root, path)];

@@ -81,8 +81,8 @@ async function catchUp(open: OpenRun, origin: string): Promise<void> {
   const [from = '', to] = [open.read().origin, await snapshots.take()];
   const only = isRealChange(open, new Set(await snapshots.list(to)));
   const { tree, conflicts } = await mergeTrees(place, folder, { from, to, onto: origin }, only);
-  const own = new Set((await snapshots.changes(from, to)).map(({ path }) => path));
-  const theirs = (await snapshots.changes(from, origin)).map(({ path }) => path);
+  const own = new Set(await snapshots.changedPaths(from, to));
+  const theirs = await snapshots.changedPaths(from, origin);
   const overlaps = theirs.some((path) => own.has(path));
   if (theirs.some((path) => path.startsWith('.gatechart/'))) await commit(open, { type: 'noted', notes: [oldSetUp] });
   (await prepareWrites(place, folder, { from: to, to: tree }))('catch-up', { origin, conflicts, overlaps });

@@ -86,8 +86,8 @@ function unknownSkills({ setup }: OpenRun, phase: Phase, output: Output): string
 /** Edits outside the scope are refused outright, so this finds what commands did. */
 async function strayChanges({ ledger, snapshots }: OpenRun, phase: Phase, run: Run): Promise<string | undefined> {
   if (!phase.writes || !run.base || !scopeObjection(run, ledger.touched())) return undefined;
-  const changes = await snapshots.changes(run.base, await snapshots.take());
-  const own = ledger.touched().filter((path) => changes.some((change) => change.path === path));
+  const changed = await snapshots.changedPaths(run.base);
+  const own = ledger.touched().filter((path) => changed.includes(path));
   const objection = scopeObjection(run, own);
   return objection && `${objection} Otherwise put them back as they were.`;
 }

@@ -98,7 +98,7 @@ async function writeReport(open: OpenRun, run: Run, file: string): Promise<void>
 async function changedSinceReport(place: Place, snapshots: Snapshots, file: string, tree: string) {
   const report = readMemory(place).reports[file];
   try {
-    return report && (await snapshots.changes(report.tree, tree)).map(({ path }) => path);
+    return report && (await snapshots.changedPaths(report.tree, tree));
   } catch (error) {
     if (error instanceof Refusal) return undefined;
     throw error;

@@ -20,7 +20,7 @@ export async function evidenceOf(open: OpenRun) {
   const run = open.read();
   const { evidence } = run;
   const current = evidence && (await open.snapshots.take());
-  const moved = evidence && current ? await open.snapshots.changes(evidence.tree, current) : [];
+  const moved = evidence && current ? await open.snapshots.changedPaths(evidence.tree, current) : [];
   const logged = (checks: CheckResult[]) => checks.map((check) => ({ ...check, log: logUri(run.id, check.log) }));
   return {
     run: run.id,
@@ -29,7 +29,7 @@ export async function evidenceOf(open: OpenRun) {
     checks: logged(evidence?.checks ?? []),
     current_tree: current,
     stale: current !== evidence?.tree,
-    changed_since: moved.map(({ path }) => path),
+    changed_since: moved,
     baseline:
       typeof run.baseline === 'string'
         ? run.baseline

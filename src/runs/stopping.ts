@@ -99,8 +99,7 @@ async function afterUndo(open: OpenRun): Promise<void> {
 
 async function stillAsHandedIn({ read, snapshots }: OpenRun): Promise<Set<string>> {
   const { tree, change } = read();
-  const since = tree ? await snapshots.changes(tree, await snapshots.take()) : [];
-  const edited = new Set(since.map(({ path }) => path));
+  const edited = new Set(tree ? await snapshots.changedPaths(tree) : []);
   return new Set(change?.files.filter((path) => !edited.has(path)));
 }
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { parseArguments } from '../engine/arguments.ts';
-import { type Run, statusOf } from '../engine/run.ts';
+import { blockedPhases, type Run, statusOf } from '../engine/run.ts';
 import { Refusal } from '../refusal.ts';
 import { acceptFindings, decide, resumeRun } from '../runs/answers.ts';
 import { commitRun, proposedCommit } from '../runs/commit.ts';
@@ -40,8 +40,9 @@ const needsPerson = (action: Action) =>
 
 /** Whatever an answer would now be to: a question, a pause, or agents that gave up. */
 export function askedOf(run: Run): string {
-  const blocked = Object.values(run.phases).filter(({ status }) => status === 'blocked');
-  return [statusOf(run), run.question?.id, run.answers.length, ...blocked.map(({ visit }) => visit)].join(' ');
+  return [statusOf(run), run.question?.id, run.answers.length, ...blockedPhases(run).map(({ visit }) => visit)].join(
+    ' ',
+  );
 }
 
 /** gatechart's own text, without the sentences that tell a model which tool to call. */
@@ -103,8 +104,7 @@ async function acceptAndCommit(open: OpenRun, { accept: ids, ...options }: z.inf
 
 /** The run's own files are safe to revert whatever they hold. Those in `also` may hold newer work of the person's. */
 async function undoAsSeen(open: OpenRun, { tree, ...options }: z.infer<typeof Undoing>) {
-  const changes = tree ? await open.snapshots.changes(tree, await open.snapshots.take()) : [];
-  const moved = changes.map(({ path }) => path).filter((path) => options.also.includes(path));
+  const moved = (tree ? await open.snapshots.changedPaths(tree) : []).filter((path) => options.also.includes(path));
   if (moved.length > 0) throw new Refusal(`${listedFiles(moved)} changed again, so nothing was undone.`);
   return undo(open, options);
 }

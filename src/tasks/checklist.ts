@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { attempt } from '../refusal.ts';
-import { type Entry, ListFault, lineAt } from './entry.ts';
+import { lineAt } from '../workspace/files/lines.ts';
+import { type Entry, ListFault } from './entry.ts';
 
 // Markdown checklists: spec-kit's, Kiro's, OpenSpec's and plain ones.
 

@@ -28,5 +28,3 @@ export class ListFault extends Refusal {
     this.line = line;
   }
 }
-
-export const lineAt = (text: string, offset: number) => text.slice(0, offset).split(/\r\n?|\n/).length;

@@ -1,5 +1,5 @@
 import type { Kind } from '../catalog/meanings.ts';
-import { roleOf } from '../workspace/files/classify.ts';
+import { isForTests, roleOf } from '../workspace/files/classify.ts';
 import type { Entry } from './entry.ts';
 
 // What a task asks for, as far as its words say. Where they leave doubt it is a feature, which must be shown.
@@ -30,7 +30,7 @@ const isUnderTests = ({ headings }: Entry) => /^(?:phase [\d.]+:? )?tests?\b/i.t
 export function asksForTests(entry: Entry): boolean {
   const { title } = entry;
   const paths = pathsIn(title);
-  const namesOnlyTests = paths.length > 0 && paths.every((path) => /test|fixture/.test(roleOf(path)));
+  const namesOnlyTests = paths.length > 0 && paths.every((path) => isForTests(path));
   return (
     !goesOn.test(title) && (forTests.test(title) || (namesOnlyTests && (aboutTests.test(title) || isUnderTests(entry))))
   );

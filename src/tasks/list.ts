@@ -3,10 +3,11 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { Kind } from '../catalog/meanings.ts';
+import type { Kind } from '../catalog/meanings.ts';
 import { memoized } from '../collections.ts';
 import { limits } from '../limits.ts';
 import { attempt, Refusal } from '../refusal.ts';
+import { asUtf8 } from '../workspace/files/content.ts';
 import { entryAt } from '../workspace/files/lookup.ts';
 import { resolvePath } from '../workspace/files/paths.ts';
 import type { Place } from '../workspace/files/projects.ts';
@@ -16,23 +17,22 @@ import { asksForDocuments, asksForTests, implementationOf, kindAskedFor, pathsIn
 import { readTaskMaster } from './task-master.ts';
 
 /** Something on a list that one run can do. A task that only groups its subtasks is none. */
-export const Task = z.object({
-  id: z.string(),
+export interface Task {
+  id: string;
   /** Stays the same while its words do, wherever it moves to in the list. */
-  key: z.string(),
-  title: z.string(),
-  line: z.int(),
-  state: z.enum(['open', 'done', 'skipped', 'deferred']),
+  key: string;
+  title: string;
+  line: number;
+  state: Entry['state'];
   /** The unfinished tasks that it waits for. */
-  needs: z.array(z.string()),
+  needs: string[];
   /** For a test that is written first: the task that makes it pass, in whose run it is written. */
-  with: z.string().optional(),
-  kind: Kind,
-  for_documents: z.boolean(),
+  with?: string;
+  kind: Kind;
+  for_documents: boolean;
   /** The files that its title names. */
-  files: z.array(z.string()),
-});
-export type Task = z.infer<typeof Task>;
+  files: string[];
+}
 
 export interface TaskList {
   /** Relative to the project. */
@@ -61,9 +61,10 @@ export function readTaskList(place: Place, path: string): TaskList {
 }
 
 function parseTaskList(file: string, bytes: Buffer, tag?: string): TaskList {
-  // Each of these gives the same bytes back.
-  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : isUtf8(bytes) ? 'utf8' : 'latin1';
-  const text = bytes.toString(encoding);
+  const { utf8, restore } = asUtf8(bytes);
+  // Latin-1 gives any bytes back as they were.
+  const encoding = isUtf8(utf8) ? 'utf8' : 'latin1';
+  const text = utf8.toString(encoding);
   const { entries, unnumbered } = /\.json$/i.test(file)
     ? { entries: readTaskMaster(text, tag), unnumbered: [] }
     : readChecklist(text);
@@ -100,7 +101,7 @@ function parseTaskList(file: string, bytes: Buffer, tag?: string): TaskList {
         result =
           result.slice(0, mark.offset) + (isDone ? mark.done : mark.open) + result.slice(mark.offset + mark.length);
       }
-      return Buffer.from(result, encoding);
+      return restore(Buffer.from(result, encoding));
     },
   };
 }

@@ -1,6 +1,8 @@
-import { findNodeAtLocation, getNodeValue, type Node, type ParseError, parseTree } from 'jsonc-parser';
+import { findNodeAtLocation, getNodeValue, type Node } from 'jsonc-parser';
 import * as z from 'zod';
-import { type Entry, ListFault, lineAt } from './entry.ts';
+import { jsonTree } from '../workspace/files/json.ts';
+import { lineAt } from '../workspace/files/lines.ts';
+import { type Entry, ListFault } from './entry.ts';
 
 const Id = z.union([z.string(), z.number()]).transform(String);
 const Task = z.object({
@@ -25,9 +27,9 @@ const states: Record<string, Entry['state']> = {
 /** Task Master's tasks.json: the tasks of one tag, or of a file from before there were tags. */
 export function readTaskMaster(source: string, currentTag = 'master'): Entry[] {
   const text = source.replace(/^\ufeff/, ' ');
-  const errors: ParseError[] = [];
-  const root = parseTree(text, errors, { allowTrailingComma: true });
-  if (!root || errors[0]) throw new ListFault(lineAt(text, errors[0]?.offset ?? 0), 'This is not valid JSON.');
+  const { tree: root, fault } = jsonTree(text);
+  if (!root || fault)
+    throw new ListFault(fault?.line ?? 1, `This is not valid JSON: ${fault?.cause ?? 'it is empty'}.`);
   const tags = root.children?.flatMap(({ children }) => children?.[0]?.value ?? []) ?? [];
   const tag = tags.length === 1 ? tags[0] : currentTag;
   const list = findNodeAtLocation(root, ['tasks']) ?? findNodeAtLocation(root, [tag, 'tasks']);

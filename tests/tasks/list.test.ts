@@ -84,6 +84,7 @@ test.each([
   ['LF', (text) => Buffer.from(text)],
   ['CRLF and a byte order mark', (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`)],
   ['UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
+  ['UTF-16, big-endian', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
   ['Latin-1', (text) => Buffer.from(`${text.replace(/[^\n -~]/g, '')}café`, 'latin1')],
 ])('a tick changes no other byte in a list saved with %s', (_, save) => {
   const list = read(save(specKit));
@@ -192,7 +193,7 @@ test.each([
   ['- [ ] T1 a\n- [ ] T1 b', 'tasks.md:2: The id T1 is already used on line 1.'],
   [withWaves(['1.2'], ['9.9']), 'tasks.md:23: A wave names 9.9, but'],
   [withWaves(['1.2']).replace(']}\n```', '```'), 'tasks.md:20: The waves are not JSON'],
-  ['{"tasks": [\n{"id": 1,\n"title" "a"}]}', 'tasks.json:3: This is not valid JSON.'],
+  ['{"tasks": [\n{"id": 1,\n"title" "a"}]}', 'tasks.json:3: This is not valid JSON: colon expected at "a".'],
   ['{"tasks": [\n{"id": 1, "title": "a"}]}', 'tasks.json:2: This task\'s "status" is missing'],
   [
     `{"tasks": [\n${JSON.stringify(task(1, [1]))}]}`,

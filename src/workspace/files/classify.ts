@@ -152,3 +152,6 @@ export const isPipeline = (path: string) => pipeline.test(path);
 export function isChore(path: string): boolean {
   return isPipeline(path) || /^(scripts?\/.+|(tools|ci)\/[^/]+|[^/]+\.sh)$/.test(path);
 }
+
+/** A test, or a fixture. */
+export const isForTests = (path: string, globs?: RoleGlobs) => /test|fixture/.test(roleOf(path, globs));

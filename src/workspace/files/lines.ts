@@ -20,7 +20,7 @@ export function partOfLine(line: string, at: string, width: number, column = 1):
 }
 
 /** The number of the line that an offset falls in, from 1. */
-export const lineAt = (text: string, offset: number) => text.slice(0, offset).split('\n').length;
+export const lineAt = (text: string, offset: number) => text.slice(0, offset).split(/\r\n?|\n/).length;
 
 /** The path in `file:10` or `file:10-80`. */
 export const withoutLines = (cited: string) => cited.replace(/:\d+([-:]\d+)?$/, '');

@@ -30,6 +30,8 @@ export interface Snapshots {
   take(): Promise<string>;
   /** A renamed file is here twice, as deleted and as added. */
   changes(from: string, to: string): Promise<Change[]>;
+  /** Just their paths. With no `to`, those that differ now. */
+  changedPaths(from: string, to?: string): Promise<string[]>;
   renames(from: string, to: string): Promise<Rename[]>;
   /** A unified diff, with renames. Secret files are named, but their content is never shown. */
   diff(from: string, to: string, paths?: string[]): Promise<string>;
@@ -79,6 +81,7 @@ export function openSnapshots(place: Place, runDir: string): Snapshots {
     take,
     list,
     changes: async (from, to) => (await compare(at, from, to)).map(({ before, after, ...change }) => change),
+    changedPaths: async (from, to) => (await compare(at, from, to ?? (await take()))).map(({ path }) => path),
     renames: (from, to) => renames(at, from, to),
     async diff(from, to, paths) {
       await learnSecrets(place);
