@@ -1,11 +1,15 @@
 # yaml-language-server: $schema=../schemas/chart.json
+# A state with `meta` is a phase; any other only routes. Of a list of transitions, the first whose guard holds is taken.
+# `prompt` names a file in prompts/phases, which has the phase's instructions and the output that it owes.
 id: orchestrate
 description: >-
   Fix a bug or build a feature: explore, plan, implement, review, then the server runs the checks.
   Follow its briefs until the run ends.
 meta:
   state_file: orchestration.local.md
+  # With this input set, agents read that report.
   recall: { use_deep_dive: deep-dive.local.md }
+  # Arguments besides `task`. Guards read them as they read the fields of outputs.
   inputs:
     tier:
       enum: [trivial, implementation, complex, exploratory, research]
@@ -67,12 +71,14 @@ states:
   review:
     meta: { agent: lawliet, prompt: review }
     on:
+      # Files changed under the reviewer, or a hook or an amendment overtook the change.
       changed: recheck
       objected: rework
       completed:
         - { guard: { type: is, params: { verdict: needs_changes } }, target: rework }
         - verification
 
+  # The server runs the checks. The agent only diagnoses a failure, and only under the api driver.
   verification:
     meta: { agent: alphonse, prompt: diagnosis, gate: true }
     on:

@@ -14,6 +14,8 @@ import { pictureTypes } from '../workspace/files/content.ts';
 import { appendEntries, readEntries } from '../workspace/files/log.ts';
 import type { Assignment } from './assignment.ts';
 
+// One append-only conversation for each agent and region, so that every request repeats a prefix that the API has cached.
+
 /** Not parsed further: blocks go back to the API as they came, known to us or not. */
 const Block = z.custom<ContentBlockParam>((block) => typeof block === 'object' && block !== null);
 

@@ -5,11 +5,15 @@ import type { KeyPath } from './problems.ts';
 export const Ending = z.enum(['verified', 'needs_review', 'completed', 'failed']);
 export type Ending = z.infer<typeof Ending>;
 
-/**
- * What the server tells a chart. `completed`: this state's phase is done. `changed`: files changed during a read-only
- * phase. `objected`: a Stop hook refused the ending, or the task was amended. `widen`: the agent needs files that it may not edit.
- */
-export const ChartEvent = z.enum(['completed', 'changed', 'objected', 'widen']);
+/** What the server tells a chart. */
+export const ChartEvent = z
+  .enum(['completed', 'changed', 'objected', 'widen'])
+  .describe(
+    "completed: this state's phase is done. " +
+      'changed: files changed during a read-only phase; if nothing handles it, the run cannot end verified. ' +
+      'objected: a hook refused the ending, or the task was amended; if nothing handles it, the run ends needs_review. ' +
+      'widen: the agent submitted need_files, for files that it may not edit.',
+  );
 export type ChartEvent = z.infer<typeof ChartEvent>;
 
 /** The parts of a brief that a phase can ask for. */
@@ -24,12 +28,18 @@ export const PhaseMeta = z.strictObject({
   prompt: z.string().optional().describe('A shared prompt: its instructions, and defaults for the other keys.'),
   instructions: z.string().optional().describe("What to do. Added to the shared prompt's instructions."),
   tools: z.array(z.string()).optional().describe("Narrows the agent's tools for this phase."),
-  output: JsonSchema.optional().describe('JSON Schema of the object that the phase owes.'),
+  output: JsonSchema.optional().describe(
+    'JSON Schema of the object that the phase owes. Undeclared fields are dropped, and the engine acts on these. ' +
+      'editable_files: all that may be edited, besides tests; `scope` shows it with instruction, skills and reference_files. ' +
+      'verdict (approved or needs_changes), findings and diagnosis: go into the next writing brief. ' +
+      'steps and files: a plan. task_list: the path of a task list. summary or overview: the summary of the run. ' +
+      'kind, before the first write, and untested, from a writing phase, need no declaring.',
+  ),
   cites: z.array(z.string()).optional().describe('Output fields whose paths must exist: files, findings.file.'),
   sees: z.array(Section).optional().describe('What the brief shows. Default: task and outputs.'),
   clean: z.array(z.string()).optional().describe('Kinds of check that must show no new errors before it completes.'),
   automatic: z.boolean().optional().describe('Completes without its agent if its clean checks already pass.'),
-  review: z.boolean().optional().describe('Its output is a verdict on the change.'),
+  review: z.boolean().optional().describe('Its output is a verdict on the change, with `verdict` and `findings`.'),
   max_questions: z.int().min(0).optional().describe('How often its agent may ask the user.'),
   gate: z.boolean().optional().describe('The server runs every check and judges the change.'),
   confirm: z.string().optional().describe('A question for the user, in place of an agent. Gives `confirmed`.'),

@@ -4,15 +4,12 @@ import { CommandText, Seconds } from './config.ts';
 import { parseJson, validate } from './documents.ts';
 import type { Source } from './sources.ts';
 
-export const HookEvent = z.enum([
-  'SessionStart',
-  'UserPromptSubmit',
-  'PreToolUse',
-  'PostToolUse',
-  'TaskCompleted',
-  'TeammateIdle',
-  'Stop',
-]);
+export const HookEvent = z
+  .enum(['SessionStart', 'UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'TaskCompleted', 'TeammateIdle', 'Stop'])
+  .describe(
+    'SessionStart and UserPromptSubmit: before a run, for 15 seconds at most; stdout goes to the agents. ' +
+      "TaskCompleted: a phase is handed in. TeammateIdle: a parallel region's phase is. Stop: the run is about to end.",
+  );
 export type HookEvent = z.infer<typeof HookEvent>;
 
 export const Hooks = z.array(
@@ -57,7 +54,12 @@ const notInBackground = z
 const Handler = z
   .strictObject({
     type: z.literal('command').default('command'),
-    command: CommandText.describe('Gets JSON on stdin. Exit 2 blocks, with stderr as the reason.'),
+    command: CommandText.describe(
+      'Gets JSON on stdin. Exit 2 blocks, with stderr as the reason. As in Claude Code, JSON on stdout may give decision, ' +
+        'continue, permissionDecision, updatedInput, updatedToolOutput, additionalContext and systemMessage. ' +
+        'Unlike there, ask and defer refuse the call, as does updatedInput for a deletion, a move or a question; ' +
+        'the transcript is empty; and tool_response has only text, success, filePath and stdout.',
+    ),
     args: z.array(z.string()).optional().describe('Makes `command` a program, which gets these with no shell.'),
     if: z
       .string()
@@ -84,7 +86,11 @@ const Group = z.strictObject({
     .trim()
     .refine(isMatcher, 'This is not a regular expression. Write one such as edit_file|write_file')
     .default('')
-    .describe("Tools' names, ours or Claude Code's, as a list or a regular expression."),
+    .describe(
+      "Tools' names, ours or Claude Code's, as a list or a regular expression; for TaskCompleted and TeammateIdle, phases. " +
+        'One that fits both kinds of name runs once with each. To Claude Code guards, a deletion or a move is a Write and ' +
+        'then a Bash. No hook sees web tools, so naming WebSearch or WebFetch under PreToolUse takes them from agents.',
+    ),
   description: z.string().optional(),
   hooks: z.array(Handler),
 });

@@ -15,6 +15,7 @@ import { kindOf, meaningsOf } from './outputs.ts';
 import { ask, type Run, stateOf } from './run.ts';
 
 // The chart is the only router. Its context is the caller's own copy of the run, which guards read and actions change.
+// It uses no XState actors, because restoring one repeats its promises and loses its timers.
 
 const machineOf = oncePerObject(compile);
 

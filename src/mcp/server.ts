@@ -13,6 +13,8 @@ import type { Settings } from '../service/index.ts';
 import { appResource, appUri, decidingTool, declaresApps } from './app.ts';
 import { callTool } from './tools.ts';
 
+// Nothing here uses what MCP 2026-07-28 drops (sampling, roots, logging), so a move to it changes only this folder.
+
 const { InvalidParams } = mcp.ErrorCode;
 const resourceNotFound = -32002;
 const pageSize = 100;

@@ -5,6 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { namesIn } from '../workspace/files/lookup.ts';
 import { isAlive, thisProcess } from '../workspace/files/owners.ts';
 
+// A lock library that takes over a stale file can admit two owners, and kernel locks need a native module, which Claude
+// Desktop cannot load. A run's locks are taken in this order: `turn` (files and the chart), `gate` (checks), `state`.
+
 const queues = new Map<string, Set<() => void>>();
 
 /**

@@ -15,7 +15,7 @@ import { withLock } from './locks.ts';
 const JournalEntry = z.looseObject({ at: z.string(), event: z.string(), phase: z.string().optional() });
 export type JournalEntry = z.infer<typeof JournalEntry>;
 
-/** Runs on disk: for each, a fixed set-up, a small document that changes, and a journal. */
+/** Runs on disk, each in `runs/ID`: a fixed `setup.json`, a small `run.json` that changes, and `journal.jsonl`. */
 export interface RunStore<Run, Setup> {
   /** Makes the folder of a new run. The run exists once `create` has returned. */
   reserve(): string;

@@ -11,6 +11,7 @@ import { compare, emptyTree } from './snapshots.ts';
 import { askGit, headCommit } from './user-git.ts';
 
 // What a pull, a checkout, a rebase or a stash has done to the files since some moment, told from git's own logs.
+// `git restore` and `git stash apply` leave no entry there, so they count as edits.
 
 /** Where the user's git stood. */
 export const GitPosition = z.object({

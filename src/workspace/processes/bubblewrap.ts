@@ -134,7 +134,10 @@ const canOverlay = memoized((cache: string, bwrap: string) => {
   return new Promise<boolean>((resolve) => execFile(bwrap, probe, (error) => resolve(!error)));
 });
 
-/** Browsers and package managers that were downloaded there stay in reach. What the command writes goes when it ends. */
+/**
+ * Browsers and package managers that were downloaded there stay in reach. What the command writes goes when it ends.
+ * Before 0.10 bubblewrap has no overlays, so a command can add folders there but not write to those that exist.
+ */
 async function writableCache(cache: string, env: Record<string, string>): Promise<string[]> {
   if (await canOverlay(cache, programIn(env, 'bwrap') ?? 'bwrap')) return overlayOn(cache);
   return openToNewEntries(cache);
