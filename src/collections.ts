@@ -22,6 +22,21 @@ export function oncePerObject<Key extends object, Value>(compute: (key: Key) => 
   };
 }
 
+/** Remembers the values of the keys that were last asked for. A promise that rejects is forgotten. */
+export function latestFew<Value>(most: number) {
+  const known = new Map<string, Value>();
+  return {
+    has: (key: string) => known.has(key),
+    get(key: string, compute: () => Value): Value {
+      const value = known.get(key) ?? compute();
+      if (!known.delete(key) && value instanceof Promise) value.catch(() => known.delete(key));
+      known.set(key, value);
+      for (const old of [...known.keys()].slice(0, -most)) known.delete(old);
+      return value;
+    },
+  };
+}
+
 /** A copy of JSON data, with each string in it replaced. */
 export function mapStrings<T>(data: T, map: (text: string) => string): T {
   return JSON.parse(JSON.stringify(data, (_, value) => (typeof value === 'string' ? map(value) : value)));

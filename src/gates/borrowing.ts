@@ -12,9 +12,9 @@ import {
 import { cp, mkdir, mkdtemp, rm, symlink, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, isAbsolute, join, posix, relative } from 'node:path';
 import { attempt } from '../refusal.ts';
+import { pacer } from '../workspace/files/folders.ts';
 import { entryAt } from '../workspace/files/lookup.ts';
 import { foldersAbove } from '../workspace/files/paths.ts';
-import { pacer } from '../workspace/history/inventory.ts';
 import { sitePackages } from '../workspace/processes/pins.ts';
 import type { GateSetup } from './run-check.ts';
 import { type FileOnDisk, filesAt, isToolData, namesIn, type Unversioned } from './unversioned.ts';

@@ -1,4 +1,5 @@
-import { emptyTree, openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
+import { emptyTree } from '../workspace/history/objects.ts';
+import { openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
 import type { CheckResult } from './evidence.ts';
 import { type Experiments, withExperiments } from './experiments.ts';
 import type { Round } from './round.ts';

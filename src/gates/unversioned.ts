@@ -1,9 +1,9 @@
 import { existsSync, type Stats, statSync } from 'node:fs';
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
+import { lookAround } from '../workspace/files/folders.ts';
 import { cacheNames, dependencyFolders, editorFolders, repositoryFolders } from '../workspace/files/generated.ts';
 import { entryAt } from '../workspace/files/lookup.ts';
-import { foldersAboveAll } from '../workspace/files/paths.ts';
 
 // The files that are on disk but in no snapshot, and when they changed.
 
@@ -43,23 +43,14 @@ export function isToolData(path: string): boolean {
 const toolOutput = /(^|\/)(target|coverage|htmlcov)$/;
 
 export async function findUnversioned(root: string, runDir: string, snapshotFiles: string[]): Promise<Unversioned> {
-  const versioned = new Set(snapshotFiles);
-  const folders = new Set(['.', ...foldersAboveAll(snapshotFiles)]);
-  const entriesIn = async (folder: string) =>
-    (await readdir(join(root, folder), { withFileTypes: true }).catch(() => [])).map((entry) => ({
-      path: folder === '.' ? entry.name : `${folder}/${entry.name}`,
-      isLink: entry.isSymbolicLink(),
-    }));
-  const entries = (await Promise.all([...folders].map(entriesIn))).flat();
-  const paths = entries
-    .map(({ path }) => path)
-    .filter((path) => !versioned.has(path) && !folders.has(path) && !isToolData(path) && !toolOutput.test(path));
+  const { outside, links } = await lookAround(root, snapshotFiles);
+  const paths = outside.map(({ path }) => path).filter((path) => !isToolData(path) && !toolOutput.test(path));
   const isInstalled = (path: string) =>
     posix.basename(path) === 'node_modules' || existsSync(join(root, path, 'pyvenv.cfg'));
   return {
     dependencies: paths.filter(isInstalled),
     others: paths.filter((path) => !isInstalled(path)),
-    links: entries.filter(({ path, isLink }) => isLink && !isInstalled(path)).map(({ path }) => path),
+    links: links.filter((path) => !isInstalled(path)),
     since: statSync(startMark(runDir), { throwIfNoEntry: false })?.mtimeMs ?? Number.POSITIVE_INFINITY,
   };
 }

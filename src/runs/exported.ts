@@ -6,9 +6,8 @@ import { listedFiles } from '../wording.ts';
 import { linkMode } from '../workspace/files/durable.ts';
 import { resolvePath } from '../workspace/files/paths.ts';
 import { privateGit } from '../workspace/history/capture.ts';
-import { readBlobs } from '../workspace/history/git.ts';
 import { mergeText } from '../workspace/history/merge.ts';
-import { compare, type TreeEntry } from '../workspace/history/snapshots.ts';
+import { compare, readObject, type TreeEntry } from '../workspace/history/objects.ts';
 import { type Replacement, transact } from '../workspace/history/transaction.ts';
 import { contentOf, diskReader } from '../workspace/history/versions.ts';
 import { catalogOf, type Host, placeOf } from './host.ts';
@@ -55,11 +54,11 @@ export function startTask(host: Host, file: string, id: string, signal: AbortSig
 export async function exportChange({ place, read }: OpenRun): Promise<string> {
   const { base = '', tree = base, listed } = read();
   const at = privateGit(place);
-  const fileOf = async (entry: TreeEntry | null) =>
-    entry && { base64: (await readBlobs(at, [entry.id]))[0]?.toString('base64'), mode: entry.gitMode };
+  const fileOf = (entry: TreeEntry | null) =>
+    entry && { base64: readObject(at, entry.id)?.toString('base64'), mode: entry.gitMode };
   const files = [];
   for (const { path, before, after } of await compare(at, base, tree))
-    files.push({ path, before: await fileOf(before), after: await fileOf(after) });
+    files.push({ path, before: fileOf(before), after: fileOf(after) });
   return JSON.stringify({ task: listed?.ids.join(', '), key: listed?.key, files }, null, 2);
 }
 

@@ -7,6 +7,7 @@ import { messageOf, Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
 import { readMemory, updateMemory } from '../store/memory.ts';
 import { clip, listed } from '../wording.ts';
+import { writeAtomically } from '../workspace/files/durable.ts';
 import type { Place } from '../workspace/files/projects.ts';
 import { readStateFile, writeStateFile } from '../workspace/files/state-folder.ts';
 import type { Snapshots } from '../workspace/history/snapshots.ts';
@@ -142,7 +143,9 @@ export async function refreshStateFile(open: OpenRun): Promise<void> {
   const file = open.setup.workflow.chart.meta?.state_file;
   try {
     if (!file || readMemory(open.place).latest[file] !== open.id) return;
-    await withLock(open.folder, 'view', () => writeStateFile(open.place, file, renderStateFile(open, file)));
+    await withLock(open.folder, 'view', () =>
+      writeStateFile(open.place, file, renderStateFile(open, file), writeAtomically),
+    );
   } catch (error) {
     console.error(`gatechart: could not write .claude/${file}: ${messageOf(error)}`);
   }

@@ -100,10 +100,13 @@ test('the fixed rules ignore just what git does', async () => {
     const top = folderWith({ '.gitignore': `${outer}\n!/app/` });
     git(top, 'init');
     const ignoreFiles = { '.gitignore': own, 'a/.gitignore': inA, '[id]/.gitignore': inId };
-    const { snapshots, root } = projectWith({ ...files, ...ignoreFiles }, join(top, 'app'));
+    const { snapshots, place, root, put } = projectWith(ignoreFiles, join(top, 'app'));
+    await snapshots.take();
+    put(files);
     const expected = git(root, 'ls-files', '--others', '--exclude-standard').split('\n');
     const ordinary = (paths) => paths.filter((path) => path in files);
-    expect(ordinary(await listed(snapshots))).toEqual(ordinary(expected));
+    for (const run of [snapshots, openSnapshots(place, join(place.home, 'next'))])
+      expect(ordinary(await listed(run))).toEqual(ordinary(expected));
   });
   await fc.assert(agrees, { seed: 1, numRuns: 25 });
 });

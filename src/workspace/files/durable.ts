@@ -13,22 +13,30 @@ export const linkMode = 0o120000;
  * The temporary file lives in `scratchDir` when that is on the same filesystem, and otherwise beside the file.
  */
 export function writeDurably(file: string, content: string | Buffer, scratchDir: string, mode?: number): void {
-  const temporary = stage(file, content, scratchDir, mode);
+  replaceWith(stage(file, content, scratchDir, mode), file);
+  syncFolder(dirname(file));
+}
+
+/** The same without waiting for the disk, for what can be made again. A power cut may leave the old content, or none. */
+export function writeAtomically(file: string, content: string, scratchDir: string): void {
+  replaceWith(stage(file, content, scratchDir, undefined, false), file);
+}
+
+function replaceWith(temporary: string, file: string): void {
   try {
     install(temporary, file);
   } finally {
     fs.rmSync(onDisk(temporary), { force: true });
   }
-  syncFolder(dirname(file));
 }
 
 /** The half of a write that needs disk space. Returns a temporary file for `install`, or leaves nothing. */
-export function stage(file: string, content: string | Buffer, scratchDir: string, mode?: number): string {
+export function stage(file: string, content: string | Buffer, scratchDir: string, mode?: number, sync = true): string {
   const beside = nearestFolder(dirname(file));
   const temporary = temporaryIn(entryAt(scratchDir)?.dev === fs.statSync(onDisk(beside)).dev ? scratchDir : beside);
   try {
     if (mode === linkMode) fs.symlinkSync(content, onDisk(temporary));
-    else create(temporary, content, entryAt(file), mode);
+    else create(temporary, content, entryAt(file), mode, sync);
     return temporary;
   } catch (error) {
     fs.rmSync(onDisk(temporary), { force: true });
@@ -91,7 +99,13 @@ export function nearestFolder(path: string): string {
   return entryAt(path)?.isDirectory() || dirname(path) === path ? path : nearestFolder(dirname(path));
 }
 
-function create(path: string, content: string | Buffer, replaced: fs.Stats | undefined, mode?: number): void {
+function create(
+  path: string,
+  content: string | Buffer,
+  replaced: fs.Stats | undefined,
+  mode: number | undefined,
+  sync: boolean,
+): void {
   const old = replaced?.isFile() ? replaced : undefined;
   const permissions = mode ?? old?.mode;
   const descriptor = fs.openSync(onDisk(path), 'wx', permissions);
@@ -99,7 +113,7 @@ function create(path: string, content: string | Buffer, replaced: fs.Stats | und
     fs.writeFileSync(descriptor, content);
     if (old && process.getuid?.() === 0) fs.fchownSync(descriptor, old.uid, old.gid);
     if (permissions !== undefined) fs.fchmodSync(descriptor, permissions & 0o7777);
-    fs.fsyncSync(descriptor);
+    if (sync) fs.fsyncSync(descriptor);
   } finally {
     fs.closeSync(descriptor);
   }

@@ -71,7 +71,15 @@ export function foldersAbove(path: string): string[] {
 
 /** Every folder that leads to one of these paths. */
 export function foldersAboveAll(paths: string[]): Set<string> {
-  return new Set([...new Set(paths.map(posix.dirname))].flatMap((parent) => foldersAbove(`${parent}/_`)));
+  const folders = new Set<string>();
+  const add = (path: string) => {
+    const parent = path.slice(0, Math.max(path.lastIndexOf('/'), 0));
+    if (parent === '' || folders.has(parent)) return;
+    add(parent);
+    folders.add(parent);
+  };
+  paths.forEach(add);
+  return folders;
 }
 
 /** Whether a relative path is one of these, or lies in one. */

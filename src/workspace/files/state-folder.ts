@@ -2,7 +2,7 @@ import { appendFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { Refusal } from '../../refusal.ts';
 import { repositoryOf } from '../history/repository.ts';
-import { writeDurably } from './durable.ts';
+import { type writeAtomically, writeDurably } from './durable.ts';
 import { entryAt, textIn } from './lookup.ts';
 import { removeTemporaries } from './owners.ts';
 import { followLinks, isStateFile } from './paths.ts';
@@ -11,7 +11,12 @@ import { contains, type Project, projectStore } from './projects.ts';
 const excludeLine = '**/.claude/*.local.md*';
 
 /** Replaces `.claude/<name>` in one step, and keeps it out of `git status`. A link in its place is replaced too. */
-export async function writeStateFile(place: Project, name: string, content: string): Promise<void> {
+export async function writeStateFile(
+  place: Project,
+  name: string,
+  content: string,
+  write: typeof writeAtomically = writeDurably,
+): Promise<void> {
   const file = stateFile(place, name);
   if (file === undefined) {
     throw new Refusal(`.claude/${name} is not a state file inside the project. Make .claude a real folder there.`);
@@ -21,7 +26,7 @@ export async function writeStateFile(place: Project, name: string, content: stri
   mkdirSync(scratch, { recursive: true, mode: 0o700 });
   for (const folder of [scratch, dirname(file)]) removeTemporaries(folder);
   mkdirSync(dirname(file), { recursive: true });
-  writeDurably(file, content, scratch);
+  write(file, content, scratch);
 }
 
 /** The text of `.claude/<name>`, if that is a state file and no link. */

@@ -4,13 +4,14 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { limits } from '../../limits.ts';
 import { Refusal } from '../../refusal.ts';
-import { linkMode, rename, writeDurably } from '../files/durable.ts';
+import { linkMode, rename, writeAtomically, writeDurably } from '../files/durable.ts';
+import { layoutOf, pacer } from '../files/folders.ts';
 import { entryAt, readJson, textIn } from '../files/lookup.ts';
 import { removeTemporaries, temporaryIn } from '../files/owners.ts';
 import { isStateFile } from '../files/paths.ts';
 import { type Place, projectRecords, projectStore } from '../files/projects.ts';
 import { createGitDir, type GitPlace, git, gitList } from './git.ts';
-import { pacer } from './inventory.ts';
+import { emptyTree, listTree, type Store } from './objects.ts';
 import { asideFiles, fixScope, forcedFiles, hasScope, newFiles, setBulkAside, snapshotFolder } from './scope.ts';
 import { fileFinder, type Version } from './versions.ts';
 
@@ -34,7 +35,7 @@ const Latest = Snapshot.extend({
   changedAt: z.number(),
 });
 type Latest = z.infer<typeof Latest>;
-type Indexed = GitPlace & { index: string };
+type Indexed = Store & { index: string };
 
 const attempts = 3;
 const clockSlackMs = 50;
@@ -81,11 +82,11 @@ async function captureWithRetries(place: Place, runDir: string, left: number): P
   fs.mkdirSync(snapshotFolder(runDir), { recursive: true, mode: 0o700 });
   try {
     const own = hasScope(runDir) ? checkOut(runDir, at.index) : undefined;
-    const latest = await update(runDir, at, own ?? (await begin(place, runDir, at)));
+    const latest = await update(place, runDir, at, own ?? begin(place, runDir, at));
     if (own && JSON.stringify(own) === JSON.stringify({ ...latest, index: own.index })) fs.rmSync(at.index);
     else publish(runDir, at, latest, own);
     // A checkout's index would be a cold start for the project.
-    if (!own && place.root === place.project) writeDurably(lastRunFile(at.gitDir), runDir, snapshotFolder(runDir));
+    if (!own && place.root === place.project) writeAtomically(lastRunFile(at.gitDir), runDir, snapshotFolder(runDir));
     return { tree: latest.tree, usualMode: latest.usualMode, modes: latest.modes };
   } catch (error) {
     fs.rmSync(at.index, { force: true });
@@ -128,37 +129,50 @@ function checkOut(runDir: string, index: string): Latest | undefined {
 }
 
 /** A starting point for a run without one: the project's last index if the run is new, else an empty one. */
-async function begin(place: Place, runDir: string, at: Indexed & { gitDir: string }): Promise<Latest> {
-  const inScope = hasScope(runDir) ? undefined : await fixScope(place, runDir, at);
+function begin(place: Place, runDir: string, at: Indexed): Latest {
+  const lastRun = hasScope(runDir) ? '' : textIn(lastRunFile(at.gitDir));
+  const warm = lastRun ? checkOut(lastRun, at.index) : undefined;
   const missing = forcedFiles(runDir);
-  const lastRun = textIn(lastRunFile(at.gitDir));
-  const warm = inScope && lastRun ? checkOut(lastRun, at.index) : undefined;
-  if (!inScope || !warm) {
-    const usualMode = fs.statSync(place.root).mode & 0o777;
-    return { tree: '', usualMode, modes: [], index: '', recent: [], missing, changedAt: 0 };
-  }
-  const outOfScope = (await gitList(at, ['ls-files', '-z'])).filter((path) => !inScope.has(path));
-  await forget(at, outOfScope);
-  return { ...warm, tree: outOfScope.length > 0 ? '' : warm.tree, missing };
+  if (warm) return { ...warm, missing };
+  const usualMode = fs.statSync(place.root).mode & 0o777;
+  return { tree: emptyTree, usualMode, modes: [], index: '', recent: [], missing, changedAt: 0 };
 }
 
-/** Brings the index up to date with the disk. When nothing changed, that takes two processes, side by side. */
-async function update(runDir: string, at: Indexed, last: Latest): Promise<Latest> {
+/** The files in scope that a tree lacks and, as a run's scope is fixed, those of the tree that are not in it. */
+async function againstScope(place: Place, runDir: string, at: Indexed, tree: string) {
+  const [inScope, paths] = await Promise.all([hasScope(runDir) || fixScope(place, runDir, at), listTree(at, tree)]);
+  if (inScope === true) return { added: await newFiles(runDir, at, paths), dropped: [] };
+  const { files } = layoutOf(paths);
+  return {
+    added: [...inScope].filter((path) => !files.has(path)),
+    dropped: paths.filter((path) => !inScope.has(path)),
+  };
+}
+
+/** Brings the index up to date with the disk. When nothing changed, that takes one process. */
+async function update(place: Place, runDir: string, at: Indexed, last: Latest): Promise<Latest> {
   const thisSecond = Math.floor((Date.now() - clockSlackMs) / 1000) * 1000;
-  const [added, changed] = await Promise.all([newFiles(runDir, at), gitList(at, ['diff-files', '-z', '--name-only'])]);
+  const [changed, { added, dropped }] = await Promise.all([
+    last.tree === emptyTree ? [] : gitList(at, ['diff-files', '-z', '--name-only']),
+    againstScope(place, runDir, at, last.tree),
+  ]);
   await setBulkAside(at.cwd, runDir, added);
-  const [isNew, isChanged, aside] = [new Set([...added, ...last.missing]), new Set(changed), asideFiles(runDir)];
+  const [isNew, isChanged, leftOut] = [
+    new Set([...added, ...last.missing]),
+    new Set([...changed, ...dropped]),
+    new Set([...asideFiles(runDir), ...dropped]),
+  ];
   const [wasRecent, modes] = [new Map(last.recent), new Map(last.modes)];
   const [find, pace] = [fileFinder(at.cwd), pacer()];
   const stale: string[] = [];
   const fresh: string[] = [];
   const absent = new Set<string>();
   const recent: Latest['recent'] = [];
-  for (const path of new Set([...isNew, ...changed, ...wasRecent.keys(), ...aside])) {
+  for (const path of new Set([...isNew, ...changed, ...wasRecent.keys(), ...leftOut])) {
     await pace();
     const file = find(path);
     const noticed = isNew.has(path) || isChanged.has(path);
-    if (!file || file.size > limits.fileBytes || aside.has(path) || isStateFile(path)) {
+    if (!file || file.size > limits.fileBytes || leftOut.has(path) || isStateFile(path)) {
       if (isChanged.has(path) || wasRecent.has(path) || (file && !isNew.has(path))) stale.push(path);
       modes.delete(path);
       absent.add(path);
@@ -172,14 +186,14 @@ async function update(runDir: string, at: Indexed, last: Latest): Promise<Latest
     if (file.isSymbolicLink() || mode === usualModeOf(last, (mode & 0o100) !== 0)) modes.delete(path);
     else modes.set(path, mode);
   }
-  await forget(at, stale);
+  if (stale.length > 0) await gitList(at, ['update-index', '-z', '--force-remove', '--stdin'], stale);
   if (fresh.length > 0) await gitList(at, ['update-index', '-z', '--add', '--remove', '--replace', '--stdin'], fresh);
   let { changedAt } = last;
   for (const path of fresh) {
     await pace();
     changedAt = Math.max(changedAt, entryAt(join(at.cwd, path))?.ctimeMs ?? 0);
   }
-  const same = last.tree !== '' && stale.length + fresh.length === 0;
+  const same = stale.length + fresh.length === 0;
   return {
     tree: same ? last.tree : (await git(at, ['write-tree'])).toString().trim(),
     usualMode: last.usualMode,
@@ -195,11 +209,7 @@ function usualModeOf({ usualMode }: Snapshot, executable: boolean): number {
   return executable ? usualMode : usualMode & 0o666;
 }
 
-async function forget(at: Indexed, paths: string[]): Promise<void> {
-  if (paths.length > 0) await gitList(at, ['update-index', '-z', '--force-remove', '--stdin'], paths);
-}
-
-function publish(runDir: string, at: Indexed & { gitDir: string }, latest: Latest, previous?: Latest): void {
+function publish(runDir: string, at: Indexed, latest: Latest, previous?: Latest): void {
   const folder = snapshotFolder(runDir);
   // git writes no index for an empty project.
   if (fs.existsSync(at.index)) rename(at.index, join(folder, latest.index));
@@ -207,7 +217,7 @@ function publish(runDir: string, at: Indexed & { gitDir: string }, latest: Lates
   if (!fs.existsSync(firstFile(runDir))) {
     writeDurably(firstFile(runDir), JSON.stringify(Snapshot.parse(latest)), folder);
   }
-  writeDurably(latestFile(runDir), JSON.stringify(latest), folder);
+  writeAtomically(latestFile(runDir), JSON.stringify(latest), folder);
   const superseded = fs.readdirSync(folder).filter((name) => name.startsWith('index-') && name !== latest.index);
   for (const name of superseded) fs.rmSync(join(folder, name), { force: true });
   removeTemporaries(folder);

@@ -7,12 +7,11 @@ import { temporaryIn } from '../files/owners.ts';
 import type { Place } from '../files/projects.ts';
 import { capture, privateGit } from './capture.ts';
 import { assertNoMerge, treeOfCommit, wayTo } from './commit-tree.ts';
-import { readBlobs } from './git.ts';
 import { governingRepository } from './ignore-rules.ts';
 import { mergeText, mergeTrees } from './merge.ts';
+import { compare, readObject } from './objects.ts';
 import { repositoryOf } from './repository.ts';
 import { snapshotFolder } from './scope.ts';
-import { compare } from './snapshots.ts';
 import { askGit, headCommit, userGit, userGitList } from './user-git.ts';
 
 // Commits changes between snapshots to the user's repository, and nothing else that is in their files or their index.
@@ -86,7 +85,7 @@ export async function writeTree(place: Place, runDir: string, { parent, files, l
   const shared = new Set(leftOut);
   const entries: string[] = [];
   for (const { path, after } of files.filter(({ path }) => shared.has(path))) {
-    const [input] = after ? await readBlobs(privateGit(place), [after.id]) : [];
+    const input = readObject(privateGit(place), after?.id);
     const id = input && (await userGit(top, ['hash-object', '-w', '--stdin', `--path=${prefix}${path}`], { input }));
     entries.push(`${after?.gitMode ?? 0} ${String(id ?? '0'.repeat(parent.length)).trim()}\t${prefix}${path}`);
   }

@@ -4,11 +4,11 @@ import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { attempt } from '../../refusal.ts';
+import { pacer } from '../files/folders.ts';
 import { entryAt, namesOnDisk, onDisk, readableNames } from '../files/lookup.ts';
 import { removeTemporaries } from '../files/owners.ts';
 import { foldersAboveAll } from '../files/paths.ts';
 import { type Place, projectStore } from '../files/projects.ts';
-import { pacer } from './inventory.ts';
 import type { Snapshots } from './snapshots.ts';
 
 // Writing out a large project takes seconds, so a few copies are kept in the store, and only what differs is written.

@@ -6,11 +6,11 @@ import { foldersAbove, isUnder } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { isPrivate } from '../files/secrets.ts';
 import { capture, privateGit, type Snapshot, versionsIn } from './capture.ts';
-import { readBlobs } from './git.ts';
 import { type Inventory, readInventory, saveInventory, spareBytes, takeInventory } from './inventory.ts';
 import { type Began, type Effects, ledgerFolder, readAccount, saveBytes } from './ledger-log.ts';
+import { compare, readObject } from './objects.ts';
 import { headOf } from './repository.ts';
-import { compare, openSnapshots } from './snapshots.ts';
+import { openSnapshots } from './snapshots.ts';
 import { diskReader, isUnkept, type Step, same, versionOf } from './versions.ts';
 
 // What a command or the checks did to the project, found by comparing all of it before and after.
@@ -163,7 +163,7 @@ async function putSecretsBack(place: Place, runDir: string, began: Began, found:
     const { path, before, after } = step;
     const copy = kept.get(path);
     if (!before || isUnkept(after) || (!copy && began.head !== headOf(place.root))) continue;
-    const [old] = copy ? [spareBytes(runDir, copy)] : await readBlobs(privateGit(place), [before.id]);
+    const old = copy ? spareBytes(runDir, copy) : readObject(privateGit(place), before.id);
     const now = read(path);
     const isInTheWay = foldersAbove(path).some((folder) => entryAt(join(place.root, folder))?.isDirectory() === false);
     if (!old || isInTheWay || (now ? isEditOf(old, now.bytes) : entryAt(join(place.root, path)))) continue;

@@ -6,8 +6,8 @@ import type { Place } from '../files/projects.ts';
 import { capture, privateGit } from './capture.ts';
 import { treeOfCommit } from './commit-tree.ts';
 import { mergeTrees } from './merge.ts';
+import { compare, emptyTree } from './objects.ts';
 import { headOf, repositoryOf } from './repository.ts';
-import { compare, emptyTree } from './snapshots.ts';
 import { askGit, headCommit } from './user-git.ts';
 
 // What a pull, a checkout, a rebase or a stash has done to the files since some moment, told from git's own logs.
@@ -33,20 +33,29 @@ export function gitMark(root: string): string {
   return [headOf(root), ...logs, shared && textIn(join(gitDir, 'MERGE_HEAD'))].join();
 }
 
+/** False if git certainly keeps no log of this name, so that it need not be asked. */
+function hasLog(root: string, ref: string): boolean {
+  const { gitDir = '', sharedDir = '' } = repositoryOf(root) ?? {};
+  return [join(gitDir, 'logs', ref), join(sharedDir, 'logs', ref), join(sharedDir, 'reftable')].some(entryAt);
+}
+
 const linesOf = (text = '') => text.split('\n').filter(Boolean);
 /** Newest first, each as `COMMIT HEAD@{TIME} WHAT`. */
-const logOf = (root: string, most: number) =>
-  askGit(
-    root,
-    'log',
-    '--walk-reflogs',
-    '--no-show-signature',
-    '--date=unix',
-    '--format=%H %gd %gs',
-    `-${most}`,
-    'HEAD',
-  ).then(linesOf);
-const stashesOf = (root: string) => askGit(root, 'stash', 'list', '--format=%H').then(linesOf);
+const logOf = async (root: string, most: number): Promise<string[]> =>
+  !hasLog(root, 'HEAD')
+    ? []
+    : askGit(
+        root,
+        'log',
+        '--walk-reflogs',
+        '--no-show-signature',
+        '--date=unix',
+        '--format=%H %gd %gs',
+        `-${most}`,
+        'HEAD',
+      ).then(linesOf);
+const stashesOf = async (root: string): Promise<string[]> =>
+  !hasLog(root, 'refs/stash') ? [] : askGit(root, 'stash', 'list', '--format=%H').then(linesOf);
 
 /** Undefined outside a repository. */
 export async function gitPosition(root: string): Promise<GitPosition | undefined> {

@@ -84,16 +84,3 @@ export function createGitDir(gitDir: string): void {
   writeDurably(attributes, '* -text -filter -ident -working-tree-encoding !eol !diff\n', gitDir);
   writeDurably(head, 'ref: refs/heads/unused\n', gitDir);
 }
-
-/** The contents of objects, by id or as `tree:path`; undefined for one that is no file. */
-export async function readBlobs(at: GitPlace, ids: string[]): Promise<(Buffer | undefined)[]> {
-  if (ids.length === 0) return [];
-  const output = await git(at, ['cat-file', '--batch'], `${ids.join('\n')}\n`);
-  let offset = 0;
-  return ids.map(() => {
-    const start = output.indexOf('\n', offset) + 1;
-    const [, type, size] = /^\w+ (\w+) (\d+)\n/.exec(output.toString('utf8', offset, start)) ?? [];
-    offset = size === undefined ? start : start + Number(size) + 1;
-    return type === 'blob' ? output.subarray(start, offset - 1) : undefined;
-  });
-}

@@ -52,7 +52,7 @@ export async function outerRules({ root }: Place): Promise<string[]> {
 /** The rules of every .gitignore among these files, rewritten to mean the same from the project's root. */
 export function ownRules({ root }: Place, files: string[]): string[] {
   return files
-    .filter((path) => posix.basename(path) === '.gitignore' && entryAt(join(root, path))?.isFile())
+    .filter((path) => `/${path}`.endsWith('/.gitignore') && entryAt(join(root, path))?.isFile())
     .sort((a, b) => a.length - b.length)
     .flatMap((path) =>
       rulesIn(readFileSync(join(root, path), 'utf8')).map((rule) => ascend(rule, posix.dirname(path))),

@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { constants, mkdirSync, rmSync, type Stats, statSync } from 'node:fs';
+import { mkdirSync, rmSync, type Stats } from 'node:fs';
 import { join, posix } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
+import { oncePerObject } from '../../collections.ts';
 import { limits } from '../../limits.ts';
-import { attempt } from '../../refusal.ts';
 import { readEntry, writeDurably } from '../files/durable.ts';
+import { type Entry, folderReader, lookAround, pacer } from '../files/folders.ts';
 import { dependencyFolders, isBuildFolder, isGenerated, repositoryFolders } from '../files/generated.ts';
 import { appendBytes, readBytes } from '../files/log.ts';
-import { entryAt, isAccessible, namesIn, namesOnDisk, readJson } from '../files/lookup.ts';
-import { foldersAboveAll, isStateFile } from '../files/paths.ts';
+import { entryAt, isAccessible, namesIn, readJson } from '../files/lookup.ts';
+import { isStateFile } from '../files/paths.ts';
 import { contentOf, unkeptId } from './versions.ts';
 
 // All that a snapshot leaves out: ignored files, names that are not UTF-8, large files, and the folders themselves.
@@ -104,24 +104,6 @@ export async function takeInventory(root: string, runDir: string, inSnapshot: st
   return inventory;
 }
 
-/** Returns a function to await in a long loop. It lets other calls in every few milliseconds. */
-export function pacer(): () => Promise<void> | undefined {
-  let since = performance.now();
-  return () => {
-    if (performance.now() - since < 10) return undefined;
-    return setImmediate().then(() => {
-      since = performance.now();
-    });
-  };
-}
-
-const listable = constants.R_OK | constants.X_OK;
-
-function childrenOf(root: string, folder: string): string[] | undefined {
-  if (!isAccessible(join(root, folder), listable)) return undefined;
-  return attempt(() => namesOnDisk(join(root, folder)))?.map((name) => (folder === '.' ? name : `${folder}/${name}`));
-}
-
 function packagesIn(root: string, children: string[]): string {
   const packages = children.filter((path) => !posix.basename(path).startsWith('.'));
   const stamps = packages.map((path) => {
@@ -131,7 +113,8 @@ function packagesIn(root: string, children: string[]): string {
   return contentOf(Buffer.from(stamps.sort().join('\n'))).id;
 }
 
-const folderOf = (entry: Stats) => ({ id: unkeptId(entry), mode: entry.mode & 0o7777 });
+const folderOf = oncePerObject((entry: Stats) => ({ id: unkeptId(entry), mode: entry.mode & 0o7777 }));
+const pathOf = ({ path }: Entry) => path;
 
 async function findItems(
   root: string,
@@ -139,18 +122,16 @@ async function findItems(
   { folders }: Inventory,
   last?: Inventory,
 ): Promise<Item[]> {
-  const pace = pacer();
-  const known = new Set(inSnapshot);
-  const knownFolders = foldersAboveAll(inSnapshot);
+  const [pace, read, around] = [pacer(), folderReader(root), await lookAround(root, inSnapshot)];
   const items: Item[] = [];
-  folders.set('.', folderOf(statSync(root)));
+  for (const [path, { stats }] of around.folders) folders.set(path, folderOf(stats));
 
   async function add(item: Item, path: string, entry: Stats): Promise<void> {
     await pace();
     const leave = (why: Unkept['why'], packages?: string) =>
       void item.unkept.set(path, { id: unkeptId(entry), why, packages });
     if (entry.isDirectory()) {
-      const children = childrenOf(root, path);
+      const children = read(path)?.entries.map(pathOf);
       if (!children) return leave('unreadable');
       if (dependencyFolders.includes(posix.basename(path))) return leave('generated', packagesIn(root, children));
       if (isGenerated(path, children)) return leave('generated');
@@ -168,26 +149,19 @@ async function findItems(
     }
   }
 
-  for (const folder of ['.', ...knownFolders]) {
+  for (const { path } of around.outside) {
     await pace();
-    const siblings = childrenOf(root, folder) ?? [];
-    for (const path of siblings) {
-      const isSkipped = known.has(path) || repositoryFolders.includes(path) || isStateFile(path);
-      const entry = isSkipped ? undefined : entryAt(join(root, path));
-      if (!entry) continue;
-      if (entry.isDirectory() && knownFolders.has(path) && isAccessible(join(root, path), listable)) {
-        folders.set(path, folderOf(entry));
-        continue;
-      }
-      const isOutput = entry.isDirectory() && isBuildFolder(path, siblings);
-      const item = { path, entry, files: new Map(), unkept: new Map(), folders: new Map(), weight: 0, isOutput };
-      // Finding that a folder is too large takes the longest, so that is done once in a run.
-      const before = last?.unkept.get(path);
-      if (before?.id === unkeptId(entry) && entry.isDirectory() && (isOutput || before.why === 'large'))
-        item.weight = Number.POSITIVE_INFINITY;
-      else await add(item, path, entry);
-      items.push(item);
-    }
+    const entry = repositoryFolders.includes(path) || isStateFile(path) ? undefined : entryAt(join(root, path));
+    if (!entry) continue;
+    const isOutput =
+      entry.isDirectory() && isBuildFolder(path, around.folders.get(posix.dirname(path))?.entries.map(pathOf) ?? []);
+    const item = { path, entry, files: new Map(), unkept: new Map(), folders: new Map(), weight: 0, isOutput };
+    // Finding that a folder is too large takes the longest, so that is done once in a run.
+    const before = last?.unkept.get(path);
+    if (before?.id === unkeptId(entry) && entry.isDirectory() && (isOutput || before.why === 'large'))
+      item.weight = Number.POSITIVE_INFINITY;
+    else await add(item, path, entry);
+    items.push(item);
   }
   // The server itself writes the state files, and makes their folder.
   for (const item of items) for (const path of item.files.keys()) if (isStateFile(path)) item.files.delete(path);

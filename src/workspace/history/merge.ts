@@ -6,9 +6,9 @@ import { temporaryIn } from '../files/owners.ts';
 import { foldersAbove, foldersAboveAll } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { privateGit, storeTree } from './capture.ts';
-import { findGit, git, gitList, readBlobs } from './git.ts';
+import { findGit, git, gitList } from './git.ts';
+import { compare, isSameEntry, readObject, type TreeEntry } from './objects.ts';
 import { snapshotFolder } from './scope.ts';
-import { compare, type TreeEntry } from './snapshots.ts';
 
 /** The change between two versions, to be made to a third. */
 interface Merge<Version> {
@@ -36,7 +36,6 @@ export async function mergeText({ from, to, onto, overrule }: Merge<Buffer>) {
   }
 }
 
-const isSame = (a: TreeEntry | null, b: TreeEntry | null) => a?.id === b?.id && a?.gitMode === b?.gitMode;
 const isPlainFile = (entry: TreeEntry | null) => entry?.gitMode.startsWith('100');
 
 /**
@@ -51,7 +50,7 @@ export async function mergeTrees(place: Place, runDir: string, merge: Merge<stri
   const conflicts: string[] = [];
   for (const { path, before, after } of await compare(at, merge.from, merge.to)) {
     const current = meanwhile.get(path);
-    if (only?.(path) === false || (current !== undefined && isSame(current, after))) continue;
+    if (only?.(path) === false || (current !== undefined && isSameEntry(current, after))) continue;
     const merged = current === undefined ? undefined : await mergeEntries(before, after, current);
     if (merged?.entry || current === undefined || merge.overrule) entries.set(path, merged?.entry ?? after);
     if (current !== undefined && !merged?.isClean) conflicts.push(path);
@@ -78,11 +77,7 @@ export async function mergeTrees(place: Place, runDir: string, merge: Merge<stri
   async function mergeEntries(before: TreeEntry | null, after: TreeEntry | null, current: TreeEntry | null) {
     if (!after || !current || ![after, current].every(isPlainFile)) return undefined;
     const empty = Buffer.alloc(0);
-    const [to = empty, onto = empty, from = empty] = await readBlobs(at, [
-      after.id,
-      current.id,
-      ...(before ? [before.id] : []),
-    ]);
+    const [to = empty, onto = empty, from = empty] = [after, current, before].map((each) => readObject(at, each?.id));
     const { isClean, content } = await mergeText({ from, to, onto, overrule: merge.overrule });
     const id = content && (await git(at, ['hash-object', '-w', '--stdin'], content)).toString().trim();
     const gitMode = after.gitMode === before?.gitMode ? current.gitMode : after.gitMode;

@@ -1,15 +1,18 @@
 import { existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
+import { latestFew } from '../../collections.ts';
 import { limits } from '../../limits.ts';
 import { languageOf } from '../files/classify.ts';
 import { writeDurably } from '../files/durable.ts';
-import { entryAt, textIn } from '../files/lookup.ts';
+import { type Entry, folderReader, lookAround, pacer } from '../files/folders.ts';
+import { entryAt, onDisk, textIn } from '../files/lookup.ts';
 import { temporaryIn } from '../files/owners.ts';
+import { isStateFile } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { type GitPlace, gitList } from './git.ts';
 import { foreignFolders, literalRule, outerRules, ownRules } from './ignore-rules.ts';
-import { pacer } from './inventory.ts';
+import type { Store } from './objects.ts';
 
 // Which files a run's snapshots cover. It is fixed at the run's start, so editing .gitignore neither hides a change
 // nor exposes an ignored file to undo.
@@ -29,23 +32,22 @@ export const hasScope = (runDir: string) => existsSync(rulesFile(runDir));
 /** Fixes the run's ignore rules, and returns the files that are in scope now. */
 export async function fixScope(place: Place, runDir: string, at: GitPlace): Promise<Set<string>> {
   const folder = snapshotFolder(runDir);
+  const trackedHere = trackedFiles(place.root, '');
   const outer = await outerRules(place);
   const outerFile = temporaryIn(folder);
   writeFileSync(outerFile, `${outer.join('\n')}\n`);
   const rules = [`--exclude-from=${outerFile}`, '--exclude-per-directory=.gitignore', `--exclude=${keepIgnoreFiles}`];
-  const [found, trackedHere] = await Promise.all([
-    walk({ ...at, index: temporaryIn(folder) }, rules).finally(() => rmSync(outerFile)),
-    trackedFiles(place.root, ''),
-  ]);
+  const found = await walk({ ...at, index: temporaryIn(folder) }, rules).finally(() => rmSync(outerFile));
   const trackedBelow = await Promise.all(found.repositories.map((nested) => trackedFiles(place.root, nested)));
   const foreign = foreignFolders(place, found.files);
   const prefixes = foreign.map((path) => `${path}/`).filter((path) => existsSync(join(place.root, path)));
   const files = new Set(found.files.filter((path) => !prefixes.some((prefix) => path.startsWith(prefix))));
-  const forced = [trackedHere, ...trackedBelow].flat().filter((path) => !files.has(path));
+  const forced = [await trackedHere, ...trackedBelow].flatMap((paths) => paths.filter((path) => !files.has(path)));
   const fixed = [...outer, ...ownRules(place, found.files), ...foreign.map((path) => `${literalRule(path)}/`)];
-  writeDurably(forcedFile(runDir), JSON.stringify(forced), folder);
+  if (forced.length > 0) writeDurably(forcedFile(runDir), JSON.stringify(forced), folder);
   writeDurably(rulesFile(runDir), `${[...fixed, keepIgnoreFiles].join('\n')}\n`, folder);
-  return new Set([...files, ...forced]);
+  for (const path of forced) files.add(path);
+  return files;
 }
 
 /** What was ignored or set aside in a folder stays so when the folder moves. */
@@ -65,9 +67,57 @@ export function carryRules(runDir: string, from: string, to: string): void {
   );
 }
 
-/** Files in scope that the index lacks, other than forced ones. */
-export async function newFiles(runDir: string, at: GitPlace & { index: string }): Promise<string[]> {
-  return (await walk(at, [`--exclude-from=${rulesFile(runDir)}`])).files;
+/** For each set of rules, whether they ignore the paths that git has been asked about. */
+const answers = latestFew<Map<string, boolean>>(4);
+
+/** Files in scope other than these, and other than forced ones. Unless some name is new, git need not be asked. */
+export async function newFiles(runDir: string, store: Store, known: string[]): Promise<string[]> {
+  const [rules, read] = [textIn(rulesFile(runDir)), folderReader(store.cwd)];
+  const isIgnored = answers.get(rules, () => new Map());
+  // No rule ignores a .gitignore, so one in a folder is ignored only if the folder is.
+  const question = ({ path, kind }: Entry) => (kind === 'folder' ? `${path}/.gitignore` : path);
+  const files: string[] = [];
+  let { outside: entries } = await lookAround(store.cwd, known);
+  while (entries.length > 0) {
+    const storable = entries.filter(
+      ({ path }) => onDisk(path) === path && !/(^|\/)\.git$/.test(path) && !isStateFile(path),
+    );
+    const unknown = storable.map(question).filter((path) => !isIgnored.has(path));
+    const ignored = unknown.length > 0 ? await checkIgnore(runDir, store, rules, unknown) : [];
+    for (const [index, path] of unknown.entries()) isIgnored.set(path, ignored[index] === true);
+    const inScope = storable.filter((entry) => !isIgnored.get(question(entry)));
+    for (const { path, kind } of inScope) if (kind !== 'folder') files.push(path);
+    entries = inScope.flatMap(({ path, kind }) => (kind === 'folder' && read(path)?.entries) || []);
+  }
+  return files;
+}
+
+/** Whether these rules ignore each path. git is asked in an empty folder, where it finds no other rules. */
+async function checkIgnore(runDir: string, store: Store, rules: string, paths: string[]): Promise<boolean[]> {
+  const cwd = temporaryIn(snapshotFolder(runDir));
+  mkdirSync(cwd);
+  try {
+    writeFileSync(join(cwd, '.gitignore'), rules);
+    const args = [
+      '--no-literal-pathspecs',
+      'check-ignore',
+      '-z',
+      '--stdin',
+      '--no-index',
+      '--verbose',
+      '--non-matching',
+    ];
+    // git fails unless some rule matches, as one does the last of these.
+    const fields = await gitList(
+      { gitDir: store.gitDir, cwd },
+      args,
+      [...paths, '.gitignore'].map((path) => `./${path}`),
+    );
+    // The third of a path's four fields is the rule that decides.
+    return paths.map((_, index) => /^[^!]/.test(fields[4 * index + 2] ?? ''));
+  } finally {
+    rmSync(cwd, { recursive: true, force: true });
+  }
 }
 
 /** Files that the rules would ignore, but that the user's git tracks. */

@@ -1,14 +1,16 @@
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { latestFew } from '../../collections.ts';
 import { learnSecret, redact } from '../../redact.ts';
-import { Refusal } from '../../refusal.ts';
+import { pacer } from '../files/folders.ts';
 import { entryAt, textIn } from '../files/lookup.ts';
 import { temporaryIn } from '../files/owners.ts';
 import type { Place } from '../files/projects.ts';
 import { isPrivate, mayHoldSecrets, secretsIn } from '../files/secrets.ts';
 import { learnSecrets } from '../search/secrets.ts';
 import { capture, gitDirIn, lastRunFile, latestSnapshot, privateGit, treesFile } from './capture.ts';
-import { type GitPlace, git, gitList, readBlobs } from './git.ts';
+import { git } from './git.ts';
+import { assertStored, compare, fileLookup, hasObject, listTree, readObject, type Store } from './objects.ts';
 import { setAside, snapshotFolder } from './scope.ts';
 
 export interface Change {
@@ -36,8 +38,9 @@ export interface Snapshots {
   /** A unified diff, with renames. Secret files are named, but their content is never shown. */
   diff(from: string, to: string, paths?: string[]): Promise<string>;
   read(tree: string, path: string): Promise<Buffer | undefined>;
-  /** These files, read in one batch. Those that would pass either size in bytes are left out. */
+  /** These files. Those that would pass either size in bytes are left out. */
   readAll(tree: string, paths: string[], most: { each: number; total: number }): Promise<Map<string, Buffer>>;
+  /** Callers share the array, and must not change it. */
   list(tree: string): Promise<string[]>;
   /** Writes a tree out. Given the git index that the last call for this folder left, it writes only what differs. */
   copyTo(tree: string, folder: string, index?: string): Promise<void>;
@@ -47,40 +50,15 @@ export interface Snapshots {
   modifiedSince(epochMs: number): Promise<string[]>;
 }
 
-/** git knows this tree without storing it. */
-export const emptyTree = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
-const treeId = /^[0-9a-f]{40}$/;
-
-/** Trees never change, and a run keeps asking about its first and its latest. */
-const listings = new Map<string, Promise<Map<string, string>>>();
-const listingsKept = 3;
-
-/** The id of each file's content, by path. */
-function filesOf(at: GitPlace, tree: string): Promise<Map<string, string>> {
-  const key = at.gitDir + tree;
-  const read = async () => {
-    const entries = await withTrees(at, [tree], () => gitList(at, ['ls-tree', '-r', '-z', tree]));
-    // Each is a mode, `blob`, an id, a tab and a path.
-    return new Map(entries.map((entry) => [entry.slice(53), entry.slice(12, 52)]));
-  };
-  const isKnown = at.gitDir && treeId.test(tree) && hasObject(at.gitDir, tree);
-  const files = (isKnown ? listings.get(key) : undefined) ?? read();
-  listings.delete(key);
-  listings.set(key, files);
-  for (const old of [...listings.keys()].slice(0, -listingsKept)) listings.delete(old);
-  files.catch(() => listings.delete(key));
-  return files;
-}
-
 /** Does no I/O: all the state is on disk. */
 export function openSnapshots(place: Place, runDir: string): Snapshots {
   const at = privateGit(place);
   const take = async () => (await capture(place, runDir)).tree;
-  const list = async (tree: string) => [...(await filesOf(at, tree)).keys()];
+  const list = (tree: string) => listTree(at, tree);
   return {
     take,
     list,
-    changes: async (from, to) => (await compare(at, from, to)).map(({ before, after, ...change }) => change),
+    changes: (from, to) => changes(at, from, to),
     changedPaths: async (from, to) => (await compare(at, from, to ?? (await take()))).map(({ path }) => path),
     renames: (from, to) => renames(at, from, to),
     async diff(from, to, paths) {
@@ -92,9 +70,8 @@ export function openSnapshots(place: Place, runDir: string): Snapshots {
     async copyTo(tree, folder, index) {
       for (const each of [folder, snapshotFolder(runDir)]) mkdirSync(each, { recursive: true, mode: 0o700 });
       const copy = { ...at, cwd: folder, index: index ?? temporaryIn(snapshotFolder(runDir)) };
-      await withTrees(at, [tree], () => git(copy, ['read-tree', '--reset', '-u', tree])).finally(
-        () => index ?? rmSync(copy.index, { force: true }),
-      );
+      assertStored(at, tree);
+      await git(copy, ['read-tree', '--reset', '-u', tree]).finally(() => index ?? rmSync(copy.index, { force: true }));
     },
     setAside: async (paths) => setAside(runDir, paths),
     async modifiedSince(epochMs) {
@@ -106,36 +83,17 @@ export function openSnapshots(place: Place, runDir: string): Snapshots {
   };
 }
 
-/** So few files can be read before their sizes are known. */
-const fewFiles = 10;
-
-async function readAll(at: GitPlace, tree: string, paths: string[], most: { each: number; total: number }) {
-  const files = paths.length > 0 ? await filesOf(at, tree) : new Map<string, string>();
-  const idsOf = (some: string[]) => some.map((path) => files.get(path) ?? '');
-  const fitting = (some: string[], sizes: number[]) => {
-    let room = most.total;
-    return some.filter((_, index) => {
-      const size = sizes[index] ?? 0;
-      if (size > Math.min(most.each, room)) return false;
-      room -= size;
-      return true;
-    });
-  };
-  let wanted = [...new Set(paths)].filter((path) => files.has(path));
-  if (wanted.length > fewFiles) {
-    const sizes = await git(at, ['cat-file', '--batch-check=%(objectsize)'], `${idsOf(wanted).join('\n')}\n`);
-    wanted = fitting(wanted, sizes.toString().split('\n').map(Number));
+async function readAll(at: Store, tree: string, paths: string[], most: { each: number; total: number }) {
+  const [find, pace, contents] = [fileLookup(at, tree), pacer(), new Map<string, Buffer>()];
+  let room = most.total;
+  for (const path of new Set(paths)) {
+    await pace();
+    const content = readObject(at, find(path)?.id);
+    if (!content || content.length > Math.min(most.each, room)) continue;
+    contents.set(path, content);
+    room -= content.length;
   }
-  const blobs = await readBlobs(at, idsOf(wanted));
-  const fit = new Set(
-    fitting(
-      wanted,
-      blobs.map((blob) => blob?.length ?? 0),
-    ),
-  );
-  return new Map(
-    wanted.flatMap((path, index) => (blobs[index] && fit.has(path) ? [[path, blobs[index]] as const] : [])),
-  );
+  return contents;
 }
 
 /** Frees what only deleted runs needed. What was stored in the last hour stays, as a starting run may need it. */
@@ -145,59 +103,36 @@ export async function pruneSnapshots(projectStoreDir: string, keptRunDirs: strin
   const runs = [...keptRunDirs, textIn(lastRunFile(at.gitDir))].filter(Boolean);
   const trees = new Set(runs.flatMap((runDir) => textIn(treesFile(runDir)).split('\n')));
   // Other projects' runs are among those kept, and their trees are not here.
-  const here = [...trees].filter((tree) => treeId.test(tree) && hasObject(at.gitDir, tree));
+  const here = [...trees].filter((tree) => hasObject(at, tree));
   const entries = here.map((tree) => `040000 tree ${tree}\t${tree}\n`);
   const kept = await git(at, ['mktree'], entries.join(''));
   await git(at, ['prune', '--expire=1.hour.ago', kept.toString().trim()]);
 }
 
-/** A file in a tree: its content's id, and git's mode for it. */
-export interface TreeEntry {
-  id: string;
-  gitMode: string;
+/** Trees never change, and a run asks about the same two at every step after its last edit. */
+const answers = latestFew<Promise<string>>(4);
+
+async function diffTree(at: Store, from: string, to: string, options: string[]): Promise<string> {
+  assertStored(at, from, to);
+  const args = ['diff-tree', '-r', '-z', ...options, from, to];
+  return from === to ? '' : answers.get(args.join(), async () => (await git(at, args)).toString());
 }
 
-/** What differs between two trees, in git's order, with each file's entry on either side. */
-export async function compare(
-  at: GitPlace,
-  from: string,
-  to: string,
-): Promise<(Change & { before: TreeEntry | null; after: TreeEntry | null })[]> {
-  const fields = await differences(at, from, to);
-  // Two fields for each file's raw record come first, then one for each file's line counts.
-  const count = fields.length / 3;
-  const entry = (gitMode = '', id = '') => (gitMode === '000000' ? null : { id, gitMode });
-  return fields.slice(2 * count).map((counts, index) => {
-    const [oldMode, newMode, oldId, newId] = (fields[2 * index] ?? '').slice(1).split(' ');
-    const [before, after] = [entry(oldMode, oldId), entry(newMode, newId)];
-    const [added = 0, removed = 0] = counts.split('\t', 2).map((lines) => Number(lines) || 0);
+async function changes(at: Store, from: string, to: string): Promise<Change[]> {
+  const [differences, output] = await Promise.all([compare(at, from, to), diffTree(at, from, to, ['--numstat'])]);
+  const counts = new Map([...output.matchAll(/(\d+)\t(\d+)\t([^\0]+)\0|[^\0]+\0/g)].map((match) => [match[3], match]));
+  return differences.map(({ path, before, after }) => {
+    const [, added = 0, removed = 0] = counts.get(path) ?? [];
     const kind = before ? (after ? 'modified' : 'deleted') : 'added';
-    return { path: fields[2 * index + 1] ?? '', kind, added, removed, before, after };
+    return { path, kind, added: Number(added), removed: Number(removed) };
   });
 }
 
-/** Trees never change, and a run asks about the same two at every step after its last edit. */
-let lastCompared = { from: '', to: '', fields: [''] };
-
-async function differences(at: GitPlace, from: string, to: string): Promise<string[]> {
-  const areStored = [from, to].every((tree) => at.gitDir && treeId.test(tree) && hasObject(at.gitDir, tree));
-  if (areStored && from === to) return [];
-  if (areStored && from === lastCompared.from && to === lastCompared.to) return lastCompared.fields;
-  const args = ['diff-tree', '-r', '-z', '--raw', '--numstat', from, to];
-  const fields = await withTrees(at, [from, to], () => gitList(at, args));
-  lastCompared = { from, to, fields };
-  return fields;
-}
-
-function hasObject(gitDir: string, id: string): boolean {
-  return existsSync(join(gitDir, 'objects', id.slice(0, 2), id.slice(2)));
-}
-
-async function renames(at: GitPlace, from: string, to: string): Promise<Rename[]> {
+async function renames(at: Store, from: string, to: string): Promise<Rename[]> {
   const changes = await compare(at, from, to);
   if (changes.every(({ before }) => before) || changes.every(({ after }) => after)) return [];
-  const output = await git(at, ['diff-tree', '-r', '-z', '-M', '--diff-filter=R', '--numstat', from, to]);
-  const records = output.toString().matchAll(/([\d-]+)\t([\d-]+)\t\0([^\0]+)\0([^\0]+)\0/g);
+  const output = await diffTree(at, from, to, ['-M', '--diff-filter=R', '--numstat']);
+  const records = output.matchAll(/([\d-]+)\t([\d-]+)\t\0([^\0]+)\0([^\0]+)\0/g);
   return [...records].map(([, added, removed, from = '', to = '']) => ({
     from,
     to,
@@ -206,11 +141,9 @@ async function renames(at: GitPlace, from: string, to: string): Promise<Rename[]
   }));
 }
 
-async function diff(at: GitPlace, from: string, to: string, paths?: string[]): Promise<string> {
-  const args = ['diff-tree', '-r', '-z', '-M', '--raw', '-p', from, to];
-  const output = await withTrees(at, [from, to], () => git(at, args));
+async function diff(at: Store, from: string, to: string, paths?: string[]): Promise<string> {
   // The raw records name the files exactly, in the order of the patches that follow them.
-  const text = output.toString();
+  const text = await diffTree(at, from, to, ['-M', '--raw', '-p']);
   const end = text.indexOf('\0\0');
   const records = text.slice(0, end + 1).matchAll(/:[^\0]* (?:R\d+\0([^\0]+)|(\w))\0([^\0]+)\0/g);
   // A change between file and link is shown as two patches.
@@ -231,18 +164,4 @@ async function diff(at: GitPlace, from: string, to: string, paths?: string[]): P
     return patches[index]?.replace(/\nindex [^\n]*(?=\n--- )/, '');
   });
   return shown.join('');
-}
-
-/** Runs something that reads trees, and explains its failure if one of them is not in the store. */
-async function withTrees<T>(at: GitPlace, trees: string[], read: () => Promise<T>): Promise<T> {
-  const refusal = (tree: string) =>
-    new Refusal(`The snapshot ${tree} is not in the store: it may have been pruned. Start a new run.`);
-  for (const tree of trees) if (!treeId.test(tree)) throw refusal(tree);
-  try {
-    return await read();
-  } catch (error) {
-    if (error instanceof Refusal) throw error;
-    for (const tree of trees) await git(at, ['cat-file', '-e', tree]).catch(() => Promise.reject(refusal(tree)));
-    throw error;
-  }
 }

@@ -4,10 +4,9 @@ import { linkMode } from '../files/durable.ts';
 import { foldersAboveAll } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { privateGit } from './capture.ts';
-import { readBlobs } from './git.ts';
 import type { Intent } from './ledger-log.ts';
+import { compare, readObject } from './objects.ts';
 import { bringBack } from './scope.ts';
-import { compare } from './snapshots.ts';
 import { transact } from './transaction.ts';
 import { contentOf, diskReader } from './versions.ts';
 
@@ -24,12 +23,10 @@ interface Difference {
 export async function prepareWrites(place: Place, runDir: string, { from, to, only = () => true }: Difference) {
   const at = privateGit(place);
   const changes = (await compare(at, from, to)).filter(({ path }) => only(path));
-  const ids = changes.flatMap(({ after }) => after?.id ?? []);
-  const blobs = new Map((await readBlobs(at, ids)).map((bytes, index) => [ids[index], bytes]));
   return (purpose: Intent['purpose'], caughtUp?: Intent['caughtUp']): void => {
     const read = diskReader(place.root);
     const replacements = changes.map(({ path, before: old, after: entry }) => {
-      const [before, bytes] = [read(path), blobs.get(entry?.id)];
+      const [before, bytes] = [read(path), readObject(at, entry?.id)];
       if (entry && !bytes) throw new Error(`The store has lost its copy of ${path}.`);
       const modes: Record<string, number | undefined> = {
         120000: linkMode,

@@ -8,10 +8,10 @@ import { entryAt, namesOnDisk, onDisk } from '../files/lookup.ts';
 import { foldersAbove, isUnder } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { capture, firstSnapshot, privateGit, versionsIn } from './capture.ts';
-import { gitList, readBlobs } from './git.ts';
+import { gitList } from './git.ts';
 import { openLedger } from './ledger.ts';
 import { type Account, readAccount, savedBytes } from './ledger-log.ts';
-import { compare } from './snapshots.ts';
+import { compare, readObject } from './objects.ts';
 import { type Replacement, removeEmpty, transact } from './transaction.ts';
 import { diskReader, isUnkept, type Step, same, type Version } from './versions.ts';
 
@@ -79,13 +79,7 @@ export async function undoRun(
   const remedy = options.all
     ? 'Move what is in the way'
     : 'To discard those changes too, undo with those paths as also, or with all: true';
-  const { replacements, skipped } = await plan(
-    place,
-    runDir,
-    targets,
-    'Nothing was undone',
-    `${remedy}, or revert by hand.`,
-  );
+  const { replacements, skipped } = plan(place, runDir, targets, 'Nothing was undone', `${remedy}, or revert by hand.`);
   const folders = [...account.modes].filter(([path, mode]) => {
     const entry = entryAt(join(place.root, path));
     return account.undos.length === 0 && !(entry?.isDirectory() && (entry.mode & 0o7777) === mode);
@@ -155,7 +149,7 @@ export async function redoRun(place: Place, runDir: string, options: { dryRun?: 
   const undo = undos.at(-1)?.intent;
   if (undo === undefined) throw new Refusal('This run has no undo to reverse. Its files are as they were left.');
   const targets = new Map(undo.steps.map((step) => [step.path, reversalOf([step])]));
-  const { replacements } = await plan(place, runDir, targets, 'Nothing was redone', 'Revert those changes first.');
+  const { replacements } = plan(place, runDir, targets, 'Nothing was redone', 'Revert those changes first.');
   if (!options.dryRun) {
     for (const [to, from] of undos.length === 1 ? moved : []) move(place, from, to);
     transact(place, runDir, 'redo', replacements, undo.folders);
@@ -172,19 +166,13 @@ function reversalOf(steps: Step[]): Target {
   return { version, isSafe: (current) => unbroken && same(current, steps.at(-1)?.after ?? null) };
 }
 
-async function plan(place: Place, runDir: string, targets: Map<string, Target>, outcome: string, remedy: string) {
-  const { saved } = readAccount(runDir);
-  const ids = [...targets.values()].flatMap(({ version }) => (version && !saved.has(version.id) ? version.id : []));
-  const blobs = await readBlobs(privateGit(place), ids);
-  const fromGit = new Map(ids.map((id, index) => [id, blobs[index]]));
-
-  // The files are read after the last wait, so that what is judged here is what gets replaced.
+function plan(place: Place, runDir: string, targets: Map<string, Target>, outcome: string, remedy: string) {
   const read = diskReader(place.root);
   const wanted = [...targets].flatMap(([path, { version }]): Replacement[] => {
     const before = read(path);
     if (same(before, version) || isUnkept(version)) return [];
     if (version === null) return [{ path, before, after: null }];
-    const bytes = fromGit.get(version.id) ?? savedBytes(runDir, version.id);
+    const bytes = savedBytes(runDir, version.id) ?? readObject(privateGit(place), version.id);
     if (!bytes) throw new Refusal(`${outcome}: the store has lost its copy of ${path}. Revert by hand.`);
     return [{ path, before, after: { ...version, bytes } }];
   });
