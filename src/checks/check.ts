@@ -17,6 +17,9 @@ export const Check = z.object({
 });
 export type Check = z.infer<typeof Check>;
 
+/** How the doubts begin that a check settles by passing. */
+export const mayNeed = 'it may need';
+
 /** Something that the project's CI or scripts run and gatechart does not. */
 export interface LeftOut {
   step: string;

@@ -1,6 +1,6 @@
 import { groupBy } from '../collections.ts';
 import { excerpt, listed } from '../wording.ts';
-import type { LeftOut } from './check.ts';
+import { type Check, type LeftOut, mayNeed } from './check.ts';
 import type { Survey } from './detect.ts';
 
 /** The steps that are not run, a line for each reason. */
@@ -12,17 +12,23 @@ export function leftOutLines(leftOut: LeftOut[], shown: number): string[] {
 }
 
 /** What a reader of a run's ending must know about how far its checks go. */
-export function caveatsOf({ checks, leftOut, problems, mismatches }: Survey): string[] {
-  const guessed = checks.filter(({ source }) => source === 'guess').map(({ name }) => name);
-  const doubts = checks.flatMap(({ name, doubt }) => (doubt ? `${name} (${doubt})` : []));
+export function caveatsOf({ leftOut, problems, mismatches }: Survey): string[] {
   const steps = excerpt(leftOutLines(leftOut, 3).join('; '), 1200);
+  return [...problems, ...mismatches, ...(steps ? [`Not run (\`gatechart doctor\` lists all): ${steps}.`] : [])];
+}
+
+/** The checks that are guesses. One that has passed, with tests counted if it is a suite, had all that it needs. */
+export function guessesAmong(checks: Check[], results: { name: string; outcome: string; passed?: number }[] = []) {
+  const hasPassed = ({ name, kind }: Check) =>
+    results.some((each) => each.name === name && each.outcome === 'passed' && (kind !== 'test' || each.passed));
+  const guessed = checks.filter(({ source }) => source === 'guess').map(({ name }) => name);
+  const doubts = checks
+    .filter((check) => check.doubt && !(check.doubt.startsWith(mayNeed) && hasPassed(check)))
+    .map(({ name, doubt }) => `${name} (${doubt})`);
   return [
-    ...problems,
-    ...mismatches,
     ...(guessed.length > 0
       ? [`Guessed, since the project declares no such check that can run here: ${listed(guessed, 6)}.`]
       : []),
     ...(doubts.length > 0 ? [`Guessed from what the project declares: ${listed(doubts, 6)}.`] : []),
-    ...(steps ? [`Not run (\`gatechart doctor\` lists all): ${steps}.`] : []),
   ];
 }

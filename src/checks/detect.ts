@@ -8,9 +8,9 @@ import { type CiStep, elsewhere } from './declared/ci-step.ts';
 import { leftOutOf } from './declared/left-out.ts';
 import { piecesOf, type Reader, treeOf } from './declared/pieces.ts';
 import { ciJobs } from './declared/pipelines.ts';
+import { generalRunners, runners } from './declared/runners.ts';
 import { type Found, type Selection, select, withFewVariants } from './declared/selection.ts';
 import { bare } from './declared/shell.ts';
-import { generalRunners, runners } from './declared/tasks.ts';
 import { type Folder, openFolder } from './toolchains/folder.ts';
 import { isAuxiliary, packageFolders } from './toolchains/package-folders.ts';
 import { isMember, type Toolchain } from './toolchains/toolchain.ts';
@@ -190,7 +190,7 @@ export async function surveyChecks(root: string, config: Config): Promise<Survey
       : projectPath({ root, cwd: absolute, env: { ...env, ...config.env } });
     return programIn({ ...env, PATH }, program) !== undefined;
   };
-  const selection: Selection = { found: [], declared: [], done: new Set() };
+  const selection: Selection = { found: [], declared: [], done: new Map() };
   const reader = (inCi: boolean) => ({ root: top, inCi, isInstalled, budget: 100 });
 
   const jobs = ciJobs(top);

@@ -1,9 +1,11 @@
 import type { Phase } from '../catalog/workflow.ts';
+import { guessesAmong } from '../checks/describe.ts';
 import { canEdit } from '../engine/chart.ts';
 import type { Completed, Observation } from '../engine/completion.ts';
 import type { Output, Run } from '../engine/run.ts';
 import { runUri } from '../engine/uris.ts';
 import { limits } from '../limits.ts';
+import { redactAll } from '../redact.ts';
 import { clip } from '../wording.ts';
 import { isForTests, roleOf } from '../workspace/files/classify.ts';
 import type { Change, Rename } from '../workspace/history/snapshots.ts';
@@ -56,7 +58,11 @@ async function lastLook(
     ...(tree && !ended.read_only && ending !== 'failed' && (await fromEarlierRuns(open, tree))),
     objection: hooks?.objection,
     suspectDiff: clip(diff, 4000, `${runUri(open.id)}/diff`) || undefined,
-    notes: [...open.ledger.notes(), ...open.setup.caveats],
+    notes: [
+      ...open.ledger.notes(),
+      ...redactAll(guessesAmong(open.setup.checks, evidence?.checks)),
+      ...open.setup.caveats,
+    ],
   };
 }
 

@@ -2,7 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { caveatsOf, leftOutLines } from '../../src/checks/describe.ts';
+import { guessesAmong, leftOutLines } from '../../src/checks/describe.ts';
 import { surveyChecks } from '../../src/checks/detect.ts';
 import { configWith, manifest } from '../gates/projects.ts';
 import { folderWith } from '../support/folders.ts';
@@ -175,6 +175,8 @@ describe('a declared check is called a guess', () => {
       [ci]: workflow(jobs),
     });
   const mayNeed = (step) => `it may need \`${step}\`, which is not run`;
+  const unread = (command) => `gatechart cannot tell what \`${command}\` does`;
+  const special = (part) => `it may need something special for \`${part}\``;
 
   test.each([
     [['./generate', 'npm test'], mayNeed('./generate')],
@@ -196,17 +198,92 @@ describe('a declared check is called a guess', () => {
     [['sh configure.sh', 'npm test'], mayNeed('sh configure.sh')],
     [[{ run: 'npm test', env: { BUNDLE_GEMFILE: 'gemfiles/old' } }], 'CI also sets BUNDLE_GEMFILE'],
     [['npx jest --shard=1/4'], 'CI runs `npx jest --shard=1/4`'],
-    [['npm run test:report'], 'only its name says that it is a check'],
+    [['npm run test:report'], unread('nyc report')],
     [['npx jest -u'], 'CI runs `npx jest -u`'],
-    [['npx jest | annotate'], 'it needs annotate to read its output'],
-    [['node order_test.js'], 'only its name says that it is a check'],
+    [['npx jest | annotate'], unread('npx jest | annotate')],
+    [['node order_test.js'], unread('node order_test.js')],
+    [['npm run test:ci'], unread('node fetch.js')],
+    [['sudo apt-get install libvips', 'npm test'], mayNeed('sudo apt-get install libvips')],
+    [['git submodule update --init', 'npm test'], mayNeed('git submodule update --init')],
+    [['pip install ./examples/plugin', 'npm test'], mayNeed('pip install ./examples/plugin')],
+    [[{ uses: 'some/setup-emulator@v1' }, 'npm test'], mayNeed('some/setup-emulator')],
+    [['npm run test:db'], special('test:db')],
+    [['npx jest --selectProjects gpu'], special('--selectProjects gpu')],
+    [['npx jest --coverage test/live'], special('test/live')],
+    [[{ run: 'npm test', env: { STORE: 'redis' } }], special('STORE=redis')],
+    [[{ run: 'npm test', env: { NODE_OPTIONS: '--import tsx' } }], 'CI also sets NODE_OPTIONS'],
+    [[{ uses: 'some/retry@v1', with: { command: 'npm test', before: './db' } }], 'its action is also given before'],
   ])('with its reason: %j', async (steps, doubt) => {
     const found = await project(
       { a: job(...steps) },
-      { 'test:packed': 'npm i left-pad && jest', 'test:report': 'nyc report' },
+      {
+        'test:packed': 'npm i left-pad && jest',
+        'test:report': 'nyc report',
+        'test:ci': 'node fetch.js && jest',
+        'test:db': 'jest',
+      },
     );
     expect(found.doubts).toEqual({ test: doubt });
-    expect(caveatsOf(found)).toContain(`Guessed from what the project declares: test (${doubt}).`);
+    expect(guessesAmong(found.checks)).toContain(`Guessed from what the project declares: test (${doubt}).`);
+  });
+
+  const plain = { 'package.json': manifest(scripts), [ci]: workflow({ a: job('npm test') }) };
+  test.each([
+    [{ Gemfile: 'gem "selenium-webdriver"' }, { test: 'it may need a browser, as the project uses selenium' }],
+    [
+      { '.gitmodules': '[submodule]\n\tpath = data' },
+      { test: 'it may need the submodule data, which is not checked out' },
+    ],
+    [{ '.gitmodules': '[submodule]\n\tpath = data', 'data/cases.json': '' }, {}],
+    [{ [ci]: workflow({ a: { ...job('npm test'), container: 'shop/ci' } }) }, { test: mayNeed('shop/ci') }],
+    [{ [ci]: workflow({ a: { ...job('npm test'), container: 'node:22' } }) }, {}],
+    [
+      { [ci]: workflow({ a: { ...job('npm test', './lint.ps1'), 'runs-on': 'macos-15' } }) },
+      { test: 'CI runs it only on macOS' },
+    ],
+    [
+      { [ci]: workflow({ a: job('npx tsup', 'npm test') }), 'dist/a.js': '' },
+      { build: 'it may rewrite dist, which is not ignored' },
+    ],
+    [
+      { [ci]: workflow({ a: job('npx eslint .', 'sh test.sh') }), 'test.sh': 'npx eslint .\nnpx jest' },
+      { test: 'another check runs `npx eslint .` too' },
+    ],
+    [
+      {
+        [ci]: workflow({ a: job('npm test', 'pre-commit run') }),
+        '.pre-commit-config.yaml': stringify({
+          repos: [{ hooks: [{ id: 'js', entry: 'npx eslint', language: 'system' }] }],
+        }),
+      },
+      { lint: 'pre-commit may give it fewer files' },
+    ],
+  ])('for what else the project holds: %j', async (files, doubts) => {
+    expect((await survey({ ...plain, ...files })).doubts).toEqual(doubts);
+  });
+
+  test('until a run shows that it had what it needs', async () => {
+    const { checks } = await project({ a: job('./generate', 'npm test'), b: job('npx eslint --fix .') });
+    const guessesAfter = (outcome, passed) =>
+      guessesAmong(
+        checks,
+        checks.map(({ name }) => ({ name, outcome, passed })),
+      ).join();
+    expect(guessesAfter('passed', 3)).toBe(
+      'Guessed from what the project declares: lint (CI runs `npx eslint --fix .`).',
+    );
+    expect(guessesAfter('passed', 0)).toContain('./generate');
+    expect(guessesAfter('failed', 3)).toContain('./generate');
+  });
+
+  test.each([
+    'npx jest --ci --coverage',
+    'go test -race -coverprofile=c.out ./...',
+    'cargo test --workspace --all-features --target x86_64-unknown-linux-gnu',
+    'TZ=UTC python -m pytest -v --cov app tests/',
+  ])('but `%s` is certain', async (command) => {
+    const found = await survey({ [ci]: workflow({ a: job(command) }) }, { go: 1, cargo: 1 });
+    expect(found.checks).toMatchObject([{ source: ci, doubt: undefined }]);
   });
 
   test("if it is the project's own and CI does not run it", async () => {
@@ -248,6 +325,17 @@ test.each([
 ])('tox.ini is read with %s', async (_, ini) => {
   const found = await survey({ 'tox.ini': `${ini}\n[testenv]\ncommands = pytest` }, { flake8: 1 });
   expect(found.commands).toEqual({ test: 'python3 -m pytest -rfEp', lint: 'flake8 app' });
+});
+
+test('a project that CI checks out into a folder is read as though it were at the top', async () => {
+  const checkout = { uses: 'actions/checkout@v4', with: { path: 'src/shop' } };
+  const a = job(checkout, { run: 'npx jest', 'working-directory': 'src/shop' });
+  expect((await survey({ [ci]: workflow({ a }) })).checks).toMatchObject([{ command: 'npx jest', cwd: '.' }]);
+});
+
+test('Ruff is kept from fixing where its settings say to', async () => {
+  const files = { 'ruff.toml': 'fix = true', [ci]: workflow({ a: job('ruff check .') }) };
+  expect((await survey(files, { ruff: 1 })).commands).toEqual({ lint: 'ruff check . --no-fix' });
 });
 
 test('GitLab CI', async () => {
@@ -345,6 +433,10 @@ describe('a script that calls others', () => {
       { test: 'npm run test:unit', lint: 'npm run test:lint' },
     ],
     [{ test: 'node scripts/download-data.js && jest' }, { test: 'npm exec --no -c jest' }],
+    [
+      { test: 'pnpm run /^test:/', 'test:lint': 'xo', 'test:unit': 'ava' },
+      { test: 'npm run test:unit', lint: 'npm run test:lint' },
+    ],
     [{ test: 'tsc && mocha' }, { test: 'npm test' }],
     [{ test: 'npm run check', check: './all' }, { test: 'npm test' }],
     [{ test: 'npm test' }, { test: 'npm test' }],

@@ -14,10 +14,10 @@ export const elsewhere = 'is declared in another repository';
 
 /** Variables about CI's own machine, logs and tools. */
 const ciSetting =
-  /COLOR|VERSION|CACHE|BACKTRACE|INCREMENTAL|TELEMETRY|TOKEN|WRAPPER|TOOLCHAIN|NOLOGO|COVERAGE|DOWNLOAD|RETRY|ACTION|_(DIR|OPTS|ARGS)$|^(CI|SKIP|COLUMNS|CC|CXX|PATH|HOME|TERM|OS|PYTHON|NODE_OPTIONS|GOPATH|GOPROXY|\w+_HOME)$|^(PIP|UV|GH|GIT|GITHUB|HUSKY|RUSTUP|CARGO|BUNDLE|TURBO|NX|DOTNET)(_|$)/;
+  /COLOR|VERSION|CACHE|BACKTRACE|INCREMENTAL|TELEMETRY|TOKEN|WRAPPER|TOOLCHAIN|NOLOGO|COVERAGE|DOWNLOAD|RETRY|ACTION|_(DIR|OPTS|ARGS)$|^(CI|SKIP|COLUMNS|CC|CXX|PATH|HOME|TERM|OS|PYTHON|GOPATH|GOPROXY|\w+_HOME)$|^(PIP|UV|GH|GIT|GITHUB|HUSKY|RUSTUP|CARGO|BUNDLE|TURBO|NX|DOTNET)(_|$)/;
 
-/** A developer has the usual Gemfile's gems, and seldom another's. */
-const gemfile = 'BUNDLE_GEMFILE';
+/** A developer seldom has another Gemfile's gems, and Node's options would replace those that ask for a report. */
+const neverSet = /^(BUNDLE_GEMFILE|NODE_OPTIONS)$/;
 
 export const isPutIn = (name: string, text: string) =>
   new RegExp(`(\\$\\{?|\\benv\\.)${name.replace(/\W/g, '.')}\\b`).test(text);
@@ -31,10 +31,10 @@ export function withVariables(script: string, variables: Values, settable = Obje
     return /^(PWD|HOME|PATH|PYTHONPATH)$/.test(name) ? whole : unknown(name);
   });
   const pairs = settable
-    .filter((name) => /^\w+$/.test(name) && (!ciSetting.test(name) || name === gemfile) && !isPutIn(name, script))
+    .filter((name) => /^\w+$/.test(name) && (!ciSetting.test(name) || neverSet.test(name)) && !isPutIn(name, script))
     .map((name): [string, string] => [name, Text.parse(variables[name])])
-    .filter(([, value]) => !/^((\.\/)?Gemfile)?$/.test(value));
-  const kept = pairs.filter(([name, value]) => !/[‹$\n]/.test(value) && name !== gemfile);
+    .filter(([, value]) => !/^((\.\/)?Gemfile|--max.old.space.size=\d+)?$/.test(value));
+  const kept = pairs.filter(([name, value]) => !/[‹$\n]/.test(value) && !neverSet.test(name));
   const [dropped] = pairs.find((pair) => !kept.includes(pair)) ?? [];
   return { text, settings: assignments(kept), doubt: dropped && `CI also sets ${dropped}` };
 }

@@ -7,7 +7,7 @@ import { attempt } from '../../refusal.ts';
 import { type Folder, folderAt, Lines, Table, valueIn } from '../toolchains/folder.ts';
 import { type CiStep, elsewhere, isPutIn, Text, type Values, withVariables } from './ci-step.ts';
 import { foreign, jobOfCiJob, unmet } from './programs.ts';
-import { unknown } from './shell.ts';
+import { commandsIn, unknown } from './shell.ts';
 
 type Context = Record<string, Values>;
 
@@ -24,6 +24,7 @@ const Job = z.object({
   defaults: Defaults,
   strategy: Table,
   services: Table,
+  container: z.unknown().optional(),
   'runs-on': Lines.catch([]),
 });
 const Workflow = Table.pipe(z.object({ env: Table, defaults: Defaults, jobs: Table }));
@@ -106,8 +107,14 @@ const wrappers: [RegExp, (inputs: Record<string, string | undefined>) => string 
   [/retry|xvfb|headless|wrap/, ({ command, run }) => command ?? run],
 ];
 
+/** The inputs that those read, or that do not change what is checked. */
+const harmlessInput =
+  /version|cache|args|arguments|command|run|src|options|directory|token|time|attempts|retry|install/;
+
+/** Actions that give a job no more than a developer has, or only report. */
 const scaffolding =
-  /^(?!.*(redis|sql|postgres|mongo|maria|chrome|firefox)).*(checkout|setup|cache|artifact|toolchain|install|harden-runner|codecov|coveralls|alls-green|paths-filter|changed-files|mise-action|wrapper-validation|problem-matcher)/i;
+  /checkout|cache|artifact|toolchain|(setup|install)-(node|python|uv|pdm|poetry|hatch|go|java|gradle|php|ruby|dotnet|deno|bun|beam|elixir|rust|just|task|action)\b|action-setup|pnpm\/setup|upload-sarif|(composer|npm)-install|harden-runner|codecov|coveralls|alls-green|paths-filter|changed-files|mise-action|wrapper-validation|problem-matcher/i;
+const portable = /^(np[mx]|pnpm|yarn|bun|deno|cargo|go|python3?|pytest|tox|bundle|dotnet|mvn) /;
 const optionalSecret = /secrets\.(GITHUB_TOKEN|\w*(CODECOV|COVERALLS|TURBO|NX_|GRADLE|DEVELOCITY|SONAR)\w*)/gi;
 
 interface Scope {
@@ -118,6 +125,8 @@ interface Scope {
   env: Values;
   defaults?: z.infer<typeof Defaults>;
   obstacle?: string;
+  /** The system that the job runs on, if it is read as though on Linux. */
+  system?: string;
   depth: number;
 }
 
@@ -132,7 +141,8 @@ function afterEffect({ uses, run, with: inputs }: z.infer<typeof Action>, contex
 }
 
 function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
-  const { root, source, defaults } = scope;
+  const { root, source, defaults, system } = scope;
+  const home = actions.find((action) => /checkout/.test(action.uses) && !action.with.repository)?.with.path;
   let { obstacle } = scope;
   return actions.flatMap((action): CiStep[] => {
     const written = { ...scope.env, ...action.env };
@@ -145,8 +155,9 @@ function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
     const script = action.run || wrappers.find(([pattern]) => pattern.test(action.uses))?.[1](texts);
     const blocked = isDue ? obstacle : unmet;
     if (isDue) obstacle ??= fetches && !texts.path ? 'works on another repository' : afterEffect(action, context);
-    if (action.uses.startsWith('./') && scope.depth < 3) {
-      const file = ['yml', 'yaml'].map((ending) => posix.join(action.uses, `action.${ending}`)).find(root.text) ?? '';
+    if (/^[.$]\//.test(action.uses) && scope.depth < 3) {
+      const file =
+        ['yml', 'yaml'].map((ending) => posix.join(action.uses.slice(2), `action.${ending}`)).find(root.text) ?? '';
       const inner = { ...context, inputs: { ...defaultsOf(valueIn(root, file, 'inputs')), ...inputs } };
       const steps = Actions.parse(valueIn(root, file, 'runs', 'steps'));
       const within = { ...scope, context: inner, env: written, obstacle: blocked, depth: scope.depth + 1 };
@@ -163,18 +174,28 @@ function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
     const own =
       (/secrets\./.test(JSON.stringify([script, written]).replace(optionalSecret, '')) && 'needs a secret') ||
       (filled(action['continue-on-error'], context) === 'true' && 'may fail in CI too') ||
-      (!/^(bash|sh|$)/.test(filled(action.shell || (defaults?.run.shell ?? ''), context)) && 'is not for bash');
+      (!/^(bash|sh|$)/.test(filled(action.shell || (defaults?.run.shell ?? ''), context)) && 'is not for bash') ||
+      (system && !commandsIn(script).every((each) => portable.test(each)) && `runs on ${system}`);
     const path =
       action['working-directory'] ||
       texts['working-directory'] ||
       (action.run && defaults?.run['working-directory']) ||
       '.';
-    const settable = Object.keys(env).filter((name) => name === 'TOXENV' || !isPutIn(name, root.text(source)));
+    const settable = Object.keys(env).filter((name) => /^TOX_?ENV$/.test(name) || !isPutIn(name, root.text(source)));
     const title = (script.trim().includes('\n') && action.name) || script.replace(/^\s*#.*/gm, '');
-    const step = { ...withVariables(filled(script, context), env, settable), title };
-    return [{ ...step, source, folder: folderAt(root, filled(path, context)), obstacle: blocked || own || undefined }];
+    const step = withVariables(filled(script, context), env, settable);
+    const lost = Object.keys(inputs).find((name) => !action.run && !harmlessInput.test(name));
+    const doubt = system ? `CI runs it only on ${system}` : lost ? `its action is also given ${lost}` : step.doubt;
+    const folder = folderAt(root, filled(home ? path.replace(Text.parse(home), '.') : path, context));
+    return [{ ...step, title, doubt, source, folder, obstacle: blocked || own || undefined }];
   });
 }
+
+/** A workflow that uses no Linux, and is not named for another system, has mostly just picked one. */
+const hasPickedSystem = (root: Folder, source: string) =>
+  /windows|macos/i.test(root.text(source)) &&
+  !/ubuntu|linux/i.test(root.text(source)) &&
+  !/win|mac|osx|ios|apple/i.test(source);
 
 function workflowJobs(root: Folder, source: string, given: Values = {}, depth = 0, outer?: string): CiStep[][] {
   const workflow = Workflow.parse(valueIn(root, source));
@@ -194,16 +215,22 @@ function workflowJobs(root: Folder, source: string, given: Values = {}, depth = 
         const text = job.uses.replace(/@.*/, '');
         return called.length > 0 ? called : [[{ source, folder: root, text, obstacle: blocked ?? elsewhere }]];
       }
-      const system = /windows|macos/i.exec(filled(job['runs-on'].join(), context))?.[0];
+      const machine = filled(job['runs-on'].join(), context);
+      const system = /windows/i.test(machine) ? 'Windows' : /macos/i.test(machine) ? 'macOS' : undefined;
       const obstacle =
         blocked ||
         jobOfCiJob(posix.basename(source), id) ||
-        (system && `runs on ${/^w/i.test(system) ? 'Windows' : 'macOS'}`) ||
+        (system && !hasPickedSystem(root, source) && `runs on ${system}`) ||
         (Object.keys(job.services).length > 0 && 'needs a server that CI starts') ||
         (filled(job['continue-on-error'], context) === 'true' && 'may fail in CI too');
       const env = { ...workflow.env, ...job.env };
-      const scope = { root, source, context, env, defaults: job.defaults ?? workflow.defaults, depth };
-      return [actionSteps(job.steps, { ...scope, obstacle: obstacle || undefined })];
+      const scope = { root, source, context, env, system, defaults: job.defaults ?? workflow.defaults, depth };
+      const steps = actionSteps(job.steps, { ...scope, obstacle: obstacle || undefined });
+      const image = filled(Text.parse(Table.parse(job.container).image ?? job.container), context);
+      const isPlain = obstacle || /^((node|python|golang|rust|ruby|php|elixir)(:|$)|$)/.test(image);
+      return [
+        isPlain ? steps : [{ source, folder: root, text: image, obstacle: 'is an image that CI runs in' }, ...steps],
+      ];
     });
   });
 }
@@ -215,7 +242,8 @@ export function githubJobs(root: Folder): CiStep[][] {
     /^(ci|tests?|main|build|lint|checks?)\.ya?ml/.test(name) ? 0 : /test|ci/.test(name) ? name.length : 100;
   const sources = files
     .sort((a, b) => rank(a) - rank(b) || a.localeCompare(b))
-    .map((name) => `.github/workflows/${name}`);
+    .map((name) => `.github/workflows/${name}`)
+    .sort((a, b) => Number(hasPickedSystem(root, a)) - Number(hasPickedSystem(root, b)));
   const trigger = (source: string, event: string) => {
     const on = valueIn(root, source, 'on');
     const events = Table.parse(on);

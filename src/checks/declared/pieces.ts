@@ -15,9 +15,10 @@ import {
   kindByName,
   unmet,
 } from './programs.ts';
-import { pythonRunners } from './python-tasks.ts';
+import { pythonRunners } from './python-runners.ts';
+import { runners, scriptFile } from './runners.ts';
 import { bare, commandsIn, launched, type Step, settingsOf, wordsOf } from './shell.ts';
-import { runners, scriptFile, type Task } from './tasks.ts';
+import type { Task } from './task.ts';
 
 export interface Piece {
   text: string;
@@ -139,7 +140,7 @@ function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): 
   const id = `${task.file} ${task.name} ${task.holds}`;
   const steps =
     callers.includes(id) || callers.length > 6 || (callers.length > 0 && reader.budget-- <= 0) ? [] : task.steps;
-  const settings = (base.settings + settingsOf(base.text)).replace(/TOXENV=\S+ /g, '');
+  const settings = (base.settings + settingsOf(base.text)).replace(/TOX_?ENV=\S+ /g, '');
   const read = steps.flatMap((step) =>
     piecesOf({ ...step, settings: settings + (step.settings ?? ''), doubt: base.doubt ?? step.doubt }, reader, [
       ...callers,
@@ -172,10 +173,8 @@ function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): 
 function commandPieces(written: Piece, reader: Reader, callers: string[]): Piece[] {
   const text = harmless(written.text, lineOf(written.text));
   const unfit = text !== written.text;
-  const reads = /(?<!\|)\|&? +(?!grep|xargs)([\w./-]+)[^|)'"]*$/.exec(text)?.[1];
   const rewritten = unfit && reader.inCi && !written.pin ? `CI runs \`${excerpt(written.text, 50)}\`` : undefined;
-  const doubt = rewritten ?? (reads && `it needs ${reads} to read its output`) ?? written.doubt;
-  const base = { ...written, text, unfit, doubt };
+  const base = { ...written, text, unfit, doubt: rewritten ?? written.doubt };
   const { folder } = base;
   const settings = base.settings + settingsOf(text);
   const [program = '', ...args] = wordsOf(bare(text));
@@ -201,9 +200,10 @@ function obstacleAt(folder: Folder | undefined, { inCi }: Reader): string | unde
 export function piecesOf(step: Step, reader: Reader, callers: string[] = []): Piece[] {
   let { folder, settings = '', doubt } = step;
   return commandsIn(step.text).flatMap((written): Piece[] => {
-    // Neither a program that restyles its output nor an option that only CI can fill in changes what is checked.
+    // Neither a program that restyles its output, nor an option that only CI can fill in, nor naming the usual target
+    // changes what is checked.
     const text = written.replace(
-      /( 2>&1)? \|&? (tee|cs2pr|tparse|reviewdog|go-junit-report)\b[^|]*$| ["']?--?[\w.-]+=\S*‹\S*/g,
+      /( 2>&1)? \|&? (tee|cs2pr|tparse|reviewdog|go-junit-report)\b[^|]*$| ["']?--?[\w.-]+=\S*‹\S*|(?<=cargo test.*) --target[ =]"?x86_64-unknown-linux-gnu"?/g,
       '',
     );
     const [, verb, argument = ''] = /^(cd|pushd|export) +(.+)$/.exec(text) ?? [];

@@ -24,7 +24,7 @@ const harms: Meanings<string> = [
       '(npm|pnpm|yarn|bun)( -\\S+)* (ci|i|(clean-)?install|add|up|update|upgrade|link|dlx)|^yarn( --\\S+)*$|(npx|npm exec) (-y|--yes)|^nc?i$|corepack|playwright install\\S*',
       '((-m)?pip[\\d.]*|\\S*phpunit|pipx|uv|uv (pip|tool|python)|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo|rustup|deno|mise|brew|apk|dnf|pre-commit)( -\\S+)* (install|sync|add|remove|uninstall|update|require|lock|fetch)',
       // Building a Python package fetches its build tools.
-      'python\\S* -I?m (build|venv)|virtualenv|uv venv|[$‹]\\S+ install|pyproject-build|(uv|poetry|pdm|hatch|flit) build',
+      'python\\S* -I?m (build|venv)|virtualenv|uv venv|[nt]ox .*--(notest|install-only)|[$‹]\\S+ install|pyproject-build|(uv|poetry|pdm|hatch|flit) build',
       'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (do )?(deps|local)\\.\\w+|apt(-get)?|download[\\w-]*\\.\\w+|wget|git (clone|submodule)|curl(?!.*(localhost|127\\.0\\.0\\.1))',
     ),
     installs,
@@ -84,19 +84,24 @@ export const jobOfCommand = (command: string) => meaningOf(errands, command);
 
 /** Commands that put files in place. They check nothing, so they are not named as left out. */
 export const isChore = (command: string) =>
-  /^(mkdir|rm|rimraf|cp|mv|ln|chmod|touch|git config|sleep) [^|\n]*$/.test(command);
+  /^(shx )?(mkdir|rm|rimraf|del(-cli)?|cp|mv|ln|chmod|touch|git config|sleep) [^|\n]*$/.test(command);
 
 /** Commands that only look, or take away. */
-const inert =
-  /^(coverage|go tool cover|git (diff|status|log|config|fetch|restore)|go mod|chmod|sleep|rm|rimraf|lscpu|uname|df|free|nproc|date|printenv|envinfo|site|grep|test|\[+)(\s|$)|^\S+ (run )?(ls|list|info|show|tree|metadata|config|env|clean$|cache|-v$)\b|^(\S+ ){0,2}\S*(check(?!out)|lint)|--version/;
+export const isInert = (command: string) =>
+  !/[\n>]|\|\| (?!true|:)/.test(command) &&
+  /^(coverage|go (tool cover|mod|clean)|git (diff|status|log|config|fetch|restore)|chmod|sleep|rm|rimraf|lscpu|uname|df|free|nproc|date|printenv|envinfo|site|grep|test|\[+)(\s|$)|^\S+ (run )?(ls|list|info|show|tree|metadata|config|env|clean$|cache|-v$)\b|--version/.test(
+    command,
+  );
+
+/** Installs that a developer has made too: of the project's dependencies, and of the toolchain and its tools. */
+const usualInstall =
+  /^(npm|pnpm|yarn|bun|nc?i|corepack|pip[\dx.]*|install|uv|poetry|pdm|pipenv|hatch|[nt]ox|venv|virtualenv|gem|bundle|composer|cargo|rustup|go|deno|dotnet|mix|mise|pre-commit)\b(?!.*(playwright|cypress|puppeteer|\.(tgz|whl)\b|--(working-dir|prefix|cwd)|\b(examples?|tests?)\/(?!\S*\.txt)))|^(sudo )?apt(-get)? (-\S+ )*update|^curl [^|]*\| *(ba)?sh/;
 
 /** Whether a command that is left out for this reason may make something that later ones need. */
 export function mayPrepare(command: string, reason: string): boolean {
-  // A developer has the dependencies too, but not the files and browsers that CI fetches.
-  if (reason === installs)
-    return /\b(wget|curl|git clone|playwright)\b(?!.*\| *(sudo )?((ba)?sh|gpg))|\.tgz\b/.test(command);
-  const onlyLooks = inert.test(command) && !/[\n>]|\|\| (?!true|:)/.test(command);
-  return !onlyLooks && !/documentation|network|benchmark|publishes|pre-commit/.test(reason);
+  if (reason === installs) return !usualInstall.test(command);
+  const onlyChecks = /^(\S+ ){0,2}\S*(check(?!out)|lint)[^\n>]*$/.test(command);
+  return !isInert(command) && !onlyChecks && !/documentation|network|benchmark|publishes|pre-commit/.test(reason);
 }
 
 const kindsByName: Meanings<Check['kind']> = [
@@ -113,9 +118,26 @@ const kindsByName: Meanings<Check['kind']> = [
 
 export const kindByName = (name: string) => meaningOf(kindsByName, name);
 
-/** Whether a task's name leaves no doubt that it is a check. `test:report` may be anything. */
-export const isPlainName = (name: string) =>
-  /^(lint|type)|^(\w+[:-])?(unit|types|\w*lint|ci|check)$/.test(name) || (/^\w+$/.test(name) && !!kindByName(name));
+/** Options and variables about reports, speed, strictness or locale, with their values. */
+const neutral =
+  / --?(no-)?(cov|junit|report|log|colou?r|format|output|results|tb|durations|timeout|parallel|max-?workers|shuffle|allow|warn|strict|show|verbos|config(?=uration [RD])|D\S*skip|[rW])[\w.-]*(=\S*| (?!-|\S*tests?\/)\S+)?|\b(TZ|LANG|LC_\w+|(MIX|NODE|RAILS)_ENV|RUST\w+|GO(FLAGS|111MODULE)|CGO_ENABLED|(PYTHON|COVER|VIRTUALENV)\w+|\w+_(CI|LOGS?))=("[^"]*"|'[^']*'|\S*)/g;
+const usualWords = new RegExp(
+  `^(${[
+    '.|v+|npm|pnpm|yarn|bun|node|deno|make|just|task|turbo|nx|many|cargo|nextest|go|mvnw?|gradlew?|dotnet|mix|rake|rails',
+    'jest|vitest|mocha|ava|tap|py|pytest|unittest|discover|manage|rspec|phpunit|pest|coveralls|json|[cm]?[jt]s|sh|scripts?',
+    '(run)?tests?(only)?|testing|specs?|unit|src|lib|run|only|ci|check|verify|build|package|install|clean|cov|cover|coverage',
+    'all|workspaces?|recursive|if|present|features|default|targets|bins|doc|doctest|modules|release|race|short|count|auto',
+    'no|fail|fast|locked|frozen|offline|quiet|silent|batch|mode|transfer|progress|ntp|errors|stacktrace|restore|nocapture|tags',
+  ].join('|')})$`,
+  'i',
+);
+
+/** The first part of a call that may ask for more than the usual suite: `test:db`, `--features=gpu` or `LIVE=1`. */
+export const unusualIn = (call: string) =>
+  ` ${call}`
+    .replace(neutral, '')
+    .match(/(-\S+ +(?!-))?\S+/g)
+    ?.find((part) => part.match(/[a-z]+/gi)?.some((each) => !usualWords.test(each)));
 
 /** Commands that only print, or set the shell up. */
 export const isTalk = (command: string) =>

@@ -1,12 +1,13 @@
 // Turns the trees of declared steps into checks: each piece of work once.
-import { excerpt } from '../../wording.ts';
 import type { Check } from '../check.ts';
 import type { Folder } from '../toolchains/folder.ts';
+import { isAuxiliary } from '../toolchains/package-folders.ts';
 import { make, toolchains } from '../toolchains/toolchains.ts';
+import { doubtAbout } from './doubts.ts';
 import { identityOf, leavesOf, type Piece } from './pieces.ts';
-import { installs, isPlainName, mayPrepare } from './programs.ts';
+import { installs, mayPrepare } from './programs.ts';
 import { bare, hasUnknown, wordsOf } from './shell.ts';
-import type { Task } from './tasks.ts';
+import type { Task } from './task.ts';
 
 export interface Found {
   folder: Folder;
@@ -39,8 +40,8 @@ export interface Selection {
   found: Found[];
   /** All that was offered, whatever became of it. */
   declared: Declared[];
-  /** The checks' calls, and the work that they do. */
-  done: Set<string>;
+  /** The checks' calls, and the work that they do, each with the first check to do it. */
+  done: Map<string, Found>;
 }
 
 const selecting =
@@ -63,28 +64,10 @@ function workOf({ folder, text, kind, toolchain = '', task }: Piece): string {
 const callOf = ({ folder, text }: Piece) => `${folder.path} ${text}`;
 const checksIn = (piece: Piece) => leavesOf(piece).filter(({ kind, obstacle }) => kind && !obstacle);
 
-const mayRewrite = /^(format|fmt|prettier|style|cs|types)$|fix/;
-
-/** Whether a piece is known to be a check: it runs a known program, or is a task called just `test`, `lint` or the like. */
-function isKnown(piece: Piece): boolean {
-  const { kind, task } = piece;
-  const saysSo = task?.call && task.holds !== 'always' && isPlainName(task.name) && !mayRewrite.test(task.name);
-  return saysSo || leavesOf(piece).some((leaf) => leaf.kind === kind && !leaf.byName);
-}
-
-/**
- * A check is certain if it is a known check, run as it is declared, with nothing skipped before it that it may need.
- * Otherwise it is a guess, for this reason.
- */
-function doubtAbout(piece: Piece, skipped?: string): string | undefined {
-  if (!isKnown(piece)) return 'only its name says that it is a check';
-  return piece.doubt ?? (skipped && `it may need \`${skipped}\`, which is not run`);
-}
-
 /** Whether a later command may need what a piece does. */
-function prepares({ text, kind = 'build', obstacle = '', parts }: Piece, caller?: Task): boolean {
-  // What a script installs for itself is more than the project's dependencies.
-  if (caller?.call && obstacle === installs) return true;
+function prepares({ text, folder, kind = 'build', obstacle = '', parts }: Piece, caller?: Task): boolean {
+  // What a script installs for itself, or CI for a sample, is more than the project's dependencies.
+  if (obstacle === installs && (caller?.call || isAuxiliary(folder.path))) return true;
   if (kind !== 'build' || /condition|may fail/.test(obstacle)) return false;
   return parts.length > 0 ? parts.some((part) => prepares(part)) : mayPrepare(bare(text), obstacle);
 }
@@ -94,12 +77,16 @@ export function select(selection: Selection, origin: Declared, skippedBefore?: s
   const { found, done } = selection;
   const { pieces, source, kinds } = origin;
   let skipped = skippedBefore;
-  // A linter reads only the source, whatever the earlier steps of its job set up.
-  const missedBy = ({ kind }: Piece) => (kind === 'lint' && skipped === skippedBefore ? undefined : skipped);
   const isDone = (leaf: Piece) => done.has(workOf(leaf));
 
+  function doubt(main: Piece, row: Piece[], caller?: Task, self?: Found) {
+    const isRepeated = (leaf: Piece) => leaf.kind !== 'build' && (done.get(workOf(leaf)) ?? self) !== self;
+    const repeated = row.flatMap(checksIn).find(isRepeated);
+    return doubtAbout(main, row, { caller, skipped, isOwnStep: skipped !== skippedBefore, repeated });
+  }
+
   function skip(piece: Piece, caller?: Task) {
-    if (prepares(piece, caller)) skipped ??= excerpt(piece.text, 40);
+    if (prepares(piece, caller)) skipped ??= piece.text;
   }
 
   /** Whether a task's steps are to be run by themselves, and not through it. */
@@ -133,7 +120,7 @@ export function select(selection: Selection, origin: Declared, skippedBefore?: s
     if (hasUnknown(text)) return skip(main, caller);
     if (kinds && !kinds.includes(kind)) return;
     const command = settings + (caller?.wrap?.(text, folder) ?? text);
-    found.push({
+    const check = {
       folder,
       toolchain,
       kind,
@@ -141,13 +128,13 @@ export function select(selection: Selection, origin: Declared, skippedBefore?: s
       source: source ?? caller?.file ?? task?.file ?? '',
       label,
       inCi: !!source,
-      doubt: doubtAbout(main, missedBy(main)),
+      doubt: doubt(main, row, caller),
       runs: row,
       pin,
       targets: task || caller?.wrap ? undefined : targetsOf(main.text),
-    });
-    done.add(callOf(main));
-    for (const leaf of row.flatMap(checksIn)) done.add(workOf(leaf));
+    };
+    found.push(check);
+    for (const work of [callOf(main), ...row.flatMap(checksIn).map(workOf)]) done.set(work, done.get(work) ?? check);
   }
 
   const isFolder = ({ text }: Piece) => /^mkdir -p [^‹]*$/.test(text) && pieces.some(({ kind }) => kind);
@@ -158,7 +145,7 @@ export function select(selection: Selection, origin: Declared, skippedBefore?: s
     if (done.has(callOf(piece)) || (checks.length > 0 && checks.every(isDone))) {
       // One job that runs the very same with nothing skipped shows that it needs nothing more.
       const same = found.find(({ runs, inCi }) => inCi && runs.map(identityOf).join() === identityOf(piece));
-      if (same && source && !piece.obstacle && !doubtAbout(piece, missedBy(piece))) same.doubt = undefined;
+      if (same && source && !piece.obstacle && !doubt(piece, [piece], caller, same)) same.doubt = undefined;
     } else if (piece.obstacle) skip(piece, caller);
     else if (comesApart(piece) && (piece.kind || !piece.task?.call)) takeApart(piece);
     else if (piece.kind) add(piece, [...(caller ? [] : foldersFor(piece)), piece], caller);

@@ -44,7 +44,7 @@ export function commandsIn(script: string): string[] {
 
 const assignment = String.raw`\w+=(?:"[^"]*"|'[^']*'|\$\([^)]*\)|[^\s"'])*\s+`;
 const valued =
-  'group|only-group|no-group|extra|with[\\w-]*|python|package|from|resolution|source|rcfile|data-file|reporter|lines';
+  'group|only-group|no-group|extra|with[\\w-]*|python|package|from|resolution|source|rcfile|data-file|reporter|lines|exclude|include';
 const launchers = [
   'env|time|exec|command|cross-env|xvfb-run|npx|bunx|uvx|c8|nyc|php(?: -d ?\\S+)*|dotenv',
   '(?:npm|pnpm|yarn|bundle|mise|composer) exec|go tool|(?:uv(?: tool)?|poetry|pipenv|pipx|coverage) run',

@@ -97,6 +97,11 @@ function toolsOf(folder: Folder) {
 /** Options that only write reports, through plug-ins that CI alone may have. */
 const reporting = /\s--(cov(?!-fail)[\w-]*|junit-?xml)(=\S*| (?!-|tests?\b)\S+)?/g;
 
+const configures = (folder: Folder, ...keys: string[]) =>
+  valueIn(folder, 'pyproject.toml', 'tool', ...keys) !== undefined;
+const ruffFixes = (folder: Folder) =>
+  /^fix *= *true/m.test(['ruff.toml', '.ruff.toml', 'pyproject.toml'].map(folder.text).join('\n'));
+
 export const python: Toolchain = {
   name: 'python',
   language: 'Python',
@@ -119,6 +124,8 @@ export const python: Toolchain = {
           `${interpreter} -m pytest${rest.includes('fail-under') ? rest : rest.replace(reporting, '')}`,
           '-rfEp',
         );
+      if (name === 'ruff' && /^ check/.test(rest) && ruffFixes(folder))
+        return withFlag(program(name) + rest, '--no-fix');
       if (name === 'unittest') return withFlag(`${interpreter} -m unittest${rest}`, '-v');
       if (/^(doctest|django|mypy\.stubtest)$/.test(name)) return `${interpreter} -m ${name}${rest}`;
       return script ? `${interpreter} ${script}${rest}` : program(name) + rest;
@@ -126,22 +133,20 @@ export const python: Toolchain = {
     return settingsOf(command) + adapted();
   },
   declared(folder) {
-    const configured = (...keys: string[]) => valueIn(folder, 'pyproject.toml', 'tool', ...keys) !== undefined;
-    if (folder.has('tox.ini', 'tox.toml') || configured('tox')) return { test: 'tox' };
+    if (folder.has('tox.ini', 'tox.toml') || configures(folder, 'tox')) return { test: 'tox' };
     if (folder.has('noxfile.py')) return { test: 'nox' };
-    return configured('hatch', 'envs') || folder.has('hatch.toml')
+    return configures(folder, 'hatch', 'envs') || folder.has('hatch.toml')
       ? { test: 'hatch run test', types: 'hatch run types:check', lint: 'hatch run lint' }
       : {};
   },
   guess(folder) {
     const { has, program, interpreter } = toolsOf(folder);
-    const configured = (...keys: string[]) => valueIn(folder, 'pyproject.toml', 'tool', ...keys) !== undefined;
     const test = testArguments(folder, has('pytest'));
-    const ruff = folder.has('ruff.toml', '.ruff.toml') || configured('ruff');
+    const ruff = folder.has('ruff.toml', '.ruff.toml') || configures(folder, 'ruff');
     const mypySettings = ['mypy.ini', '.mypy.ini', 'setup.cfg'].map(folder.text).join('\n');
-    const mypy = configured('mypy') || mypySettings.includes('[mypy]');
+    const mypy = configures(folder, 'mypy') || mypySettings.includes('[mypy]');
     const mypyKnowsFiles =
-      ['files', 'packages', 'modules'].some((key) => configured('mypy', key)) ||
+      ['files', 'packages', 'modules'].some((key) => configures(folder, 'mypy', key)) ||
       /^\[mypy\][^[]*^(files|packages|modules)\s*=/m.test(mypySettings);
     return {
       test: test && `${interpreter} ${test}`,

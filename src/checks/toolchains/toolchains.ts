@@ -23,7 +23,7 @@ const rust: Toolchain = {
     ...Strings.parse(cargoSetting(folder, 'workspace.exclude')).map((path) => `!${path}`),
   ],
   programs: {
-    test: /^cargo (\+\S+ )?(test|nextest run)\b(?!.*--no-run)/,
+    test: /^cargo (\+\S+ )?((hack )?test|nextest run|llvm-cov(?! (report|clean|show)))\b(?!.*--no-run)/,
     lint: /^cargo (\+\S+ )?(clippy|fmt|machete)\b|^rustfmt\b/,
     build: /^cargo (\+\S+ )?(build|check|test.* --no-run)\b/,
   },

@@ -1,49 +1,15 @@
 // What a call of a task runner would run, read from that runner's files.
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
+import { attempt } from '../../refusal.ts';
 import { taskFiles } from '../../workspace/files/classify.ts';
 import { type Folder, folderAt, Lines, once, Table, upwards, valueIn } from '../toolchains/folder.ts';
 import { callOf, exec, manifestOf, node } from '../toolchains/node.ts';
 import { packageFolders } from '../toolchains/package-folders.ts';
 import { isMember } from '../toolchains/toolchain.ts';
 import { parseMakefile } from './makefile.ts';
-import { type Step, spelled, unknown } from './shell.ts';
-
-export interface Task {
-  name: string;
-  /** The file that declares it. */
-  file: string;
-  /** What it runs, as far as that can be read. */
-  steps: Step[];
-  /** How to call it. Absent where that would install something: then its steps are run instead. */
-  call?: string;
-  /** It is taken apart only if some step must not run; or never, as its steps are only a rough reading. */
-  holds?: 'unless harmful' | 'always';
-  toolchain?: string;
-  /** How to run one of its steps by itself. */
-  wrap?(text: string, folder: Folder): string;
-}
-
-/** The tasks that a command calls, given its arguments, its text and the assignments in force. */
-export type Runner = (args: string[], folder: Folder, text: string, settings?: string) => Task[];
-
-/** Takes options out of arguments. Those named take a value; everything after `--` is passed on. */
-export function parseArguments(args: string[], valued = /^$/) {
-  const end = [...args, '--'].indexOf('--');
-  const names: string[] = [];
-  const options: [string, string][] = [];
-  const queue = args.slice(0, end);
-  for (let word = queue.shift(); word !== undefined; word = queue.shift()) {
-    const [option = '', value] = word.split(/=(.*)/);
-    if (word.startsWith('-')) options.push([option, value ?? (valued.test(option) ? (queue.shift() ?? '') : '')]);
-    else names.push(word);
-  }
-  const option = (pattern: RegExp) => options.find(([name]) => pattern.test(name))?.[1];
-  return { names, option, passed: args.slice(end + 1) };
-}
-
-export const stepsIn = (folder: Folder | undefined, texts: string[]): Step[] => texts.map((text) => ({ text, folder }));
-export const fileIn = (folder: Folder, ...names: string[]) => names.find((name) => folder.has(name)) ?? '';
+import { spelled, unknown } from './shell.ts';
+import { fileIn, parseArguments, type Runner, stepsIn, type Task } from './task.ts';
 
 /** A call of several tasks, cut down to one of them. */
 const callOfOne = (text: string, name: string, all: string[]) =>
@@ -104,6 +70,11 @@ const packageManager: Runner = (args, here, text) => {
     /^(workspaces|recursive)$/.test(names[0] ?? '') || option(/^(-r|-ws|--(recursive|workspaces))$/) !== undefined;
   if (some || all) return [inMembers(folder, name, text, some)];
   const home = upwards(folder).find((each) => each.has('package.json')) ?? folder;
+  const pattern = /^\/(.+)\/$/.exec(name)?.[1];
+  if (pattern) {
+    const matching = Object.keys(manifestOf(home).scripts).filter((each) => attempt(() => each.match(pattern)));
+    return matching.flatMap((each) => script(home, each));
+  }
   // npm keeps for itself the options that come before `--`.
   const given = /\bnpm /.test(text) ? [...names, ...passed] : args.filter((word) => word !== '--');
   return script(home, name, given.slice(given.indexOf(name) + 1 || 1), text);

@@ -2,10 +2,11 @@
 // that they declare are run in the project's own environment.
 import { posix } from 'node:path';
 import * as z from 'zod';
+import { mayNeed } from '../check.ts';
 import { type Folder, folderAt, Lines, Strings, Table, valueIn } from '../toolchains/folder.ts';
-import { isPlainName } from './programs.ts';
+import { kindByName, unusualIn } from './programs.ts';
 import { assignments, type Step, spelled, unknown } from './shell.ts';
-import { fileIn, parseArguments, type Runner, stepsIn, type Task } from './tasks.ts';
+import { fileIn, parseArguments, type Runner, stepsIn, type Task } from './task.ts';
 
 /** An INI file's values, as lists of lines. As in Python, a line that is indented more than a key continues its value. */
 function parseIni(text: string): Record<string, Record<string, string[]>> {
@@ -70,13 +71,10 @@ function toxSections(config: unknown): ReturnType<typeof parseIni> {
 }
 
 /** A developer has what the usual environments install. One named for more than versions may have more. */
-function inEnvironment(name: string, folder: Folder, file: string, steps: Step[]): Task {
-  const purpose = name
-    .replace(/.*:/, '')
-    .split('-')
-    .filter((factor) => !/^(py|pypy|default|linux|cov\w*)$|\d|‹/.test(factor));
-  const isUsual = purpose.length === 0 || (purpose.length === 1 && purpose.every(isPlainName));
-  const doubt = isUsual ? undefined : `it may need what ${file} sets up for it`;
+function inEnvironment(name: string, folder: Folder, file: string, steps: Step[], unread?: string): Task {
+  const isSpecial = (factor: string) => !/^(pypy|linux)$|\d|‹/.test(factor) && !kindByName(factor) && unusualIn(factor);
+  const needs = name.replace(/.*:/, '').split('-').some(isSpecial);
+  const doubt = unread ?? (needs ? `${mayNeed} what ${file} sets up for it` : undefined);
   return { name, file: posix.join(folder.path, file), steps: steps.map((step) => ({ ...step, doubt })) };
 }
 
@@ -88,7 +86,7 @@ const tox: Runner = (args, folder, _, variables = '') => {
       : toxSections(valueIn(folder, file, ...(file === 'tox.toml' ? [] : ['tool', 'tox'])));
   const { option } = parseArguments(args, /^(-[efmc]|--installpkg)$/);
   const listed = toxNames(ini.tox?.envlist?.join(',') ?? '');
-  const [asked, factor] = [option(/^-e$/) ?? /\bTOXENV=(\S+)/.exec(variables)?.[1], option(/^-f$/)];
+  const [asked, factor] = [option(/^-e$/) ?? /\bTOX_?ENV=(\S+)/.exec(variables)?.[1], option(/^-f$/)];
   const chosen = asked ? toxNames(asked) : listed.filter((name) => !factor || name.split('-').includes(factor));
   if (option(/^-m$/)) return [];
   return (chosen.length > 0 ? chosen : ['py']).map((name): Task => {
@@ -121,11 +119,13 @@ const tox: Runner = (args, folder, _, variables = '') => {
       ),
     );
     const commands = [...lines('commandspre'), ...lines('commands')].filter((line) => !line.startsWith('-'));
-    const steps = stepsIn(folderAt(folder, lines('changedir')[0] ?? '.') ?? folder, commands).map((step) => ({
-      ...step,
-      settings,
-    }));
-    return inEnvironment(name, folder, file, steps);
+    const home = folderAt(folder, lines('changedir')[0] ?? '.');
+    const lost = lines('setenv')
+      .find((line) => /^(?!COV|PIP)\w+ *=.*‹/.test(line))
+      ?.replace(/ *=.*/, '');
+    const unread = home ? lost && `it is run without ${lost}` : 'tox runs it in another folder';
+    const steps = stepsIn(home ?? folder, commands).map((step) => ({ ...step, settings }));
+    return inEnvironment(name, folder, file, steps, unread);
   });
 };
 
@@ -148,7 +148,13 @@ const nox: Runner = (args, folder) => {
         words.map((item) => /^f?["'](.*)["']$/.exec(item)?.[1]?.replace(/\{.*\}/, unknown) ?? unknown(item)),
       );
     });
-    return inEnvironment(name, folder, 'noxfile.py', stepsIn(folder, commands));
+    return inEnvironment(
+      name,
+      folder,
+      'noxfile.py',
+      stepsIn(folder, commands),
+      'noxfile.py is a program, and only roughly read',
+    );
   });
 };
 
@@ -192,16 +198,20 @@ const Hook = z.object({
 });
 const Repositories = z.array(z.object({ rev: z.coerce.string().catch(''), hooks: z.array(Hook).catch([]) })).catch([]);
 
-function hookStep(
-  folder: Folder,
-  { id, entry, language = '', args, pass_filenames }: z.infer<typeof Hook>,
-  pin?: string,
-): Step {
+function hookStep(folder: Folder, hook: z.infer<typeof Hook>, pin?: string): Step {
+  const { id, entry, language = '', args, pass_filenames } = hook;
   const [pattern, command] = hookCommands.find(([each]) => each.test(id)) ?? [];
+  const doubt = pass_filenames ? 'pre-commit may give it fewer files' : undefined;
   if (entry && /^(system|script|unsupported)/.test(language))
-    return { text: `${entry} ${spelled(args)}${pass_filenames ? ' .' : ''}`, folder };
-  if (pattern && command) return { text: `${id.replace(pattern, command)} ${spelled(args)}`, folder, pin };
-  return { text: `pre-commit:${id}`, folder, obstacle: "needs pre-commit's own environment" };
+    return { text: `${entry} ${spelled(args)}${pass_filenames ? ' .' : ''}`, folder, doubt };
+  if (!pattern || !command) return { text: `pre-commit:${id}`, folder, obstacle: "needs pre-commit's own environment" };
+  const picksFiles = /^[ -]*(files|exclude):/m.test(folder.text('.pre-commit-config.yaml'));
+  return {
+    text: `${id.replace(pattern, command)} ${spelled(args)}`,
+    folder,
+    pin,
+    doubt: picksFiles ? doubt : undefined,
+  };
 }
 
 const preCommit: Runner = (args, folder) => {
