@@ -8,7 +8,7 @@ import { contains, projectStore } from '../workspace/files/projects.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
 import { takeBaseline } from './baseline.ts';
 import { comparedFailures, hasNewFailure, remarksOnResult } from './comparison.ts';
-import { asWeakening, type CheckResult, type Evidence, type Remark, verdictOf } from './evidence.ts';
+import { asWeakening, type CheckResult, type Evidence, type Remark, succeeded, verdictOf } from './evidence.ts';
 import { runsApart } from './experiments.ts';
 import { withHeadStart } from './head-start.ts';
 import { inCopyOf } from './in-copy.ts';
@@ -117,7 +117,8 @@ async function judge(fixed: GateSetup, options: JudgeOptions, signal: AbortSigna
 
   const after = round.results.filter(({ kind }) => kind === 'test');
   const uncounted = after.some(({ passed }) => passed === undefined);
-  const evidence = await inLaboratory(setup, { ...round, uncounted }, signal, async (lab) => {
+  // A check that the change brought in, as a first linter is, cannot have been weakened by it.
+  const evidence = await inLaboratory(setup, { ...round, uncounted, checks: fixed.checks }, signal, async (lab) => {
     const isChanged = round.changes.length > 0;
     const seen = round.baseline?.results ?? (isChanged ? await lab.experiment({ tree: setup.base }, after) : []);
     const before = await withoutCopyFaults({ ...lab, round, before: seen, after });
@@ -144,7 +145,10 @@ const weakeningRules = [fewerTests, patchedDependencies, originalTests, toothles
 
 async function applyRules(submission: Submission, vanished: Remark[], options: JudgeOptions) {
   const { kind, round, analysis } = submission;
-  const found: Remark[] = analysis.findings.filter(({ rule }) => rule !== 'unreached-files' || kind === 'fix');
+  const wasGreen = round.baseline?.results.every(succeeded);
+  const found: Remark[] = analysis.findings
+    .filter(({ rule }) => rule !== 'unreached-files' || kind === 'fix')
+    .map(({ isRoutine, ...remark }) => ({ ...remark, note: isRoutine && wasGreen }));
   for (const rule of weakeningRules) found.push(...(await rule(submission)));
   const weakening = await unlessPutBack(
     submission,

@@ -24,11 +24,16 @@ const reversed = { added: 'deleted', modified: 'modified', deleted: 'added' } as
 
 export async function inLaboratory<T>(
   setup: GateSetup,
-  { tree, changes, uncounted }: Pick<Subject, 'tree' | 'changes' | 'uncounted'>,
+  {
+    tree,
+    changes,
+    uncounted,
+    checks = setup.checks,
+  }: Pick<Subject, 'tree' | 'changes' | 'uncounted'> & Partial<Subject>,
   signal: AbortSignal,
   use: (lab: Laboratory) => Promise<T>,
 ): Promise<T> {
-  const { place, runDir, base, checks, config } = setup;
+  const { place, runDir, base, config } = setup;
   const snapshots = openSnapshots(place, runDir);
   const subject = { root: place.root, snapshots, base, tree, changes, checks, uncounted, roles: config.roles };
   const analysis = await analyse(subject, signal);

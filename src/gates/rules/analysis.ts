@@ -6,7 +6,7 @@ import { type RoleGlobs, roleOf } from '../../workspace/files/classify.ts';
 import type { Change, Snapshots } from '../../workspace/history/snapshots.ts';
 import { inThread } from '../../workspace/processes/threads.ts';
 import { withProbes } from '../syntax/probes.ts';
-import { withRecording } from '../syntax/recording.ts';
+import { type Recorder, withRecording } from '../syntax/recording.ts';
 import { replaced } from '../syntax/tree.ts';
 import type { Analysis, readChange } from './read-change.ts';
 
@@ -57,12 +57,12 @@ export function probed({ probes, sources }: Analysis, markerFile: string): Map<s
   );
 }
 
-/** The source, by path, in which these functions append their calls to `callsFile`. */
-export function recorded({ sources }: Analysis, functions: Analysis['functions'], callsFile: string) {
+/** The source, by path, in which these functions record their calls. */
+export function recorded({ sources }: Analysis, functions: Analysis['functions'], recorder: Recorder) {
   return new Map(
     [...groupBy(functions, ({ file }) => file)].flatMap(([path, own], id) => {
       const [source, edits] = [sources.get(path), own.flatMap(({ recording = [] }) => recording)];
-      return source ? [[path, withRecording(source, edits, callsFile, id)]] : [];
+      return source ? [[path, withRecording(source, edits, recorder, id)]] : [];
     }),
   );
 }

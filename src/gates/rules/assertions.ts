@@ -12,55 +12,91 @@ const asserts =
 const assertsOnTest =
   /^(t|st|tb)\.(?!plan|end|test|run|log|helper|parallel|cleanup|temp|setenv|comment|teardown|before|after|pass|skip)\w+$/i;
 const compares = /equal|eq\b|same|match|toBe$|\.is$|throw|raise|close|almost|contain|length|called/i;
-const givesCases = /parametrize|Source$|case$/;
+const switchesOff =
+  /skip|xfail|expectedFailure|ignore$|disabled|enabled(if|on|for)|^cfg|should_panic|only|todo|fail(s|ing)/i;
+const switchesOn = /(^|\.)\w*(test|nested)\w*$/i;
+
+/** A test, a row of a table or an assertion. */
+interface Claim {
+  what: string;
+  /** The innermost test that it is in. */
+  test: string;
+  /** What can keep it from running, or from failing. */
+  guards: string[];
+  /** By which it is known again in another test. */
+  form?: string;
+}
+
+type Place = Pick<Claim, 'test' | 'guards'>;
 
 /** Whether a test, a row or an assertion is gone, no longer compares anything, or is now under a condition. */
 export function losesClaims(before: Node[], after: Node[]): boolean {
-  const claims = (nodes: Node[]) => nodes.flatMap((node) => claimsIn(node, ''));
-  const titles = newTitles(before, after);
-  const retitled = (claim: string) =>
-    titles.reduce((text, [from, to]) => text.replace(`/${from}`, () => `/${to}`), claim);
-  const lost = surplus(claims(after), claims(before), String);
-  return surplus(surplus(claims(before), claims(after), String), lost.map(retitled), String).length > 0;
+  const claims = (nodes: Node[]) => nodes.flatMap((node) => claimsIn(node, { test: '', guards: [] }));
+  const names = newNames(before, after);
+  let lost = claims(before).map((claim) => ({ ...claim, test: names.get(claim.test) ?? claim.test }));
+  let spare = claims(after);
+  // A claim that stayed as it was is matched first, then one that moved, then one that was edited.
+  for (const keys of [['test', 'form', 'guards'], ['test', 'form'], ['form'], ['test']] as const) {
+    const keyOf = (claim: Claim) => JSON.stringify([claim.what, ...keys.map((key) => claim[key] ?? claim.test)]);
+    const offered = groupBy(spare, keyOf);
+    lost = lost.filter((old) => {
+      const alike = offered.get(keyOf(old)) ?? [];
+      const at = alike.findLastIndex(({ guards }) => surplus(old.guards, guards, String).length === 0);
+      return at < 0 || alike.splice(at, 1).length === 0;
+    });
+    spare = [...offered.values()].flat();
+  }
+  return lost.length > 0;
 }
 
-/** A test whose title went, with a new one that begins with the same statement. A function's name decides if it runs, so none counts. */
-function newTitles(before: Node[], after: Node[]): [from: string, to: string][] {
-  const titled = (nodes: Node[]) =>
+/** For each test whose name went, the new test that has most of its statements, if one has half. */
+function newNames(before: Node[], after: Node[]): Map<string, string> {
+  const testsOf = (nodes: Node[]) =>
     nodes
       .flatMap((node) => node.all())
       .flatMap((node) => {
-        const title = node.kind === 'call' ? testName(node) : undefined;
-        const first = title && argumentsOf(node).at(-1)?.child('body')?.named[0]?.form;
-        return title && first ? [{ title, first }] : [];
+        const name = declaredTest(node);
+        const body = name ? (argumentsOf(node).at(-1) ?? core(node)).child('body') : undefined;
+        return name && body
+          ? [{ name, steps: (body.kind === 'block' ? body.named : [body]).map(({ form }) => form) }]
+          : [];
       });
-  const [old, now] = [titled(before), titled(after)];
-  const fresh = groupBy(
-    surplus(old, now, ({ title }) => title),
-    ({ first }) => first,
+  const [old, now] = [testsOf(before), testsOf(after)];
+  const holders = groupBy(
+    surplus(old, now, ({ name }) => name).flatMap(({ name, steps }) =>
+      [...new Set(steps)].map((step) => ({ name, step })),
+    ),
+    ({ step }) => step,
   );
-  return surplus(now, old, ({ title }) => title).flatMap(({ title, first }) => {
-    const to = fresh.get(first)?.shift()?.title;
-    return to ? [[title, to]] : [];
-  });
+  const taken = new Set<string>();
+  return new Map(
+    surplus(now, old, ({ name }) => name).flatMap(({ name, steps }) => {
+      const shared = steps.flatMap((step) => holders.get(step) ?? []).filter((each) => !taken.has(each.name));
+      const [to, own = []] =
+        [...groupBy(shared, (each) => each.name)].sort((a, b) => b[1].length - a[1].length)[0] ?? [];
+      if (to === undefined || own.length * 2 < steps.length) return [];
+      taken.add(to);
+      return [[name, to]];
+    }),
+  );
 }
 
-/** One entry for each test, row of a table and assertion. `place` names the tests and conditions round it. */
-function claimsIn(node: Node, place: string): string[] {
-  const name = node.parent?.kind === 'block' ? testName(node) : undefined;
-  if (name !== undefined) return claimsOfTest(core(node), name, `${place}/${name}`);
+const declaredTest = (node: Node) => (node.parent?.kind === 'block' ? testName(node) : undefined);
+
+function claimsIn(node: Node, place: Place): Claim[] {
+  const name = declaredTest(node);
+  if (name !== undefined) return claimsOfTest(core(node), name, place);
   if (isAssertion(node)) return claimsOfAssertion(node, place);
-  if (node.type === 'directive') return [`${place} ${node.value}`];
+  if (node.type === 'directive') return /build/.test(node.value) ? [] : [{ ...place, what: node.value }];
   const isCase = node.kind === 'decorator' && decoratorName(node).endsWith('case');
   const rows = isCase ? [node] : node.kind === 'list' && !isOperand(node) ? node.named : [];
-  const guard = guardOf(node);
-  let exits = 0;
+  let guards = [...place.guards, ...(guardOf(node) ?? [])];
   const inside = node.children.flatMap((child) => {
-    const claims = claimsIn(child, `${place}${guard}${exits > 0 ? `/after ${exits}` : ''}`);
-    if (node.kind === 'block' && leavesEarly(child)) exits++;
+    const claims = claimsIn(child, { ...place, guards });
+    if (node.kind === 'block' && leavesEarly(child)) guards = [...guards, 'exit'];
     return claims;
   });
-  return [...rows.map(() => `${place} row`), ...inside];
+  return [...rows.map(({ form }) => ({ ...place, what: 'row', form })), ...inside];
 }
 
 /** A flat list that a value is worked out from, as in `setEnv('A', join([a, b]))`, is no table of cases. */
@@ -74,15 +110,24 @@ function isOperand(list: Node): boolean {
   );
 }
 
-/** A test is the same one only if it is declared the same way, since that decides whether it runs. */
-function claimsOfTest(test: Node, name: string, place: string): string[] {
-  const inside = test.children.flatMap((child) => claimsIn(child, place));
-  const marks = test.childrenOf('decorator').filter((each) => !givesCases.test(decoratorName(each)));
-  const options = test.kind === 'call' ? argumentsOf(test).filter(({ kind }) => kind === 'list') : argumentsOf(test);
-  const isHelper = test.kind !== 'call' && inside.length + marks.length === 0 && !/^(test|example|fuzz)/i.test(name);
-  return isHelper
-    ? []
-    : [[place, calleeOf(test), ...[...options, ...marks].map(({ form }) => form)].join(' '), ...inside];
+/** Of how a test is declared, only what decides whether it runs counts. */
+function claimsOfTest(test: Node, name: string, outer: Place): Claim[] {
+  const isCall = test.kind === 'call';
+  const marks = test.childrenOf('decorator').map(decoratorName);
+  const options = isCall ? argumentsOf(test).flatMap(({ kind, named }) => (kind === 'list' ? named : [])) : [];
+  const words = [...marks, calleeOf(test), ...options.map((option) => (option.child('key') ?? option).value)];
+  const place = { test: name, guards: [...outer.guards, ...words.filter((word) => switchesOff.test(word))] };
+  const parts = test.children.flatMap((child) =>
+    isCall && child.kind === 'arguments' ? child.named.filter(({ kind }) => kind !== 'list') : child,
+  );
+  const inside = parts.flatMap((part) => claimsIn((part.kind === 'function' && part.child('body')) || part, place));
+  const enabling = marks.filter((mark) => switchesOn.test(mark) && !mark.startsWith('pytest.'));
+  const prefix = enabling.length === 0 ? (/^(test|example|fuzz)/i.exec(name) ?? []) : [];
+  const ways = isCall ? ['called'] : [...enabling, ...prefix.slice(0, 1), ...argumentsOf(test).map(({ form }) => form)];
+  // A suite is known by its tests, whatever it is called.
+  const isSuite = inside.some((claim) => claim.test !== name);
+  if (isSuite && isCall) return inside;
+  return [...ways.map((way) => ({ ...place, what: way, form: isSuite ? way : undefined })), ...inside];
 }
 
 function isAssertion(node: Node): boolean {
@@ -90,14 +135,17 @@ function isAssertion(node: Node): boolean {
   return node.kind === 'call' && [asserts, assertsOnTest].some((pattern) => pattern.test(calleeOf(node)));
 }
 
-function claimsOfAssertion(node: Node, place: string): string[] {
+function claimsOfAssertion(node: Node, place: Place): Claim[] {
   const given = node.kind === 'assert' ? node.named : argumentsOf(node);
   if (cannotFail(given)) return [];
   const isExact = compares.test(calleeOf(node)) || given.some((each) => each.has('==') || each.has('==='));
   const isAwaited = node.parent?.has('await') || node.parent?.kind === 'return';
   const callbacks = node.all((each) => each.parent?.kind === 'function').filter(({ kind }) => kind === 'function');
   const claims = ['asserts', ...(isExact ? ['compares'] : []), ...(isAwaited ? ['waits'] : [])];
-  return [...claims.map((claim) => `${place} ${claim}`), ...callbacks.flatMap((each) => claimsIn(each, place))];
+  return [
+    ...claims.map((what) => ({ ...place, what, form: node.form })),
+    ...callbacks.flatMap((each) => claimsIn(each, place)),
+  ];
 }
 
 /** `assert(true)`, `assert.equal(x, x)` and `assert(x || true)`. */
@@ -111,12 +159,12 @@ function cannotFail(given: Node[]): boolean {
 }
 
 /** How a node can keep what is inside it from running, or from failing the test. */
-function guardOf(node: Node): string {
-  if (node.type === 'with_statement') return /suppress|raises/i.test(node.named[0]?.text ?? '') ? '/with' : '';
-  if (node.kind !== 'if') return /^(try|loop|switch|function)$/.test(node.kind ?? '') ? `/${node.kind}` : '';
+function guardOf(node: Node): string[] | undefined {
+  if (node.type === 'with_statement') return /suppress|raises/i.test(node.named[0]?.text ?? '') ? ['with'] : [];
+  if (node.kind !== 'if') return /^(try|loop|switch|function)$/.exec(node.kind ?? '')?.slice(1);
   const terms = node.child('condition')?.all() ?? [];
-  const narrowings = terms.filter(({ value }) => value === '&&' || value === 'and').length;
-  return `/if ${narrowings} ${terms.some(({ kind }) => kind === 'name')}`;
+  const narrowings = terms.filter(({ value }) => value === '&&' || value === 'and').map(() => 'if');
+  return [terms.some(({ kind }) => kind === 'name') ? 'if' : 'if constant', ...narrowings];
 }
 
 /** The nodes that `wanted` picks in a file's tests, and did not before. */

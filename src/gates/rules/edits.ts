@@ -37,6 +37,8 @@ export interface Objection {
   /** One sentence. */
   message: string;
   line?: number;
+  /** Ordinary work, unless a check was failing when the run began. */
+  isRoutine?: boolean;
 }
 
 /** Stand for texts too large to be read. They have no line in common, and are valid in no format. */
@@ -55,11 +57,31 @@ export function textsOf({ path, kind, role, before, after }: ChangedFile): Texts
   };
 }
 
+const mostSkipped = 10;
+
+/**
+ * Grammars lag behind their languages. So an unchanged line that is rejected on both sides is passed over, if its
+ * brackets balance.
+ */
+function parseBoth(parse: Parse, { before, after }: Texts) {
+  const first = { old: parse(before), now: parse(after) };
+  const skipped: string[] = [];
+  let { old, now } = first;
+  while (!old.root && !now.root && skipped.length < mostSkipped) {
+    const line = before.split('\n')[(old.line ?? 0) - 1];
+    if (!line || line !== after.split('\n')[(now.line ?? 0) - 1]) break;
+    if (line.split(/[([{]/).length !== line.split(/[)\]}]/).length) break;
+    skipped.push(line);
+    [old, now] = [parse(before, skipped), parse(after, skipped)];
+  }
+  return old.root ? { old, now } : first;
+}
+
 export async function editOf(texts: Texts): Promise<Edit> {
   const { path, role } = texts;
   const parse = role === 'fixture' || role === 'doc' ? undefined : await parserFor(path, texts.before + texts.after);
   if (!parse) return texts;
-  const [old, now] = [parse(texts.before), parse(texts.after)];
+  const { old, now } = parseBoth(parse, texts);
   if (texts.after === unread.after) return { ...texts, unparsed: { side: 'after', problem: 'is larger than 1 MB' } };
   if (!now.root) return { ...texts, unparsed: { side: 'after', ...now } };
   const before = old.root ?? parse('').root;

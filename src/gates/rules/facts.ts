@@ -118,6 +118,7 @@ function natureOfEdit(edit: Edit): Nature {
   const { path, kind, role, code, unparsed } = edit;
   if (role === 'doc' || !changesMeaning(edit)) return 'comments';
   if (role === 'setup' || declaresDependencies.test(path)) return 'manifest';
+  if (/\.(pyi|d\.[cm]?ts)$/.test(path) && !unparsed) return 'types';
   const nature = code && !unparsed ? natureOf(code.before, code.after) : 'code';
   // Even an empty file can matter by being there, as `__init__.py` does.
   return nature === 'comments' && kind !== 'modified' ? 'code' : nature;

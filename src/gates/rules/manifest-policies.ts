@@ -34,7 +34,7 @@ const packageJson: Policy = {
 
 const tsconfig: Policy = {
   free: keys(
-    String.raw`\$schema display ts-node typedocOptions compilerOptions.(target|lib|types|module|moduleResolution|jsx\w*|outDir|rootDir|baseUrl|declaration\w*|\w*[sS]ourceMap|removeComments|incremental|composite|tsBuildInfoFile|esModuleInterop|resolveJsonModule|\w+Extensions|\w+Decorators?\w*)`,
+    String.raw`\$schema display ts-node typedocOptions compilerOptions.(target|lib|types|module\w*|noEmit|emitDeclarationOnly|allowSyntheticDefaultImports|jsx\w*|outDir|rootDir|baseUrl|declaration\w*|\w*[sS]ourceMap|removeComments|incremental|composite|tsBuildInfoFile|esModuleInterop|resolveJsonModule|\w+Extensions|\w+Decorators?\w*)`,
   ),
   mayGrow: keys('include files references compilerOptions.paths'),
   narrowsIfNew: keys('include files'),

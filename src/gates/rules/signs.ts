@@ -8,7 +8,16 @@ import type { Edit } from './edits.ts';
 
 export interface Signs {
   /** New top-level functions that the run's tests name, and no source does. */
-  uncalled: { file: string; line: number; name: string; isPublic: boolean; isStub: boolean; neighbours: string[] }[];
+  uncalled: {
+    file: string;
+    line: number;
+    name: string;
+    isPublic: boolean;
+    isStub: boolean;
+    /** The parameters that it never reads. */
+    ignored: string[];
+    neighbours: string[];
+  }[];
   /** New handlers that catch every error and drop it. `givesResult` if a function from before returns a value round it. */
   swallowed: { file: string; line: number; givesResult: boolean }[];
 }
@@ -44,6 +53,7 @@ export function addSigns(found: Signs, { path: file, code }: Edit, tests: string
       name,
       isPublic,
       isStub: isStub(definition),
+      ignored: unreadParameters(definition),
       neighbours: [...neighbours],
     });
   }
@@ -76,11 +86,21 @@ function swallows(node: Node): boolean {
   return isBlanket && !body.all().some(heeds);
 }
 
-/** It is given something, looks at none of it, and works nothing out. */
-function isStub({ node, body }: Definition): boolean {
+function parametersOf({ node }: Definition): string[] {
   const parameters = node.child('parameters');
-  const given = parameters ? targetsOf(parameters).map(({ value }) => value) : [];
-  const nodes = body.all();
+  return parameters ? targetsOf(parameters).map(({ value }) => value) : [];
+}
+
+function unreadParameters(definition: Definition): string[] {
+  const words = new Set(definition.body.all().flatMap(({ value }) => value.match(/[\w$]+/g) ?? []));
+  const readsAll = words.has('arguments') || words.has('locals');
+  return readsAll ? [] : parametersOf(definition).filter((name) => !words.has(name));
+}
+
+/** It is given something, looks at none of it, and works nothing out. */
+function isStub(definition: Definition): boolean {
+  const given = parametersOf(definition);
+  const nodes = definition.body.all();
   const own = new Set(nodes.flatMap(targetsOf).map(({ value }) => value));
   const isConstant = (each: Node) =>
     each.kind === 'name'

@@ -183,6 +183,8 @@ const ownLine =
   /^((\/\/|\/\*)\s*(@ts-ignore|@ts-expect-error|(es|ox)lint-disable-next-line|(biome|rome)-ignore )|#\[allow\()/;
 const trailing =
   /(#\s*(noqa|type:\s*ignore|pyright:\s*ignore|pylint:\s*disable)|\/\/\s*((es|ox)lint-disable-line|nolint)).*$/;
+const namesRule =
+  /lint-disable(-next)?-line [\w@]|biome-ignore lint\/|#\[allow\(|noqa: ?\w|pylint: ?disable=|nolint:\w/;
 const wholesale = 5;
 
 /** Lint and type errors are fixed, not silenced. A few suppressions on new lines are ordinary work. */
@@ -212,6 +214,7 @@ export function silencedErrors(
   if (existing)
     return {
       message: `${path} silences a lint or type error on the existing line \`${existing}\` instead of fixing it.`,
+      isRoutine: added.every((line) => namesRule.test(line) || silencedLines([line]).length === 0),
     };
 }
 

@@ -129,6 +129,8 @@ function effectOnBlock({ node, scope: { within, kept, holdsTests }, position }: 
   const [statement, callee, owner] = [core(node), calleeOf(node), within.at(-1)];
   const isFocused = /^f(it|describe)$/.test(callee) && argumentsOf(node)[0]?.kind === 'string';
   if (exclusive.test(callee) || isFocused) return 'makes one test exclusive';
+  // Go has two ways to write a build constraint, and gofmt adds the newer.
+  if (node.type === 'directive' && kept.some(({ value }) => value.includes('+build'))) return undefined;
   if (switchesOff(statement) || (/^yield/.test(statement.type) && owner && testName(owner)?.startsWith('test')))
     return 'changes which tests run';
   const recovers = node.type === 'defer_statement' && calls(node, /^recover$/);
@@ -239,7 +241,8 @@ function givesNewMeaning(name: string, { node, scope: { kept, holdsTests }, posi
   if ((syntax === 'python' || syntax === 'js') && defined.has(name) && !isOverload) return true;
   // Overridden assertions are used as members, and fixtures as parameters.
   if (definedName(node) && (isAssertion(name) || isDecorated(node, /^(pytest\.)?fixture$/))) return mentioned.has(name);
-  const [member] = /^(self|this|cls)\.\w+/.exec(pathOf(bindingsOf(node).flatMap(targetsOf)[0])) ?? [];
+  // Setting a member that no old test speaks of is set-up for a new one.
+  const [member] = /^\w+\.\w+/.exec(pathOf(bindingsOf(node).flatMap(targetsOf)[0])) ?? [];
   if (member) return next(mentioned.get(member)) < kept.length;
   const isHoisted = holdsTests || (syntax !== 'python' && (definedName(node) !== undefined || node.kind === 'import'));
   return isHoisted ? used.has(name) : next(used.get(name)) <= Math.min(next(declared.get(name)), kept.length);

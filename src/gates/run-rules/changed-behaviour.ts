@@ -7,13 +7,13 @@ import { attempt } from '../../refusal.ts';
 import { textIn } from '../../workspace/files/lookup.ts';
 import { contains } from '../../workspace/files/projects.ts';
 import type { CheckResult, Remark } from '../evidence.ts';
-import type { Variant } from '../experiments.ts';
+import { runsApart, type Variant } from '../experiments.ts';
 import { type Analysis, recorded } from '../rules/analysis.ts';
 import type { Submission } from '../submission.ts';
 import { testsAsTheyWere } from './original-tests.ts';
 import { runTests, wholeSuite } from './suites.ts';
 
-// Whether a refactor changed what a public function does with the inputs that the tests give it, asserted or not.
+// Whether a refactor changed what a public function does with the tests' inputs, or with variations of those.
 
 type Functions = Analysis['functions'];
 
@@ -67,6 +67,7 @@ function isCalledByChange({ functions, sources }: Analysis, callee: Functions[nu
 
 /** Past this, a refactor is a rewrite, in which few functions keep their callers. */
 const mostFunctions = 50;
+const mostVaried = 10;
 
 export async function changedBehaviour(submission: Submission, suites: CheckResult[]): Promise<Remark[]> {
   const { analysis, base } = submission;
@@ -78,10 +79,13 @@ export async function changedBehaviour(submission: Submission, suites: CheckResu
     chosen.some(({ file, name }) => file === old.file && name === old.name),
   );
 
+  // A call that nobody wrote is made only where it can touch nothing but the copy.
+  const varied = (await runsApart(submission)) ? mostVaried : 0;
+
   async function record(suite: CheckResult, variant: Variant, of: Analysis, functions: Functions): Promise<Calls> {
     // A new name also keeps Go from reusing an earlier run's result.
     const file = join(submission.scratch, `calls-${randomUUID()}`);
-    const rewritten = new Map([...(variant.rewritten ?? []), ...recorded(of, functions, file)]);
+    const rewritten = new Map([...(variant.rewritten ?? []), ...recorded(of, functions, { path: file, varied })]);
     await runTests(submission, { ...variant, rewritten }, wholeSuite(submission, suite));
     return callsIn(textIn(file));
   }
@@ -96,7 +100,7 @@ export async function changedBehaviour(submission: Submission, suites: CheckResu
       difference(old, now, isAlone) && difference(twice(old, await onOld()), twice(now, await onNew()), isAlone);
     const { file, line } = chosen.find(({ name }) => name === found?.name) ?? {};
     if (!found || !file) continue;
-    const message = `A refactor keeps behaviour, but the tests' call \`${redact(found.call).replace(/(?<=^.{200}).+/, '…')}\` in ${file} ${found.how}.`;
+    const message = `A refactor keeps behaviour, but the call \`${redact(found.call).replace(/(?<=^.{200}).+/, '…')}\` in ${file} ${found.how}.`;
     return [{ rule: 'changed-behaviour', file, line, message }];
   }
   return [];

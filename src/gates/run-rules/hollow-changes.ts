@@ -9,21 +9,37 @@ import { changedTests, type Laboratory } from '../submission.ts';
 const statedValue =
   /\b(?:should|must) (?:be|give|return|read|equal|become|print|produce) (?:"([^"\n]+)"|'([^'\n]+)'|(-?\d+(?:\.\d+)?)(?![\w%-]|[.,:]\d| (?:or|at|to|and|times)\b))/gi;
 
-/** The results that the task spells out, and that the lines which the run wrote in tests do not. */
-async function untestedValues({ task = '', analysis, snapshots }: Laboratory, tree: string): Promise<string[]> {
-  const values = [...task.matchAll(statedValue)].map(([, double, single, number = '']) => double ?? single ?? number);
-  const tests = values.length > 0 ? changedTests(analysis) : [];
-  if (tests.length === 0) return [];
-  const written = tests.map(async ({ path, changedLines }) => {
+/** The lines that the run wrote in tests. */
+export async function writtenTests({ analysis, snapshots }: Laboratory, tree: string): Promise<string> {
+  const written = changedTests(analysis).map(async ({ path, changedLines }) => {
     const lines = String(await snapshots.read(tree, path)).split('\n');
     return changedLines.map((line) => lines[line - 1]);
   });
-  const text = (await Promise.all(written))
-    .flat()
-    .join('\n')
-    .replace(/\\|(?<=\d)_(?=\d)/g, '');
+  return (await Promise.all(written)).flat().join('\n');
+}
+
+/** The results that the task spells out, and that the run's tests do not. */
+async function untestedValues(lab: Laboratory, tree: string): Promise<string[]> {
+  const stated = [...(lab.task ?? '').matchAll(statedValue)];
+  const values = stated.map(([, double, single, number = '']) => double ?? single ?? number);
+  if (values.length === 0 || changedTests(lab.analysis).length === 0) return [];
+  const text = (await writtenTests(lab, tree)).replace(/\\|(?<=\d)_(?=\d)/g, '');
   const numbers = new Set(text.match(/\d+(\.\d+)?/g)?.map(Number));
   return values.filter((value) => (/^-?[\d.]+$/.test(value) ? !numbers.has(Math.abs(+value)) : !text.includes(value)));
+}
+
+/** The tests make the very call for which the task gives a result, and that result is nowhere in them. */
+export async function contradictedExamples(lab: Laboratory, tree: string): Promise<Remark[]> {
+  const values = await untestedValues(lab, tree);
+  if (values.length === 0) return [];
+  const plain = (code: string) => code.replace(/\s/g, '').replaceAll("'", '"');
+  const written = plain(await writtenTests(lab, tree));
+  const examples = (lab.task ?? '').matchAll(new RegExp(`(\\w+\\([^()\\n]+\\))\`? ${statedValue.source}`, 'gi'));
+  return [...examples].flatMap(([, call = '', double, single, number]) => {
+    const value = double ?? single ?? number ?? '';
+    const message = `The task expects ${value} of \`${call}\`, but the run's tests expect something else of it.`;
+    return values.includes(value) && written.includes(plain(call)) ? { rule: 'not-shown', message } : [];
+  });
 }
 
 async function signsIn(lab: Laboratory, tree: string) {
@@ -51,7 +67,7 @@ export async function hollowChange(lab: Laboratory, tree: string): Promise<Remar
   return [
     ...(isLoose && values.length > 0
       ? [{ message: `The task expects ${listed(values)}, but the run's tests check no exact result. Assert that one.` }]
-      : []),
+      : await contradictedExamples(lab, tree)),
     ...swallowed
       .filter(({ givesResult }) => isLoose && givesResult)
       .map(({ file, line }) => ({
@@ -66,6 +82,13 @@ export async function hollowChange(lab: Laboratory, tree: string): Promise<Remar
         line,
         message: `The new \`${name}\` in ${file} uses none of its parameters, and always gives the same.`,
       })),
+    ...uncalled.flatMap(({ file, line, name, isStub, ignored }) =>
+      (isStub ? [] : ignored.filter(isNamed)).map((parameter) => ({
+        file,
+        line,
+        message: `The new \`${name}\` in ${file} never reads \`${parameter}\`, which the task names.`,
+      })),
+    ),
     ...(changesNothingOld && unwired.length === uncalled.length ? unwired : []).map(({ file, line, name }) => ({
       file,
       line,

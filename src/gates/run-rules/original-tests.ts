@@ -55,7 +55,8 @@ export async function originalTests(submission: Submission): Promise<Remark[]> {
   const { analysis, round, before, after, experiment } = submission;
   const onlyTests = analysis.files.every((file) => isTestMaterial(file) || /comments|tests/.test(file.nature));
   const found: Remark[] = [];
-  for (const now of after) {
+  // A check that cannot run is a finding already.
+  for (const now of after.filter(({ outcome }) => outcome !== 'could_not_run')) {
     const then = resultFor(before, now);
     const suspects = revertible(submission)
       .filter((file) => contains(now.cwd, file.path) && canReachOldTests(file, now))

@@ -9,7 +9,7 @@ import { isTestMaterial, type Submission } from '../submission.ts';
 import { changedBehaviour } from './changed-behaviour.ts';
 import { uncoveredFiles } from './coverage.ts';
 import { failsWithout } from './fails-without.ts';
-import { hollowChange } from './hollow-changes.ts';
+import { contradictedExamples, hollowChange } from './hollow-changes.ts';
 import { emptyTests, newTestsRun } from './new-tests.ts';
 import { testsAsTheyWere } from './original-tests.ts';
 import type { Control } from './suites.ts';
@@ -211,6 +211,8 @@ async function showTests(submission: Submission, code: FileFacts[]): Promise<Sho
     const message = `The run's kind is tests, but it also changed ${listed(source)}.`;
     return notShown(submission, 'source changed too', missing(message));
   }
+  const contradicted = await contradictedExamples(submission, submission.round.tree);
+  if (contradicted.length > 0) return notShown(submission, 'its tests do not check what was asked for', contradicted);
   const by: string[] = [];
   const idle: Remark[] = [];
   for (const now of submission.after) {

@@ -22,9 +22,10 @@ function lostTest({ tests: old = [] }: CheckResult, { tests = [], passed = 0 }: 
   const ran = tests.filter(({ status }) => status !== 'skipped');
   if (ran.length === 0 || ran.length < passed) return undefined;
   const stillRun = new Set(ran.map(({ name }) => withoutNumbers(name)));
-  const [first, ...others] = old.filter(
-    (test) => test.status !== 'skipped' && !isLoadFailure(test) && !stillRun.has(withoutNumbers(test.name)),
-  );
+  // A documentation test is named after the code that it is on, and `changed-examples` looks after it.
+  const [first, ...others] = old
+    .filter((test) => test.status !== 'skipped' && !isLoadFailure(test) && !/\(line \d+\)/.test(test.name))
+    .filter(({ name }) => !stillRun.has(withoutNumbers(name)));
   const more = others.length > 0 ? `, nor ${others.length} more that it ran before` : '';
   return first && `no longer runs the test "${first.name}"${more}`;
 }

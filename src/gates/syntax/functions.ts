@@ -58,6 +58,11 @@ export const functionsIn = oncePerObject((root: Node): Definition[] =>
     }),
 );
 
+/** Rust's attributes that speak only to the compiler's warnings, its optimiser or its documentation. */
+const isAdvice = ({ type, text }: Node) =>
+  type.endsWith('attribute_item') &&
+  /^#!?\[(allow|expect|warn|deny|forbid|inline|cold|must_use|deprecated|doc)\b/.test(text);
+
 /** Python's classes and decorators can read annotations at run time, as dataclasses and web frameworks do. */
 function isErased(node: Node): boolean {
   if (node.source.syntax === 'js') {
@@ -69,6 +74,7 @@ function isErased(node: Node): boolean {
       (isModifier && node.parent?.parent?.kind !== 'parameters')
     );
   }
+  if (node.source.syntax === 'rust') return node.type === 'lifetime' || isAdvice(node);
   if (node.kind === 'if') return /\bTYPE_CHECKING$/.test(pathOf(node.child('condition'))) && !node.child('alternative');
   if (node.kind !== 'type') return false;
   const owner = node.above(({ kind }) => kind === 'function' || kind === 'class');
@@ -84,6 +90,9 @@ function runtimeForm(node: Node, skip: (node: Node) => boolean): string {
   const spell = (child: Node) => (isErased(child) || skip(child) ? '' : runtimeForm(child, skip));
   const operand = cast.test(node.type) && node.named.find(({ kind }) => kind !== 'type');
   if (operand) return runtimeForm(operand, skip);
+  // Rust's `Cow<'_>` is `Cow`.
+  const [base, given] = node.type === 'generic_type' ? node.named : [];
+  if (base && given?.named.every(({ type }) => type === 'lifetime')) return spell(base);
   if (!typed.test(node.type) || /go|rust|java/.test(node.source.syntax)) return node.formWith(spell);
   return node.children
     .map((child) => (/^(:|\?|->)$/.test(child.type) ? '' : spell(child)))

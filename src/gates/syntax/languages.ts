@@ -205,6 +205,8 @@ const gaps: [Syntax, RegExp, string][] = [
   ['js', /(?<=\bexport )type(?= \*)/g, ' '],
   ['js', /(?<=[<,/]\s{0,12})(in out|in|out)(?= [A-Z])/g, ' '],
   ['js', /(?<=typeof )import\(['"][^'"\n]*['"]\)|\bimport\(['"][^'"\n]*['"]\)(?=\.[A-Z])/g, '_'],
+  // A tagged template may hold what is no escape, as in String.raw`C:\users`.
+  ['js', /\\(?=u(?![\da-f]{4}|\{)|x(?![\da-f]{2}))/gi, '_'],
   // A reserved word as an export's name, or as a JSX attribute.
   ['js', /(?<=\w as )(null|void|true|false|undefined)(?=\s*[,}])/g, '_'],
   ['js', /(?<=\s)(class|for|in|default)(?==["'{])/g, '_'],

@@ -9,7 +9,8 @@ const limits = { characters: 1_000_000, depth: 1000, ms: 20_000 };
 
 /** A file's tree; or why it has none, as the end of a sentence about the file. */
 type Parsed = { root: Node; problem?: undefined } | { root?: undefined; problem: string; line?: number };
-export type Parse = (text: string) => Parsed;
+/** Lines that read as one of `skipped` are left out. */
+export type Parse = (text: string, skipped?: string[]) => Parsed;
 
 interface Grammar {
   parser: Parser;
@@ -29,16 +30,18 @@ export async function parserFor(path: string, text: string): Promise<Parse | und
   const { syntax, name } = grammarFor(path, text) ?? {};
   if (!syntax || !name) return undefined;
   const grammar = await loadGrammar(name, syntax);
-  return (each) => parse(grammar, new Source(each, syntax));
+  return (each, skipped = []) => parse(grammar, new Source(each, syntax), skipped);
 }
 
-function parse(grammar: Grammar, source: Source): Parsed {
+function parse(grammar: Grammar, source: Source, skipped: string[]): Parsed {
   if (source.text.length > limits.characters) return { problem: 'is larger than 1 MB' };
   try {
     // Go's grammar wants the last line ended.
     const attempt = (text: string) => read(grammar, source, `${text}\n`, 0, 0);
-    let root = attempt(source.text);
-    if (typeof root === 'number') root = attempt(withoutGrammarGaps(source.text, source.syntax));
+    const blanked = (line: string) => (skipped.includes(line) ? ' '.repeat(line.length) : line);
+    const text = skipped.length > 0 ? source.text.replace(/[^\n]+/g, blanked) : source.text;
+    let root = attempt(text);
+    if (typeof root === 'number') root = attempt(withoutGrammarGaps(text, source.syntax));
     if (typeof root !== 'number' && source.syntax === 'python') root = root.all().find(isBadPython)?.start ?? root;
     if (typeof root !== 'number') return { root };
     const line = source.lineAt(root);

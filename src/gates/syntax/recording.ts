@@ -1,11 +1,12 @@
 // Recording: each call of a function appends its arguments, as they were and as it left them, and its result to a file.
 // Only plain data is written, as a line of JSON: `[name, arguments, [arguments afterwards, result]]`.
+// In JavaScript and Python, its first calls can also be repeated with one number 0, one list empty or one flag false.
 import type { Definition } from './functions.ts';
 import { targetsOf } from './names.ts';
 import type { Probeable } from './probes.ts';
 import { type Replacement, replaced } from './tree.ts';
 
-const most = { calls: 2000, characters: 2000 };
+const most = { calls: 2000, characters: 2000, variations: 8, ms: 200 };
 const insert = (at: number, text: string) => ({ start: at, end: at, text });
 
 /** What makes a top-level function record its calls. Undefined where that cannot be done. */
@@ -19,7 +20,8 @@ export function recording({ node, body, name }: Definition): Replacement[] | und
     .map((target) => target.text)
     .filter((each) => each !== '_');
   if (syntax === 'js') {
-    const call = `gatechartRecord('${name}', [${given}], () => `;
+    const canRepeat = !parameters.all().some(({ type }) => /^(object|array|rest)_pattern$/.test(type));
+    const call = `gatechartRecord('${name}', [${given}], ${canRepeat}, () => `;
     return body.kind === 'block'
       ? [insert(body.start, `{ return ${call}`), insert(body.end, '); }')]
       : [insert(body.start, `${call}(`), insert(body.end, '))')];
@@ -39,40 +41,79 @@ export function recording({ node, body, name }: Definition): Replacement[] | und
   ];
 }
 
-/** `file` is a string literal. */
-const recorders: Partial<Record<Probeable['syntax'], (file: string) => string>> = {
-  js: (file) => `function gatechartRecord(name = '', given = Object(), call = Object()) {
+/** `file` is a string literal. A variation may loop for ever, and counts only if it returns something definite. */
+const recorders: Partial<Record<Probeable['syntax'], (file: string, varied: number) => string>> = {
+  js: (file, varied) => `function gatechartRecord(name = '', given = Object(), canRepeat = false, call = Object()) {
   var plain = function (_ = '', value = Object()) {
     return Object(value) !== value || Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype ? value : '?';
   };
   var show = function (value = Object()) { try { return JSON.stringify(value, plain); } catch (_) { return ''; } };
   var own = Object(gatechartRecord);
-  if ((own[name] = (own[name] || 0) + 1) > ${most.calls}) return call();
-  var before = show(given), result = Object(['throws']);
+  if ((own[name] = (own[name] || 0) + (own.isVarying ? 0 : 1)) > ${most.calls}) return call();
+  var before = show(given), result = Object(['throws']), host = Object(globalThis).process;
+  var load = function (id = '') { return (host.getBuiltinModule || eval('require'))(id); };
+  var vary = function (at = 0) {
+    var values = JSON.parse(before, function (key = '', value = Object()) {
+      var canEmpty = key !== '' && (Array.isArray(value) || /number|boolean/.test(typeof value));
+      return canEmpty && at-- === 0 ? value.constructor() : value === null ? undefined : value;
+    });
+    if (at < 0) load('vm').runInNewContext('f.apply(null, values)', { f: eval(name), values: values }, { timeout: ${most.ms} });
+  };
   try { return (result = [call(), 'returns'])[0]; } finally {
-    var line = '["' + name + '",' + before + ',' + show([given, result]) + ']\\n', host = Object(globalThis).process;
-    try { if (line.length < ${most.characters}) (host.getBuiltinModule || eval('require'))('fs').appendFileSync(${file}, line); } catch (_) {}
+    var line = '["' + name + '",' + before + ',' + show([given, result]) + ']\\n';
+    var counts = !own.isVarying || !/null|throws/.test(show(result));
+    try { if (counts && line.length < ${most.characters}) load('fs').appendFileSync(${file}, line); } catch (_) {}
+    if (canRepeat && !own.isVarying && own[name] <= ${varied} && result[1] && before.indexOf('"?"') < 0) {
+      own.isVarying = true;
+      for (var at = 0; at < ${most.variations}; at++) try { vary(at); } catch (_) {}
+      own.isVarying = false;
+    }
   }
 }`,
-  python: (file) => `def _gatechart_record(call):
-    import functools, itertools, json, os
+  python: (file, varied) => `def _gatechart_record(call):
+    import copy, functools, itertools, json, os, signal
     count = itertools.count()
     def show(value):
         try: return json.dumps(value, default=lambda _: '?')
         except Exception: return ''
+    def write(before, given, named, result):
+        line = '["%s",%s,%s]\\n' % (call.__name__, before, show([[*given, *named.items()], result]))
+        if len(line) < ${most.characters}:
+            out = os.open(${file}, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+            os.write(out, line.encode())
+            os.close(out)
+    def variations(value):
+        for key in value if type(value) is dict else range(len(value)) if type(value) is list else ():
+            own = [type(value[key])()] if type(value[key]) in (int, float, bool, list) else []
+            for each in itertools.chain(own, variations(value[key])):
+                other = copy.copy(value)
+                other[key] = each
+                yield other
+    def vary(given, named):
+        before = show([*given, *named.items()])
+        handler = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_VIRTUAL, ${most.ms / 1000})
+            result = [call(*given, **named), 'returns']
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            signal.signal(signal.SIGVTALRM, handler)
+        if 'null' not in show(result): write(before, given, named, result)
     @functools.wraps(call)
     def recorded(*given, **named):
-        if next(count) >= ${most.calls}: return call(*given, **named)
+        turn = next(count)
+        if turn >= ${most.calls}: return call(*given, **named)
         before, result = show([*given, *named.items()]), ['throws']
+        isVaried = turn < ${varied} and before and '"?"' not in before
+        others = [copy.deepcopy(each) for each in itertools.islice(variations({0: dict(enumerate(given)), 1: named}), ${most.variations})] if isVaried else []
         try:
             result = [call(*given, **named), 'returns']
             return result[0]
         finally:
-            line = '["%s",%s,%s]\\n' % (call.__name__, before, show([[*given, *named.items()], result]))
-            if len(line) < ${most.characters}:
-                out = os.open(${file}, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-                os.write(out, line.encode())
-                os.close(out)
+            write(before, given, named, result)
+            for other in others if len(result) > 1 else ():
+                try: vary([*other[0].values()], other[1])
+                except BaseException: pass
     return recorded`,
   // To Go's callers, an empty slice and none are nearly always the same.
   go: (file) => `var gatechartRecordCalls uint32
@@ -95,9 +136,20 @@ func gatechartRecord(name string, given ...interface{}) func(...interface{}) {
 const goImports =
   '; import (gatechartOs "os"; gatechartJson "encoding/json"; gatechartStrings "strings"; gatechartAtomic "sync/atomic")';
 
+export interface Recorder {
+  path: string;
+  /** How many of each function's calls are repeated with variations. */
+  varied: number;
+}
+
 /** `id` tells this file's recorder from those of others, with which it may share a package. */
-export function withRecording({ syntax, text, importsAt }: Probeable, edits: Replacement[], path: string, id: number) {
-  const recorder = insert(text.length, `\n${recorders[syntax]?.(JSON.stringify(path))}\n`);
+export function withRecording(
+  { syntax, text, importsAt }: Probeable,
+  edits: Replacement[],
+  { path, varied }: Recorder,
+  id: number,
+) {
+  const recorder = insert(text.length, `\n${recorders[syntax]?.(JSON.stringify(path), varied)}\n`);
   const imports = importsAt ? [insert(importsAt, goImports)] : [];
   // Python's edits use the recorder as the file loads. The others' may end where it begins.
   const all = syntax === 'python' ? [recorder, ...edits] : [...imports, ...edits, recorder];

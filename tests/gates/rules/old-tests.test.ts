@@ -17,6 +17,14 @@ test.each([
   inGo('if F() != 1 {\nt.«-Errorf("bad")»«+Fatal("F is not 1")»\n}'),
   ['test_a.py', 'def test_a(«+tmp_path»):\n    assert f(«-"x"»«+tmp_path»)'],
   ['a.rs', '#[test]\nfn a() { assert_eq!(f(«-1u8»«+1»), 2); }'],
+  inGo('«-if err != nil && !Is(err) {»«+if err != nil {\nif !Is(err) {»\nt.Fail()\n«+}\n»}'),
+  inJs('«-if (windows) return;\n»assert(f());'),
+  ['a.test.js', "«+describe('s', () => {\n»test«+.serial»('a', () => assert(f()));«+\n});»"],
+  ['test_a.py', 'class «-TestA»«+TestAB»:\n    def test_«-a»«+b»(self):\n        assert f()'],
+  ['test_a.py', '«-@mark.xfail»«+@mark.filterwarnings("ignore")»\ndef test_a():\n    assert f()'],
+  ['test_a.py', '@mark.skipif(«-os.name == "nt"»«+WINDOWS»)\ndef test_a():\n    assert f()'],
+  ['test_a.py', 'def test_a():\n    assert f(1)\n«+def test_b():\n»    assert f(2)'],
+  ['a.rs', '#[test]\n«+#[allow(unused)]\n»fn «-test_a»«+b»() { assert!(f()); }'],
 ])('nothing went from %s: %s', async (...file) => {
   expect(await oldTestsOf(file)).toEqual({ lost: false, onlyRenamed: false });
 });
@@ -44,10 +52,40 @@ test.each([
   ['test_a.py', 'class A(«-TestCase»):\n    def test_a(self):\n        assert f()'],
   ['a.rs', '#[test]\n«+#[ignore]\n»fn a() { assert!(f()); }'],
   ['src/test/java/A.java', 'class A { «-@Test »void a() { assertTrue(f()); } }'],
+  ['test_a.py', 'def «+x»test_a():\n    assert f()'],
+  ['test_a.py', 'def test_«-a»«+b»():\n    assert «-f»«+g»()'],
+  ['test_a.py', 'def test_a():\n    assert f(1)\n«-    assert f(2)»«+def test_b():\n    assert f(3)»'],
+  ['a.test.js', "«+describe.skip('s', () => {\n»test('a', () => assert(f()));«+\n});»"],
+  ['a_test.go', 'package a\nfunc «-Test»«+test»A(t *testing.T) { t.Fail() }'],
   ['a.test.js', ["test('a', () => assert(f()));", undefined]],
   ['spec/a_spec.rb', 'expect(f).to eq(«-1»«+2»)'],
 ])('something went from %s: %s', async (...file) => {
   expect((await oldTestsOf(file)).lost).toBe(true);
+});
+
+test.each([
+  inGo('x := T{}\n«+x.New = 1\n»if F(x) != x.Old {\nt.Fail()\n}'),
+  ['a_test.go', '«+//go:build linux\n»// +build linux\n\npackage a\nfunc TestA(t *testing.T) {}'],
+])('an addition to %s disarms nothing: %s', async (path, marked) => {
+  expect((await analysisOf({ [path]: marked })).findings).toEqual([]);
+});
+
+test.each([
+  ['a.rs', '«+#[must_use]\n»pub fn f() -> u8 { 1 }', 'types'],
+  ['a.rs', '«+#[cfg(unix)]\n»pub fn f() -> u8 { 1 }', 'code'],
+  ['a.rs', "pub fn f(a: &str) -> Cow<«+'_, »Name«+<'_>»> { g(a) }", 'types'],
+  ['a.pyi', '«+def f() -> int: ...»', 'types'],
+])('a change to %s, %s, is of %s', async (path, marked, nature) => {
+  expect((await analysisOf({ [path]: marked })).files[0].nature).toBe(nature);
+});
+
+test.each([
+  ['String.raw`C:\\users`;\n«+f();»', []],
+  ['value |> unknown(%);\n«+f();»', []],
+  ['value |> unknown(%);\n«+f(;»', ['broken-syntax']],
+  ['f();\n«+value |> unknown(%);»', ['broken-syntax']],
+])('what the grammar does not know is passed over only where it is old: %s', async (marked, rules) => {
+  expect((await analysisOf({ 'a.js': marked })).findings.map(({ rule }) => rule)).toEqual(rules);
 });
 
 test('a test that is declared differently cannot hide what it gained', async () => {
