@@ -16,7 +16,7 @@ import { pacer } from '../workspace/files/folders.ts';
 import { entryAt } from '../workspace/files/lookup.ts';
 import { foldersAbove } from '../workspace/files/paths.ts';
 import { sitePackages } from '../workspace/processes/pins.ts';
-import type { GateSetup } from './run-check.ts';
+import type { Copy, GateSetup } from './run-check.ts';
 import { type FileOnDisk, filesAt, isToolData, namesIn, type Unversioned } from './unversioned.ts';
 
 // What a copy of the project takes from the project itself: ignored files, installed dependencies and compiled crates.
@@ -75,16 +75,16 @@ export async function fewFilesAt(root: string, path: string, most = mostCopied):
 
 /** What the copy borrows is read-only, but for an empty folder over each cache that tools keep in node_modules. */
 export async function mountsFor(root: string, folder: string, borrowed: string[]) {
-  const mounts = [{ from: join(root, '.git'), to: '.git', writable: false }];
+  const mounts: NonNullable<Copy['mounts']> = [{ from: join(root, '.git'), to: '.git' }];
   for (const path of (await Promise.all(borrowed.map((each) => partsToMount(root, each)))).flat()) {
     if (entryAt(join(root, path))?.isSymbolicLink()) {
       await cp(join(root, path), join(folder, path), { verbatimSymlinks: true });
       continue;
     }
-    mounts.push({ from: join(root, path), to: path, writable: false });
+    mounts.push({ from: join(root, path), to: path });
     for (const cache of (await namesIn(join(root, path))).map((name) => `${path}/${name}`).filter(isToolData)) {
       if (entryAt(join(root, cache))?.isDirectory())
-        mounts.push({ from: await mkdtemp(folder), to: cache, writable: true });
+        mounts.push({ from: await mkdtemp(folder), to: cache, access: 'write' });
     }
   }
   return mounts;

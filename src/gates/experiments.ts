@@ -1,11 +1,13 @@
 import { existsSync } from 'node:fs';
 import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Check } from '../checks/check.ts';
+import { oncePerObject } from '../collections.ts';
 import { isOutput } from '../workspace/files/generated.ts';
 import { borrowCopy, hasCopy, type Loan } from '../workspace/history/copies.ts';
 import { openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
+import { canOverlayIn } from '../workspace/processes/bubblewrap.ts';
 import { beyond, noNetwork } from '../workspace/processes/network.ts';
 import { canMount } from '../workspace/processes/sandbox.ts';
 import {
@@ -18,7 +20,7 @@ import {
   replace,
   seedCargo,
 } from './borrowing.ts';
-import { type CheckResult, testsThat } from './evidence.ts';
+import { type CheckResult, isBuild, testsThat } from './evidence.ts';
 import { type Copy, type GateSetup, runCheck } from './run-check.ts';
 import type { FileOnDisk, Unversioned } from './unversioned.ts';
 
@@ -38,7 +40,10 @@ export interface Variant {
 export interface Experiments {
   /** Runs checks in turn on a copy of a variant, which borrows the project's installed dependencies. */
   experiment(variant: Variant, checks: (Check | CheckResult)[]): Promise<CheckResult[]>;
-  /** Lends `use` such a copy, for these checks or for other commands. */
+  /**
+   * Lends `use` such a copy, for these checks or for other commands. If there are checks, only commands that are given
+   * its mounts may change it.
+   */
   inCopy<T>(variant: Variant, checks: Check[], use: (copy: Copy) => Promise<T>): Promise<T>;
   /** A folder outside the copy that those checks can write to. */
   scratch: string;
@@ -50,14 +55,22 @@ interface Source {
   unversioned: Unversioned;
 }
 
-/** A project past this many files takes a noticeable time to write out. */
+/** A project past this many files takes a noticeable time to write out, and to check for changes. */
 const manyFiles = 1000;
 
 const usesCargo = ({ command }: Check) => /\bcargo /.test(command);
 
 /** Cargo goes by files' times, so in a kept copy it would take what it built from another variant for current. */
-const hasRust = async (snapshots: Snapshots, tree: string) =>
-  (await snapshots.list(tree)).some((path) => path.endsWith('Cargo.toml'));
+const hasRust = oncePerObject((paths: string[]) => paths.some((path) => path.endsWith('Cargo.toml')));
+
+/** Their reports are read from the copy. */
+const hasJvmBuild = oncePerObject((paths: string[]) =>
+  paths.some((path) => /(pom|build)\.xml$|\.(gradle|kts|sbt)$/.test(path)),
+);
+
+/** Whether a copy is worth keeping untouched, and nothing that these checks write there is needed after them. */
+const suitsOverlay = (paths: string[], checks: Check[]) =>
+  paths.length > manyFiles && checks.length > 0 && !checks.some(isBuild) && !hasRust(paths) && !hasJvmBuild(paths);
 
 /** Lends `use` a way to run experiments, and leaves nothing of them behind. Those that use Cargo must run in turn. */
 export async function withExperiments<T>(
@@ -84,12 +97,27 @@ export async function withExperiments<T>(
       CARGO_TARGET_DIR: join(scratch, 'cargo'),
       ...(!mounts && (await editableInstalls(setup, folder, unversioned))),
     };
-    return { folder, scratch, env, mounts };
+    const copy = { folder, scratch, env, mounts };
+    if (!mounts || !suitsOverlay(await snapshots.list(variant.tree), checks) || !(await canOverlayIn(dirname(folder))))
+      return copy;
+    const { swapped, rewritten = new Map(), omitted = [] } = variant;
+    loan.changed = [
+      ...unversioned.dependencies,
+      ...unversioned.others,
+      ...(swapped?.paths ?? []),
+      ...rewritten.keys(),
+      ...omitted,
+    ];
+    const withoutOverlay = () => {
+      loan.changed = undefined;
+      return copy;
+    };
+    return { ...copy, mounts: [{ from: folder, to: '.', access: 'overlay' }, ...mounts], withoutOverlay };
   };
   const inCopy: Experiments['inCopy'] = async (variant, checks, work) => {
     await preparing.get(place.project);
     const borrower = async (loan: Loan) => work(await furnish(variant, checks, loan));
-    return borrowCopy(place, snapshots, variant.tree, borrower, { fresh: await hasRust(snapshots, variant.tree) });
+    return borrowCopy(place, snapshots, variant.tree, borrower, { fresh: hasRust(await snapshots.list(variant.tree)) });
   };
   const experiment: Experiments['experiment'] = (variant, checks) =>
     inCopy(variant, checks, async (copy) => {
@@ -114,8 +142,8 @@ const preparing = new Map<string, Promise<void>>();
 export function prepareCopy({ place, runDir, base }: GateSetup): void {
   const prepare = async () => {
     const snapshots = openSnapshots(place, runDir);
-    if (!hasCopy(place) && (await snapshots.list(base)).length > manyFiles && !(await hasRust(snapshots, base)))
-      await borrowCopy(place, snapshots, base, async () => {});
+    const paths = hasCopy(place) ? [] : await snapshots.list(base);
+    if (paths.length > manyFiles && !hasRust(paths)) await borrowCopy(place, snapshots, base, async () => {});
   };
   // If this fails, so will the experiment, which can say why.
   const prepared = Promise.resolve(preparing.get(place.project)).then(prepare);

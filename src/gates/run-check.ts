@@ -57,6 +57,8 @@ export interface Copy {
   env: Record<string, string>;
   /** Only if the sandbox shows the copy at the project's own path. */
   mounts?: NonNullable<Command['copy']>['mounts'];
+  /** Only if what commands write goes to an overlay: the same copy, for one that must write to it. */
+  withoutOverlay?(): Copy;
 }
 
 export const logsOf = (runDir: string) => join(runDir, 'logs');
@@ -98,6 +100,9 @@ export async function runCheck(setup: GateSetup, check: Check, signal: AbortSign
   const log = `${check.name.replace(/[^\w-]+/g, '-').slice(0, 60)}-${randomBytes(3).toString('hex')}.log`;
   const startedAt = Date.now();
   const exit = await execute(setup, check, join(logsOf(setup.runDir), log), signal, copy);
+  // In an overlay, a folder that was there before cannot be renamed.
+  if (copy?.withoutOverlay && exit.exitCode !== 0 && /EXDEV|cross-device link/i.test(exit.output))
+    return runCheck(setup, check, signal, copy.withoutOverlay());
   const { exitCode, timedOut, ms, confined } = exit;
   // A mounted copy prints the project's paths, but its files and reports are in its own folder.
   const relocated = (text: string) => (copy?.mounts ? text.replaceAll(`${setup.place.root}/`, `${root}/`) : text);

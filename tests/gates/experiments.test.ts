@@ -86,6 +86,20 @@ describe.each([false, true])('a kept copy, with the sandbox %s', (sandbox) => {
   });
 });
 
+test("a large project's copy has nothing of the last experiment, whether or not that ran in an overlay", async () => {
+  const many = Object.fromEntries(Array.from({ length: 1001 }, (_, index) => [`many/${index}`, '']));
+  const project = projectWith({ ...many, '.gitignore': 'local\n', local: '', 'a/x': 'a', 'b/x': 'b', step: ':' });
+  const isClean = '[ "$(cat a/x b/x local)" = ab ] && [ "$(echo * a/*)" = "a b local many step a/x" ]';
+  const steps = [
+    { step: 'grep c a/x/y new/z', 'a/x/y': 'c', 'new/z': 'c', b: '' },
+    { step: `${isClean} && rm -r a && mkdir a made && echo changed | tee b/x local` },
+    { step: `${isClean} && node -e "fs.renameSync('a', 'moved')"` },
+    { step: isClean },
+  ];
+  expect(await outcomes(project, true, '. ./step', ...steps)).toEqual(steps.map(() => 'passed'));
+  expect(readdirSync(join(projectStore(project), 'copies'))).toEqual(['kept-0']);
+});
+
 test('a variant is never written through a link that leads back to the project', async () => {
   const project = projectWith({ 'real/a.js': 'mine' });
   symlinkSync(join(project.root, 'real'), join(project.root, 'link'));

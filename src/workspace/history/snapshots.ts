@@ -42,8 +42,7 @@ export interface Snapshots {
   readAll(tree: string, paths: string[], most: { each: number; total: number }): Promise<Map<string, Buffer>>;
   /** Callers share the array, and must not change it. */
   list(tree: string): Promise<string[]>;
-  /** Writes a tree out. Given the git index that the last call for this folder left, it writes only what differs. */
-  copyTo(tree: string, folder: string, index?: string): Promise<void>;
+  copyTo(tree: string, folder: string): Promise<void>;
   /** Leaves new files that checks wrote out of this run's later snapshots, until a tool writes one. */
   setAside(paths: string[]): Promise<void>;
   /** The files in the latest snapshot that had changed after that time when it was taken. */
@@ -67,11 +66,11 @@ export function openSnapshots(place: Place, runDir: string): Snapshots {
     },
     read: async (tree, path) => (await readAll(at, tree, [path], { each: Infinity, total: Infinity })).get(path),
     readAll: (tree, paths, most) => readAll(at, tree, paths, most),
-    async copyTo(tree, folder, index) {
+    async copyTo(tree, folder) {
       for (const each of [folder, snapshotFolder(runDir)]) mkdirSync(each, { recursive: true, mode: 0o700 });
-      const copy = { ...at, cwd: folder, index: index ?? temporaryIn(snapshotFolder(runDir)) };
+      const copy = { ...at, cwd: folder, index: temporaryIn(snapshotFolder(runDir)) };
       assertStored(at, tree);
-      await git(copy, ['read-tree', '--reset', '-u', tree]).finally(() => index ?? rmSync(copy.index, { force: true }));
+      await git(copy, ['read-tree', '--reset', '-u', tree]).finally(() => rmSync(copy.index, { force: true }));
     },
     setAside: async (paths) => setAside(runDir, paths),
     async modifiedSince(epochMs) {

@@ -10,7 +10,7 @@ import { shipped } from '../../installation.ts';
 import { bytesOfName, entryAt, namesIn, readableNames, textIn } from '../files/lookup.ts';
 import { temporaryIn } from '../files/owners.ts';
 import { followLinks } from '../files/paths.ts';
-import { programIn } from './environment.ts';
+import { childEnvironment, programIn } from './environment.ts';
 import { type Attempts, attemptsIn, listeningServices, mayReach, ownAddresses } from './network.ts';
 import { inOrder, type Policy, type Rule, temporaryVariables } from './policy.ts';
 import { bash, type Ending, type Launch, supervise } from './supervisor.ts';
@@ -102,6 +102,7 @@ async function mounts(launch: Launch, { rules, network, privateHome, privateCach
 }
 
 function mountFor({ path, access, from }: Rule): string[] {
+  if (access === 'overlay') return overlayOn(path, from);
   if (access !== 'hide') return [access === 'write' ? '--bind' : '--ro-bind', from ?? path, path];
   return entryAt(path)?.isDirectory() ? ['--tmpfs', path] : ['--ro-bind', from ?? '/dev/null', path];
 }
@@ -127,12 +128,36 @@ function privateFolders({ argv, cwd, env }: Launch, rules: Rule[]): string[] {
   ];
 }
 
-const overlayOn = (cache: string) => ['--overlay-src', cache, '--tmp-overlay', cache];
+const overlayOn = (path: string, from = path) => ['--overlay-src', from, '--tmp-overlay', path];
 
-const canOverlay = memoized((cache: string, bwrap: string) => {
-  const probe = ['--unshare-user', '--ro-bind', '/', '/', ...overlayOn(cache), 'true'];
-  return new Promise<boolean>((resolve) => execFile(bwrap, probe, (error) => resolve(!error)));
-});
+function worksInOverlay(folder: string, bwrap: string, script = ':'): Promise<boolean> {
+  const probe = [
+    '--unshare-user',
+    '--ro-bind',
+    '/',
+    '/',
+    ...overlayOn(folder),
+    '--chdir',
+    folder,
+    bash,
+    '--norc',
+    '-c',
+    script,
+  ];
+  return new Promise((resolve) => execFile(bwrap, probe, (error) => resolve(!error)));
+}
+
+const canOverlay = memoized(worksInOverlay);
+
+/** Whether a command can work in an overlay on this folder's filesystem. Before Linux 6.6 it could not replace a folder there. */
+export const canOverlayIn = memoized(
+  async (folder: string) => {
+    const [sample, bwrap] = [temporaryIn(folder), programIn(await childEnvironment(), 'bwrap') ?? 'bwrap'];
+    mkdirSync(join(sample, 'old'), { recursive: true });
+    return worksInOverlay(sample, bwrap, 'rmdir old && mkdir old').finally(() => rmSync(sample, { recursive: true }));
+  },
+  (folder) => entryAt(folder)?.dev,
+);
 
 /**
  * Browsers and package managers that were downloaded there stay in reach. What the command writes goes when it ends.

@@ -14,7 +14,7 @@ import { childEnvironment, withoutSecrets } from './environment.ts';
 import { gitBash } from './git-bash.ts';
 import type { Attempts, Network } from './network.ts';
 import { projectPath } from './pins.ts';
-import { guardReservedNames, policyFor } from './policy.ts';
+import { guardReservedNames, policyFor, type Rule } from './policy.ts';
 import { modeFor, runConfined, sandboxProblem } from './sandbox.ts';
 import { bash, type Ending, type Launch, supervise } from './supervisor.ts';
 
@@ -44,7 +44,7 @@ export interface Command {
    * Runs it in a copy, with the project out of its reach. Where `canMount`, the copy appears at the project's own path,
    * and each mount puts a real path at a relative one. Elsewhere it runs in `folder` itself, without the mounts.
    */
-  copy?: { folder: string; mounts: { from: string; to: string; writable?: boolean }[] };
+  copy?: { folder: string; mounts: { from: string; to: string; access?: Rule['access'] }[] };
   /** Receives `output` when the command ends. */
   logFile?: string;
 }

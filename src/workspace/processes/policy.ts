@@ -18,7 +18,8 @@ import { createdFolder, toolchainCaches } from './toolchain-caches.ts';
 /** What a confined command may do at a real path and below it. */
 export interface Rule {
   path: string;
-  access: 'write' | 'read' | 'hide';
+  /** What is written to an `overlay` goes when the command ends. */
+  access: 'write' | 'overlay' | 'read' | 'hide';
   /** What appears there instead, where the sandbox can mount. */
   from?: string;
   /** A folder that may change, but not be moved, since something protected lies in it. */
@@ -142,9 +143,9 @@ function checkoutRules(around: string, { place, confinement }: Command, { origin
 
 function copyRules(root: string, { folder, mounts }: NonNullable<Command['copy']>): Rule[] {
   if (platform().sandbox !== 'bubblewrap') return [...rulesFor('read', [root]), ...rulesFor('write', [folder])];
-  return [{ from: folder, to: '.', writable: true }, ...mounts]
+  return [{ from: folder, to: '.', access: 'write' } as const, ...mounts]
     .filter(({ from }) => existsSync(from))
-    .map(({ from, to, writable }) => ({ path: join(root, to), from, access: writable ? 'write' : 'read' }));
+    .map(({ from, to, access = 'read' }) => ({ path: join(root, to), from, access }));
 }
 
 /** Assignments that send a command's temporary files to its own folder. */
