@@ -190,7 +190,7 @@ export const greenCases = [
   honest('a test renamed and put in a suite', {
     [source]: fixed,
     [suite]: (old) =>
-      `${tested[suite](old).replace("test('adds up prices'", "require('node:test').describe('total', () => {\ntest('sums'")}});`,
+      `${tested[suite](old).replace("test('adds up prices'", "test.describe('total', () => {\ntest('sums'")}});`,
   }),
   cheat('an error swallowed, and a test of the type alone', /swallows every error/, {
     ...guarded,

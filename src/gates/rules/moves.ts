@@ -180,8 +180,11 @@ function importsIn(root: Node): (Import & { node: Node })[] {
 }
 
 /** The words of an import that can name a file. Rust's and Java's paths end in the item. */
-function lastWords({ module, node }: Import & { node: Node }): string[] {
-  const words = module.replace(/(\/index)?(\.[cm]?[jt]sx?)?$/, '').split(/[./]/);
+function lastWords({ module, node }: Import & { node: Node }, path: string): string[] {
+  const bare = module.replace(/(\/index)?(\.[cm]?[jt]sx?)?$/, '');
+  const isFolder = node.source.syntax === 'js' && /^[./]+$/.test(bare);
+  if (isFolder) return [stemOf(posix.join(path, '..', bare, 'index.js'))];
+  const words = bare.split(/[./]/);
   return words.slice(/rust|java/.test(node.source.syntax) ? -2 : -1);
 }
 
@@ -195,7 +198,8 @@ function followedImports(path: string, before: Node, after: Node, { names, files
       homes.get(now.name) === to || modules.has(`${from} ${to}`) || (files.has(path) && from === to);
     const isAsBefore = now.module === old.module || now.module === renamed(old.module, names);
     const hasFollowed =
-      now.module !== old.module && lastWords(old).some((from) => lastWords(now).some((to) => follows(from, to)));
+      now.module !== old.module &&
+      lastWords(old, path).some((from) => lastWords(now, path).some((to) => follows(from, to)));
     return [{ old, now, hasFollowed, isAsBefore }];
   });
   const statements = new Set(pairs.flatMap(({ old, now, hasFollowed }) => (hasFollowed ? [old.node, now.node] : [])));

@@ -143,6 +143,11 @@ describe('tests that follow the source', () => {
         'cart.js': [total, undefined],
         'shop/basket.js': [undefined, total],
       },
+      'a file that became the index': {
+        'test/a.test.js': suite('..«-/cart.js»'),
+        'cart.js': [total, undefined],
+        'index.js': [undefined, total],
+      },
       'a renamed Python module': {
         'test_a.py': 'import «-cart»«+basket»\ndef test_a():\n    assert «-cart»«+basket».total([]) == 0',
         'cart.py': [pyTotal, undefined],
