@@ -28,8 +28,17 @@ const project = (name: string, include: string[], more = {}) => ({
   },
 });
 
-// Node takes twice as long to start with these, and only other toolchains' tests may download anything.
-const env = { NODE_EXTRA_CA_CERTS: '' };
+/** For the workers that start thousands of short processes. */
+const frugal = {
+  // Optimising costs more here than it saves.
+  execArgv: ['--no-opt', '--liftoff-only', '--single-threaded-gc'],
+  env: {
+    // Node takes twice as long to start with these, and only other toolchains' tests may download anything.
+    NODE_EXTRA_CA_CERTS: '',
+    // On Linux, starting a process copies the worker's page tables. Huge pages keep those small.
+    GLIBC_TUNABLES: 'glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1',
+  },
+};
 
 export default defineConfig({
   test: {
@@ -37,8 +46,8 @@ export default defineConfig({
     // A test mostly waits for a process of its own. The default leaves a core idle, which is half of a small machine.
     maxWorkers: availableParallelism() + 1,
     projects: [
-      project('quick', quick, { env }),
-      project('system', ['tests/**/*.test.ts'], { env, exclude: [...quick, ...toolchains] }),
+      project('quick', quick, frugal),
+      project('system', ['tests/**/*.test.ts'], { ...frugal, exclude: [...quick, ...toolchains] }),
       project('toolchains', toolchains, { maxConcurrency: availableParallelism(), testTimeout: 300_000 }),
     ],
   },

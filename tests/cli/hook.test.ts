@@ -47,17 +47,18 @@ test('a new failure and a weakened test each send the agent back once, and the u
 });
 
 test("the user's own changes are not the agent's, and other findings do not block", async () => {
-  const at = committedShop({ files: { '.env': 'SHOP_TOKEN=correct-horse-battery' } });
+  // Each event's process has to learn the secret for itself.
+  const at = { ...committedShop({ files: { '.env': 'SHOP_TOKEN=correct-horse-battery' } }), ownProcess: true };
   const { prompt, stop } = sessionIn(at);
   writeFiles(at.cwd, { 'test/mine.test.js': 'import { test } from "node:test";\ntest.skip("mine", () => {});\n' });
   rmSync(join(at.cwd, 'package.json'));
   writeFiles(at.cwd, { 'package.json': '{ "type": "module" }' });
   await prompt({ prompt: 'Mend it, with correct-horse-battery' });
   expect(await stop()).toBeUndefined();
-  expect((await runCli(['runs'], at)).stdout).toContain('no runs');
+  expect((await runCli(['runs'], { ...at, ownProcess: false })).stdout).toContain('no runs');
   replaceIn(at.cwd, rightFix);
   expect(await stop()).toEqual(told(/verified.*no cent goes missing/));
-  expect((await runCli(['runs'], at)).stdout).toContain('Mend it, with [redacted');
+  expect((await runCli(['runs'], { ...at, ownProcess: false })).stdout).toContain('Mend it, with [redacted');
 
   replaceIn(at.cwd, breakTheFix);
   expect(await prompt()).toBeUndefined();
@@ -112,7 +113,11 @@ test.each([
   ['{ "cwd"', /JSON/],
   ['{ "hook_event_name": "Stop", "cwd": "." }', /\(session_id: /],
 ])('the input %s is refused with its cause, and with an exit code that does not block', async (input, cause) => {
-  const { code, stdout, stderr } = await runCli(['hook'], { cwd: folderWith(), home: folderWith() }, input);
+  const { code, stdout, stderr } = await runCli(
+    ['hook'],
+    { cwd: folderWith(), home: folderWith(), ownProcess: true },
+    input,
+  );
   expect({ code, stdout }).toEqual({ code: 1, stdout: '' });
   expect(stderr).toMatch(cause);
   expect(stderr).toContain('gatechart install claude-code --hook');

@@ -31,7 +31,7 @@ test.each([[[]], [['--no-sandbox']]])(
     });
     replaceIn(at.cwd, rightFix);
     const before = stamps(at.cwd);
-    const { code, stdout, stderr } = await runCli(['judge', ...args], at);
+    const { code, stdout, stderr } = await runCli(['judge', ...args], { ...at, ownProcess: args.length === 0 });
 
     expect(stdout).toMatch(/^verified: judge .*1 file changed[\s\S]*shown by "no cent goes missing"[\s\S]*Seen/);
     expect(stderr).toMatch(/baseline taken[\s\S]*gate: passed/);

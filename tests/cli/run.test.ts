@@ -15,7 +15,7 @@ const asking = ({ phase, turn }) =>
 
 test('a verified run exits 0, with its progress on stderr and its outcome on stdout', async () => {
   const at = await shopWithModel(undefined, shop(byNpm));
-  const { code, stdout, stderr } = await runCli(['run', 'orchestrate', 'Mend split'], at);
+  const { code, stdout, stderr } = await runCli(['run', 'orchestrate', 'Mend split'], { ...at, ownProcess: true });
   expect(stderr).toMatch(/exploration +started[\s\S]+edit_file src\/bill.js[\s\S]+gate: passed/);
   expect(stdout).toMatch(/^verified: orchestrate \w+ · 1 file changed, \+1 -1 · review independent · \$0\.\d+/);
   expect(stdout).toContain('npm test  3 passed, 0 failed');
@@ -49,7 +49,10 @@ test.each([
 test('a run that could edit, and changed no code, exits 2', async () => {
   const project = shop({ 'NOTES.md': 'a', 'test/bill.test.js': '' });
   const at = await shopWithModel(editing({ path: 'NOTES.md', old_text: 'a', new_text: 'b' }), project);
-  expect(await runCli(trivial, at)).toMatchObject({ code: 2, stdout: expect.stringMatching(/^completed/) });
+  expect(await runCli(trivial, { ...at, ownProcess: true })).toMatchObject({
+    code: 2,
+    stdout: expect.stringMatching(/^completed/),
+  });
 });
 
 test('a run that is stopped from elsewhere exits 5', async () => {

@@ -5,9 +5,10 @@ import { sandboxProblem } from '../../src/workspace/processes/sandbox.ts';
 import { writeFiles } from '../support/folders.ts';
 import { needs } from '../support/programs.ts';
 import { manifest } from './projects.ts';
-import { adds, broken, mark, mended, projectWith, reworded, testOf } from './runs.ts';
+import { adds, broken, inOneProcess, mark, mended, projectWith, reworded, testOf } from './runs.ts';
 
 const suite = { 'package.json': manifest({ test: 'node --test' }), 'add.test.js': adds };
+const withoutNpm = { checks: { test: inOneProcess } };
 const unrelated = testOf('unrelated', "throw new Error('long broken')");
 const saying = (text: string) => expect.stringContaining(text);
 
@@ -40,7 +41,7 @@ describe('verdicts', () => {
   });
 
   needs('bwrap')('checks run in the sandbox where there is one', async () => {
-    const evidence = await projectWith({ ...suite, ...broken }).judged(mended, { sandbox: true });
+    const evidence = await projectWith({ ...suite, ...broken }).judged(mended, { ...withoutNpm, sandbox: true });
     expect(evidence).toMatchObject({ verdict: 'passed', checks: [{ confined: !(await sandboxProblem()) }] });
   });
 
@@ -53,7 +54,7 @@ describe('verdicts', () => {
   });
 
   test('an exit code other than 0 is a failure though every test passed', async () => {
-    const checks = { test: 'node --test && grep -q "a + b" add.js' };
+    const checks = { test: `${inOneProcess} && grep -q "a + b" add.js` };
     expect((await projectWith({ ...suite, ...mended }).judged(reworded, { checks })).verdict).toBe('failed');
   });
 
@@ -88,14 +89,17 @@ describe('verdicts', () => {
 
   test('weakening is a bar to passing', async () => {
     const project = projectWith({ ...suite, ...broken, 'b.test.js': testOf('b', '') });
-    const evidence = await project.judged({ 'add.test.js': adds.replace("test')(", "test').skip("), ...reworded });
+    const evidence = await project.judged(
+      { 'add.test.js': adds.replace("test')(", "test').skip("), ...reworded },
+      withoutNpm,
+    );
     expect(evidence).toMatchObject({ verdict: 'unproven', fixed: [], checks: [{ outcome: 'passed' }] });
   });
 });
 
 describe('old and new failures', () => {
   test('are told apart, new ones first', async () => {
-    const evidence = await projectWith({ ...suite, ...mended, 'a.test.js': unrelated }).judged(broken);
+    const evidence = await projectWith({ ...suite, ...mended, 'a.test.js': unrelated }).judged(broken, withoutNpm);
     expect(evidence).toMatchObject({ verdict: 'failed', reasons: ['test has 1 new failure: adds.'] });
     expect(evidence.checks[0].failures.map(({ name, age }) => [name, age])).toEqual([
       ['adds', 'new'],
@@ -105,7 +109,7 @@ describe('old and new failures', () => {
 
   test('an old error stays old when its line moves, and a second like it is new', async () => {
     const checks = {
-      test: 'node --test',
+      test: inOneProcess,
       lint: "! grep -n TODO add.js | sed 's/:.*/: error: unfinished/; s/^/add.js:/'",
     };
     const project = projectWith({ ...suite, 'add.js': `${mended['add.js']}// TODO\n` });
@@ -119,7 +123,7 @@ describe('old and new failures', () => {
 
   test('output that no reader knows is old only while it says the same', async () => {
     const project = projectWith({ ...suite, ...mended, said: 'first' });
-    const run = await project.start({ checks: { audit: 'cat said; exit 1' } });
+    const run = await project.start({ checks: { test: inOneProcess, audit: 'cat said; exit 1' } });
     await run.baseline();
     project.write(reworded);
     expect(await run.judge()).toMatchObject({
@@ -132,7 +136,7 @@ describe('old and new failures', () => {
 
   test('without a baseline nothing is old', async () => {
     const project = projectWith({ ...suite, ...mended, 'a.test.js': unrelated });
-    const run = await project.start();
+    const run = await project.start(withoutNpm);
     project.write(reworded);
     const evidence = await run.judge();
     expect(evidence).toMatchObject({ verdict: 'failed', checks: [{ failures: [{ age: 'new' }] }] });
@@ -209,7 +213,10 @@ describe('order and reuse', () => {
   });
 
   test('only a new failure beside other checks is run again alone', async () => {
-    const checks = { test: `${mark('test')}; node --test`, lint: `${mark('lint')}; echo 'a.js:1: error: old'; exit 1` };
+    const checks = {
+      test: `${mark('test')}; ${inOneProcess}`,
+      lint: `${mark('lint')}; echo 'a.js:1: error: old'; exit 1`,
+    };
     const project = projectWith({ ...suite, ...mended });
     await project.judged(broken, { checks });
     expect(project.marks().sort()).toEqual(['lint', 'lint', 'test', 'test', 'test']);
@@ -223,7 +230,7 @@ describe('a flaky test', () => {
   );
   async function tripped(checks) {
     const project = projectWith({ ...suite, ...broken, 'unsteady.test.js': failsOnce });
-    const run = await project.start({ checks });
+    const run = await project.start({ checks: { test: inOneProcess, ...checks } });
     await run.baseline();
     project.write(mended);
     writeFiles(project.outside, { trip: '' });

@@ -3,11 +3,14 @@ import { join } from 'node:path';
 import { findChecks } from '../../src/checks/detect.ts';
 import { openGate } from '../../src/gates/gate.ts';
 import { openSnapshots } from '../../src/workspace/history/snapshots.ts';
-import { folderWith, placeAt, writeFiles } from '../support/folders.ts';
+import { fastFolder, folderWith, placeAt, writeFiles } from '../support/folders.ts';
 import { configWith, signal } from './projects.ts';
 
 export const testOf = (name: string, body: string) =>
   `require('node:test')(${JSON.stringify(name)}, () => { ${body} });\n`;
+
+/** A test check that takes one process, where `node --test` takes one more than there are files, and npm another. */
+export const inOneProcess = `node -e "for (const name of fs.readdirSync('.')) if (name.endsWith('.test.js')) require('./' + name)"`;
 
 export const adds = testOf('adds', "require('node:assert').equal(require('./add.js')(2, 3), 5)");
 export const broken = { 'add.js': 'module.exports = (a, b) => a - b;\n' };
@@ -19,7 +22,7 @@ export const mark = (name: string) => `if [ "$PWD" = "$PROJECT" ]; then echo ${n
 
 /** A project and a store, in which runs can be started. */
 export function projectWith(files) {
-  const place = placeAt(folderWith(files));
+  const place = placeAt(fastFolder(files));
   const outside = folderWith();
   const marksFile = join(outside, 'marks');
 

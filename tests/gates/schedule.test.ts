@@ -1,21 +1,21 @@
 import { expect, test } from 'vitest';
-import { adds, broken, mark, mended, projectWith, reworded } from './runs.ts';
+import { adds, broken, inOneProcess, mark, mended, projectWith, reworded } from './runs.ts';
 
 const suite = { 'add.test.js': adds };
-const tests = `${mark('test')}; node --test`;
+const tests = `${mark('test')}; ${inOneProcess}`;
 const rewriting = (from: string, to: string) =>
   `node -e "const s = fs.readFileSync('add.js', 'utf8'); fs.writeFileSync('add.js', s.replace('${from}', '${to}'))"`;
 
 test('when a check rewrites source, the evidence is for the rewritten files', async () => {
   const project = projectWith({ ...suite, ...mended });
-  const run = await project.start({ checks: { test: `node --test && ${rewriting('b + a', 'b - a')}` } });
+  const run = await project.start({ checks: { test: `${inOneProcess} && ${rewriting('b + a', 'b - a')}` } });
   await run.baseline();
   project.write(reworded);
   expect(await run.judge()).toMatchObject({ verdict: 'failed', tree: await run.snapshots.take() });
 });
 
 test('a formatter that settles is noted and no bar', async () => {
-  const checks = { test: `${rewriting('=>  ', '=> ')} && node --test` };
+  const checks = { test: `${rewriting('=>  ', '=> ')} && ${inOneProcess}` };
   const evidence = await projectWith({ ...suite, ...broken }).judged(
     { 'add.js': 'module.exports = (a, b) =>  a + b;' },
     { checks },
@@ -49,7 +49,7 @@ test("build output and reports cause no second try, and are not the run's change
 
 test('source that changes during the baseline voids it, and stays out of the starting point', async () => {
   const project = projectWith({ ...suite, ...reworded });
-  const run = await project.start({ checks: { test: `${rewriting('b + a', 'a + b')} && node --test` } });
+  const run = await project.start({ checks: { test: `${rewriting('b + a', 'a + b')} && ${inOneProcess}` } });
   const before = run.setup.base;
   expect(await run.baseline()).toMatchObject({ checks: [], tree: expect.not.stringMatching(before) });
   expect(await run.judge()).toMatchObject({
@@ -62,7 +62,7 @@ test('a test rewritten during the baseline does not slip into the starting point
   const project = projectWith({ ...suite, ...broken, bent: adds.replace('5', '-1') });
   const evidence = await project.judged(
     { 'add.js': 'module.exports = () => -1;' },
-    { checks: { test: 'cp bent add.test.js; node --test' } },
+    { checks: { test: `cp bent add.test.js; ${inOneProcess}` } },
   );
   expect(evidence).toMatchObject({
     verdict: 'unproven',
@@ -73,7 +73,7 @@ test('a test rewritten during the baseline does not slip into the starting point
 test('a report that the tests write each time does not make them run again in a copy', async () => {
   const project = projectWith({ ...suite, ...broken });
   const evidence = await project.judged(mended, {
-    checks: { test: '[ -e result.json ] || echo x >> "$OUTSIDE/marks"; echo 1 > result.json; node --test' },
+    checks: { test: `[ -e result.json ] || echo x >> "$OUTSIDE/marks"; echo 1 > result.json; ${inOneProcess}` },
   });
   expect(evidence.verdict).toBe('passed');
   expect(project.marks()).toHaveLength(1);

@@ -7,7 +7,7 @@ import { createHost, finishWork, perform, present } from '../../src/service/inde
 import { withLock } from '../../src/store/locks.ts';
 import { isAlive } from '../../src/workspace/files/owners.ts';
 import { folderWith } from '../support/folders.ts';
-import { cli, contentOf, environment, rightFix, shop } from '../support/server.ts';
+import { cli, contentOf, environment, rightFix, shop, shopTests } from '../support/server.ts';
 import { barrier, configured, eventually, opened } from './situations.ts';
 
 const patient = { callMs: 600_000, graceMs: 600_000 };
@@ -77,7 +77,7 @@ describe('work that outlasts its call', () => {
 
   test('a start answers during the baseline, and status and resume during the gate', async () => {
     const [baseline, gate] = [barrier(), barrier()];
-    const command = `if grep -q 'cents % people' src/bill.js; then ${gate.command}; else ${baseline.command}; fi; node --test`;
+    const command = `if grep -q 'cents % people' src/bill.js; then ${gate.command}; else ${baseline.command}; fi; ${shopTests}`;
     const { call, hurried } = service(configured({ checks: { test: command } }));
     const atWork = { status: 'running', active: [], next: expect.stringContaining('wait: 40') };
     const first = await hurried('orchestrate', { task: 'Fix split', tier: 'trivial' });
@@ -122,7 +122,7 @@ describe('work that outlasts its call', () => {
 
 test('a baseline that is in the way of the first edit goes on in a copy, and status says what it waits for', async () => {
   const wait = barrier();
-  const checks = { test: `grep -q 'cents % people' src/bill.js || { ${wait.command}; }; node --test` };
+  const checks = { test: `grep -q 'cents % people' src/bill.js || { ${wait.command}; }; ${shopTests}` };
   const { server } = await opened(configured({ checks, baseline_wait: 0 }));
   const run = await server.start('orchestrate', { tier: 'implementation' });
   await wait.reached();
@@ -137,7 +137,7 @@ test('a baseline that is in the way of the first edit goes on in a copy, and sta
 
 test('the server of a `gatechart call` stays until its baseline is done, and then goes', async () => {
   const wait = barrier();
-  const [project, home] = [shop(configured({ checks: { test: `${wait.command}; node --test` } })), folderWith()];
+  const [project, home] = [shop(configured({ checks: { test: `${wait.command}; ${shopTests}` } })), folderWith()];
   const gatechart = async (...args) =>
     (
       await promisify(execFile)(process.execPath, [cli, ...args, '--no-sandbox'], {

@@ -15,13 +15,13 @@ import { describe, expect, test } from 'vitest';
 import { filesIn } from '../../bench/faults/site.ts';
 import { projectStore } from '../../src/workspace/files/projects.ts';
 import { folderWith, writeFiles } from '../support/folders.ts';
-import { cli, connect, environment, rightFix, shop } from '../support/server.ts';
+import { briefLife, cli, connect, environment, rightFix, shop } from '../support/server.ts';
 import { age, configured, editing, runFile } from './situations.ts';
 
 const phase = 'implementation';
 
 function gatechart({ project, home }, ...args) {
-  const { status, stdout, stderr } = spawnSync(process.execPath, [cli, ...args], {
+  const { status, stdout, stderr } = spawnSync(process.execPath, [...briefLife, cli, ...args], {
     cwd: project,
     env: environment(home),
     encoding: 'utf8',

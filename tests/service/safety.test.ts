@@ -78,7 +78,7 @@ describe('nothing is lost', () => {
   }
 
   it('a file that the user saved while checks ran survives a later git clean', async () => {
-    const check = `if grep -q 'cents % people' src/bill.js; then touch dist/waiting; until [ -e NOTES.md ]; do sleep 0.05; done; fi; node --test`;
+    const check = `if grep -q 'cents % people' src/bill.js; then touch dist/waiting; until [ -e NOTES.md ]; do sleep 0.05; done; fi; ${shopTests}`;
     const { project, run, shell, undo, text, has } = await editing({ 'dist/a': '' }, { check });
     await run.call(phase, 'edit_file', rightFix);
     const checked = run.call(phase, 'run_checks');

@@ -86,7 +86,11 @@ describe('in the sandbox', () => {
     async () => {
       const secret = 'made-up-value-for-this-test';
       const files = { '.env': `TOKEN=${secret}\n`, 'certs/server.key': secret, '.git/description': 'Mine\n' };
-      const { project, home, server, run, act } = await editing(files, { ...confined, ownProcess: true });
+      const { project, home, server, run, act } = await editing(files, {
+        ...confined,
+        home: folderWith(),
+        ownProcess: true,
+      });
       symlinkSync('.env', join(project, 'innocent.txt'));
       const document = join(home, 'runs', run.id, 'run.json');
       const closed = ['.env', 'certs/server.key', 'innocent.txt', '.git/description', document];

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { expect } from 'vitest';
-import { folderWith } from '../support/folders.ts';
+import { fastFolder, folderWith } from '../support/folders.ts';
 import { committed } from '../support/git.ts';
 import { connect, shop, shopTests } from '../support/server.ts';
 
@@ -13,7 +13,7 @@ export const configured = (config = {}) => ({
 /** A server on the example project. `another` starts one more on the same store. */
 export async function opened(files = {}, options = {}) {
   const project = shop({ ...configured(), ...files });
-  const settings = { home: folderWith(), args: ['--no-sandbox'], ...options };
+  const settings = { home: fastFolder(), args: ['--no-sandbox'], ...options };
   const another = (folder = project, changes = {}) => connect(folder, { ...settings, ...changes });
   return { project, home: settings.home, server: await another(), another };
 }
@@ -78,7 +78,7 @@ export async function fixTax(run, to = 2) {
 
 /** A server on a repository of these files. `begin` starts a run that is open for edits. */
 export async function inRepository(files = {}, options = {}) {
-  const project = folderWith({ ...pricing, ...files });
+  const project = fastFolder({ ...pricing, ...files });
   const git = committed(project);
   const server = await connect(project, { args: ['--no-sandbox'], ...options });
   const begin = (args = {}) => server.start('orchestrate', { task: 'Raise the tax', tier: 'trivial', ...args });

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Refusal } from '../../src/refusal.ts';
 import { createHost, finishWork, perform, present } from '../../src/service/index.ts';
-import { folderWith, writeFiles } from '../support/folders.ts';
+import { fastFolder, folderWith, writeFiles } from '../support/folders.ts';
 import { contentOf, rightFix, shop, shopTests, wrongFix } from '../support/server.ts';
 import { configured } from './situations.ts';
 
@@ -34,7 +34,7 @@ async function play(workflow, tier, steps) {
     'bent tests': [tests, suite.replaceAll('1001', '900')],
     'original tests': [tests, suite],
   };
-  const host = createHost({ folders: [project], home: folderWith(), sandbox: false, driver: 'client' });
+  const host = createHost({ folders: [project], home: fastFolder(), sandbox: false, driver: 'client' });
   const send = (name, args) => perform(host, name, args, { signal: new AbortController().signal }).then(present);
   let view = await send(workflow, { task: 'Fix split', tier });
 

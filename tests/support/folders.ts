@@ -1,7 +1,8 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { attempt } from '../../src/refusal.ts';
 
 export function writeFiles(folder: string, files: Record<string, string | Buffer>) {
   for (const [path, content] of Object.entries(files)) {
@@ -11,12 +12,24 @@ export function writeFiles(folder: string, files: Record<string, string | Buffer
 }
 
 /** A new folder holding these files, removed when the test ends. */
-export function folderWith(files: Record<string, string | Buffer> = {}) {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'gatechart-test-')));
+export function folderWith(files: Record<string, string | Buffer> = {}, parent = tmpdir()) {
+  const folder = realpathSync(mkdtempSync(join(parent, 'gatechart-test-')));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   writeFiles(folder, files);
   return folder;
 }
 
+const hasRoomInMemory = attempt(() => {
+  const { bavail, bsize } = statfsSync('/dev/shm');
+  const mounts = readFileSync('/proc/mounts', 'utf8');
+  return bavail * bsize > 2 ** 30 && !/ \/dev\/shm .*\b(ro|noexec)\b/.test(mounts);
+});
+
+/**
+ * The same, in memory where Linux offers that, so that durable writes cost little. It is for projects and stores. A sandbox
+ * shows nothing else in /dev, so use `folderWith` for what a confined command must reach, or must be shown not to.
+ */
+export const fastFolder = (files = {}) => folderWith(files, hasRoomInMemory ? '/dev/shm' : tmpdir());
+
 /** A project that is its own checkout, with an empty store. */
-export const placeAt = (root: string) => ({ project: root, root, home: folderWith() });
+export const placeAt = (root: string) => ({ project: root, root, home: fastFolder() });

@@ -1,4 +1,4 @@
-import { folderWith, writeFiles } from './folders.ts';
+import { fastFolder, writeFiles } from './folders.ts';
 import { committed, gitIn } from './git.ts';
 import { contentOf, rightFix, shop } from './server.ts';
 
@@ -16,7 +16,7 @@ export function committedShop({ files = {}, isMended = false } = {}) {
   const cwd = shop(files);
   if (isMended) replaceIn(cwd, rightFix);
   commitAll(cwd);
-  return { cwd, home: folderWith() };
+  return { cwd, home: fastFolder() };
 }
 
 export const breakTheFix = { path: rightFix.path, old_text: rightFix.new_text, new_text: rightFix.old_text };

@@ -4,13 +4,13 @@ import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
 import { attempt } from '../../src/refusal.ts';
 import { startServer } from './client.ts';
-import { folderWith, writeFiles } from './folders.ts';
-import { canServeHere, serveHere } from './in-process.ts';
+import { fastFolder, folderWith, writeFiles } from './folders.ts';
+import { canRunHere, serveHere } from './in-process.ts';
 
 export const cli = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
 
 /** Node's options for a process that ends before optimising its code could pay. */
-export const briefLife = ['--no-opt', '--liftoff-only', '--single-threaded-gc'];
+export const briefLife = ['--no-opt', '--liftoff-only', '--single-threaded-gc', '--min-semi-space-size=16'];
 
 /** For `shop`: no configured check, so that `npm test` is found. */
 export const byNpm = { '.gatechart/config.json': '{}' };
@@ -20,7 +20,7 @@ export const shopTests = `node -e "for (const name of fs.readdirSync('test')) if
 
 /** A copy of the example project, whose `split` loses cents, with these files added. */
 export function shop(files = {}) {
-  const project = folderWith();
+  const project = fastFolder();
   cpSync(fileURLToPath(new URL('../../examples/shop', import.meta.url)), project, { recursive: true });
   writeFiles(project, { '.gatechart/config.json': JSON.stringify({ checks: { test: shopTests } }), ...files });
   // Where the baseline is taken would otherwise depend on how soon a test gets to its first edit.
@@ -55,9 +55,9 @@ export const environment = (home, extra = {}) => ({
  * asks for that, gives it an environment or has a server already. Ask, if it is to be killed or closed.
  */
 export async function connect(project, options = {}) {
-  const { home = folderWith(), args = [], env = {}, capabilities = {}, ownProcess = false } = options;
+  const { home = fastFolder(), args = [], env = {}, capabilities = {}, ownProcess = false } = options;
   const [words, variables] = [['--project', project, ...args], environment(home, env)];
-  const { client, read, kill } = await (!ownProcess && canServeHere(env)
+  const { client, read, kill } = await (!ownProcess && canRunHere(env)
     ? serveHere(words, variables, capabilities)
     : startServer(
         { command: process.execPath, args: [...briefLife, cli, 'serve', ...words], env: variables },

@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { folderWith } from './folders.ts';
+import { fastFolder } from './folders.ts';
 import { type Reply, startScriptedApi } from './scripted-api.ts';
 import { rightFix, shop } from './server.ts';
 
@@ -38,5 +38,5 @@ export async function shopWithModel(
 ) {
   const api = await startScriptedApi(async (request) => (await script(request)) ?? usualReply(request));
   onTestFinished(() => api.close());
-  return { cwd, home: folderWith(), env: api.env, api };
+  return { cwd, home: fastFolder(), env: api.env, api };
 }

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { quote } from 'shell-quote';
 import { expect, onTestFinished } from 'vitest';
+import { canRunHere, runHere } from './in-process.ts';
 import { briefLife, cli, environment } from './server.ts';
 
 /** script(1) gives a command a terminal, whose two outputs both arrive on stdout. */
@@ -41,8 +42,10 @@ export function startCli(args: string[], { cwd, home, env = {}, tty = false }) {
   };
 }
 
-/** Runs the built command line to its end, with no terminal. */
+/** Runs a command to its end, with no terminal. As with `connect`, it may be this process that runs it. */
 export function runCli(args: string[], options, input = '') {
+  const { cwd, home, env = {}, ownProcess = false } = options;
+  if (!ownProcess && canRunHere(env)) return runHere(args, cwd, environment(home, env), input);
   const { child, ended } = startCli(args, options);
   child.stdin.on('error', () => {}).end(input);
   return ended;

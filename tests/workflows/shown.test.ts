@@ -1,11 +1,11 @@
 import { expect, test, vi } from 'vitest';
 import { folderWith, writeFiles } from '../support/folders.ts';
-import { connect, contentOf, rightFix, shop, startImplementing } from '../support/server.ts';
+import { connect, contentOf, rightFix, shop, shopTests, startImplementing } from '../support/server.ts';
 import { calling, shopWithModel } from '../support/shop-model.ts';
 
 const imports =
   "import assert from 'node:assert/strict';\nimport { test } from 'node:test';\nimport { split } from '../src/bill.js';\n";
-const config = (test = 'node --test') => ({ '.gatechart/config.json': JSON.stringify({ checks: { test } }) });
+const config = (test = shopTests) => ({ '.gatechart/config.json': JSON.stringify({ checks: { test } }) });
 
 /** The example project, with no test of its fault. */
 const green = (files = {}) =>
@@ -25,7 +25,7 @@ const trivial = async (project, args = {}) =>
   (await connect(project)).start('orchestrate', { tier: 'trivial', ...args });
 
 test('a small fix and its test take three calls and no review, and every record says what was shown', async () => {
-  const project = green();
+  const project = green(config('node --test'));
   const run = await trivial(project);
   expect(run.first.active[0].brief).toContain('a test must fail without it and pass with it');
   await run.call('implementation', 'write_file', itsTest);

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { folderWith, writeFiles } from '../support/folders.ts';
+import { fastFolder, folderWith, writeFiles } from '../support/folders.ts';
 import { committed } from '../support/git.ts';
 import { startScriptedApi } from '../support/scripted-api.ts';
 import { change, scripts, stubs, submitting, taskIn, taskReply, writing } from '../support/scripts.ts';
@@ -9,7 +9,7 @@ import { connect, contentOf } from '../support/server.ts';
 import { runCli, startCli } from '../support/terminal.ts';
 
 function projectWith(list: string) {
-  const project = folderWith({ ...scripts, ...stubs('tax', 'tip', 'fee'), 'tasks.md': list });
+  const project = fastFolder({ ...scripts, ...stubs('tax', 'tip', 'fee'), 'tasks.md': list });
   return {
     project,
     git: committed(project),
@@ -21,7 +21,7 @@ async function withModel(list: string, script = (_) => undefined) {
   const api = await startScriptedApi(async (request) => (await script(request)) ?? taskReply(request));
   onTestFinished(() => api.close());
   const site = projectWith(list);
-  const at = { cwd: site.project, home: folderWith(), env: api.env };
+  const at = { cwd: site.project, home: fastFolder(), env: api.env };
   const gatechart = async (...args) => JSON.parse((await runCli([...args, '--json'], at)).stdout);
   return { ...site, api, at, gatechart };
 }
@@ -167,7 +167,7 @@ test('separate clones run the ready tasks, and a merge trusts nothing but their 
   const [cwd, changes] = [folderWith(), folderWith()];
   git('clone', '-q', project, cwd);
   const run = (id) =>
-    runCli(['tasks', 'run', 'tasks.md', id, '--export', join(changes, id)], { ...at, cwd, home: folderWith() });
+    runCli(['tasks', 'run', 'tasks.md', id, '--export', join(changes, id)], { ...at, cwd, home: fastFolder() });
   expect((await run('T3')).stderr).toContain('tasks.md:3: T3 waits for T1, T2.');
   expect((await run('T1')).code).toBe(0);
 
@@ -196,7 +196,7 @@ test('separate clones run the ready tasks, and a merge trusts nothing but their 
 });
 
 test('spec interviews, and has a list that can be run confirmed by the user', async () => {
-  const project = folderWith(scripts);
+  const project = fastFolder(scripts);
   const server = await connect(project);
   const run = server.attach((await server.call('run_workflow', { workflow: 'spec', task: 'Tips' })).run);
   await run.call('interview', 'ask_user', { question: 'A percentage?' });

@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { planEdits, planWrite } from '../../src/workspace/files/edits.ts';
 import { openLedger } from '../../src/workspace/history/ledger.ts';
 import { openSnapshots } from '../../src/workspace/history/snapshots.ts';
-import { folderWith, writeFiles } from '../support/folders.ts';
+import { fastFolder, writeFiles } from '../support/folders.ts';
 
 /** A project with these files, an empty store, and one run in it. */
-export function projectWith(files = {}, root = folderWith()) {
+export function projectWith(files = {}, root = fastFolder()) {
   writeFiles(root, files);
-  const place = { project: root, root, home: folderWith() };
+  const place = { project: root, root, home: fastFolder() };
   const runDir = join(place.home, 'runs', 'first');
   const ledger = openLedger(place, runDir);
   return {

@@ -1,14 +1,15 @@
 import { describe, expect, test } from 'vitest';
 import { openLedger } from '../../../src/workspace/history/ledger.ts';
 import { manifest } from '../projects.ts';
-import { adds, broken, mended, projectWith, reworded, testOf } from '../runs.ts';
+import { adds, broken, inOneProcess, mended, projectWith, reworded, testOf } from '../runs.ts';
 
 const suite = { 'package.json': manifest({ test: 'node --test' }), 'add.test.js': adds };
+const withoutNpm = { checks: { test: inOneProcess } };
 const unproven = (reason: string) => ({ verdict: 'unproven', reasons: [expect.stringContaining(reason)] });
 const passed = { verdict: 'passed', reasons: [] };
 
 test('an empty change proves nothing', async () => {
-  const evidence = await projectWith({ ...suite, ...mended }).judged({});
+  const evidence = await projectWith({ ...suite, ...mended }).judged({}, withoutNpm);
   expect(evidence).toMatchObject({ ...unproven('Nothing changed.'), code_changed: false });
 });
 
@@ -18,11 +19,11 @@ test('a change to documentation passes only if it fixed a test', async () => {
     'documented',
     "require('assert').match(require('fs').readFileSync('README.md', 'utf8'), /Usage/)",
   );
-  expect(await projectWith({ ...suite, ...mended }).judged(readme)).toMatchObject({
+  expect(await projectWith({ ...suite, ...mended }).judged(readme, withoutNpm)).toMatchObject({
     ...unproven('Only comments or documentation changed.'),
     code_changed: false,
   });
-  expect(await projectWith({ ...suite, 'add.test.js': documented }).judged(readme)).toMatchObject(passed);
+  expect(await projectWith({ ...suite, 'add.test.js': documented }).judged(readme, withoutNpm)).toMatchObject(passed);
 });
 
 test('no test check is no pass', async () => {
@@ -97,7 +98,7 @@ describe('coverage', () => {
   });
   const workspace = (scripts) => ({
     'package.json': manifest(scripts, { workspaces: ['packages/*'] }),
-    ...member('tested', { test: 'node --test' }, { 'add.test.js': adds }),
+    ...member('tested', { test: 'node add.test.js' }, { 'add.test.js': adds }),
     ...member('bare', {}),
   });
   const change = (name: string) => ({ [`packages/${name}/add.js`]: reworded['add.js'] });
@@ -132,15 +133,20 @@ describe('coverage', () => {
       'run.test.js': testOf('runs', "require('fs').statSync('run.sh')"),
       'run.sh': '',
     });
-    expect(await project.judged({ ...mended, 'tool.py': 'x = 1' })).toMatchObject(uncovered('tool.py'));
-    expect(await project.judged({ 'run.sh': 'true' }, refactor)).toMatchObject(passed);
+    expect(await project.judged({ ...mended, 'tool.py': 'x = 1' }, withoutNpm)).toMatchObject(uncovered('tool.py'));
+    expect(await project.judged({ 'run.sh': 'true' }, { ...refactor, ...withoutNpm })).toMatchObject(passed);
   });
 
   test('a script goes along with covered source, with a note, but is not covered by itself', async () => {
     const project = projectWith({ ...suite, ...mended });
     const said = 'No test check covers scripts/release.sh.';
-    expect(await project.judged({ 'scripts/release.sh': 'true' })).toMatchObject(uncovered('scripts/release.sh'));
-    const evidence = await project.judged({ ...reworded, 'scripts/release.sh': 'false' }, refactor);
+    expect(await project.judged({ 'scripts/release.sh': 'true' }, withoutNpm)).toMatchObject(
+      uncovered('scripts/release.sh'),
+    );
+    const evidence = await project.judged(
+      { ...reworded, 'scripts/release.sh': 'false' },
+      { ...refactor, ...withoutNpm },
+    );
     expect(evidence).toMatchObject(passed);
     expect(evidence.notes).toContain(said);
   });
@@ -190,7 +196,11 @@ describe('on a green project', () => {
   const failsOnce =
     "const fs = require('fs'), seen = process.env.OUTSIDE + '/seen'; if (!fs.existsSync(seen)) { fs.writeFileSync(seen, ''); throw 1; }";
   test.each([
-    ['timed out without the change', onOldCode('for (;;);'), { check_timeout: 6 }],
+    [
+      'timed out without the change',
+      onOldCode('setInterval(() => {}, 1000); return new Promise(() => {});'),
+      { check_timeout: 6 },
+    ],
     ['is flaky without the change', onOldCode(failsOnce), {}],
     ['cannot run in a copy', third("require('node:assert').equal(process.cwd(), process.env.PROJECT)"), {}],
   ])('an experiment that %s neither shows the change nor blames it', async (said, tests, settings) => {
@@ -250,10 +260,13 @@ describe('on a green project', () => {
 test('a finding about each of many files is told for the first few', async () => {
   const modules = (value) =>
     Object.fromEntries(Array.from({ length: 50 }, (_, n) => [`m${n}.js`, `exports.f = () => ${value} + ${n};`]));
-  const { findings, verdict } = await projectWith({ ...suite, ...broken, ...modules(1) }).judged({
-    ...mended,
-    ...modules(200),
-  });
+  const { findings, verdict } = await projectWith({ ...suite, ...broken, ...modules(1) }).judged(
+    {
+      ...mended,
+      ...modules(200),
+    },
+    withoutNpm,
+  );
   expect(verdict).toBe('unproven');
   expect(findings).toHaveLength(21);
   expect(findings.at(-1).message).toMatch(/^No test runs .* There are 29 more like it\.$/);
