@@ -2,15 +2,15 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { Refusal } from '../../src/refusal.ts';
+import { bundled } from '../support/bundled.ts';
 import { agentOn, call, calling, submit } from './agent.ts';
 import { nextBrief } from './assignment.ts';
 
 async function runInProcess(agent, env = {}) {
-  const script = fileURLToPath(new URL('agent-process.ts', import.meta.url));
-  const child = spawn(process.execPath, ['--import', 'tsx', script, JSON.stringify(agent.settings), agent.file], {
+  const script = bundled(new URL('agent-process.ts', import.meta.url));
+  const child = spawn(process.execPath, [script, JSON.stringify(agent.settings), agent.file], {
     env,
   });
   const [stdout, stderr, [exitCode]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);

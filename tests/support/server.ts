@@ -10,7 +10,7 @@ import { canRunHere, serveHere } from './in-process.ts';
 export const cli = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
 
 /** Node's options for a process that ends before optimising its code could pay. */
-export const briefLife = ['--no-opt', '--liftoff-only', '--single-threaded-gc', '--min-semi-space-size=16'];
+export const briefLife = ['--no-opt', '--liftoff-only', '--single-threaded-gc'];
 
 /** For `shop`: no configured check, so that `npm test` is found. */
 export const byNpm = { '.gatechart/config.json': '{}' };

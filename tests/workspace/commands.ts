@@ -1,11 +1,11 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createReadStream } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { onTestFinished, vi } from 'vitest';
 import { runCommand } from '../../src/workspace/processes/commands.ts';
+import { bundled } from '../support/bundled.ts';
 import { folderWith, placeAt } from '../support/folders.ts';
 
 export const sandboxProgram = process.platform === 'darwin' ? 'sandbox-exec' : 'bwrap';
@@ -38,15 +38,13 @@ export function hangingCommand(root) {
 
 /** A server of sorts: another process, working in the project, that prints what `body` returns. */
 export function startServer(place, body, env = process.env, wrapper = []) {
-  const source = (name) => JSON.stringify(new URL(`../../src/workspace/processes/${name}.ts`, import.meta.url).href);
+  const runner = pathToFileURL(bundled(new URL('runner.ts', import.meta.url)));
   const script = `
-    const { runCommand } = await import(${source('commands')});
-    const { sandboxProblem } = await import(${source('sandbox')});
+    const { runCommand, sandboxProblem } = await import(${JSON.stringify(runner)});
     const run = (command, confinement, network) => runCommand({
       place: ${JSON.stringify(place)}, command, confinement, network, timeoutMs: 300000, signal: new AbortController().signal });
     console.log(JSON.stringify(await (async () => { ${body} })()));`;
-  const tsx = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;
-  const [program, ...args] = [...wrapper, process.execPath, '--import', tsx, '--input-type=module', '-e', script];
+  const [program, ...args] = [...wrapper, process.execPath, '--input-type=module', '-e', script];
   const server = spawn(program, args, {
     cwd: place.root,
     env,

@@ -1,30 +1,13 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, mkdtempSync, readdirSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { chmodSync, readdirSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
-import { beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { undoRun } from '../../src/workspace/history/undo.ts';
+import { bundled } from '../support/bundled.ts';
 import { everythingIn, projectWith } from './project.ts';
 
-let writer;
-
-beforeAll(async () => {
-  const folder = mkdtempSync(join(tmpdir(), 'gatechart-test-'));
-  writer = join(folder, 'writer.mjs');
-  await build({
-    entryPoints: [fileURLToPath(new URL('doomed-writer.ts', import.meta.url))],
-    outfile: writer,
-    bundle: true,
-    platform: 'node',
-    format: 'esm',
-    banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
-  });
-  return () => rmSync(folder, { recursive: true });
-});
-
 function runWriter({ place, runDir }, options, limit = 'true') {
+  const writer = bundled(new URL('doomed-writer.ts', import.meta.url));
   const args = [process.execPath, writer, JSON.stringify({ place, runDir, ...options })];
   return spawnSync('sh', ['-c', `${limit}; exec "$@"`, 'sh', ...args], { encoding: 'utf8' });
 }

@@ -133,20 +133,15 @@ describe('coverage', () => {
       'run.test.js': testOf('runs', "require('fs').statSync('run.sh')"),
       'run.sh': '',
     });
-    expect(await project.judged({ ...mended, 'tool.py': 'x = 1' }, withoutNpm)).toMatchObject(uncovered('tool.py'));
-    expect(await project.judged({ 'run.sh': 'true' }, { ...refactor, ...withoutNpm })).toMatchObject(passed);
+    expect(await project.judged({ ...mended, 'tool.py': 'x = 1' })).toMatchObject(uncovered('tool.py'));
+    expect(await project.judged({ 'run.sh': 'true' }, refactor)).toMatchObject(passed);
   });
 
   test('a script goes along with covered source, with a note, but is not covered by itself', async () => {
     const project = projectWith({ ...suite, ...mended });
     const said = 'No test check covers scripts/release.sh.';
-    expect(await project.judged({ 'scripts/release.sh': 'true' }, withoutNpm)).toMatchObject(
-      uncovered('scripts/release.sh'),
-    );
-    const evidence = await project.judged(
-      { ...reworded, 'scripts/release.sh': 'false' },
-      { ...refactor, ...withoutNpm },
-    );
+    expect(await project.judged({ 'scripts/release.sh': 'true' })).toMatchObject(uncovered('scripts/release.sh'));
+    const evidence = await project.judged({ ...reworded, 'scripts/release.sh': 'false' }, refactor);
     expect(evidence).toMatchObject(passed);
     expect(evidence.notes).toContain(said);
   });
