@@ -15,6 +15,7 @@ const bundleOf = memoized(
       bundle: true,
       platform: 'node',
       format: 'esm',
+      mainFields: ['module', 'main'],
       define: { 'import.meta.url': installation },
       banner: { js: `const require = (await import('node:module')).createRequire(${installation});` },
     }).outputFiles[0].text,
