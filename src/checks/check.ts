@@ -17,8 +17,9 @@ export const Check = z.object({
 });
 export type Check = z.infer<typeof Check>;
 
-/** How the doubts begin that a check settles by passing. */
+/** How the doubts begin that a run can settle. */
 export const mayNeed = 'it may need';
+export const cannotTell = 'gatechart cannot tell';
 
 /** Something that the project's CI or scripts run and gatechart does not. */
 export interface LeftOut {

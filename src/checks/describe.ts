@@ -1,6 +1,6 @@
 import { groupBy } from '../collections.ts';
 import { excerpt, listed } from '../wording.ts';
-import { type Check, type LeftOut, mayNeed } from './check.ts';
+import { type Check, cannotTell, type LeftOut, mayNeed } from './check.ts';
 import type { Survey } from './detect.ts';
 
 /** The steps that are not run, a line for each reason. */
@@ -17,13 +17,16 @@ export function caveatsOf({ leftOut, problems, mismatches }: Survey): string[] {
   return [...problems, ...mismatches, ...(steps ? [`Not run (\`gatechart doctor\` lists all): ${steps}.`] : [])];
 }
 
-/** The checks that are guesses. One that has passed, with tests counted if it is a suite, had all that it needs. */
+/** The checks that are still guesses. One that has passed had all that it needs, and one that counted tests is a suite. */
 export function guessesAmong(checks: Check[], results: { name: string; outcome: string; passed?: number }[] = []) {
-  const hasPassed = ({ name, kind }: Check) =>
-    results.some((each) => each.name === name && each.outcome === 'passed' && (kind !== 'test' || each.passed));
+  function isSettled({ name, kind, doubt = '' }: Check) {
+    const result = results.find((each) => each.name === name && each.outcome === 'passed');
+    if (kind !== 'test') return result && doubt.startsWith(mayNeed);
+    return result?.passed && (doubt.startsWith(mayNeed) || doubt.startsWith(cannotTell));
+  }
   const guessed = checks.filter(({ source }) => source === 'guess').map(({ name }) => name);
   const doubts = checks
-    .filter((check) => check.doubt && !(check.doubt.startsWith(mayNeed) && hasPassed(check)))
+    .filter((check) => check.doubt && !isSettled(check))
     .map(({ name, doubt }) => `${name} (${doubt})`);
   return [
     ...(guessed.length > 0

@@ -207,6 +207,7 @@ describe('a declared check is called a guess', () => {
     [['git submodule update --init', 'npm test'], mayNeed('git submodule update --init')],
     [['pip install ./examples/plugin', 'npm test'], mayNeed('pip install ./examples/plugin')],
     [[{ uses: 'some/setup-emulator@v1' }, 'npm test'], mayNeed('some/setup-emulator')],
+    [['xvfb-run npm test'], special('xvfb-run')],
     [['npm run test:db'], special('test:db')],
     [['npx jest --selectProjects gpu'], special('--selectProjects gpu')],
     [['npx jest --coverage test/live'], special('test/live')],
@@ -239,7 +240,7 @@ describe('a declared check is called a guess', () => {
     [{ [ci]: workflow({ a: { ...job('npm test'), container: 'node:22' } }) }, {}],
     [
       { [ci]: workflow({ a: { ...job('npm test', './lint.ps1'), 'runs-on': 'macos-15' } }) },
-      { test: 'CI runs it only on macOS' },
+      { test: 'it may need macOS, where CI runs it' },
     ],
     [
       { [ci]: workflow({ a: job('npx tsup', 'npm test') }), 'dist/a.js': '' },
@@ -263,7 +264,10 @@ describe('a declared check is called a guess', () => {
   });
 
   test('until a run shows that it had what it needs', async () => {
-    const { checks } = await project({ a: job('./generate', 'npm test'), b: job('npx eslint --fix .') });
+    const { checks } = await project({
+      a: job('./generate', 'npm test'),
+      b: job('npx eslint --fix .', 'node order_test.js'),
+    });
     const guessesAfter = (outcome, passed) =>
       guessesAmong(
         checks,
@@ -342,12 +346,19 @@ test('GitLab CI', async () => {
   const pipeline = {
     '.base': { before_script: ['pip install -e .'] },
     unit: { extends: '.base', script: ['python -m pytest --doctest-modules --cov=app --junitxml=out.xml'] },
-    style: { script: 'black .' },
+    style: { script: ['black .', 'flake8 --exit-zero'] },
     pages: { script: 'mypy .', allow_failure: true },
   };
-  const found = await survey({ 'setup.py': '', '.gitlab-ci.yml': stringify(pipeline) }, { black: 1, mypy: 1 });
+  const found = await survey(
+    { 'setup.py': '', '.gitlab-ci.yml': stringify(pipeline) },
+    { black: 1, mypy: 1, flake8: 1 },
+  );
   expect(found.commands).toEqual({ test: 'python3 -m pytest --doctest-modules -rfEp', lint: 'black . --check' });
-  expect(found.reasons).toEqual({ 'pip install -e .': 'installs or downloads', 'mypy .': 'may fail in CI too' });
+  expect(found.reasons).toEqual({
+    'pip install -e .': 'installs or downloads',
+    'mypy .': 'may fail in CI too',
+    'flake8 --exit-zero': 'may fail in CI too',
+  });
 });
 
 test("GitLab's includes, defaults and references are followed, and those from elsewhere named", async () => {

@@ -1,6 +1,6 @@
 // A declared check is certain only if it meets every condition here. Whatever they do not know makes it a guess.
 import { excerpt } from '../../wording.ts';
-import { mayNeed } from '../check.ts';
+import { cannotTell, mayNeed } from '../check.ts';
 import { type Folder, folderAt, upwards } from '../toolchains/folder.ts';
 import { leavesOf, type Piece, treeOf } from './pieces.ts';
 import { isChore, isInert, unusualIn } from './programs.ts';
@@ -10,22 +10,32 @@ import type { Task } from './task.ts';
 const quoted = (text: string) => `\`${excerpt(text, 40)}\``;
 
 function isKnown({ text, kind, byName }: Piece): boolean {
-  if (hasUnknown(text) || /\| +(?!grep|xargs|\(! grep)[^'"]*$/.test(text)) return false;
+  if (/\| +(?!grep|xargs|\(! grep)[^'"]*$/.test(text)) return false;
   return kind ? !byName || /\brake (test|spec|rubocop)$/.test(text) : isChore(bare(text)) || isInert(bare(text));
 }
 
 /** Each command that it comes down to is a known program. A `test` script that only runs one file is a suite too. */
 function unread(row: Piece[], { task, parts }: Piece): string | undefined {
   if (task?.name === 'test' && /^node \S+$/.test(parts.map(({ text }) => text).join(' '))) return undefined;
-  const leaf = row.flatMap(leavesOf).find((each) => !isKnown(each));
-  return leaf && `gatechart cannot tell what ${quoted(leaf.text)} does`;
+  const leaf = row.flatMap(leavesOf).find((each) => !isKnown(each) || (task && hasUnknown(each.text)));
+  return leaf && `${cannotTell} what ${quoted(leaf.text)} does`;
 }
+
+/** A build writes only to folders that git ignores. */
+function rewritten({ kind, toolchain, folder }: Piece): string | undefined {
+  const outputs = folder.text('tsconfig.json').match(/(?<=^\s*"(out|declaration)Dir": *"(\.\/)?)[\w-]+/gm) ?? [];
+  const ignored = upwards(folder).map((each) => each.text('.gitignore'));
+  const kept = ['dist', ...outputs].find((name) => folder.has(name) && !ignored.join().includes(name));
+  return kept && kind === 'build' && toolchain === 'node' ? `it may rewrite ${kept}, which is not ignored` : undefined;
+}
+
+const launcherNeeds = /xvfb-run|dotenv|--(with|extra)[ =]\S+/;
 
 /** A suite is asked for in the usual words. What a package's script gives its runner is that package's usual way. */
 function special(main: Piece, caller?: Task): string | undefined {
   const isInScript = ({ task, toolchain }: Piece) => !task && toolchain === 'node' && (main.task || caller?.wrap);
   const calls = treeOf(main).filter((piece) => piece.kind === 'test' && !isInScript(piece));
-  const words = calls.map(({ text }) => settingsOf(text) + bare(text));
+  const words = calls.map(({ text }) => `${launcherNeeds.exec(text)?.[0] ?? ''} ${settingsOf(text)}${bare(text)}`);
   const word = unusualIn([main.settings, caller?.wrap ? caller.name : '', ...words].join(' '));
   return word && `something special for ${quoted(word)}`;
 }
@@ -58,10 +68,9 @@ interface Circumstances {
   repeated?: Piece;
 }
 
-/** Why a check is a guess, if it is. What it may need comes last, since a run that passes settles that. */
+/** Why a check is a guess, if it is. The reasons that a run can settle come last. */
 export function doubtAbout(main: Piece, row: Piece[], { caller, skipped, isOwnStep, repeated }: Circumstances) {
   const { kind, folder } = main;
-  const keepsDist = folder.has('dist') && !upwards(folder).some((each) => each.text('.gitignore').includes('dist'));
   // Most linters read only the source, whatever the earlier steps of their job set up.
   const compiles = kind !== 'lint' || leavesOf(main).some(({ text }) => /clippy|golangci|\bvet\b/.test(text));
   const need =
@@ -69,12 +78,10 @@ export function doubtAbout(main: Piece, row: Piece[], { caller, skipped, isOwnSt
     (kind === 'test' && (special(main, caller) ?? driven(main))) ||
     ((kind === 'test' || kind === 'build') && absentSubmodule(folder));
   return (
-    unread(row, main) ??
-    (kind === 'build' && main.toolchain === 'node' && keepsDist
-      ? 'it may rewrite dist, which is not ignored'
-      : undefined) ??
+    rewritten(main) ??
     (repeated && `another check runs ${quoted(repeated.text)} too`) ??
     main.doubt ??
+    unread(row, main) ??
     (need ? `${mayNeed} ${need}` : undefined)
   );
 }

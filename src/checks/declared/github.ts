@@ -4,6 +4,7 @@ import { data, Evaluator, Lexer, Parser } from '@actions/expressions';
 import * as z from 'zod';
 import { mapValues } from '../../collections.ts';
 import { attempt } from '../../refusal.ts';
+import { mayNeed } from '../check.ts';
 import { type Folder, folderAt, Lines, Table, valueIn } from '../toolchains/folder.ts';
 import { type CiStep, elsewhere, isPutIn, Text, type Values, withVariables } from './ci-step.ts';
 import { foreign, jobOfCiJob, unmet } from './programs.ts';
@@ -185,7 +186,11 @@ function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
     const title = (script.trim().includes('\n') && action.name) || script.replace(/^\s*#.*/gm, '');
     const step = withVariables(filled(script, context), env, settable);
     const lost = Object.keys(inputs).find((name) => !action.run && !harmlessInput.test(name));
-    const doubt = system ? `CI runs it only on ${system}` : lost ? `its action is also given ${lost}` : step.doubt;
+    const doubt = system
+      ? `${mayNeed} ${system}, where CI runs it`
+      : lost
+        ? `its action is also given ${lost}`
+        : step.doubt;
     const folder = folderAt(root, filled(home ? path.replace(Text.parse(home), '.') : path, context));
     return [{ ...step, title, doubt, source, folder, obstacle: blocked || own || undefined }];
   });

@@ -180,7 +180,7 @@ function commandPieces(written: Piece, reader: Reader, callers: string[]): Piece
   const [program = '', ...args] = wordsOf(bare(text));
   const harm = harmOf(written.text);
   if (harm) return [{ ...base, obstacle: harm, unfit: true }];
-  if (/\|\| *(true|:|exit 0|echo\b.*)$/.test(text))
+  if (/\|\| *(true|:|exit 0|echo\b.*)$| --exit-zero\b/.test(text))
     return callers.length > 0 ? [base] : [{ ...base, obstacle: 'may fail in CI too' }];
   const called =
     [...runners, ...pythonRunners].find(([pattern]) => pattern.test(program))?.[1](args, folder, text, settings) ?? [];

@@ -120,14 +120,14 @@ export const kindByName = (name: string) => meaningOf(kindsByName, name);
 
 /** Options and variables about reports, speed, strictness or locale, with their values. */
 const neutral =
-  / --?(no-)?(cov|junit|report|log|colou?r|format|output|results|tb|durations|timeout|parallel|max-?workers|shuffle|allow|warn|strict|show|verbos|config(?=uration [RD])|D\S*skip|[rW])[\w.-]*(=\S*| (?!-|\S*tests?\/)\S+)?|\b(TZ|LANG|LC_\w+|(MIX|NODE|RAILS)_ENV|RUST\w+|GO(FLAGS|111MODULE)|CGO_ENABLED|(PYTHON|COVER|VIRTUALENV)\w+|\w+_(CI|LOGS?))=("[^"]*"|'[^']*'|\S*)/g;
+  / --?(no-)?(cov|junit|report|log|colou?r|format|output|results|tb|durations|timeout|parallel|max-?workers|shuffle|allow|warn|strict|show|verbos|config(?=uration [RD])|D\S*skip|[rW])[\w.-]*(=\S*| (?!-|\S*tests?\/)\S+)?|\b(TZ|LANG|LC_\w+|(MIX|NODE|RAILS)_ENV|RUST\w+|RUBYOPT|GO(FLAGS|111MODULE)|CGO_ENABLED|(PYTHON|COVER|VIRTUALENV)\w+|\w+_(CI|LOGS?))=("[^"]*"|'[^']*'|\S*)/g;
 const usualWords = new RegExp(
   `^(${[
     '.|v+|npm|pnpm|yarn|bun|node|deno|make|just|task|turbo|nx|many|cargo|nextest|go|mvnw?|gradlew?|dotnet|mix|rake|rails',
     'jest|vitest|mocha|ava|tap|py|pytest|unittest|discover|manage|rspec|phpunit|pest|coveralls|json|[cm]?[jt]s|sh|scripts?',
-    '(run)?tests?(only)?|testing|specs?|unit|src|lib|run|only|ci|check|verify|build|package|install|clean|cov|cover|coverage',
+    '(run)?tests?(only)?|testing|specs?|unit|src|lib|internal|pkg|cmd|run|only|ci|check|verify|build|package|install|clean|cov|cover|coverage',
     'all|workspaces?|recursive|if|present|features|default|targets|bins|doc|doctest|modules|release|race|short|count|auto',
-    'no|fail|fast|locked|frozen|offline|quiet|silent|batch|mode|transfer|progress|ntp|errors|stacktrace|restore|nocapture|tags',
+    'no|fail|fast|locked|frozen|offline|quiet|silent|batch|mode|transfer|progress|ntp|errors|stacktrace|restore|nocapture|tags|extra|dev',
   ].join('|')})$`,
   'i',
 );
