@@ -126,6 +126,7 @@ describe('GitHub Actions', () => {
       'cargo test --doc',
       'cargo clippy -- -D warnings',
       'cargo fmt',
+      'cargo build --manifest-path fuzz/Cargo.toml',
     ];
     const found = await survey(
       { 'Cargo.toml': '', [ci]: workflow({ test: job(...steps) }) },
@@ -137,7 +138,10 @@ describe('GitHub Actions', () => {
       'cargo clippy -- -D warnings',
       'cargo fmt --check',
     ]);
-    expect(found.reasons).toEqual({ 'cargo test one_case': 'is a further variant of a check' });
+    expect(found.reasons).toEqual({
+      'cargo test one_case': 'is a further variant of a check',
+      'cargo build --manifest-path fuzz/Cargo.toml': 'is a benchmark or a search for bugs',
+    });
   });
 
   test('names a linter that is not installed, and runs one that is', async () => {

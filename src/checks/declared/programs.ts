@@ -59,6 +59,7 @@ const jobs: Meanings<string> = [
 const errands: Meanings<string> = [
   [/^(playwright test|cypress|karma)\b/, 'is an end-to-end or browser suite'],
   [/^(cargo (\S+ )?(bench|fuzz|miri)|go test.* -(bench|fuzz))\b/, 'is a benchmark or a search for bugs'],
+  [/^cargo (?!fmt).*--manifest-path[ =]\S*(fuzz|bench)/, 'is a benchmark or a search for bugs'],
   [/^(sphinx\S*|mkdocs|typedoc|cargo (\S+ )?doc)\b/, 'builds documentation'],
   [/^((npm|pnpm|yarn|cargo|composer) (audit|deny|outdated)|aud|pip-audit|govulncheck)\b/, 'needs the network'],
   [/^cargo (\+(?!stable)|.* --target[ =]|.*[ =']-Z)|\bGO(OS|ARCH)=\w|TARGET=\w+-\w+-/, foreign],
