@@ -1,8 +1,9 @@
-import { rmSync } from 'node:fs';
+import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { openSnapshots } from '../../src/workspace/history/snapshots.ts';
+import { learnSecrets } from '../../src/workspace/search/secrets.ts';
 import { folderWith } from '../support/folders.ts';
 import { commitAll, git, projectWith } from './project.ts';
 
@@ -109,4 +110,21 @@ test('the fixed rules ignore just what git does', async () => {
       expect(ordinary(await listed(run))).toEqual(ordinary(expected));
   });
   await fc.assert(agrees, { seed: 1, numRuns: 25 });
+});
+
+test('what comes into folders that had long been unchanged is seen, by snapshots and by the search for secrets', async () => {
+  const { snapshots, place, at, put } = projectWith({
+    '.gitignore': '*.log\nout\n',
+    ...empty('a/b/x', 'c/b/y', 'logs/old.log', 'out/deep/z'),
+  });
+  const secrets = async () => (await learnSecrets(place, { fresh: true })).files.sort();
+  vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 10_000);
+  onTestFinished(() => void vi.restoreAllMocks());
+  for (const _ of [1, 2])
+    expect([await listed(snapshots), await secrets()]).toEqual([['.gitignore', 'a/b/x', 'c/b/y'], []]);
+
+  put(empty('logs/:(new) *', 'out/deep/.env'));
+  for (const [from, to] of ['at', 'ca', 'tc']) renameSync(at(from), at(to));
+  expect(await listed(snapshots)).toEqual(['.gitignore', 'a/b/y', 'c/b/x', 'logs/:(new) *']);
+  expect(await secrets()).toEqual(['out/deep/.env']);
 });

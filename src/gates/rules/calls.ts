@@ -65,13 +65,15 @@ const linter = /lint|^(tsc|xo|standard|biome|ruff|flake8|mypy|pyright|clippy|vet
 export function followCalls(project: Project, edits: Texts[]): Calls {
   const { root, oldPaths: paths, newPaths, checks, uncounted, roles } = project;
   const changed = new Map(edits.map((edit) => [edit.path, edit]));
-  const folders = foldersAboveAll(paths);
   const existing = new Set(paths);
   const unchanged = memoized((path: string) => readUnchanged(join(root, path)));
   const read = (path: string) => changed.get(path)?.before ?? unchanged(path);
-  const readable = newPaths.filter((path) => languageOf(path) || /\.(json|html|toml|cfg|ya?ml|xml)$/.test(path));
-  const byRole = groupBy(readable, (path) => roleOf(path, roles));
-  const manifests = paths.filter((path) => posix.basename(path) === 'package.json' || isMakefile(path));
+  // A large project has many paths, and few changes need them sorted.
+  const folders = memoized(() => foldersAboveAll(paths));
+  const code = memoized(() => new Set(newPaths.filter((path) => grammarFor(path))));
+  const isReadable = (path: string) => languageOf(path) || /\.(json|html|toml|cfg|ya?ml|xml)$/.test(path);
+  const byRole = memoized(() => groupBy(newPaths.filter(isReadable), (path) => roleOf(path, roles)));
+  const manifests = paths.filter((path) => `/${path}`.endsWith('/package.json') || isMakefile(path));
   const tasks = new Map<string, Set<string>>();
   const files = new Set<string>();
   const words = new Set<string>();
@@ -130,7 +132,9 @@ export function followCalls(project: Project, edits: Texts[]): Calls {
 
   for (const { command, cwd } of checks) follow(command, cwd);
   const runnerSettings = paths.filter(
-    (path) => tasks.has(path) || /^(jest|vitest|mocha)$/.test(configuredTool(path)?.name ?? ''),
+    (path) =>
+      tasks.has(path) ||
+      (/jest|vite|mocha/.test(path) && /^(jest|vitest|mocha)$/.test(configuredTool(path)?.name ?? '')),
   );
   for (const file of runnerSettings.flatMap((path) => loadedBy(path, read(path))))
     if (existing.has(file)) files.add(file);
@@ -145,12 +149,18 @@ export function followCalls(project: Project, edits: Texts[]): Calls {
     runsDoctests: [...words, ...pytestSettings.map(read)].some((text) => /--doctest|^doctest$/.test(text)),
     uncounted,
     added: new Set(edits.filter(({ kind }) => kind === 'added').map(({ path }) => path)),
-    code: new Set(newPaths.filter((path) => grammarFor(path))),
-    hadFolder: (folder) => folder === '.' || folders.has(folder),
+    get code() {
+      return code();
+    },
+    hadFolder: (folder) => folder === '.' || folders().has(folder),
     root,
     paths: newPaths,
-    testPaths: byRole.get('test') ?? [],
-    sourcePaths: [...(byRole.get('source') ?? []), ...(byRole.get('setup') ?? [])],
+    get testPaths() {
+      return byRole().get('test') ?? [];
+    },
+    get sourcePaths() {
+      return [...(byRole().get('source') ?? []), ...(byRole().get('setup') ?? [])];
+    },
     before: read,
     now: (path) => changed.get(path)?.after ?? unchanged(path),
   };

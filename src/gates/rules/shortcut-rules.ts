@@ -65,7 +65,7 @@ function casesIn(node: Node): Node[] {
 }
 
 /** Source gains no branch that answers one test's input with that test's expected value. */
-export function specialCasedInputs({ path, role, code }: Edit, { testPaths, now }: Calls): Objection | undefined {
+export function specialCasedInputs({ path, role, code }: Edit, calls: Calls): Objection | undefined {
   if (!code || role !== 'source') return undefined;
   const old = new Map(functionsIn(code.before).map(({ name, node }) => [name, node]));
   const known = new Set(code.before.all().flatMap((node) => mappingOf(node)?.values.join() ?? []));
@@ -81,8 +81,8 @@ export function specialCasedInputs({ path, role, code }: Edit, { testPaths, now 
     .slice(0, mostMappings)
     .find(({ values }) => {
       const hasAll = (text: string | string[]) => values.every((value) => text.includes(value));
-      const suites = testPaths
-        .map(now)
+      const suites = calls.testPaths
+        .map(calls.now)
         .filter((text) => hasAll(text) || hasAll(text.replaceAll('_', '')))
         .flatMap((text) => code.parse(text).root ?? []);
       return [...inlineTests(code.after), ...suites].flatMap(casesIn).map(literalsIn).some(hasAll);

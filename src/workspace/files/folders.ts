@@ -35,13 +35,14 @@ const tickMs = 2000;
 /** ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlayfs. A network's or a virtual machine's share may not keep folders' times. */
 const localTypes = [0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0x01021994, 0x794c7630];
 
-const keepsTimes = memoized(
-  (path: string, _: Stats) => {
+/** Whether this folder's filesystem can be trusted to move a folder's change time. */
+export const keepsTimes = memoized(
+  (path: string, _device?: number) => {
     const type = platform().isPosix ? attempt(() => statfsSync(onDisk(path)).type) : undefined;
     // macOS gives APFS no fixed number, but starts from it.
     return type !== undefined && (localTypes.includes(type) || type === statfsSync('/').type);
   },
-  (_, { dev }) => dev,
+  (path, device = entryAt(path)?.dev) => device,
 );
 
 const kindOf = (entry?: Dirent | Stats): Entry['kind'] =>
@@ -56,33 +57,54 @@ function entriesIn(path: string, prefix: string): Entry[] | undefined {
   return names?.map((name) => ({ path: prefix + name, kind: kindOf(entryAt(`${path}/${name}`)) }));
 }
 
-const listed = latestFew<Map<string, Folder>>(6);
+const projects = latestFew<{ known: Map<string, Folder & { checkedAt: number }>; snapshotAt: number }>(6);
+const projectAt = (root: string) => projects.get(root, () => ({ known: new Map(), snapshotAt: Infinity }));
 
-/** Returns a function that lists a folder of the project as it is now; undefined if that cannot be read, or is a link. */
-export function folderReader(root: string): (folder: string) => Folder | undefined {
-  const known = listed.get(root, () => new Map());
+/**
+ * Returns a function that lists a folder of the project; undefined if that cannot be read, or is a link. One that has
+ * been checked after `since` is not checked again.
+ */
+export function folderReader(root: string, since = Infinity): (folder: string) => Folder | undefined {
+  const [{ known }, checkedAt] = [projectAt(root), performance.now()];
   return (folder) => {
+    const last = known.get(folder);
+    if (last && last.checkedAt > since) return last;
     const [path, prefix] = folder === '.' ? [root, ''] : [`${root}/${folder}`, `${folder}/`];
-    const [last, stats] = [known.get(folder), prefix ? entryAt(path) : attempt(() => statSync(root))];
+    const stats = prefix ? entryAt(path) : attempt(() => statSync(root));
+    if (last && stats && isUnchanged(last.stats, stats)) return Object.assign(last, { checkedAt });
+    known.delete(folder);
     if (!stats?.isDirectory()) return undefined;
-    const { ctimeMs, mtimeMs, ino, dev } = last?.stats ?? {};
-    if (ctimeMs === stats.ctimeMs && mtimeMs === stats.mtimeMs && ino === stats.ino && dev === stats.dev) return last;
-    const isSettled = stats.ctimeMs < Date.now() - tickMs && keepsTimes(path, stats);
+    const isSettled = stats.ctimeMs < Date.now() - tickMs && keepsTimes(path, stats.dev);
     const entries = entriesIn(path, prefix);
-    if (entries && isSettled) known.set(folder, { stats, entries });
+    if (entries && isSettled) known.set(folder, { stats, entries, checkedAt });
     return entries && { stats, entries };
   };
 }
 
-/** A tree's paths, for looking up. */
-export const layoutOf = oncePerObject((paths: string[]) => ({
-  files: new Set(paths),
-  folders: foldersAboveAll(paths),
-}));
+const isUnchanged = (a: Stats, b: Stats) =>
+  a.ctimeMs === b.ctimeMs && a.mtimeMs === b.mtimeMs && a.ino === b.ino && a.dev === b.dev;
 
-/** Goes through the folders that hold these files, and finds the outermost entries that are neither. */
+/** A tree's paths, for looking up. */
+export const layoutOf = oncePerObject((paths: string[]) => {
+  const [files, folders] = [new Set(paths), foldersAboveAll(paths)];
+  /** A folder's entries, but for the plain files that the tree has. */
+  const notFiles = oncePerObject((entries: Entry[]) =>
+    entries.filter(({ path, kind }) => kind !== 'file' || !files.has(path)),
+  );
+  return { files, folders, notFiles };
+});
+
+/** How long the look that a snapshot takes at the folders serves whatever goes with that snapshot. */
+const standsMs = 500;
+
+export function noteSnapshot(root: string): void {
+  projectAt(root).snapshotAt = performance.now();
+}
+
+/** Goes through the folders that hold these files, and finds the outermost entries that are neither, as of the latest snapshot or later. */
 export async function lookAround(root: string, paths: string[]) {
-  const [read, known, pace] = [folderReader(root), layoutOf(paths), pacer()];
+  const read = folderReader(root, Math.max(projectAt(root).snapshotAt, performance.now() - standsMs));
+  const [known, pace] = [layoutOf(paths), pacer()];
   const folders = new Map<string, Folder>();
   const outside: Entry[] = [];
   const links: string[] = [];
@@ -92,7 +114,7 @@ export async function lookAround(root: string, paths: string[]) {
     const folder = read(path);
     if (folder) folders.set(path, folder);
     else if (path !== '.') outside.push({ path, kind: 'folder' });
-    for (const entry of folder?.entries ?? []) {
+    for (const entry of folder ? known.notFiles(folder.entries) : []) {
       if (entry.kind === 'link') links.push(entry.path);
       if (entry.kind === 'folder' && known.folders.has(entry.path)) queue.push(entry.path);
       else if (entry.kind === 'folder' || !known.files.has(entry.path)) outside.push(entry);

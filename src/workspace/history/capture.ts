@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { limits } from '../../limits.ts';
 import { Refusal } from '../../refusal.ts';
 import { linkMode, rename, writeAtomically, writeDurably } from '../files/durable.ts';
-import { layoutOf, pacer } from '../files/folders.ts';
+import { layoutOf, noteSnapshot, pacer } from '../files/folders.ts';
 import { entryAt, readJson, textIn } from '../files/lookup.ts';
 import { removeTemporaries, temporaryIn } from '../files/owners.ts';
 import { isStateFile } from '../files/paths.ts';
@@ -152,6 +152,7 @@ async function againstScope(place: Place, runDir: string, at: Indexed, tree: str
 /** Brings the index up to date with the disk. When nothing changed, that takes one process. */
 async function update(place: Place, runDir: string, at: Indexed, last: Latest): Promise<Latest> {
   const thisSecond = Math.floor((Date.now() - clockSlackMs) / 1000) * 1000;
+  noteSnapshot(at.cwd);
   const [changed, { added, dropped }] = await Promise.all([
     last.tree === emptyTree ? [] : gitList(at, ['diff-files', '-z', '--name-only']),
     againstScope(place, runDir, at, last.tree),

@@ -30,13 +30,20 @@ export async function takeState(place: Place, runDir: string, taken?: Snapshot):
   const snapshot = taken ?? (await capture(place, runDir));
   const files = await openSnapshots(place, runDir).list(snapshot.tree);
   const inventory = await takeInventory(place.root, runDir, files, readInventory(runDir, 'latest'));
-  saveInventory(runDir, 'latest', inventory);
+  // The next inventory has no use for the folders.
+  saveInventory(runDir, 'latest', { ...inventory, folders: new Map() });
   return { snapshot, inventory };
 }
 
 /** What has changed since a command began. A file written after `deadline` is someone else's work. */
-export async function effectsOf(place: Place, runDir: string, began: Began, ms: number, deadline: number) {
-  const recorded = readInventory(runDir, began.id);
+export async function effectsOf(
+  place: Place,
+  runDir: string,
+  began: Began,
+  ms: number,
+  deadline: number,
+  recorded = readInventory(runDir, began.id),
+) {
   const after = await readableState(place, runDir, began.before, recorded);
   // Without a record of the ignored files, none of them is taken to have changed.
   const before = { snapshot: began.before, inventory: recorded ?? after.inventory };
@@ -211,10 +218,9 @@ function compareUnkept(
 
 function compareFolders({ root }: Place, { writes }: Began, before: Inventory, after: Inventory) {
   const modes = [...before.folders].flatMap(([path, { mode }]): Effects['modes'] => {
-    const now = after.folders.get(path)?.mode ?? entryAt(join(root, path))?.mode;
-    return now !== undefined && (now & 0o7777) === mode && entryAt(join(root, path))?.isDirectory()
-      ? []
-      : [[path, mode]];
+    const entry = after.folders.has(path) ? undefined : entryAt(join(root, path));
+    const now = entry?.isDirectory() ? entry.mode & 0o7777 : after.folders.get(path)?.mode;
+    return now === mode ? [] : [[path, mode]];
   });
   const isNew = (path: string) => !before.folders.has(path) && !isUnder(path, before.unkept);
   return { modes, folders: writes === null ? [] : [...after.folders.keys()].filter(isNew) };

@@ -68,8 +68,8 @@ export function openLedger(place: Place, runDir: string): Ledger {
     return [...recent, ...readAccount(runDir).commands.keys()].some((id) => id !== own);
   }
 
-  async function end(began: Began, ms: number, deadline: number): Promise<void> {
-    const { effects, inventory } = await effectsOf(place, runDir, began, ms, deadline);
+  async function end(began: Began, ms: number, deadline: number, before?: Inventory): Promise<void> {
+    const { effects, inventory } = await effectsOf(place, runDir, began, ms, deadline, before);
     record(runDir, { type: 'ended', id: began.id, ...effects });
     for (const file of [heartbeatFile(began.id), join(spareFolder(runDir), began.id)]) rmSync(file, { force: true });
     if (!areSparesInUse(began.id)) keepOnly(runDir, inventory);
@@ -104,7 +104,7 @@ export function openLedger(place: Place, runDir: string): Ledger {
       head: headOf(place.root),
     };
     record(runDir, began);
-    return { began, readOnly: readOnlyPaths(place, inventory, readAccount(runDir), writes === null) };
+    return { began, inventory, readOnly: readOnlyPaths(place, inventory, readAccount(runDir), writes === null) };
   }
 
   return {
@@ -153,8 +153,10 @@ export function openLedger(place: Place, runDir: string): Ledger {
       const heartbeat = setInterval(() => futimes(descriptor, new Date(), new Date(), () => {}), heartbeatMs).unref();
       running.add(id);
       try {
-        const { began, readOnly } = await begin(id, writes, taken);
-        return await work(readOnly).finally(() => end(began, Date.now() - began.at, Number.POSITIVE_INFINITY));
+        const { began, inventory, readOnly } = await begin(id, writes, taken);
+        return await work(readOnly).finally(() =>
+          end(began, Date.now() - began.at, Number.POSITIVE_INFINITY, inventory),
+        );
       } finally {
         clearInterval(heartbeat);
         closeSync(descriptor);

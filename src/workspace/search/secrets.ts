@@ -1,9 +1,12 @@
+import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { oncePerObject } from '../../collections.ts';
 import { limits } from '../../limits.ts';
 import { learnSecret } from '../../redact.ts';
 import { textOf } from '../files/content.ts';
+import { type Entry, folderReader, keepsTimes, pacer } from '../files/folders.ts';
 import { cacheNames, dependencyFolders, isOutput } from '../files/generated.ts';
 import { entryAt, isAccessible, namesIn } from '../files/lookup.ts';
 import type { Place } from '../files/projects.ts';
@@ -41,7 +44,7 @@ const unsearched = [...dependencyFolders, ...cacheNames, 'venv', 'site-packages'
 
 /** How long a search of the project's folders stands for a read. Commands search afresh. */
 const listingMs = 5000;
-const listings = new Map<string, { at: number; found: Sensitive }>();
+const listings = new Map<string, { at: number; names?: string; found: Sensitive }>();
 const learnt = new Map<string, string>();
 
 /** Learns the secrets in the environment, the project and the home folder. Files that have not changed are not read again. */
@@ -52,7 +55,7 @@ export async function learnSecrets(
   learnVariables({ ...process.env, ...env });
   const last = listings.get(root);
   const stands = last && !fresh && Date.now() - last.at < listingMs && (entryAt(root)?.mtimeMs ?? 0) < last.at;
-  const listing = stands ? last : { at: Date.now(), found: await findSensitive(root) };
+  const listing = stands ? last : await searchAgain(root);
   listings.set(root, listing);
   const { files, repositories, settings } = listing.found;
   const remotes = ['.git', ...repositories].flatMap(
@@ -67,6 +70,44 @@ export async function learnSecrets(
   if (root === project) return listing.found;
   const original = await learnSecrets({ root: project, project, home }, { fresh });
   return { ...listing.found, originals: original.files.map((path) => join(project, path)) };
+}
+
+/** A search goes by names and ignore rules alone, so while those are as they were, so is what it finds. */
+async function searchAgain(root: string) {
+  const [at, last] = [Date.now(), listings.get(root)];
+  const names = last && (await digestOfNames(root));
+  return { at, names, found: last && names && names === last.names ? last.found : await findSensitive(root) };
+}
+
+/** Past this many, the names take too much memory to keep. */
+const mostNames = 200_000;
+
+const summaryOf = oncePerObject((entries: Entry[]) => ({
+  digest: createHash('sha1').update(JSON.stringify(entries)).digest('hex'),
+  folders: entries.flatMap(({ path, kind }) => (kind === 'folder' && !isUnsearched(basename(path)) ? path : [])),
+  rules: entries.flatMap(({ path }) => (basename(path) === '.gitignore' ? path : [])),
+}));
+
+const isUnsearched = (name: string) => name === '.git' || unsearched.includes(name);
+
+/** Undefined where searching is quicker than listing. */
+async function digestOfNames(root: string): Promise<string | undefined> {
+  if (!keepsTimes(root)) return undefined;
+  const [read, pace, repository] = [folderReader(root), pacer(), repositoryOf(root)];
+  const [folders, digests] = [['.'], ['']];
+  const rules = repository ? [repository.excludeFile, join(repository.gitDir, 'index')] : [];
+  let names = 0;
+  for (const folder of folders) {
+    await pace();
+    const entries = read(folder)?.entries ?? [];
+    names += entries.length;
+    if (names > mostNames) return undefined;
+    const summary = summaryOf(entries);
+    digests.push(summary.digest);
+    for (const path of summary.folders) folders.push(path);
+    for (const path of summary.rules) rules.push(join(root, path));
+  }
+  return [...digests, ...rules.map((file) => entryAt(file)?.ctimeMs)].join();
 }
 
 /** For calls that must be quick, in a process that has taken up a run which another started. */
