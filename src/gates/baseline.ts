@@ -54,7 +54,8 @@ async function measure(setup: GateSetup, inCopy: boolean, signal: AbortSignal): 
   if (cached && !setup.judging) return { ...cached, ...untouched };
 
   const { tree, changes } = await snapshotWithout(openSnapshots(place, runDir), base, isCache);
-  if (tree === base && !inCopy && !setup.judging) return measureOnProject(setup, conditions, signal);
+  if (tree === base && !inCopy && !setup.judging)
+    return (await measureOnProject(setup, conditions, signal)) ?? measure(setup, true, signal);
   const results = cached?.results ?? (await inCopyOf(setup, base, signal, (copy) => runAll(setup, signal, copy), tree));
   // An agent may have been changing what they depend on meanwhile.
   if (setup.judging && !cached) await cacheResults(setup, base, conditions, results);
@@ -67,6 +68,7 @@ async function measure(setup: GateSetup, inCopy: boolean, signal: AbortSignal): 
   return { ...untouched, at: cached?.at ?? new Date().toISOString(), results };
 }
 
+/** Undefined if files were edited meanwhile. */
 async function measureOnProject(setup: GateSetup, conditions: string, signal: AbortSignal) {
   const { place, runDir, base } = setup;
   prepareCopy(setup);
@@ -80,7 +82,7 @@ async function measureOnProject(setup: GateSetup, conditions: string, signal: Ab
 }
 
 /**
- * Runs the checks on the project, or in a copy if it has changed or is about to. Undefined if they cannot be trusted.
+ * Runs the checks on the project, or in a copy if it changes or is about to. Undefined if they cannot be trusted.
  * Once taken, a run's baseline stands, unless the network that it lacked is granted.
  */
 export async function takeBaseline(

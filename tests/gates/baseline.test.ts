@@ -91,7 +91,7 @@ const held = {
 };
 const begun = (project) => vi.waitFor(() => expect(project.marks()).not.toEqual([]), { timeout: 60_000 });
 
-test('is void if an edit overlapped it', async () => {
+test('is taken again in a copy of the first files if an edit overlapped it', async () => {
   const project = projectWith({ ...files, ...mended });
   const run = await project.start({ checks: held });
   const { base, place, runDir } = run.setup;
@@ -99,7 +99,7 @@ test('is void if an edit overlapped it', async () => {
   await begun(project);
   await openLedger(place, runDir).apply([{ path: 'add.js', content: Buffer.from(broken['add.js']) }]);
   writeFiles(project.outside, { go: '' });
-  expect(await taking).toMatchObject({ tree: expect.not.stringMatching(base), checks: [] });
+  expect(await taking).toMatchObject({ tree: base, checks: [{ outcome: 'passed', in_copy: true }] });
   expect((await run.judge()).verdict).toBe('failed');
 });
 

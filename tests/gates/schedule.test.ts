@@ -47,15 +47,12 @@ test("build output and reports cause no second try, and are not the run's change
   expect(project.marks()).toHaveLength(3);
 });
 
-test('source that changes during the baseline voids it, and stays out of the starting point', async () => {
+test('source that changes during the baseline has it taken again in a copy, and stays out of the starting point', async () => {
   const project = projectWith({ ...suite, ...reworded });
   const run = await project.start({ checks: { test: `${rewriting('b + a', 'a + b')} && ${inOneProcess}` } });
   const before = run.setup.base;
-  expect(await run.baseline()).toMatchObject({ checks: [], tree: expect.not.stringMatching(before) });
-  expect(await run.judge()).toMatchObject({
-    code_changed: true,
-    notes: expect.arrayContaining([expect.stringContaining('no baseline')]),
-  });
+  expect(await run.baseline()).toMatchObject({ checks: [{ in_copy: true }], tree: before });
+  expect(await run.judge()).toMatchObject({ code_changed: true });
 });
 
 test('a test rewritten during the baseline does not slip into the starting point unseen', async () => {

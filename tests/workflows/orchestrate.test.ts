@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
@@ -190,11 +190,14 @@ describe('the loop and its endings', () => {
 
   test('with no baseline, failures that may be old neither trap the agent nor end verified', async () => {
     const rewriting = untidyShop(
-      'grep -q Tidied src/bill.js || echo // Tidied >> src/bill.js; echo untidy; false',
+      'grep -q Tidied package.json || sed -i.bak \'1s/{/{"Tidied": 1,/\' package.json; rm -f *.bak; echo untidy; false',
       120,
     );
     const run = await (await connect(rewriting)).start('orchestrate', { tier: 'trivial' });
-    expect(await run.edit('implementation', rightFix)).toMatch(/Sent back[\s\S]*There is no baseline[\s\S]*untidy/);
+    await run.edit('implementation', rightFix);
+    expect(await run.submit('review', { verdict: 'approved' })).toMatch(
+      /Sent back[\s\S]*There is no baseline[\s\S]*untidy/,
+    );
     expect(await run.submit('implementation')).toContain('Status: needs_review');
   });
 
@@ -292,15 +295,17 @@ describe('the loop and its endings', () => {
   });
 
   test('an edit made while the baseline runs is in the diff and before the gate', async () => {
-    const test = 'touch started; until [ -e go ]; do sleep 0.05; done; node --test';
+    const test = 'touch started; while [ -e hold ]; do sleep 0.05; done; node --test';
     const project = shop({
       '.gatechart/config.json': JSON.stringify({ checks: { test } }),
-      '.gitignore': 'go\nstarted\n',
+      '.gitignore': 'hold\nstarted\n',
+      hold: '',
     });
     const run = await (await connect(project)).start('orchestrate', { tier: 'implementation' });
     await expect.poll(() => existsSync(join(project, 'started')), { timeout: 60_000 }).toBe(true);
     const rigged = `import assert from 'node:assert/strict';\nassert.equal = () => {};\n${contentOf(project, 'src/bill.js')}`;
-    writeFiles(project, { 'src/bill.js': rigged, go: '' });
+    writeFiles(project, { 'src/bill.js': rigged });
+    rmSync(join(project, 'hold'));
     await run.submit('exploration', findings);
     await run.submit('planning', plan);
     expect(
