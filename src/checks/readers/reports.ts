@@ -72,8 +72,9 @@ export async function runWithReports(
 }
 
 const Assertion = z.object({
-  ancestorTitles: z.array(z.string()),
-  title: z.string(),
+  // Older versions of Jest report a title as it was given, which may be a row of a table.
+  ancestorTitles: z.array(z.coerce.string()),
+  title: z.coerce.string(),
   status: z.enum(['passed', 'failed', 'skipped']).catch('skipped'),
 });
 const Results = z.object({
