@@ -70,7 +70,11 @@ export function openGate(setup: GateSetup): Gate {
     baseline: (signal, inCopy = false) => alone(setup, () => baseline(setup, inCopy, signal), signal),
     check: ({ kinds, epoch }, signal) => alone(setup, () => check(setup, kinds, epoch, signal), signal),
     judge: (options, signal) =>
-      alone(setup, () => withHeadStart(setup, signal, (ahead) => judge(ahead, options, signal)), signal),
+      alone(
+        setup,
+        () => withHeadStart(setup, options.unreviewed === true, signal, (ahead) => judge(ahead, options, signal)),
+        signal,
+      ),
     inCopy: async (use, signal) => inCopyOf(setup, await openSnapshots(setup.place, setup.runDir).take(), signal, use),
     hints: (tree, tell, signal) => hints(setup, tree, tell, signal),
   };

@@ -1,126 +1,151 @@
-import { posix } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { once } from 'node:events';
 import type { Check } from '../checks/check.ts';
+import { commandFor, type Part } from '../checks/part.ts';
 import { allFinished } from '../collections.ts';
-import { isSuite } from '../workspace/files/classify.ts';
 import { isOutput } from '../workspace/files/generated.ts';
-import { contains } from '../workspace/files/projects.ts';
 import { readBaseline } from './baseline.ts';
 import { hasNewFailure, newlyFailing } from './comparison.ts';
-import { type CheckResult, isBuild, succeeded, testsThat } from './evidence.ts';
+import { type CheckResult, succeeded, testsThat } from './evidence.ts';
 import { runsApart } from './experiments.ts';
+import { findDoubts } from './review-hints.ts';
 import { emptyRound } from './round.ts';
-import type { GateSetup } from './run-check.ts';
-import { failsWithout, testFilesFor } from './run-rules/fails-without.ts';
+import type { GateSetup, Shortcut } from './run-check.ts';
+import { failsWithout, oldCode, testFilesFor } from './run-rules/fails-without.ts';
+import { nearbyPart, ownCommand, ownPart, slowMs, withOwnTests } from './run-rules/nearby.ts';
 import { originalTests } from './run-rules/original-tests.ts';
-import { narrowed, runProbed, runTests, type Steps } from './run-rules/suites.ts';
+import { narrowed, runProbed, runTests, type Steps, wholeSuite } from './run-rules/suites.ts';
 import { inLaboratory, type Laboratory, type Submission } from './submission.ts';
 import { openTrials } from './trials.ts';
 import { filesChangedSince } from './unversioned.ts';
 
-// A slow suite need not be waited for. The tests that are likeliest to fail run first, in a copy, and a wrong change is
-// sent back on their word. If they pass, that run is the control for showing the change, and the experiments which
-// follow from it are made while the whole suite runs. Nothing here decides that a change passes.
+// A slow suite need not be waited for. The tests that are likeliest to fail run first, and a wrong change is sent back
+// on their word. If they pass, the experiments that the rules will ask for are made while the whole suite runs.
+// Nothing here decides that a change passes.
 
-/** A suite that is quicker than these is done before experiments beside it, or a shortcut past it, could pay. */
-const worthMs = { beside: 1500, shortcut: 3000 };
-/** Of a suite's time. Tests that take longer are no shortcut. */
-const mostWaited = 0.4;
+/** A suite that is quicker than this is done before a shortcut past it could pay. */
+const shortcutMs = 3000;
 
-/** Gives `use` a set-up whose round of checks gets this head start. */
+/** Gives `use` a set-up whose round of checks gets this head start. `seeksDoubts` if the gate will. */
 export async function withHeadStart<T>(
   setup: GateSetup,
+  seeksDoubts: boolean,
   signal: AbortSignal,
   use: (setup: GateSetup) => Promise<T>,
 ): Promise<T> {
   const [trials, done] = [openTrials(), new AbortController()];
+  const [stop, ended] = [AbortSignal.any([signal, done.signal]), once(done.signal, 'abort')];
   let ahead: Promise<unknown> | undefined;
-  const likelyFailures: GateSetup['likelyFailures'] = async (start, due) => {
+  const headStart: GateSetup['headStart'] = (start, due, mayCutShort) => {
     const before = readBaseline(setup)?.results ?? [];
-    const isApart = await runsApart(setup);
-    const suites = before
-      .filter(({ name, kind }) => kind === 'test' && due.some((check) => check.name === name))
-      .filter(({ ms }) => ms >= (isApart ? worthMs.beside : worthMs.shortcut));
-    const failing = new Map<string, string>();
-    if (suites.length === 0) return failing;
-    const stop = AbortSignal.any([signal, done.signal]);
-    await new Promise((goOn) => {
-      const look = async (lab: Laboratory) => {
-        const watched = isApart && (await guarded(lab));
-        const slow = suites.filter(({ ms }) => ms >= worthMs.shortcut);
-        for (const then of slow) if (failing.size === 0) await tryLikeliest(lab, start.tree, then, isApart, failing);
-        goOn(undefined);
-        if (!watched || failing.size > 0) return;
-        const round = { ...emptyRound(start.tree), ...start };
+    const suites = before.filter(
+      ({ name, kind, ms }) => kind === 'test' && ms >= slowMs && due.some((check) => check.name === name),
+    );
+    if (suites.length === 0) return undefined;
+    const [opened, cleared] = [later<Laboratory | undefined>(), later<void>()];
+    const look = async (lab: Laboratory) => {
+      opened.resolve(lab);
+      if (await runsApart(setup)) {
+        const submission = { ...(await guarded(lab)), round: { ...emptyRound(start.tree), ...start }, before };
+        const mayGoOn = Promise.race([cleared.promise, ended]).then(() => !stop.aborted);
         // Cargo would compile everything once more for these.
         for (const then of suites.filter(({ toolchain }) => toolchain !== 'rust'))
-          await rehearse({ ...watched, round, before, after: [then] }, then);
-      };
-      // Whatever goes wrong here, the gate itself will meet and report.
-      ahead = inLaboratory({ ...setup, trials }, { ...start, uncounted: false }, stop, look).then(goOn, goOn);
-      const ms = mostWaited * Math.max(...suites.map((then) => then.ms));
-      if (isApart) sleep(ms, undefined, { signal: stop }).then(goOn, goOn);
-    });
-    return new Map(failing);
+          await rehearse({ ...submission, after: [then] }, then, mayGoOn, seeksDoubts).catch(() => {});
+      }
+      await ended;
+    };
+    // Whatever goes wrong here, the gate itself will meet and report.
+    ahead = inLaboratory({ ...setup, trials }, { ...start, uncounted: false }, stop, look).catch(() =>
+      opened.resolve(undefined),
+    );
+    return async (run) => {
+      for (const then of suites.filter(({ ms }) => mayCutShort && ms >= shortcutMs)) {
+        const lab = await opened.promise;
+        const failed = lab && (await likeliestFailure(lab, start.tree, then, run));
+        if (failed) return failed;
+      }
+      return void cleared.resolve();
+    };
   };
   try {
-    return await use({ ...setup, trials, likelyFailures });
+    return await use({ ...setup, trials, headStart });
   } finally {
     done.abort();
     await ahead;
   }
 }
 
-/** The run's own tests in a suite, or else those that failed before it. */
-function ownTests(lab: Laboratory, then: CheckResult): string[] {
-  const written = testFilesFor(lab, then, then, []);
-  return written.length > 0 ? written : testFilesFor(lab, then, then, testsThat('failed', then));
+function later<T>() {
+  let resolve: (value: T) => void = () => {};
+  const promise = new Promise<T>((settle) => {
+    resolve = settle;
+  });
+  return { promise, resolve };
 }
 
-/** Adds a command to `failing` if it shows that the suite has a new failure. */
-async function tryLikeliest(
-  lab: Laboratory,
-  tree: string,
-  then: CheckResult,
-  isApart: boolean,
-  failing: Map<string, string>,
-) {
-  const own = ownTests(lab, then);
-  const related = (await namesakes(lab, tree, then)).filter((path) => !own.includes(path));
-  const attempt = async (paths: string[]) => {
-    const command = narrowed(then, paths);
-    if (!command) return;
-    const steps: Steps = [{ ...then, command }];
-    const isControl = paths === own && lab.analysis.probes.length > 0;
-    const result = isControl ? (await runProbed(lab, { tree }, steps)).result : await runTests(lab, { tree }, steps);
-    if (newlyFailing(result, then).length > 0) failing.set(then.name, command);
+/** Whole files catch more, while they are a small share of the suite. */
+async function likeliestPart(lab: Laboratory, tree: string, then: CheckResult): Promise<Part | undefined> {
+  const own = ownPart(lab, then);
+  const [byName, byFile] = [own, { paths: own.paths }].map((part) => commandFor(lab.place.root, then, part));
+  return byName === byFile ? nearbyPart(lab, tree, then, 0.25) : ((await nearbyPart(lab, tree, then, 0.1)) ?? own);
+}
+
+/** What came of a suite's likeliest tests, if it shows that the suite has a new failure. */
+async function likeliestFailure(lab: Laboratory, tree: string, then: CheckResult, run: Parameters<Shortcut>[0]) {
+  const part = await likeliestPart(lab, tree, then);
+  const checkOf = (paths: string[]): Check[] => {
+    const command = commandFor(lab.place.root, then, { ...part, paths });
+    return command ? [{ ...then, command }] : [];
   };
-  await allFinished((isApart ? [own, related] : [own.length > 0 ? own : related]).map(attempt));
+  const [check] = checkOf(part?.paths ?? []);
+  if (!part || !check) return undefined;
+  const result = await run(check);
+  const failing = newlyFailing(result, then);
+  // Mocha's files share globals and hooks, which one that was left out may have set up.
+  if (failing.length === 0 || (then.runner?.includes('mocha') && !result.passed)) return undefined;
+
+  const titles = withOwnTests(lab, then).flatMap(({ ownTests }) => ownTests.map(({ title }) => title));
+  const others = failing.filter((name) => !titles.some((title) => name.includes(title)));
+  if (others.length === 0) return result;
+  // Those may fail whenever they run without the rest of the suite, or be no part of it.
+  const added = lab.analysis.files.flatMap(({ path, kind }) => (kind === 'added' ? path : []));
+  const [old] = checkOf(part.paths.filter((path) => !added.includes(path)));
+  const control = old && (await runTests(lab, { tree: lab.base }, wholeSuite(lab, old)));
+  return control?.passed && newlyFailing(control, then).length === 0 ? result : undefined;
 }
 
 /** Makes the experiments that the rules will ask for, if the suite goes as its control does. */
-async function rehearse(submission: Submission, then: CheckResult): Promise<void> {
-  const { kind, checks, analysis, round } = submission;
+async function rehearse(submission: Submission, then: CheckResult, mayGoOn: Promise<boolean>, seeksDoubts: boolean) {
+  const { kind, analysis, round } = submission;
   const reader = () => ({ ...submission, trials: submission.trials.forAnotherReader() });
-  const own = ownTests(submission, then);
-  const show = async () => {
-    if (!/fix|feature/.test(kind) || analysis.probes.length === 0 || (own.length === 0 && succeeded(then))) return;
-    const part = { ...then, command: narrowed(then, own) ?? then.command };
-    const { result } = await runProbed(reader(), { tree: round.tree }, [part]);
-    const guess = { ...result, command: then.command, ms: then.ms };
-    if (!hasNewFailure(result, then)) await failsWithout({ ...reader(), after: [guess] }, guess);
+  const begun: Promise<unknown>[] = [];
+  const tryOldCode = (steps: Steps) => {
+    const tried = mayGoOn.then(async (goOn) => goOn && runTests(reader(), await oldCode(submission), steps));
+    begun.push(tried.catch(() => {}));
   };
-  // The old tests use what the project builds, which is not there yet.
-  const tryOldTests = async () => void (checks.some(isBuild) || (await originalTests(reader())));
-  await allFinished([show(), tryOldTests()]);
-}
-
-const stemOf = (path: string) => posix.basename(path).replace(/^test_|([._-](test|spec)|Tests?)?\.\w+$/g, '');
-
-/** A check's test files that are named after a changed source file. */
-async function namesakes({ analysis, snapshots }: Laboratory, tree: string, { cwd }: Check): Promise<string[]> {
-  const stems = new Set(analysis.files.flatMap(({ path, role }) => (role === 'source' ? stemOf(path) : [])));
-  return (await snapshots.list(tree)).filter((path) => stems.has(stemOf(path)) && isSuite(path) && contains(cwd, path));
+  const show = async () => {
+    const hasOwn = testFilesFor(submission, then, then, []).length > 0;
+    const failed = hasOwn ? [] : testsThat('failed', then);
+    if (!/fix|feature/.test(kind) || analysis.probes.length === 0 || (!hasOwn && succeeded(then))) return;
+    const command =
+      ownCommand(submission, then, then, failed) ??
+      narrowed(submission, then, testFilesFor(submission, then, then, failed));
+    const steps: Steps = [{ ...then, command: command ?? then.command }];
+    tryOldCode(steps);
+    const { result, reached } = await runProbed(reader(), { tree: round.tree }, steps);
+    if (hasNewFailure(result, then) || !(await mayGoOn)) return;
+    const rest = command && {
+      passed: (then.passed ?? 0) + (result.passed ?? 0),
+      skipped: then.skipped,
+      tests: [...(then.tests ?? []).filter(({ status }) => status === 'passed'), ...(result.tests ?? [])],
+    };
+    const guess = { ...result, ...rest, command: then.command, ms: then.ms };
+    const { shown } = await failsWithout({ ...reader(), after: [guess] }, guess, tryOldCode);
+    const missed = reached.length > 0 ? analysis.probes.filter((probe) => !reached.includes(probe)) : [];
+    if (seeksDoubts && shown.length > 0) await findDoubts(reader(), missed);
+  };
+  // The old tests use what the project builds, which is there by then.
+  const tryOldTests = async () => void ((await mayGoOn) && (await originalTests(reader())));
+  await allFinished([show(), tryOldTests()]).finally(() => Promise.all(begun));
 }
 
 /** The checks may be writing to ignored files, such as a database, while those are copied. Such an experiment is void. */

@@ -8,7 +8,7 @@ import { roleOf } from '../workspace/files/classify.ts';
 import { isCache, isOutput } from '../workspace/files/generated.ts';
 import { type Change, openSnapshots } from '../workspace/history/snapshots.ts';
 import { type Baseline, readBaseline } from './baseline.ts';
-import { fixedTests, hasNewFailure, newlyFailing } from './comparison.ts';
+import { fixedTests, hasNewFailure } from './comparison.ts';
 import {
   type CheckResult,
   isBuild,
@@ -145,21 +145,15 @@ export async function runRound(
 
   const isBlamed = (result: CheckResult) => hasNewFailure(result, resultFor(baseline?.results, result));
   const due = dueChecks(checks, known, { epoch, isFull, isBlamed });
-  const likely = (await setup.likelyFailures?.(start, due)) ?? new Map<string, string>();
   // Some tests pass only after others have run, so files that are handed in again get the whole suite.
-  if (isLast || known.judged || setup.judging) likely.clear();
+  const shortcut = setup.headStart?.(start, due, !isLast && !known.judged && !setup.judging);
   async function run(guarded: GateSetup, again: boolean, copy?: Copy) {
     const plan = {
-      async run(check: Check) {
-        const command = likely.get(check.name);
-        const part = command && (await runCheck(guarded, { ...check, command }, signal, copy));
-        const hasFailed = part && newlyFailing(part, resultFor(baseline?.results, check)).length > 0;
-        return hasFailed ? { ...part, partial: true } : runCheck(guarded, check, signal, copy);
-      },
+      run: (check: Check) => runCheck(guarded, check, signal, copy),
       stopsAfter: isBlamed,
-      retries: (result: CheckResult) => isBlamed(result) && !result.partial,
+      retries: isBlamed,
     };
-    return again ? runInOrder(checks, plan) : merged(known.results, await runInOrder(due, plan));
+    return again ? runInOrder(checks, plan) : merged(known.results, await runInOrder(due, { ...plan, shortcut }));
   }
   const inCopy = async () => ({
     ...known,

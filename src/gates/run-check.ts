@@ -45,9 +45,12 @@ export interface GateSetup {
   weakened?: Memory['weakened'];
   /** Experiments on this change that have been begun already. */
   trials?: Trials;
-  /** For those of these checks that are likely to fail on this tree, by name: a quick command that would show it. */
-  likelyFailures?(start: { tree: string; changes: Change[] }, due: Check[]): Promise<Map<string, string>>;
+  /** Begins what can be done ahead of these checks on this tree, or beside them. */
+  headStart?(start: { tree: string; changes: Change[] }, due: Check[], mayCutShort: boolean): Shortcut | undefined;
 }
+
+/** Once the project is built, runs a few tests there. Gives their result if it shows a new failure. */
+export type Shortcut = (run: (check: Check) => Promise<CheckResult>) => Promise<CheckResult | undefined>;
 
 /** A copy of the project, in which a check runs instead. */
 export interface Copy {

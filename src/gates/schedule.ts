@@ -7,7 +7,7 @@ import { latestSnapshot, Snapshot } from '../workspace/history/capture.ts';
 import { openLedger } from '../workspace/history/ledger.ts';
 import { type Change, openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
 import { type CheckResult, isBuild, succeeded } from './evidence.ts';
-import type { GateSetup } from './run-check.ts';
+import type { GateSetup, Shortcut } from './run-check.ts';
 
 // Running checks on the project itself: in which order, and what becomes of the files that they write.
 
@@ -17,6 +17,7 @@ interface Plan {
   stopsAfter(build: CheckResult): boolean;
   /** Whether a failure seen beside other checks is worth running again alone. */
   retries(result: CheckResult): boolean;
+  shortcut?: Shortcut;
 }
 
 /** The result of a check that failed and was run again on the same files. Passing now makes it flaky. */
@@ -40,6 +41,8 @@ export async function runInOrder(checks: Check[], plan: Plan): Promise<CheckResu
   const results: CheckResult[] = [];
   for (const build of checks.filter(isBuild)) results.push(await plan.run(build));
   if (results.some(plan.stopsAfter)) return results;
+  const failed = await plan.shortcut?.(plan.run);
+  if (failed) return [...results, { ...failed, partial: true }];
 
   const others = checks.filter(({ kind }) => kind !== 'build');
   const first = await runTogether(others, plan.run);

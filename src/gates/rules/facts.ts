@@ -5,6 +5,7 @@ import { isSuite, type Role } from '../../workspace/files/classify.ts';
 import { type Nature, natureOf } from '../syntax/functions.ts';
 import type { Addition } from '../syntax/growth.ts';
 import { importsOf, inlineTests, isHook, testName } from '../syntax/names.ts';
+import { type TestTitle, testsOn } from '../syntax/titles.ts';
 import { type Node, replaced } from '../syntax/tree.ts';
 import { losesClaims, pinsValue } from './assertions.ts';
 import { changesMeaning, type Edit, type Texts, testsDiffer, testsIn, trimmedLines } from './edits.ts';
@@ -37,6 +38,8 @@ export interface FileFacts {
   parses: boolean;
   /** In the new text. */
   changedLines: number[];
+  /** The tests on those lines. */
+  ownTests: TestTitle[];
   /** Where existing tests were edited or deleted. */
   oldTests?: {
     /** Whether a test, a row or an assertion went. */
@@ -65,6 +68,7 @@ export function factsOf(edit: Edit, settings: Texts[]): FileFacts {
   const inline =
     role === 'source' && kind !== 'deleted' && code && testsDiffer(code.before, code.after, role) ? code : undefined;
   const isNew = kind === 'added';
+  const lines = changedLines(edit);
   const name = posix.basename(path);
   const names = (other: Texts) => other.after.includes(name) && !other.before.includes(name);
   // Nothing in Rust runs unless it is called, so a new item in a module is out of the old tests' way.
@@ -88,7 +92,8 @@ export function factsOf(edit: Edit, settings: Texts[]): FileFacts {
     withNewTests: inline && withTestsOf(inline.after, inline.before),
     nature: natureOfEdit(edit),
     parses: code !== undefined,
-    changedLines: changedLines(edit),
+    changedLines: lines,
+    ownTests: code && /test|source/.test(role) ? testsOn(testsIn(code.after, role), lines) : [],
     oldTests: oldTestsOf(edit),
     withRenames: role === 'test' ? renamed?.before : undefined,
     pinsValue: pinsValue(edit),

@@ -2,6 +2,7 @@ import { fixedTests } from '../comparison.ts';
 import { type CheckResult, resultFor, succeeded } from '../evidence.ts';
 import type { Submission } from '../submission.ts';
 import { testFilesFor } from './fails-without.ts';
+import { ownCommand } from './nearby.ts';
 import { narrowed, runProbed, runTests, wholeSuite } from './suites.ts';
 
 /**
@@ -29,12 +30,13 @@ async function checked(submission: Submission, then: CheckResult, now: CheckResu
   let doubted = goneIn(now);
   if (doubted.length === 0) return then;
 
-  const command = narrowed(now, testFilesFor(submission, now, then, doubted)) ?? now.command;
+  const command = narrowed(submission, now, testFilesFor(submission, now, then, doubted)) ?? now.command;
   const steps = wholeSuite(submission, { ...now, command });
   const variant = { tree: submission.round.tree };
   // Showing the change takes the same probed run, so it costs nothing. But a linter may reject the probes.
   const isProbed = now.kind === 'test' && submission.analysis.probes.length > 0;
-  const probed = isProbed ? goneIn((await runProbed(submission, variant, steps)).result) : [];
+  const own = wholeSuite(submission, { ...now, command: ownCommand(submission, now, then, doubted) ?? command });
+  const probed = isProbed ? goneIn((await runProbed(submission, variant, own)).result) : [];
   doubted = doubted.filter((name) => !probed.includes(name));
   const plain = doubted.length > 0 ? goneIn(await runTests(submission, variant, steps)) : [];
   doubted = doubted.filter((name) => !plain.includes(name));

@@ -9,7 +9,8 @@ import { type CheckResult, type Remark, resultFor, testsThat } from '../evidence
 import type { Variant } from '../experiments.ts';
 import { type Analysis, emptied } from '../rules/analysis.ts';
 import { changedTests, type Laboratory, type Submission } from '../submission.ts';
-import { type Control, findControl, onlyTests, runTests } from './suites.ts';
+import { ownCommand } from './nearby.ts';
+import { type Control, findControl, narrowed, onlyTests, runTests, type Steps } from './suites.ts';
 
 /** What one test check says of a fix or a feature. */
 export interface Answer {
@@ -54,19 +55,28 @@ export function testFilesFor(
 }
 
 /** Whether the run's tests, or those that failed before it, fail without the change and pass with it. */
-export async function failsWithout(submission: Submission, real: CheckResult): Promise<Answer> {
+export async function failsWithout(
+  submission: Submission,
+  real: CheckResult,
+  onTry?: (steps: Steps) => void,
+): Promise<Answer> {
   const before = resultFor(submission.before, real);
   const fixed = fixedTests(real, before);
   const written = changedTests(submission.analysis).filter(({ path }) => contains(real.cwd, path));
   const mayHaveDocTests = /cargo|pytest/.test(real.runner ?? '') && (real.passed ?? 0) > (before?.passed ?? 0);
   if (written.length === 0 && fixed.length === 0 && !mayHaveDocTests) return { shown: [] };
 
-  const control = await findControl(
-    submission,
-    submission.round.tree,
-    real,
-    testFilesFor(submission, real, before, fixed),
-  );
+  const { tree } = submission.round;
+  // Tests that are picked by name can show a change. That they do not says nothing, since some may have been missed.
+  const own = ownCommand(submission, real, before, fixed);
+  const command = narrowed(submission, real, testFilesFor(submission, real, before, fixed));
+  const quick =
+    own && own !== command && (await findControl(submission, tree, real, { command: own, orWhole: false, onTry }));
+  const answer = quick && (await onOldCode({ submission, real, control: quick, fixed }));
+  if (answer && (!answer.remark || (answer.remark.rule === 'inconclusive' && fixed.length === 0)))
+    return { ...answer, control: quick };
+
+  const control = await findControl(submission, tree, real, { command, orWhole: true, onTry });
   // The project's own results are enough where the very same tests failed before.
   if (!control && written.length === 0 && fixed.length > 0) return { shown: fixed };
   if (!control) return inconclusive(real, 'cannot run in a copy of the project');

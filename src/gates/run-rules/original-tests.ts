@@ -6,7 +6,7 @@ import { furtherFailure, type Variant } from '../experiments.ts';
 import type { FileFacts } from '../rules/analysis.ts';
 import { isTestMaterial, type Submission } from '../submission.ts';
 import { oldCode } from './fails-without.ts';
-import { narrowed, runAsBuilt, runTests, wholeSuite } from './suites.ts';
+import { narrowed, ranPart, runAsBuilt, runTests, wholeSuite } from './suites.ts';
 
 /** These give each test file a process or a module registry of its own. */
 const isolating = /^(node:test|jest|vitest|ava|cargo)$/;
@@ -42,12 +42,15 @@ function canReachOldTests({ path, kind, reachesOldTests, oldTests }: FileFacts, 
 /** Whether these files pass as they were, where no other test can have been affected by them. */
 async function passAlone(submission: Submission, files: FileFacts[], now: CheckResult): Promise<boolean> {
   const paths = files.map(({ path }) => path);
-  const command = isolating.test(now.runner ?? '') || now.runner === 'go' ? narrowed(now, paths) : undefined;
+  const command =
+    isolating.test(now.runner ?? '') || now.runner === 'go' ? narrowed(submission, now, paths) : undefined;
   if (!command) return false;
   const texts = await submission.snapshots.readAll(submission.round.tree, paths, { each: Infinity, total: Infinity });
   if ([...texts.values()].some((text) => /\bexports?\b/.test(text.toString()))) return false;
-  const { outcome, passed } = await runAsBuilt(submission, testsAsTheyWere(submission), { ...now, command });
-  return outcome === 'passed' && Boolean(passed);
+  const result = await runAsBuilt(submission, testsAsTheyWere(submission), { ...now, command });
+  // A failure in Go may have ended the package's other tests.
+  const failsAsNow = result.understood && now.runner !== 'go' && ranPart(result, now);
+  return (result.outcome === 'passed' && Boolean(result.passed)) || failsAsNow;
 }
 
 /** Whatever was done to the tests, the tests as they were pass on the new code. */

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { join, posix } from 'node:path';
-import { quote } from 'shell-quote';
+import { join } from 'node:path';
 import type { Check } from '../../checks/check.ts';
+import { commandFor } from '../../checks/part.ts';
 import { isSuite } from '../../workspace/files/classify.ts';
 import { isOutput } from '../../workspace/files/generated.ts';
 import { textIn } from '../../workspace/files/lookup.ts';
@@ -11,6 +11,7 @@ import { type Analysis, probed } from '../rules/analysis.ts';
 import type { Laboratory } from '../submission.ts';
 import type { Trial } from '../trials.ts';
 import { changedSince, type FileOnDisk } from '../unversioned.ts';
+import { nearbyPart } from './nearby.ts';
 
 // Running one test check in a copy: how little of it will do, and which probes its tests reach.
 
@@ -34,10 +35,9 @@ function trial(lab: Laboratory, variant: Variant, steps: Steps, analysis?: Analy
     if (!result) throw new Error('An experiment needs a check to run.');
     return { result, marks: textIn(marker).split('\n') };
   };
-  if (analysis && analysis !== lab.analysis) return run();
   const { tree, swapped, rewritten = [], omitted } = variant;
   const commands = steps.map(({ name, command }) => [name, command]);
-  const how = [Boolean(analysis), Boolean(variant.leavesOut)];
+  const how = [analysis?.probes, Boolean(variant.leavesOut)];
   return lab.trials.take(JSON.stringify([tree, swapped, [...rewritten], omitted, commands, how]), run);
 }
 
@@ -71,25 +71,30 @@ const ranSome = (copy: CheckResult, real: CheckResult) =>
   ['passed', 'failed'].includes(copy.outcome) && Boolean(copy.passed) && furtherFailure(copy, real) === undefined;
 
 /** Whether a copy ran some of the tests that the project did, and no others, to the same end. */
-function ranPart(copy: CheckResult, real: CheckResult): boolean {
+export function ranPart(copy: CheckResult, real: CheckResult): boolean {
   const [passed, failures] = [new Set(testsThat('passed', real)), new Set(real.failures.map(({ name }) => name))];
   const failsAlike = !copy.understood || copy.failures.every(({ name }) => failures.has(name));
   return ranSome(copy, real) && failsAlike && testsThat('passed', copy).every((name) => passed.has(name));
 }
 
-/** The check's command for these test files alone, where its runner is known to take them. */
-export function narrowed({ command, cwd, runner = '' }: CheckResult, paths: string[]): string | undefined {
-  if (paths.length === 0 || paths.length > 50 || /[;&|<>`\n]| -c /.test(command)) return undefined;
-  const files = paths.map((path) => posix.relative(cwd, path));
-  if (runner === 'junit' && /\bmvnw? /.test(command) && paths.every((path) => /Tests?\.java$/.test(path))) {
-    const classes = files.map((file) => posix.basename(file, '.java')).join();
-    return `${command} ${quote([`-Dtest=${classes}`])} -Dsurefire.failIfNoSpecifiedTests=false`;
-  }
-  if (!paths.every(isSuite)) return undefined;
-  if (runner === 'go' && command.endsWith(' ./...'))
-    return command.slice(0, -'./...'.length) + quote([...new Set(files.map((file) => `./${posix.dirname(file)}`))]);
-  if (!/^(node:test|jest|vitest|mocha|ava|pytest)$/.test(runner)) return undefined;
-  return `${command}${/^npm (?!.* -- )/.test(command) ? ' --' : ''} ${quote(files)}`;
+/** The check's command for these test files alone. What suites share may bear on any test, so it has none. */
+export function narrowed({ place }: Laboratory, check: CheckResult, paths: string[]): string | undefined {
+  const areSuites = paths.every((path) => isSuite(path) || path.endsWith('.java'));
+  return areSuites ? commandFor(place.root, check, { paths, mayGuess: true }) : undefined;
+}
+
+/** The steps for the files near the change, if those are few. What their tests reach or catch, the suite's do. */
+export async function nearbySuite(lab: Laboratory, tree: string, check: CheckResult): Promise<Steps | undefined> {
+  const part = await nearbyPart(lab, tree, check, 0.25);
+  const command = part && commandFor(lab.place.root, check, part);
+  return command ? wholeSuite(lab, { ...check, command }) : undefined;
+}
+
+/** The probes that those files reach, where their tests are seen to be among the suite's. */
+export async function reachedNearby(lab: Laboratory, variant: Variant, real: CheckResult): Promise<Probed['reached']> {
+  const steps = testsThat('passed', real).length > 0 && (await nearbySuite(lab, variant.tree, real));
+  const run = steps && (await runProbed(lab, variant, steps));
+  return run && ranPart(run.result, real) ? run.reached : [];
 }
 
 /** A panic in one of Go's tests ends all the others, so there only these are run. */
@@ -108,16 +113,27 @@ export interface Control extends Probed {
   isComplete: boolean;
 }
 
-/** The cheapest way to run these test files in a copy that gives what the project gave. Undefined if none does. */
-export async function findControl(lab: Laboratory, tree: string, real: CheckResult, paths: string[]) {
-  const command = narrowed(real, paths);
+interface Search {
+  /** For some of the tests. */
+  command?: string;
+  /** Whether the whole suite will do instead. */
+  orWhole: boolean;
+  /** Is told of each way as it is tried with probes. */
+  onTry?(steps: Steps): void;
+}
+
+/** The cheapest way to run some tests in a copy that gives what the project gave. Undefined if none does. */
+export async function findControl(lab: Laboratory, tree: string, real: CheckResult, search: Search) {
+  const { command, orWhole, onTry } = search;
   const part = command ? { ...real, command } : real;
   const whole = wholeSuite(lab, real);
-  const ways: Steps[] = [...(whole.length > 1 || command ? [[part] satisfies Steps] : []), whole];
-  if (whole.length > 1 && command) ways.splice(1, 0, wholeSuite(lab, part));
+  const ways: Steps[] = whole.length > 1 || command ? [[part]] : [];
+  if (whole.length > 1 && command) ways.push(wholeSuite(lab, part));
+  if (orWhole) ways.push(whole);
   const agrees = (result: CheckResult) => (result.command === command ? ranPart : ranAlike)(result, real);
 
   for (const steps of lab.analysis.probes.length > 0 ? ways : []) {
+    onTry?.(steps);
     const { result, reached } = await runProbed(lab, { tree }, steps);
     // Tests that pass without the build, yet reach no probe, may be reading output that is checked in.
     const mayNeedBuild = steps.length < whole.length && reached.length === 0;

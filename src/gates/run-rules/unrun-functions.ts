@@ -6,7 +6,7 @@ import type { CheckResult, Remark } from '../evidence.ts';
 import type { Variant } from '../experiments.ts';
 import type { Analysis } from '../rules/analysis.ts';
 import type { Submission } from '../submission.ts';
-import { type Control, ranAlike, runProbed, wholeSuite } from './suites.ts';
+import { type Control, ranAlike, reachedNearby, runProbed, wholeSuite } from './suites.ts';
 
 type Functions = Analysis['functions'];
 
@@ -52,14 +52,21 @@ export async function measureReach(
 
   const failed: CheckResult[] = [];
   const isNear = ({ cwd }: CheckResult) => left().some(({ file }) => contains(cwd, file));
-  for (const real of suites.toSorted((a, b) => Number(isNear(b)) - Number(isNear(a)))) {
-    if (left().length === 0 && !missed().some(({ alters }) => alters && submission.kind === 'refactor')) break;
-    if (controls.some(({ result, isComplete }) => isComplete && result.name === real.name)) continue;
-    const run = await runProbed(submission, variant, wholeSuite(submission, real));
-    for (const probe of run.reached) {
+  const isSettled = () =>
+    left().length === 0 && !missed().some(({ alters }) => alters && submission.kind === 'refactor');
+  const count = (ran: Analysis['probes']) => {
+    for (const probe of ran) {
       passed.add(probe);
       reached.add(functions[probe.function ?? -1]);
     }
+  };
+  for (const real of suites.toSorted((a, b) => Number(isNear(b)) - Number(isNear(a)))) {
+    if (isSettled()) break;
+    if (controls.some(({ result, isComplete }) => isComplete && result.name === real.name)) continue;
+    count(await reachedNearby(submission, variant, real));
+    if (isSettled()) break;
+    const run = await runProbed(submission, variant, wholeSuite(submission, real));
+    count(run.reached);
     if (!ranAlike(run.result, real)) failed.push(real);
   }
   // Tests that show the change must have run some of it. If no probe says so, probes do not work there, as in a browser.
