@@ -1,4 +1,5 @@
-import { posix } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join, posix } from 'node:path';
 import type { Config } from '../catalog/config.ts';
 import { contains } from '../workspace/files/projects.ts';
 import { childEnvironment, programIn } from '../workspace/processes/environment.ts';
@@ -22,7 +23,7 @@ export interface Survey {
   leftOut: LeftOut[];
   /** Files that do not parse. */
   problems: string[];
-  /** Pinned versions that are not installed. */
+  /** Pinned versions that are not installed, and configured scripts that are not there. */
   mismatches: string[];
 }
 
@@ -209,12 +210,21 @@ export async function surveyChecks(root: string, config: Config): Promise<Survey
     const cwd = found.find(({ keys }) => name !== kind && keys.includes(name))?.check.cwd ?? '.';
     return [{ name, kind, command, cwd, toolchain: 'config', source: '.gatechart/config.json' }];
   });
-  for (const { from } of found.filter(isOverridden)) from.obstacle = 'is overridden in the config';
+  for (const { from, keys } of found.filter(isOverridden)) {
+    const isOff = keys.every((key) => !config.checks[key]);
+    from.obstacle = `is ${isOff ? 'switched off' : 'overridden'} in the config`;
+  }
+  const absent = configured.flatMap(({ name, command, cwd }) => {
+    const [script] = /^\.\/[\w./-]+(?= |$)/.exec(command) ?? [];
+    return script && !existsSync(join(root, cwd, script))
+      ? `The check ${name} runs ${script}, which is not there.`
+      : [];
+  });
   return {
     checks: [...found.filter((each) => !isOverridden(each)).map(({ check }) => check), ...configured],
     leftOut: leftOutOf(selection.declared, chosen),
     problems: [...top.problems].map(([file, fault]) => `${file} does not parse, so its checks are missing: ${fault}.`),
-    mismatches: await unmetPins({ root, cwd: root, env }),
+    mismatches: [...(await unmetPins({ root, cwd: root, env })), ...absent],
   };
 }
 

@@ -1,5 +1,15 @@
 import type { Moment, OpenRun } from '../service/index.ts';
-import { isSound, type Run, type RunView, type Status, statusOf, viewOf, whatWasShown } from '../service/index.ts';
+import {
+  mayCommit,
+  meaningsOf,
+  type Run,
+  type RunView,
+  reviewToTell,
+  type Status,
+  statusOf,
+  viewOf,
+  whatWasShown,
+} from '../service/index.ts';
 import { jsonEscape, printable, spelledOut } from '../visible.ts';
 import { costOf, elapsed, excerpt, inWords, testCounts } from '../wording.ts';
 
@@ -49,9 +59,10 @@ const exitCodes: Record<Status, number> = {
   running: 9,
 };
 
-/** `completed` is success for a run that could only read or judge. For one that could edit, it means that nothing was proven. */
+/** `completed` is success for a run that was not to change code. For any other, it means that nothing was shown. */
 export function exitCodeOf(run: Run): number {
-  return run.ending === 'completed' && (run.read_only || run.judging || run.children) ? 0 : exitCodes[statusOf(run)];
+  const isSuccess = run.read_only || run.judging || run.children || meaningsOf(run).task_list;
+  return run.ending === 'completed' && isSuccess ? 0 : exitCodes[statusOf(run)];
 }
 
 export function sayMoment(stream: NodeJS.WriteStream, open: OpenRun, startedAt: string, moment: Moment): void {
@@ -67,9 +78,11 @@ function nextStep(run: Run, view: RunView): string | undefined {
     const hasChanges = view.touched_files.length > 0;
     const undo = run.judging ? '' : `; gatechart undo ${id} reverts it`;
     const accept = run.ending === 'needs_review' && `gatechart accept ${id} puts each finding to you.`;
-    const commit = isSound(run) && hasChanges && !run.commit && !run.judging && `gatechart commit ${id} commits it.`;
+    const commit = hasChanges && mayCommit(run) && `gatechart commit ${id} commits it.`;
     const change = hasChanges && `gatechart show ${id} --diff shows the change${undo}.`;
-    return [accept, change, commit].filter(Boolean).join(' ') || undefined;
+    const { task_list } = meaningsOf(run);
+    const work = task_list && `gatechart run tasks --file ${task_list} works through the list.`;
+    return [accept, change, commit, work].filter(Boolean).join(' ') || undefined;
   }
   const carryOn = (answer = '') =>
     run.driver === 'api' ? `gatechart resume ${id}${answer}` : `the resume tool of its MCP client`;
@@ -134,7 +147,7 @@ function sayInWords(run: Run, view: RunView, changedSince: string[] | undefined,
     run.iteration > 1 && `iteration ${run.iteration}`,
     diffstat,
     run.commit && `committed as ${run.commit.slice(0, 10)}`,
-    !run.read_only && !run.judging && view.review && `review ${view.review}`,
+    !run.read_only && reviewToTell(view) && `review ${view.review}`,
     usage.length > 0 && costOf(usage),
   ];
   const isGood = exitCodeOf(run) === 0 && !changedSince?.length;

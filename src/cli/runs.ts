@@ -54,7 +54,8 @@ export async function undo(
   const { restored, offered = [], lost, left } = result;
   const others = result.others.filter((path) => !offered.includes(path));
   const list = (title: string, paths: string[]) => say(stdout, [title, ...paths.map(indented)].join('\n'));
-  list(`${dryRun ? 'Would restore' : 'Restored'} ${counted(restored.length, 'file')}.`, restored);
+  const what = `${redo ? "the run's change to " : ''}${counted(restored.length, 'file')}`;
+  list(`${dryRun ? 'Would restore' : 'Restored'} ${what}.`, restored);
   if (offered.length > 0)
     list(
       `Part of the run's change, but written with other tools. gatechart undo ${id} --also PATH… reverts them:`,

@@ -47,7 +47,7 @@ export function complete(workflow: Workflow, run: Run, { output, files, final, .
   const objection = event.objection ?? final?.objection ?? (mustGoBack(workflow, run, phase) ? amendedLate : undefined);
   const isStale = haveFilesMoved(run, phase, files);
   keepOutput(run, phase, output, event.independent);
-  if (files) adopt(run, phase, files);
+  if (files) adopt(workflow, run, phase, files);
   run.objection = objection ?? run.objection;
   if (final?.objection) run.stop_objected = true;
 
@@ -71,7 +71,7 @@ export function widen(workflow: Workflow, run: Run, { need_files, reason, files,
   if (!handles(workflow, run, phase, 'widen') || run.file_requests.length >= run.max_iterations) {
     throw new Refusal(`${phase.id} cannot ask for more files now. Finish without need_files, or submit as blocked.`);
   }
-  if (files) adopt(run, phase, files);
+  if (files) adopt(workflow, run, phase, files);
   run.file_requests.push(`${phase.agent} asks to edit ${need_files.join(', ')}: ${reason}`.slice(0, 2000));
   send(workflow, run, phase, 'widen');
   if (run.ending) holdToEvidence(workflow, run, { tree: files?.tree, unseen: run.touched_files });
@@ -115,9 +115,9 @@ function keepOutput(run: Run, phase: Phase, output: Output, independent?: boolea
   markSeen(run, phase, outputKey(phase.id, state.visit));
 }
 
-function adopt(run: Run, phase: Phase, { tree, change, moved }: Observation): void {
+function adopt({ chart }: Workflow, run: Run, phase: Phase, { tree, change, moved }: Observation): void {
   Object.assign(run, { tree, change });
-  if (!phase.writes && !run.judging && !phase.children && moved.length > 0)
+  if (!phase.writes && !chart.meta?.judge && !phase.children && moved.length > 0)
     note(run, `Changed during ${phase.id}, a read-only phase: ${listedFiles(moved)}.`);
   const outside = phase.writes ? outOfScope(run, moved) : [];
   if (outside.length > 0) {

@@ -50,7 +50,7 @@ export function holdToEvidence(workflow: Workflow, run: Run, files: FinalFiles):
     const isUnexplained = against.length === 0 && run.ending === 'needs_review';
     const reasons = isUnexplained ? [notOnThisPath(workflow)] : against;
     needReview(run, reasons, inherited, files.acceptances);
-  } else if (wrote && run.ending === 'completed') {
+  } else if (wrote && run.ending === 'completed' && !meaningsOf(run).task_list) {
     run.reasons = [
       run.change?.files.length
         ? 'Only comments or documentation changed, and verified is for code.'

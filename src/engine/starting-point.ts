@@ -2,7 +2,7 @@ import type { Evidence } from '../gates/evidence.ts';
 import { listedFiles } from '../wording.ts';
 import { describeNetwork, type Network } from '../workspace/processes/network.ts';
 import type { Happening } from './advance.ts';
-import { oldFailures } from './brief.ts';
+import { markSeen, oldFailures } from './brief.ts';
 import { activePhases } from './chart.ts';
 import { ask, hasBaseline, note, type Question, type Run, type Setup, stateOf, tell } from './run.ts';
 
@@ -83,7 +83,12 @@ function tellOfOldFailures({ workflow }: Setup, run: Run): void {
   const editing = activePhases(workflow, run).filter(
     ({ id, writes }) => writes && stateOf(run, id).brief !== undefined,
   );
-  for (const { id } of editing) for (const { text } of oldFailures(run)) tell(run, id, text);
+  for (const { key = '', text } of oldFailures(run)) {
+    for (const phase of editing) {
+      tell(run, phase.id, text);
+      markSeen(run, phase, key);
+    }
+  }
 }
 
 function networkQuestion(phase_id: string, network: Network): Omit<Question, 'id'> {

@@ -5,7 +5,7 @@ import { activePhases, toolsOf } from './chart.ts';
 import { nextForChildren } from './children.ts';
 import { findingsOf } from './findings.ts';
 import { hasCallInHand } from './jobs.ts';
-import { summaryOf } from './outputs.ts';
+import { fact, summaryOf } from './outputs.ts';
 import { blockedPhases, changedFiles, isLive, isSound, type Run, stateOf, statusOf } from './run.ts';
 import { runUri } from './uris.ts';
 
@@ -97,6 +97,10 @@ function briefly({ tree, checks, fixed, shown_by, shown }: Evidence) {
   };
 }
 
+/** A list that commits each of its tasks leaves nothing to commit. */
+export const mayCommit = (run: Run) =>
+  isSound(run) && !run.commit && !run.judging && !(run.children && fact(run, 'commit'));
+
 /** One sentence: the call to make now. */
 export function nextCall(workflow: Workflow, run: Run): string {
   const id = `run: "${run.id}"`;
@@ -124,7 +128,7 @@ export function nextCall(workflow: Workflow, run: Run): string {
       }
       if (run.read_only || run.judging || run.commit || changedFiles(run).length === 0)
         return 'Report this to the user.';
-      return `Report this to the user; ${runUri(run.id)}/report has the details. ${isSound(run) ? `If they ask, commit {${id}, message} or undo.` : `undo {${id}} reverts the change.`}`;
+      return `Report this to the user; ${runUri(run.id)}/report has the details. ${mayCommit(run) ? `If they ask, commit {${id}, message} or undo.` : `undo {${id}} reverts the change.`}`;
   }
 }
 
@@ -142,6 +146,10 @@ export function whatWasShown({ kind, evidence }: Pick<RunView, 'kind' | 'evidenc
   return kind && `Kind: ${kind}. ${evidence?.shown ?? 'Nothing has been shown.'}`;
 }
 
+/** A chart with no review phase has skipped nothing. */
+export const reviewToTell = ({ review, phases }: RunView) =>
+  review !== 'skipped' || phases.some(({ status }) => status === 'skipped') ? review : undefined;
+
 /** Where a run stands, for a reader: its briefs while it runs, and otherwise its outcome. `known` briefs are not repeated. */
 export function describeView(view: RunView, known: string[] = []): string {
   if (view.status === 'running') {
@@ -150,8 +158,6 @@ export function describeView(view: RunView, known: string[] = []): string {
     return [...briefs, ...(fresh.length > 0 && fresh.length === view.active.length ? [] : [view.next])].join('\n\n');
   }
   const { question, evidence, summary, diffstat } = view;
-  // A chart with no review phase has skipped nothing.
-  const hasReview = view.review === 'skipped' ? view.phases.some(({ status }) => status === 'skipped') : view.review;
   return [
     `Status: ${view.status}`,
     ...(question
@@ -164,7 +170,7 @@ export function describeView(view: RunView, known: string[] = []): string {
     ...list('Notes', view.notes),
     ...(view.checkout ? [`Not merged: the project is untouched, and the work is in ${view.checkout}`] : []),
     ...(summary && summary !== diffstat ? [summary] : []),
-    ...(diffstat ? [`${diffstat}${hasReview ? `; agent review: ${view.review}` : ''}`] : []),
+    ...(diffstat ? [`${diffstat}${reviewToTell(view) ? `; agent review: ${view.review}` : ''}`] : []),
     ...(view.report ? [`Report: ${view.report}`] : []),
     view.next,
   ].join('\n');

@@ -150,7 +150,7 @@ export async function commitRun(open: OpenRun, options: CommitOptions) {
       if (!(run.id === last.id ? run.ending === 'needs_review' : await hasOpenFinding(open, run, last.tree ?? '')))
         continue;
       throw new Refusal(
-        `Run ${run.id} has findings that nobody has accepted. Call resume {run: "${run.id}"} to put them to the user, who can also run gatechart accept ${run.id}.`,
+        `Run ${run.id} has findings that nobody has accepted. \`gatechart accept ${run.id}\` puts them to the user, as does the tool resume.`,
       );
     }
     const { draft, changes, files, runs, ...proposed } = await proposedCommit(open, options);

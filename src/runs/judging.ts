@@ -60,9 +60,7 @@ async function adopt({ root }: Place, folder: string, since: Mark): Promise<stri
 async function fromCommit(place: Place, folder: string, run: Run): Promise<string> {
   const ref = z.string().default('HEAD').parse(run.inputs.base);
   const commit = await mergeBase(place.root, ref);
-  run.notes.push(
-    `The change is all since commit ${commit.slice(0, 12)}, which the checks and their set-up are read from.`,
-  );
+  run.notes.push(`Compared with commit ${commit.slice(0, 12)}. The checks and their set-up are read from there.`);
   return treeOfCommit(place, folder, commit);
 }
 

@@ -215,9 +215,12 @@ async function setUp(
     instructions: redactAll(catalog.instructions()),
     skills: picksSkills ? skillsToPick(catalog) : [],
     context: context ? { text: context, phases: activePhases(workflow, run).map(({ id }) => id) } : undefined,
-    background: [...missingPaths(place, run.task), ...earlierRun(host, run)],
+    background: [...(run.listed ? [aboutTheList] : []), ...missingPaths(place, run.task), ...earlierRun(host, run)],
   };
 }
+
+const aboutTheList =
+  'Any spec or plan lies beside the list. Other runs do its other tasks. Do not edit it: the server ticks it.';
 
 function skillsToPick(catalog: Catalog): Setup['skills'] {
   const builtIn = catalogOf().skills();

@@ -138,7 +138,7 @@ function commitTask(open: OpenRun, { title, ids, file }: Listed, change: Change,
     const shown = evidence?.shown_by.length ? evidence.shown : undefined;
     const message = await messageFor(
       open,
-      [{ task: title, kind, shown }],
+      [{ task: title.replace(/ *\((depends on|blocked by)\b[^)]*\)/i, ''), kind, shown }],
       files.filter((path) => path !== file),
     );
     const made = await commitDraft(

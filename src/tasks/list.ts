@@ -86,7 +86,7 @@ function parseTaskList(file: string, bytes: Buffer, tag?: string): TaskList {
         describe(entryOf(task)),
         ...tests.map((test) => `First write this test, which the task makes pass. ${test}`),
         ...above.map((entry) => `It is part of ${describe(entry)}`),
-        `This is from ${file}:${task.line}; any spec or plan lies beside that file. Other runs do the list's other tasks. Do not edit the list: the server ticks it.`,
+        `This is from ${file}:${task.line}.`,
       ].join('\n\n');
     },
     marked(keys, isDone) {

@@ -165,7 +165,11 @@ describe('GitHub Actions', () => {
     expect(found.checks).toMatchObject([
       { name: 'lint:api', command: './lint', cwd: 'api', source: '.gatechart/config.json' },
     ]);
-    expect(found.reasons['npm test']).toBe('is overridden in the config');
+    expect(found.reasons).toMatchObject({
+      'npm test': 'is switched off in the config',
+      'npm run lint': 'is overridden in the config',
+    });
+    expect(found.mismatches).toEqual(['The check lint:api runs ./lint, which is not there.']);
   });
 });
 

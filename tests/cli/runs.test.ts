@@ -41,7 +41,7 @@ test("undo previews, reverts and can be reversed, and leaves others' work alone"
     changed_by_others: ['mine.txt'],
   });
   expect(isFixed()).toBe(false);
-  await printed(['undo', run, '--redo']);
+  expect(await printed(['undo', run, '--redo'])).toContain("Restored the run's change to 1 file.");
   expect(isFixed()).toBe(true);
 
   writeFiles(at.cwd, { 'src/bill.js': 'mine too' });

@@ -75,7 +75,7 @@ test('spec-kit: phases go in turn, [P] tasks together, and a test written first 
     'Add rounding in src/round.js',
     'Add currencies in src/currency.js',
   ]);
-  expect(list.request(list.tasks[2])).toMatch(/^T003: .*\n {2}- euros\n {2}- yen\n\nThis is from tasks.md:13;/);
+  expect(list.request(list.tasks[2])).toMatch(/^T003: .*\n {2}- euros\n {2}- yen\n\nThis is from tasks.md:13\.$/);
   expect(list.request(list.tasks[5])).toMatch(/^T006: .*\n\nFirst write this test.* T004: Contract test/);
   expect(list.notes).toEqual(['tasks.md: checkboxes with no id are not run (line 40).']);
 });

@@ -205,6 +205,7 @@ describe('the loop and its endings', () => {
     const run = await (await connect(untidyShop('sleep 1', 0))).start('orchestrate', { tier: 'trivial' });
     const messages = expect.poll(async () => (await run.status()).messages, { timeout: 60_000 });
     await messages.toEqual([expect.stringMatching(/Before any change[\s\S]*no cent goes missing/)]);
+    expect(await run.edit('implementation', wrongFix)).not.toContain('Before any change');
   });
 
   test('run_checks before any edit gives the baseline, which the first brief did not wait for', async () => {

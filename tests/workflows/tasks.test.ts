@@ -53,16 +53,14 @@ test('a list is run by dependency with a commit a task, and a blocked task holds
   expect(ticks()).toEqual(['T1', 'T2', 'T3', 'T6']);
 
   const last = await gatechart('resume', first.run, 'Euros');
-  expect(last.status).toBe('verified');
+  expect(last).toMatchObject({ status: 'verified', next: expect.not.stringContaining('gatechart commit') });
   expect(last.children.find(({ task }) => task === 'T5').needs).toContain('T4');
   expect(contentOf(project, 'tasks.md')).toBe(list.replaceAll('[ ]', '[x]'));
   expect(new Set(api.requests.map((request) => taskIn(request)[0]))).toEqual(new Set(['T3', 'T4', 'T5', 'T6']));
   expect(git('log', '--format=%(trailers:key=Task,valueonly)').split('\n').filter(Boolean).sort()).toEqual(
     ['T2, T3', 'T4', 'T5', 'T6'].map((ids) => `${ids} of tasks.md`),
   );
-  expect(git('show', '--format=%s', '--name-only')).toBe(
-    'Make fee print 4 (depends on T4)\n\nfee.sh\ntasks.md\ntest/fee-4.test.sh',
-  );
+  expect(git('show', '--format=%s', '--name-only')).toBe('Make fee print 4\n\nfee.sh\ntasks.md\ntest/fee-4.test.sh');
   expect(git('status', '--short')).toBe('');
   expect(readdirSync(join(at.home, 'runs'), { recursive: true }).filter((path) => path.endsWith('checkout'))).toEqual(
     [],
@@ -190,6 +188,7 @@ test('separate clones run the ready tasks, and a merge trusts nothing but their 
   expect(stdout).toMatch(
     /failed: .*conflicts with the project in price.sh.*only a merge may tick.*sets the rules.*verified: .*T1 is done/s,
   );
+  expect(stdout).not.toMatch(/Changed during|the server ticks it/);
   expect([code, ticks(), git('status', '--short')]).toEqual([1, ['T1'], '?? notes.txt']);
   expect(git('show', '--format=%s', '--name-only')).toBe('Make tax print 2\n\ntasks.md\ntax.sh\ntest/tax-2.test.sh');
   expect(await ready()).toMatchObject([{ task: 'T2' }]);
@@ -215,7 +214,10 @@ test('spec interviews, and has a list that can be run confirmed by the user', as
   await run.submit('writing', output);
   writeFiles(project, { [output.task_list]: '- [ ] T001 Make tip print 2\n' });
   expect((await run.resume('yes')).status).toBe('waiting');
-  expect((await run.resume('yes')).status).toBe('completed');
+  expect(await run.resume('yes')).toMatchObject({ status: 'completed', reasons: [] });
+  const { stdout } = await runCli(['show', run.id], { cwd: project, home: server.home });
+  expect(stdout).toContain(`gatechart run tasks --file ${output.task_list} works through the list.`);
+  expect(stdout).not.toContain('review skipped');
 });
 
 test('a task whose named file was never written is not ticked, and one that is ticked by hand blocks nothing', async () => {
