@@ -73,7 +73,7 @@ const runners: Record<string, Runner> = {
   unittest: { program: /^unittest\b/, names: (names) => names.flatMap((name) => ['-k', name]), picks: / -k/ },
   go: {
     program: /^go test\b/,
-    files: (files) => [...new Set(files.map((file) => `./${posix.dirname(file)}`))],
+    files: (files) => [...new Set(files.map((file) => `./${posix.dirname(file)}`.replace(/\/\.$/, '')))],
     names: (names) => ['-run', `^(${anyOf(names)})$`],
     picks: / --?(run|args)\b/,
   },

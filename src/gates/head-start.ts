@@ -47,8 +47,8 @@ export async function withHeadStart<T>(
       if (await runsApart(setup)) {
         const submission = { ...(await guarded(lab)), round: { ...emptyRound(start.tree), ...start }, before };
         const mayGoOn = Promise.race([cleared.promise, ended]).then(() => !stop.aborted);
-        // Cargo would compile everything once more for these.
-        for (const then of suites.filter(({ toolchain }) => toolchain !== 'rust'))
+        // Cargo's experiments share one target folder, so they must run in turn.
+        for (const then of suites.filter(({ toolchain, runner }) => toolchain !== 'rust' && !runner?.includes('cargo')))
           await rehearse({ ...submission, after: [then] }, then, mayGoOn, seeksDoubts).catch(() => {});
       }
       await ended;
@@ -109,7 +109,7 @@ async function likeliestFailure(lab: Laboratory, tree: string, then: CheckResult
   // Those may fail whenever they run without the rest of the suite, or be no part of it.
   const added = lab.analysis.files.flatMap(({ path, kind }) => (kind === 'added' ? path : []));
   const [old] = checkOf(part.paths.filter((path) => !added.includes(path)));
-  const control = old && (await runTests(lab, { tree: lab.base }, wholeSuite(lab, old)));
+  const control = old && (await runTests(lab, { tree: lab.base }, wholeSuite(lab, old)).catch(() => undefined));
   return control?.passed && newlyFailing(control, then).length === 0 ? result : undefined;
 }
 
