@@ -36,12 +36,14 @@ export async function inLaboratory<T>(
   const { place, runDir, base, config } = setup;
   const snapshots = openSnapshots(place, runDir);
   const subject = { root: place.root, snapshots, base, tree, changes, checks, uncounted, roles: config.roles };
-  const analysis = await analyse(subject, signal);
+  const [analysis, unversioned] = await Promise.all([
+    analyse(subject, signal),
+    snapshots.list(tree).then((paths) => findUnversioned(place.root, runDir, paths)),
+  ]);
   const undone = changes.map((change) => ({ ...change, kind: reversed[change.kind] }));
   const analyseUndoing = () => analyse({ ...subject, base: tree, tree: base, changes: undone }, signal);
   const analyseWhole = (paths: string[]) =>
     analyse({ ...subject, base: emptyTree, changes: paths.map((path) => ({ path, kind: 'added' })) }, signal);
-  const unversioned = await findUnversioned(place.root, runDir, await snapshots.list(tree));
   const trials = setup.trials?.forAnotherReader() ?? openTrials();
   return withExperiments({ setup, snapshots, unversioned }, signal, (experiments) =>
     use({ ...setup, ...experiments, snapshots, analysis, analyseUndoing, analyseWhole, unversioned, trials }),

@@ -9,6 +9,7 @@ import type { Gate, GateSetup } from '../gates/gate.ts';
 import { Refusal } from '../refusal.ts';
 import { withLock } from '../store/locks.ts';
 import { readMemory } from '../store/memory.ts';
+import { layoutOf } from '../workspace/files/folders.ts';
 import { isCache, isOutput } from '../workspace/files/generated.ts';
 import { isAlive } from '../workspace/files/owners.ts';
 import { checkoutFolder, type Place } from '../workspace/files/projects.ts';
@@ -153,7 +154,7 @@ export async function ignoredWrites({ ledger, snapshots, place, folder }: OpenRu
   const byCommands = place.root === place.project ? [] : [...readAccount(folder).histories.keys()];
   const paths = new Set([...ledger.touched(), ...byCommands.filter((path) => !isOutput(path) && !isCache(path))]);
   const written = [...paths].filter((path) => existsSync(join(place.root, path)));
-  const seen = new Set(written.length > 0 ? await snapshots.list(tree) : []);
+  const { files: seen } = layoutOf(written.length > 0 ? await snapshots.list(tree) : []);
   return written.filter((path) => !seen.has(path));
 }
 

@@ -45,10 +45,11 @@ function mockedSubjects(functions: Analysis['functions'], tests: string) {
 /** Reports these tests if all of them still pass when every function of the source does nothing, and others do not. */
 export async function emptyTests(submission: Submission, now: CheckResult, fresh: string[]): Promise<Remark[]> {
   const { snapshots, round, config } = submission;
+  if (fresh.length === 0 || fresh.includes(now.name)) return [];
   const source = (await snapshots.list(round.tree)).filter(
     (path) => contains(now.cwd, path) && languageOf(path) && roleOf(path, config.roles) === 'source',
   );
-  if (fresh.length === 0 || fresh.includes(now.name) || source.length > mostEmptiedFiles) return [];
+  if (source.length > mostEmptiedFiles) return [];
   const all = await submission.analyseWhole(source.filter((path) => !isAncillary(path)));
   // What cannot be emptied may be just what the tests check.
   const isLeft = all.functions.some(({ emptying }) => emptying.replacements.length === 0);

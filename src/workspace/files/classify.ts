@@ -79,9 +79,12 @@ const tools = [runners, linters].flatMap((group) =>
   })),
 );
 
+/** Most files are no tool's, and one expression tells that sooner than forty. */
+const anyTool = new RegExp(`(^|/)(${[runners, linters].flatMap(Object.values).join('|')})$`);
+
 /** The tool whose behaviour this whole file decides, if any. */
 export function configuredTool(path: string): Tool | undefined {
-  return tools.find(({ files }) => files.test(path));
+  return anyTool.test(path) ? tools.find(({ files }) => files.test(path)) : undefined;
 }
 
 export function isMakefile(path: string): boolean {

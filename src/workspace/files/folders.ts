@@ -97,8 +97,12 @@ export const layoutOf = oncePerObject((paths: string[]) => {
 /** How long the look that a snapshot takes at the folders serves whatever goes with that snapshot. */
 const standsMs = 500;
 
-export function noteSnapshot(root: string): void {
-  projectAt(root).snapshotAt = performance.now();
+/** Returns whether this is the first that this process takes there. */
+export function noteSnapshot(root: string): boolean {
+  const project = projectAt(root);
+  const isFirst = project.snapshotAt === Infinity;
+  project.snapshotAt = performance.now();
+  return isFirst;
 }
 
 /** Goes through the folders that hold these files, and finds the outermost entries that are neither, as of the latest snapshot or later. */

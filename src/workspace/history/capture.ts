@@ -12,7 +12,16 @@ import { isStateFile } from '../files/paths.ts';
 import { type Place, projectRecords, projectStore } from '../files/projects.ts';
 import { createGitDir, type GitPlace, git, gitList } from './git.ts';
 import { emptyTree, listTree, type Store } from './objects.ts';
-import { asideFiles, fixScope, forcedFiles, hasScope, newFiles, setBulkAside, snapshotFolder } from './scope.ts';
+import {
+  asideFiles,
+  fixScope,
+  forcedFiles,
+  hasScope,
+  newFiles,
+  setBulkAside,
+  snapshotFolder,
+  unindexedFiles,
+} from './scope.ts';
 import { fileFinder, type Version } from './versions.ts';
 
 /** A tree, and the permissions that git does not keep: those of most files, and the exceptions. */
@@ -140,8 +149,11 @@ function begin(place: Place, runDir: string, at: Indexed): Latest {
 
 /** The files in scope that a tree lacks and, as a run's scope is fixed, those of the tree that are not in it. */
 async function againstScope(place: Place, runDir: string, at: Indexed, tree: string) {
-  const [inScope, paths] = await Promise.all([hasScope(runDir) || fixScope(place, runDir, at), listTree(at, tree)]);
-  if (inScope === true) return { added: await newFiles(runDir, at, paths), dropped: [] };
+  const isFirstLook = noteSnapshot(at.cwd);
+  // A hook's process takes one snapshot, and git is quicker at that than anything that prepares for the next.
+  if (hasScope(runDir))
+    return { added: await (isFirstLook ? unindexedFiles(runDir, at) : newFiles(runDir, at, tree)), dropped: [] };
+  const [inScope, paths] = await Promise.all([fixScope(place, runDir, at), listTree(at, tree)]);
   const { files } = layoutOf(paths);
   return {
     added: [...inScope].filter((path) => !files.has(path)),
@@ -152,7 +164,6 @@ async function againstScope(place: Place, runDir: string, at: Indexed, tree: str
 /** Brings the index up to date with the disk. When nothing changed, that takes one process. */
 async function update(place: Place, runDir: string, at: Indexed, last: Latest): Promise<Latest> {
   const thisSecond = Math.floor((Date.now() - clockSlackMs) / 1000) * 1000;
-  noteSnapshot(at.cwd);
   const [changed, { added, dropped }] = await Promise.all([
     last.tree === emptyTree ? [] : gitList(at, ['diff-files', '-z', '--name-only']),
     againstScope(place, runDir, at, last.tree),

@@ -12,7 +12,7 @@ import { isStateFile } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { type GitPlace, gitList } from './git.ts';
 import { foreignFolders, literalRule, outerRules, ownRules } from './ignore-rules.ts';
-import type { Store } from './objects.ts';
+import { listTree, type Store } from './objects.ts';
 
 // Which files a run's snapshots cover. It is fixed at the run's start, so editing .gitignore neither hides a change
 // nor exposes an ignored file to undo.
@@ -67,17 +67,22 @@ export function carryRules(runDir: string, from: string, to: string): void {
   );
 }
 
+/** Files in scope that the index lacks, other than forced ones. */
+export async function unindexedFiles(runDir: string, at: GitPlace & { index: string }): Promise<string[]> {
+  return (await walk(at, [`--exclude-from=${rulesFile(runDir)}`])).files;
+}
+
 /** For each set of rules, whether they ignore the paths that git has been asked about. */
 const answers = latestFew<Map<string, boolean>>(4);
 
-/** Files in scope other than these, and other than forced ones. Unless some name is new, git need not be asked. */
-export async function newFiles(runDir: string, store: Store, known: string[]): Promise<string[]> {
+/** The same for a tree, from what this process knows of the folders. Unless some name is new, git need not be asked. */
+export async function newFiles(runDir: string, store: Store, tree: string): Promise<string[]> {
   const [rules, read] = [textIn(rulesFile(runDir)), folderReader(store.cwd)];
   const isIgnored = answers.get(rules, () => new Map());
   // No rule ignores a .gitignore, so one in a folder is ignored only if the folder is.
   const question = ({ path, kind }: Entry) => (kind === 'folder' ? `${path}/.gitignore` : path);
   const files: string[] = [];
-  let { outside: entries } = await lookAround(store.cwd, known);
+  let { outside: entries } = await lookAround(store.cwd, await listTree(store, tree));
   while (entries.length > 0) {
     const storable = entries.filter(
       ({ path }) => onDisk(path) === path && !/(^|\/)\.git$/.test(path) && !isStateFile(path),
