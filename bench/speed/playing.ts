@@ -5,9 +5,11 @@ import type { Server } from '../faults/site.ts';
 export type Caller = Pick<Server, 'call'>;
 export const task = 'Cents go missing when a bill is split';
 
-/** Plays every phase of a run as a client would, with one call each and no time to think. */
-export async function play({ call }: Caller, workflow: string, inputs = {}): Promise<string> {
-  const first = await call(workflow, { task, ...inputs });
+export const play = async (server: Caller, workflow: string, inputs = {}) =>
+  playOn(server, await server.call(workflow, { task, ...inputs }));
+
+/** Plays every phase of a run, and of its children, as a client would: with one call each and no time to think. */
+export async function playOn({ call }: Caller, first): Promise<string> {
   const { run } = first;
   let view = first;
   for (; view.status === 'running'; view = await call('status', { run, wait: 40 })) {
@@ -15,6 +17,8 @@ export async function play({ call }: Caller, workflow: string, inputs = {}): Pro
       const [{ name, input }] = usualReply({ phase }).calls;
       await call(name, { run, ...input });
     }
+    for (const child of view.children?.filter(({ status }) => status === 'running') ?? [])
+      await playOn({ call }, await call('status', { run: child.run, wait: 40 }));
   }
   assertEnded(view);
   return run;
