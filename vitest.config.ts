@@ -40,15 +40,15 @@ const frugal = {
   },
 };
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
     globalSetup: 'tests/support/fresh-build.ts',
     // A test mostly waits for a process of its own. The default leaves a core idle, which is half of a small machine.
     maxWorkers: availableParallelism() + 1,
     projects: [
-      project('quick', quick, frugal),
-      project('system', ['tests/**/*.test.ts'], { ...frugal, exclude: [...quick, ...toolchains] }),
+      // The quick tests are a mode, since a project of their own would have every worker load the source twice.
+      project('core', mode === 'quick' ? quick : ['tests/**/*.test.ts'], { ...frugal, exclude: toolchains }),
       project('toolchains', toolchains, { maxConcurrency: availableParallelism(), testTimeout: 300_000 }),
     ],
   },
-});
+}));

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
 import { attempt } from '../../src/refusal.ts';
 import { startServer } from './client.ts';
-import { fastFolder, folderWith, writeFiles } from './folders.ts';
+import { fastFolder, writeFiles } from './folders.ts';
 import { canRunHere, serveHere } from './in-process.ts';
 
 export const cli = fileURLToPath(new URL('../../dist/cli.js', import.meta.url));
@@ -45,7 +45,7 @@ export const contentOf = (project, path) => readFileSync(join(project, path), 'u
 /** The environment of a server under test: nothing of this machine's but its PATH. */
 export const environment = (home, extra = {}) => ({
   PATH: process.env.PATH,
-  HOME: folderWith(),
+  HOME: fastFolder(),
   GATECHART_HOME: home,
   ...extra,
 });

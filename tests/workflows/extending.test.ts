@@ -1,11 +1,10 @@
-import { spawnSync } from 'node:child_process';
 import { cpSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { folderWith, writeFiles } from '../support/folders.ts';
-import { cli, connect, environment, rightFix, shop } from '../support/server.ts';
+import { connect, rightFix, shop } from '../support/server.ts';
+import { runCli } from '../support/terminal.ts';
 
-const gatechart = (project, ...args) =>
-  spawnSync(process.execPath, [cli, ...args], { cwd: project, env: environment(folderWith()), encoding: 'utf8' });
+const gatechart = (cwd, ...args) => runCli(args, { cwd, home: folderWith() });
 
 function testFirstShop() {
   const project = shop();
@@ -38,14 +37,14 @@ test("the test-first example's gate must fail before it may pass", async () => {
 
 test('check and graph work on a project, and a broken chart hides no other', async () => {
   const project = testFirstShop();
-  expect(gatechart(project, 'check')).toMatchObject({ status: 0, stdout: expect.stringContaining('10 workflows') });
-  expect(gatechart(project, 'graph', 'test_first').stdout).toMatch(/^stateDiagram[\s\S]*red/);
+  expect(await gatechart(project, 'check')).toMatchObject({ code: 0, stdout: expect.stringContaining('10 workflows') });
+  expect((await gatechart(project, 'graph', 'test_first')).stdout).toMatch(/^stateDiagram[\s\S]*red/);
 
   const chart =
     'id: hasty\ninitial: work\nstates:\n  work:\n    meta: { agent: loid }\n    on: { completed: verified }\n  verified: { type: final }\n';
   writeFiles(project, { '.gatechart/machines/hasty.yaml': chart });
-  expect(gatechart(project, 'check')).toMatchObject({
-    status: 1,
+  expect(await gatechart(project, 'check')).toMatchObject({
+    code: 1,
     stdout: expect.stringMatching(/hasty.yaml:\d+: .*gate/),
   });
   const server = await connect(project);
