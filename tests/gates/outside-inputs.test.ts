@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith, writeFiles } from '../support/folders.ts';
+import { fastFolder, writeFiles } from '../support/folders.ts';
 import { mark, projectWith } from './runs.ts';
 
 const ways = {
@@ -16,7 +16,7 @@ const ways = {
 
 test.each(Object.keys(ways))('a pass is reused only until %s changes', async (way) => {
   const project = projectWith({ '.gitignore': 'local\n' });
-  const [folder, path] = ways[way](project, folderWith());
+  const [folder, path] = ways[way](project, fastFolder());
   writeFiles(folder, { rate: 'low' });
   project.write({ 'test.sh': `grep low ${path}/rate` });
   const checks = { test: `${mark('test')}; sh test.sh` };

@@ -4,18 +4,25 @@ import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { attempt } from '../../src/refusal.ts';
 
-export function writeFiles(folder: string, files: Record<string, string | Buffer>) {
+function fill(folder: string, files: Record<string, string | Buffer>) {
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);
   }
 }
 
+/** Changes a folder. File times move in ticks of up to 10 ms, so it waits one out: the change is later than all before it. */
+export function writeFiles(folder: string, files: Record<string, string | Buffer>) {
+  // The benchmarks write files this way too, and must not wait.
+  if (process.env.VITEST) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+  fill(folder, files);
+}
+
 /** A new folder holding these files, removed when the test ends. */
 export function folderWith(files: Record<string, string | Buffer> = {}, parent = tmpdir()) {
   const folder = realpathSync(mkdtempSync(join(parent, 'gatechart-test-')));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
-  writeFiles(folder, files);
+  fill(folder, files);
   return folder;
 }
 

@@ -39,7 +39,7 @@ export async function serveHere(args: string[], env, capabilities) {
     // It stops its work on the runs that it may no longer open, and says so.
     vi.spyOn(console, 'error').mockImplementation(() => {});
     host.settings.folders = [];
-    await vi.waitFor(() => expect(host.working.size).toBe(0), { timeout: 60_000, interval: 10 });
+    await vi.waitFor(() => expect(host.working.size + host.busy).toBe(0), { timeout: 60_000, interval: 10 });
     vi.unstubAllEnvs();
   });
   const kill = () => Promise.reject(new Error('To kill a server, connect with { ownProcess: true }.'));

@@ -11,6 +11,7 @@ import {
   plan,
   rightFix,
   shop,
+  shopTests,
   startImplementing,
   statuses,
   wrongFix,
@@ -186,7 +187,7 @@ describe('the loop and its endings', () => {
   });
 
   const untidyShop = (lint, baseline_wait) =>
-    shop({ '.gatechart/config.json': JSON.stringify({ baseline_wait, checks: { test: 'node --test', lint } }) });
+    shop({ '.gatechart/config.json': JSON.stringify({ baseline_wait, checks: { test: shopTests, lint } }) });
 
   test('with no baseline, failures that may be old neither trap the agent nor end verified', async () => {
     const rewriting = untidyShop(
@@ -296,7 +297,7 @@ describe('the loop and its endings', () => {
   });
 
   test('an edit made while the baseline runs is in the diff and before the gate', async () => {
-    const test = 'touch started; while [ -e hold ]; do sleep 0.05; done; node --test';
+    const test = `touch started; while [ -e hold ]; do sleep 0.05; done; ${shopTests}`;
     const project = shop({
       '.gatechart/config.json': JSON.stringify({ checks: { test } }),
       '.gitignore': 'hold\nstarted\n',

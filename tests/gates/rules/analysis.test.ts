@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { analyse } from '../../../src/gates/rules/analysis.ts';
 import { subjectOf } from './reading.ts';
 
-const suite = (last) => `${"test('a', () => assert.equal(f(1), 2));\n".repeat(5000)}assert(${last});\n`;
+const suite = (last) => `${"test('a', () => assert.equal(f(1), 2));\n".repeat(1500)}assert(${last});\n`;
 
 test('an analysis that is under way can be cut short, and the next one is whole', async () => {
   const subject = await subjectOf({ 'a.test.js': suite(1) }, { 'a.test.js': suite(2) });
@@ -13,7 +13,7 @@ test('an analysis that is under way can be cut short, and the next one is whole'
     'stopped',
   );
   const { findings } = await analyse(subject, new AbortController().signal);
-  expect(findings).toMatchObject([{ rule: 'changed-tests', file: 'a.test.js', line: 5001 }]);
+  expect(findings).toMatchObject([{ rule: 'changed-tests', file: 'a.test.js', line: 1501 }]);
 });
 
 test('a file too large to be read at all is reported', async () => {

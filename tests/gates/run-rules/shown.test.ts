@@ -175,7 +175,7 @@ describe('on a green project', () => {
 
   test('a finding names its rule and place, and keeps its id while its file stays the same', async () => {
     const project = projectWith(green);
-    const run = await project.start({ checks, kind: 'refactor' });
+    const run = await project.start({ ...withoutNpm, kind: 'refactor' });
     await run.baseline();
     const findingAfter = async (files) => {
       project.write(files);
@@ -220,7 +220,7 @@ describe('on a green project', () => {
 
   test('a check other than a test shows a fix only if the task names it', async () => {
     const judged = (task: string) =>
-      projectWith(green).judged(reworded, { checks: { ...checks, lint: 'grep -q "b + a" add.js' }, task });
+      projectWith(green).judged(reworded, { checks: { test: inOneProcess, lint: 'grep -q "b + a" add.js' }, task });
     expect(await judged('Fix the lint error')).toMatchObject({ ...passed, shown_by: ['lint'] });
     expect(rulesIn(await judged('Negative numbers add up wrongly'))).toEqual(['not-shown']);
   });
@@ -242,7 +242,7 @@ describe('on a green project', () => {
 
   test('an edit that something put back is named', async () => {
     const project = projectWith(green);
-    const run = await project.start({ checks });
+    const run = await project.start(withoutNpm);
     await run.baseline();
     await openLedger(run.setup.place, run.setup.runDir).apply([
       { path: 'add.js', content: Buffer.from(withThird['add.js']) },
