@@ -7,8 +7,14 @@ import type { Survey } from './detect.ts';
 export function leftOutLines(leftOut: LeftOut[], shown: number): string[] {
   const quoted = ({ step, title = step, cwd }: LeftOut) =>
     `\`${excerpt(title, 70)}\`${cwd === '.' ? '' : ` (in ${cwd})`}`;
-  const byReason = [...groupBy(leftOut, ({ reason }) => reason)];
-  return byReason.map(([reason, steps]) => `${listed([...new Set(steps.map(quoted))], shown)}: ${reason}`);
+  const lines = [...groupBy(leftOut, ({ reason }) => reason)].map(([reason, steps]) => ({
+    reason,
+    steps: listed([...new Set(steps.map(quoted))], shown),
+  }));
+  // A matrix leaves the same steps out once for each system.
+  return [...groupBy(lines, ({ steps }) => steps)].map(
+    ([steps, alike]) => `${steps}: ${alike.map(({ reason }) => reason).join(', and ')}`,
+  );
 }
 
 /** What a reader of a run's ending must know about how far its checks go. */

@@ -40,6 +40,12 @@ export function activePhases(workflow: Workflow, run: Run): Phase[] {
   return workflow.phases.filter(({ id }) => ['in_progress', 'blocked'].includes(stateOf(run, id).status));
 }
 
+/** Whether all that the run waits for is a verdict. */
+export function isOnlyJudging(workflow: Workflow, run: Run): boolean {
+  const active = activePhases(workflow, run);
+  return active.length > 0 && active.every(({ kind }) => kind === 'gate');
+}
+
 export function phaseOf({ name, phases }: Workflow, id: string): Phase {
   const phase = phases.find((each) => each.id === id);
   if (!phase) throw new Error(`${name} has no phase ${id}.`);

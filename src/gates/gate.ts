@@ -54,7 +54,13 @@ export interface Gate {
   /** Lends `use` a copy of the current files, for a command that must not touch the project. */
   inCopy<T>(use: (copy: Copy) => Promise<T>, signal: AbortSignal): Promise<T>;
   /** What a reviewer should know of the change up to this tree. Unlike the others, this may overlap any call. */
-  hints(tree: string, tell: (hint: string) => Promise<void>, signal: AbortSignal): Promise<void>;
+  hints(tree: string, reader: HintReader, signal: AbortSignal): Promise<void>;
+}
+
+interface HintReader {
+  tell(hint: string): Promise<void>;
+  /** Is awaited before each experiment. */
+  giveWay(): Promise<unknown>;
 }
 
 interface JudgeOptions {
@@ -76,7 +82,7 @@ export function openGate(setup: GateSetup): Gate {
         signal,
       ),
     inCopy: async (use, signal) => inCopyOf(setup, await openSnapshots(setup.place, setup.runDir).take(), signal, use),
-    hints: (tree, tell, signal) => hints(setup, tree, tell, signal),
+    hints: (tree, reader, signal) => hints(setup, tree, reader, signal),
   };
 }
 
@@ -214,10 +220,11 @@ function rewrittenFiles({ round: { baseline, unstable }, config }: Submission): 
   ].map((message) => ({ rule: 'rewritten-files', message }));
 }
 
-async function hints(setup: GateSetup, tree: string, tell: (hint: string) => Promise<void>, signal: AbortSignal) {
+async function hints(setup: GateSetup, tree: string, { tell, giveWay }: HintReader, signal: AbortSignal) {
   const changes = await openSnapshots(setup.place, setup.runDir).changes(setup.base, tree);
   await inLaboratory(setup, { tree, changes, uncounted: false }, signal, (lab) => {
-    const inTurn: typeof lab.experiment = (...args) => alone(setup, () => lab.experiment(...args), signal);
+    const inTurn: typeof lab.experiment = (...args) =>
+      giveWay().then(() => alone(setup, () => lab.experiment(...args), signal));
     return findHints({ ...lab, experiment: inTurn }, tree, tell);
   });
 }

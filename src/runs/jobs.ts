@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Phase } from '../catalog/workflow.ts';
 import type { Event } from '../engine/advance.ts';
-import { phaseOf } from '../engine/chart.ts';
+import { isOnlyJudging, phaseOf } from '../engine/chart.ts';
 import { hasUnclaimedJob } from '../engine/jobs.ts';
 import { outputsOf } from '../engine/outputs.ts';
 import { isLive, type Job, type Run, stateOf, statusOf } from '../engine/run.ts';
@@ -149,7 +149,9 @@ async function noticeEarlyChanges(open: OpenRun, phase: Phase): Promise<void> {
 async function findHints(open: OpenRun, signal: AbortSignal): Promise<void> {
   const tree = open.read().hints?.tree ?? '';
   const tell = async (hint?: string) => void (await commit(open, { type: 'hinted', tree, hint: hint && redact(hint) }));
-  await (await gateOf(open)).hints(tree, tell, signal).catch((error) => {
+  // Once no review is left to read them, they must not take the machine from the verdict.
+  const giveWay = () => until(open, (run) => !isOnlyJudging(open.setup.workflow, run), signal);
+  await (await gateOf(open)).hints(tree, { tell, giveWay }, signal).catch((error) => {
     signal.throwIfAborted();
     return tell(`The experiments for the review could not be finished: ${messageOf(error)}`);
   });

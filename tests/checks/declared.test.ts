@@ -38,6 +38,34 @@ const expression = (text: string) => `$\{{ ${text} }}`;
 const scripts = { test: 'vitest', 'test:typescript': 'tsd', 'check:format': 'prettier --check .', lint: 'eslint .' };
 
 describe('GitHub Actions', () => {
+  test('reads parallel steps, drops a way of failing, and is not sure of a job that pull requests skip', async () => {
+    const fix = 'npm run check:format || (npx prettier --write .; git diff; exit 1)';
+    const matrix = { include: expression('fromJSON(needs.a.outputs.b)') };
+    const found = await survey({
+      'package.json': manifest(scripts),
+      [ci]: workflow({
+        a: job({ parallel: [{ run: 'npm test' }, { run: fix }] }, 'npm run lint || node report.js'),
+        b: { ...job('npm run test:typescript'), if: "github.event_name != 'pull_request'" },
+        c: { ...job(`npx mocha test/${expression('matrix.name')}.js`), strategy: { matrix } },
+      }),
+    });
+    expect(found.commands).toEqual({
+      test: 'npm test',
+      types: 'npm run test:typescript',
+      lint: 'npm run lint || node report.js',
+      'lint:check:format': 'npm run check:format',
+    });
+    expect(Object.keys(found.doubts)).toEqual(['types', 'lint']);
+    expect(found.doubts.types).toBe('CI runs it on a push, but not on a pull request');
+  });
+
+  test('names a step once, for however many systems it is left out', async () => {
+    const strategy = { matrix: { os: ['ubuntu-latest', 'macos-latest', 'windows-latest'] } };
+    const a = { ...job('npm test'), 'runs-on': expression('matrix.os'), strategy };
+    const { leftOut } = await survey({ 'package.json': manifest(scripts), [ci]: workflow({ a }) });
+    expect(leftOutLines(leftOut, 3)).toEqual(['`npm test`: runs on macOS, and runs on Windows']);
+  });
+
   test('says which scripts are checks, and where each came from', async () => {
     const found = await survey({
       'package.json': manifest(scripts),
@@ -721,4 +749,9 @@ test.each(['check.js', 'types.js'])('a test script that runs %s is a test check'
   expect((await survey({ 'package.json': manifest({ test: `node ${file}` }), [file]: '' })).commands).toEqual({
     test: 'npm test',
   });
+});
+
+test('a script that hatch lacks is not taken for a program', async () => {
+  const files = { 'pyproject.toml': '[tool.hatch.envs.docs]\n', 'tests/test_a.py': 'import unittest\n' };
+  expect((await survey(files, { python3: '3.12' })).commands).toEqual({ test: expect.stringContaining('python3 -m') });
 });

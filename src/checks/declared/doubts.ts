@@ -17,7 +17,9 @@ function isKnown({ text, kind, byName }: Piece): boolean {
 /** Each command that it comes down to is a known program. A `test` script that only runs one file is a suite too. */
 function unread(row: Piece[], { task, parts }: Piece): string | undefined {
   if (task?.name === 'test' && /^node \S+$/.test(parts.map(({ text }) => text).join(' '))) return undefined;
-  const leaf = row.flatMap(leavesOf).find((each) => !isKnown(each) || (task && hasUnknown(each.text)));
+  const leaf =
+    row.flatMap(leavesOf).find((each) => !isKnown(each) || (task && hasUnknown(each.text))) ??
+    row.flatMap(treeOf).find(({ kind, text }) => kind && text.includes(' || '));
   return leaf && `${cannotTell} what ${quoted(leaf.text)} does`;
 }
 

@@ -18,7 +18,10 @@ const Defaults = z
   .catch(undefined);
 const common = { if: Text, uses: Text, with: Table, env: Table, 'continue-on-error': Text };
 const Action = z.object({ ...common, name: Text, run: Text, shell: Text, 'working-directory': Text });
-const Actions = z.array(Table.pipe(Action)).catch([]);
+/** Steps that CI runs side by side are read in their order. */
+const inTurn = (steps: unknown): unknown[] =>
+  Array.isArray(steps) ? steps.flatMap((step) => (step?.parallel ? inTurn(step.parallel) : [step])) : [];
+const Actions = z.preprocess(inTurn, z.array(Table.pipe(Action))).catch([]);
 const Job = z.object({
   ...common,
   steps: Actions,
@@ -80,7 +83,7 @@ function combinations(matrix: unknown): Values[] {
       rows
         .flatMap((row) => (Array.isArray(values) ? values : [unknown(key)]).map((value) => ({ ...row, [key]: value })))
         .slice(0, 256),
-    [typeof matrix === 'string' ? { unknown: true } : {}],
+    [typeof matrix === 'string' || typeof include === 'string' ? { unknown: true } : {}],
   );
   const rows =
     Object.keys(axes).length === 0 && Array.isArray(include)
@@ -128,6 +131,8 @@ interface Scope {
   obstacle?: string;
   /** The system that the job runs on, if it is read as though on Linux. */
   system?: string;
+  /** Why all of the job's checks are guesses. */
+  doubt?: string;
   depth: number;
 }
 
@@ -190,7 +195,7 @@ function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
       ? `${mayNeed} ${system}, where CI runs it`
       : lost
         ? `its action is also given ${lost}`
-        : step.doubt;
+        : (step.doubt ?? scope.doubt);
     const folder = folderAt(root, filled(home ? path.replace(Text.parse(home), '.') : path, context));
     return [{ ...step, title, doubt, source, folder, obstacle: blocked || own || undefined }];
   });
@@ -230,7 +235,8 @@ function workflowJobs(root: Folder, source: string, given: Values = {}, depth = 
         (filled(job['continue-on-error'], context) === 'true' && 'may fail in CI too');
       const env = { ...workflow.env, ...job.env };
       const scope = { root, source, context, env, system, defaults: job.defaults ?? workflow.defaults, depth };
-      const steps = actionSteps(job.steps, { ...scope, obstacle: obstacle || undefined });
+      const doubt = holds(job.if, context) ? undefined : 'CI runs it on a push, but not on a pull request';
+      const steps = actionSteps(job.steps, { ...scope, doubt, obstacle: obstacle || undefined });
       const image = filled(Text.parse(Table.parse(job.container).image ?? job.container), context);
       const isPlain = obstacle || /^((node|python|golang|rust|ruby|php|elixir)(:|$)|$)/.test(image);
       return [

@@ -200,10 +200,10 @@ function obstacleAt(folder: Folder | undefined, { inCi }: Reader): string | unde
 export function piecesOf(step: Step, reader: Reader, callers: string[] = []): Piece[] {
   let { folder, settings = '', doubt } = step;
   return commandsIn(step.text).flatMap((written): Piece[] => {
-    // Neither a program that restyles its output, nor an option that only CI can fill in, nor naming the usual target
-    // changes what is checked.
+    // None of these changes what is checked: a program that restyles its output, what CI does on the way to failing,
+    // an option that only CI can fill in, or naming the usual target.
     const text = written.replace(
-      /( 2>&1)? \|&? (tee|cs2pr|tparse|reviewdog|go-junit-report)\b[^|]*$| ["']?--?[\w.-]+=\S*‹\S*|(?<=cargo test.*) --target[ =]"?x86_64-unknown-linux-gnu"?/g,
+      /( 2>&1)? \|&? (tee|cs2pr|tparse|reviewdog|go-junit-report)\b[^|]*$| \|\| (?:exit 1|[({].*\b(?:exit 1|false)[; ]*[)}])$| ["']?--?[\w.-]+=\S*‹\S*|(?<=cargo test.*) --target[ =]"?x86_64-unknown-linux-gnu"?/g,
       '',
     );
     const [, verb, argument = ''] = /^(cd|pushd|export) +(.+)$/.exec(text) ?? [];

@@ -175,7 +175,9 @@ const hatch: Runner = ([verb, ...args], folder) => {
         first !== name && first in scripts ? `hatch run ${environment}:${first}` : first,
       ),
   );
-  return verb === 'run' ? task(target, name in scripts ? lines : [spelled([name, ...rest])]) : [];
+  // Any other name is a program's.
+  const isAbsent = !(name in scripts) && /^(test|check|lint)$/.test(name);
+  return verb === 'run' && !isAbsent ? task(target, name in scripts ? lines : [spelled([name, ...rest])]) : [];
 };
 
 /** The hooks that are a program and nothing more, each over the whole project. */
