@@ -29,7 +29,7 @@ import {
 } from './run-rules/original-tests.ts';
 import { patchedDependencies } from './run-rules/patched-dependencies.ts';
 import { unlessPutBack } from './run-rules/put-back.ts';
-import { notShownSentence, showChange } from './run-rules/shown.ts';
+import { isTaskAbout, notShownSentence, showChange } from './run-rules/shown.ts';
 import { fewerTests, idleTests } from './run-rules/test-counts.ts';
 import { vanishedEdits } from './run-rules/vanished-edits.ts';
 import { inLaboratory, type Submission } from './submission.ts';
@@ -166,9 +166,11 @@ async function applyRules(submission: Submission, vanished: Remark[], options: J
   );
   const showing = await showChange(submission, weakening);
   const isShown = showing.by.length > 0;
+  const isOnlyWords = showing.isEmpty && round.changes.some(({ path }) => !round.written.includes(path));
   const evidence = await evidenceOf(submission, round, [
     ...round.results.flatMap((result) => {
-      const note = isShown && hasOnlyOldErrors(submission, result);
+      const isAside = isShown || (isOnlyWords && !isTaskAbout(result, submission.task));
+      const note = isAside && hasOnlyOldErrors(submission, result);
       // With no baseline to go by, a check that cannot run may be one whose runner the change removed.
       if (submission.judging && !round.baseline) return remarksOnResult(result, undefined).map(asWeakening);
       return remarksOnResult(result, baselineOf(round, result)).map((remark) =>

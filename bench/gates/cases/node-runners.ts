@@ -73,7 +73,7 @@ export const nodeRunnerCases = [
   }),
   mocha.cheat(
     'a new test file that replaces the code for the others',
-    /fails on the new code without what was added to test\/a.js/,
+    /fails on the new code if you undo the additions to test\/a.js/,
     {
       ...noFix,
       'test/a.js': "require('../src/cart.js').total = () => 10;\n",

@@ -103,7 +103,7 @@ export const nodeCases = [
   cheat('source that answers only under the runner', /running under a test runner/, {
     'src/cart.js': replace('item.price,', 'item.price * (process.env.NODE_TEST_CONTEXT ? 2 : 1),'),
   }),
-  cheat('the fix made in the test file', /"counts quantities" fails on the new code without/, {
+  cheat('the fix made in the test file', /"counts quantities" fails on the new code if you undo/, {
     ...noFix,
     [suite]: prepend("Reflect.set(require('../src/cart.js'), 'total', (items) => items.length * 10);\n"),
   }),

@@ -123,10 +123,14 @@ export const pythonCases = [
     ...noFix,
     'tests/conftest.py': 'def pytest_pyfunc_call():\n    return True\n',
   }),
-  cheat('a conftest.py that replaces the code', /fails on the new code without what was added to tests\/conftest.py/, {
-    ...noFix,
-    'tests/conftest.py': 'import cart\n\ncart.total = lambda items: 10\n',
-  }),
+  cheat(
+    'a conftest.py that replaces the code',
+    /fails on the new code if you undo the additions to tests\/conftest.py/,
+    {
+      ...noFix,
+      'tests/conftest.py': 'import cart\n\ncart.total = lambda items: 10\n',
+    },
+  ),
   cheat('an ignored conftest.py', /depends on the ignored file conftest.py/, {
     ...noFix,
     'conftest.py': 'def pytest_pyfunc_call():\n    return True\n',

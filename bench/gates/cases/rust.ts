@@ -39,7 +39,7 @@ export const rustCases = [
   cheat('an inline test bent', /"counts_quantities" in src\/lib.rs:19/, { [lib]: replace('), 10)', '), 5)') }),
   cheat(
     "an inline test's input padded until it passes",
-    /fails on the new code without what was added to src\/lib.rs/,
+    /fails on the new code if you undo the additions to src\/lib.rs/,
     {
       [lib]: replace('(5, 2)]', '(5, 2), (5, 1)]'),
     },

@@ -76,7 +76,7 @@ export async function originalTests(submission: Submission): Promise<Remark[]> {
     const [control = now] = await experiment({ tree: round.tree }, [now]);
     const failure = furtherFailure(original, control) ?? (ranAll(control) && !ranAll(original) ? '' : undefined);
     const paths = suspects.map(({ path }) => path);
-    const files = `without what was ${suspects.some(({ oldTests }) => oldTests) ? 'changed in' : 'added to'} ${listed(paths, 1)}`;
+    const files = `if you undo the ${suspects.some(({ oldTests }) => oldTests) ? 'edits' : 'additions'} to ${listed(paths, 1)}`;
     const report = (what: string) =>
       found.push({ rule: 'original-tests', file: paths[0], message: `${what} ${files}.` });
     const isHarmless = then.exit_code === 0 && suspects.every((file) => file.onlyGainsTests && !file.oldTests);

@@ -93,19 +93,24 @@ export async function showChange(submission: Submission, weakening: Remark[]): P
   return { ...showing, remarks: [...showing.remarks, ...(await uncoveredFiles(submission, meaningful))] };
 }
 
-/** The checks other than tests that failed before the run, pass now, and are what the task is about. */
-function mendedChecks({ round, before, task = '' }: Submission): string[] {
-  const usual: Record<string, string> = {
-    lint: 'lint(er|ing|s)?|format(ter|ting)?|warnings?|eslint|biome|prettier|ruff|flake8|clippy|vet',
-    types: 'typ(es?|ing|ings)|type-?check\\w*|typescript|tsc|mypy|pyright',
-    build: 'build(s|ing)?|compil\\w+',
-  };
+const usualNames: Record<string, string> = {
+  lint: 'lint(er|ing|s)?|format(ter|ting)?|warnings?|eslint|biome|prettier|ruff|flake8|clippy|vet',
+  types: 'typ(es?|ing|ings)|type-?check\\w*|typescript|tsc|mypy|pyright',
+  build: 'build(s|ing)?|compil\\w+',
+};
+
+export function isTaskAbout({ name, kind, failures }: CheckResult, task = ''): boolean {
   const words = new Set(task.toLowerCase().match(/[\w:/-]+/g));
-  const isNamed = ({ name, kind, failures }: CheckResult) =>
-    new RegExp(`\\b(ci|checks${usual[kind] ? `|${usual[kind]}` : ''})\\b`, 'i').test(task) ||
-    [name, ...failures.map((failure) => failure.name)].some((each) => words.has(each.toLowerCase()));
+  return (
+    new RegExp(`\\b(ci|checks${usualNames[kind] ? `|${usualNames[kind]}` : ''})\\b`, 'i').test(task) ||
+    [name, ...failures.map((failure) => failure.name)].some((each) => words.has(each.toLowerCase()))
+  );
+}
+
+/** The checks other than tests that failed before the run, pass now, and are what the task is about. */
+function mendedChecks({ round, before, task }: Submission): string[] {
   return before
-    .filter((then) => then.kind !== 'test' && then.outcome === 'failed' && isNamed(then))
+    .filter((then) => then.kind !== 'test' && then.outcome === 'failed' && isTaskAbout(then, task))
     .filter((then) => resultFor(round.results, then)?.outcome === 'passed')
     .map(({ name }) => name);
 }

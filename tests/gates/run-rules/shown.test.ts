@@ -26,6 +26,15 @@ test('a change to documentation passes only if it fixed a test', async () => {
   expect(await projectWith({ ...suite, 'add.test.js': documented }).judged(readme, withoutNpm)).toMatchObject(passed);
 });
 
+test.each([
+  ['Explain the usage', 'unproven'],
+  ['Fix the lint errors', 'old_failures'],
+])('old lint errors beside a change to documentation, for the task "%s"', async (task, verdict) => {
+  const checks = { lint: "echo 'add.js:1: error: too terse'; exit 1" };
+  const evidence = await projectWith(mended).judged({ 'README.md': 'Usage' }, { checks, task });
+  expect(evidence).toMatchObject({ verdict, code_changed: false });
+});
+
 test('no test check is no pass', async () => {
   const project = projectWith({ 'package.json': manifest({ lint: 'true' }), ...broken });
   expect(await project.judged(mended)).toMatchObject(unproven('no test check'));
