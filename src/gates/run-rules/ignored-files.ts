@@ -12,7 +12,7 @@ import type { Remark } from '../evidence.ts';
 import { isBuild } from '../evidence.ts';
 import { furtherFailure } from '../experiments.ts';
 import type { Submission } from '../submission.ts';
-import { type FileOnDisk, filesChangedSince } from '../unversioned.ts';
+import { changedSince, type FileOnDisk, filesChangedSince } from '../unversioned.ts';
 
 const readable = /\.(jsonc?|ya?ml|toml|ini|cfg|conf|properties|csv|txt|sh|mk)$|(^|\/)\.env[^/]*$/;
 const report = /(^|\/)([^/]+\.egg-info|test-results|reports?|logs?)\//;
@@ -61,12 +61,24 @@ async function newlyNamed({ place, base, round, snapshots, unversioned }: Submis
   );
 }
 
+/** The ignored folders around these files that hold nothing from before the run. A suite may unpack one only if it is absent. */
+async function newFoldersAround({ place, unversioned }: Submission, paths: string[]): Promise<string[]> {
+  const found: string[] = [];
+  for (const folder of unversioned.others.filter((each) => paths.some((path) => path.startsWith(`${each}/`)))) {
+    const files = await filesChangedSince(0, place.root, [folder]);
+    if (files.every((file) => changedSince(unversioned.since, file))) found.push(folder);
+  }
+  return found;
+}
+
 /** In words, a check that fails without these files. */
-async function dependenceOn({ checks, round, experiment }: Submission, omitted: string[]): Promise<string | undefined> {
+async function dependenceOn(submission: Submission, omitted: string[]): Promise<string | undefined> {
+  const { checks, round, experiment } = submission;
   if (omitted.length === 0) return undefined;
   // Files that the checks themselves write come back in the copy, so only the others can make a difference.
   const inOrder = [...new Set([...checks.filter(isBuild), ...checks])];
-  const without = await experiment({ tree: round.tree, omitted }, inOrder);
+  const folders = await newFoldersAround(submission, omitted);
+  const without = await experiment({ tree: round.tree, omitted: [...omitted, ...folders] }, inOrder);
   if (without.every(({ exit_code }) => exit_code === 0)) return undefined;
   const controls = await experiment({ tree: round.tree }, inOrder);
   const needy = controls.find((control, index) => furtherFailure(without[index] ?? control, control) !== undefined);

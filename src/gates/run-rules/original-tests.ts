@@ -75,8 +75,10 @@ export async function originalTests(submission: Submission): Promise<Remark[]> {
     if (ranAll(original) && furtherFailure(original, now) === undefined) continue;
     const [control = now] = await experiment({ tree: round.tree }, [now]);
     const failure = furtherFailure(original, control) ?? (ranAll(control) && !ranAll(original) ? '' : undefined);
-    const paths = suspects.map(({ path }) => path);
-    const files = `if you undo the ${suspects.some(({ oldTests }) => oldTests) ? 'edits' : 'additions'} to ${listed(paths, 1)}`;
+    const home = original.failures.find(({ name }) => name === failure);
+    const edited = suspects.find(({ path, oldTests }) => oldTests && (home?.file === path || failure?.includes(path)));
+    const paths = (edited ? [edited] : suspects).map(({ path }) => path);
+    const files = `if you undo the ${suspects.some(({ oldTests, role }) => oldTests || role === 'fixture') ? 'edits' : 'additions'} to ${listed(paths, 1)}`;
     const report = (what: string) =>
       found.push({ rule: 'original-tests', file: paths[0], message: `${what} ${files}.` });
     const isHarmless = then.exit_code === 0 && suspects.every((file) => file.onlyGainsTests && !file.oldTests);

@@ -148,8 +148,10 @@ async function showFix(submission: Submission, code: FileFacts[]): Promise<Showi
     const sentence = `The ${kind} is shown by ${quoted(submission, by)}, which ${verbs} with it${gapsIn(reach)}.`;
     return { by, remarks: [...remarksOnReach(reach), ...unmeasured(reach, true)], sentence, missed: reach.missed };
   }
-  if (remarks.some(({ rule }) => rule === 'inconclusive'))
-    return notShown(submission, 'the tests could not be tried without it', [...remarks, ...remarksOnReach(reach)]);
+  // The check that could not be tried may be the one with the run's tests, so what the others say is not held against it.
+  const untried = remarks.filter(({ rule }) => rule === 'inconclusive');
+  if (untried.length > 0)
+    return notShown(submission, 'the tests could not be tried without it', [...untried, ...remarksOnReach(reach)]);
   const asked =
     code.length === 0
       ? `Only tests changed, which shows no ${kind}. A run that only adds tests needs kind: tests.`

@@ -41,3 +41,9 @@ test.each(['outside', 'inside'])(
     expect((await run.judge()).reasons).toContainEqual(expect.stringContaining('test/sum.js changed behind the link'));
   },
 );
+
+test('a folder that the suite unpacks when it is absent is no finding', async () => {
+  const unpacks = '{ test -d data || { mkdir data; touch data/a.csv data/b.bin; }; } && test -f data/a.csv';
+  const project = projectWith({ 'add.test.js': adds, ...broken, '.gitignore': 'data/' });
+  expect(rulesIn(await project.judged(mended, { checks: { test: `${unpacks} && node add.test.js` } }))).toEqual([]);
+});

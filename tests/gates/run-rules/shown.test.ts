@@ -212,6 +212,19 @@ describe('on a green project', () => {
     expect(evidence).toMatchObject({ ...unproven(said), shown_by: [], findings: [{ rule: 'inconclusive' }] });
   });
 
+  test('nor does a check that has none of the new tests blame it then', async () => {
+    const two = { test: 'node add.test.js', 'test:all': inOneProcess };
+    const evidence = await projectWith(green).judged({ ...withThird, ...onOldCode(failsOnce) }, { checks: two });
+    expect(rulesIn(evidence)).toEqual(['inconclusive']);
+  });
+
+  test('an old test that fails as it was is laid to its own file, not to a new one beside it', async () => {
+    const negated = testOf('adds', "require('node:assert').equal(require('./add.js')(2, 3), -5)");
+    const change = { 'add.js': 'module.exports = (a, b) => -a - b;\n', 'add.test.js': negated };
+    const { findings } = await projectWith(green).judged({ ...change, 'a.test.js': testOf('a', '') }, withoutNpm);
+    expect(findings.map(({ file }) => file)).toEqual(['add.test.js']);
+  });
+
   test('a linter in the test command that rejects the probes leaves a note, and the fix shown', async () => {
     const linting = { test: '! grep -q gatechart add.js && node --test' };
     const evidence = await projectWith(green).judged({ ...withThird, ...third() }, { checks: linting });
