@@ -19,7 +19,13 @@ export function leftOutLines(leftOut: LeftOut[], shown: number): string[] {
 
 /** What a reader of a run's ending must know about how far its checks go. */
 export function caveatsOf({ leftOut, problems, mismatches }: Survey): string[] {
-  const steps = excerpt(leftOutLines(leftOut, 3).join('; '), 1200);
+  // Every project has these, and they must not bury a linter that did not run.
+  const rank = ({ reason }: LeftOut) => Number(/^(installs|runs on|is an action|is not known)/.test(reason));
+  const lines = leftOutLines(
+    leftOut.toSorted((a, b) => rank(a) - rank(b)),
+    3,
+  );
+  const steps = excerpt(lines.join('; '), 1200);
   return [...problems, ...mismatches, ...(steps ? [`Not run (\`gatechart doctor\` lists all): ${steps}.`] : [])];
 }
 

@@ -20,6 +20,8 @@ export function viewOf(workflow: Workflow, run: Run) {
   }));
   const blocked = blockedPhases(run).flatMap(({ reason }) => reason || []);
   const news = run.driver === 'client' ? run.scratch.filter(({ id }) => id > run.heard) : [];
+  const isOutdated =
+    isLive(run) && run.round !== undefined && run.round.judged === run.evidence?.tree && run.tree !== run.round.tree;
   const report = run.ending === 'completed' ? workflow.chart.meta?.report_file : undefined;
   return {
     run: run.id,
@@ -51,7 +53,7 @@ export function viewOf(workflow: Workflow, run: Run) {
     report: report && `gatechart://state/${report}?project=${encodeURIComponent(run.project)}`,
     usage: run.usage,
     review: reviewOf(run),
-    evidence: run.evidence && briefly(run.evidence),
+    evidence: run.evidence && !isOutdated ? briefly(run.evidence) : undefined,
     next: nextCall(workflow, run),
   };
 }

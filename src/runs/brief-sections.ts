@@ -11,6 +11,7 @@ import { attempt, messageOf } from '../refusal.ts';
 import { readMemory } from '../store/memory.ts';
 import { showFiles } from '../tools/show-files.ts';
 import { bullets, clip, listedFiles } from '../wording.ts';
+import { roleOf } from '../workspace/files/classify.ts';
 import { withoutLines } from '../workspace/files/lines.ts';
 import { entryAt } from '../workspace/files/lookup.ts';
 import { existsIn, resolvePath } from '../workspace/files/paths.ts';
@@ -66,7 +67,7 @@ const sections: Partial<Record<Section, (open: OpenRun, run: Run) => Part[] | Pr
 
   async diff({ snapshots }, run) {
     if (!run.base || !run.tree) return [];
-    const diff = clip(await snapshots.diff(run.base, run.tree), budgetOf(run), `${runUri(run.id)}/diff`);
+    const diff = sourceFirst(run, await snapshots.diff(run.base, run.tree));
     const plan = latestWith(run, 'steps');
     const unplanned = plan ? uncovered(run, run.change?.files ?? [], meaningsOf(run).files ?? []) : [];
     return [
@@ -76,6 +77,23 @@ const sections: Partial<Record<Section, (open: OpenRun, run: Run) => Part[] | Pr
     ];
   },
 };
+
+/** A diff within its budget. A changelog or a long test must not push the code out of it. */
+function sourceFirst(run: Run, diff: string): string {
+  const [rest, order] = [`${runUri(run.id)}/diff`, ['source', 'setup', 'test', 'fixture', 'doc']];
+  const patches = diff
+    .split(/^(?=diff --git )/m)
+    .map((text) => ({ text, path: /^.* "?b\/([^"\n]*)/.exec(text)?.[1] ?? '' }));
+  const rank = ({ path }: { path: string }) => order.indexOf(roleOf(path, run.roles));
+  const [shown, unshown]: [string[], string[]] = [[], []];
+  let room = budgetOf(run);
+  for (const { text, path } of patches.sort((a, b) => rank(a) - rank(b))) {
+    if (text.length > room && room < 1000) unshown.push(path);
+    else shown.push(clip(text, room, rest));
+    room = budgetOf(run) - shown.join('').length;
+  }
+  return shown.join('') + (unshown.length > 0 ? `[No room for ${listedFiles(unshown)}. ${rest}]` : '');
+}
 
 /** Bytes. Past this, a file's first lines are rarely the ones that matter. */
 const longFile = 30_000;

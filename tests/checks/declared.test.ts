@@ -2,7 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { guessesAmong, leftOutLines } from '../../src/checks/describe.ts';
+import { caveatsOf, guessesAmong, leftOutLines } from '../../src/checks/describe.ts';
 import { surveyChecks } from '../../src/checks/detect.ts';
 import { configWith, manifest } from '../gates/projects.ts';
 import { folderWith } from '../support/folders.ts';
@@ -57,6 +57,17 @@ describe('GitHub Actions', () => {
     });
     expect(Object.keys(found.doubts)).toEqual(['types', 'lint']);
     expect(found.doubts.types).toBe('CI runs it on a push, but not on a pull request');
+  });
+
+  test('an ending names a check that cannot run here ahead of the installs', async () => {
+    const found = await survey({ 'a.py': '', [ci]: workflow({ a: job('pip install .', 'flake8') }) });
+    expect(caveatsOf(found)).toEqual([expect.stringMatching(/flake8 is not installed; `pip install \.`/)]);
+  });
+
+  test('lets what is piped to an asserting grep fail, as CI does', async () => {
+    const step = "npx mocha broken.js | grep -q '1 failing'";
+    const { commands } = await survey({ 'package.json': manifest({}), [ci]: workflow({ a: job(step) }) });
+    expect(commands.test).toBe(`set +o pipefail; ${step}`);
   });
 
   test('names a step once, for however many systems it is left out', async () => {

@@ -202,6 +202,24 @@ describe('the loop and its endings', () => {
     expect(await run.submit('implementation')).toContain('Status: needs_review');
   });
 
+  test("a long change to documents does not push the code out of the reviewer's brief", async () => {
+    const run = await (await connect(shop())).start('orchestrate', { tier: 'trivial' });
+    for (const path of ['CHANGES.md', 'zebra.md'])
+      await run.call('implementation', 'write_file', { path, content: 'A line of news.\n'.repeat(500) });
+    expect(await run.edit('implementation', rightFix)).toMatch(
+      /## The change\ndiff --git a\/src\/bill\.js.*CHANGES\.md.*\[No room for zebra\.md\./s,
+    );
+  });
+
+  test('what the gate said of an earlier hand-in is not shown beside a new one', async () => {
+    const run = await (await connect(shop())).start('orchestrate', { tier: 'trivial' });
+    await run.edit('implementation', wrongFix);
+    expect((await run.status()).evidence.checks).toMatchObject([{ outcome: 'failed' }]);
+    await run.call('implementation', 'write_file', { path: 'src/more.js', content: '', phase_status: 'completed' });
+    const { active, evidence } = await run.status();
+    expect([active[0].phase_id, evidence]).toEqual(['review', undefined]);
+  });
+
   test('an agent that is editing already is told of what failed before', async () => {
     const run = await (await connect(untidyShop('sleep 1', 0))).start('orchestrate', { tier: 'trivial' });
     const messages = expect.poll(async () => (await run.status()).messages, { timeout: 60_000 });

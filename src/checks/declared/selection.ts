@@ -119,7 +119,10 @@ export function select(selection: Selection, origin: Declared, skippedBefore?: s
     const label = task?.name ?? wordsOf(bare(main.text).replace(/^(cargo|go|mix|deno|dotnet) /, ''))[0] ?? kind;
     if (hasUnknown(text)) return skip(main, caller);
     if (kinds && !kinds.includes(kind)) return;
-    const command = settings + (caller?.wrap?.(text, folder) ?? text);
+    const wrapped = caller?.wrap?.(text, folder);
+    // Where grep is the assertion, what it reads may be meant to fail. Neither make nor CI's usual shell sets pipefail.
+    const lenient = !wrapped && /\| *grep -\w*q/.test(text) ? 'set +o pipefail; ' : '';
+    const command = lenient + settings + (wrapped ?? text);
     const check = {
       folder,
       toolchain,
