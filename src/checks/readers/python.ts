@@ -80,7 +80,9 @@ export const unittest: Runner = {
     );
     // Failing subtests are counted one by one, but their test ran once.
     const failed = new Set(findings.map(({ name }) => name));
-    const listed = sections(output, /^(\w+) \(([\w.]+)\)(?= \.\.\. |$)/gm, /^[-=]{70}$/m)
+    // So are skipped ones, each on an indented line, with its test's docstring on the next.
+    const subtestSkip = /^ {2}\w+ \([\w.]+\) .*?(?:\n.*)?? \.\.\. skipped.*/gm;
+    const listed = sections(output.replace(subtestSkip, ''), /^(\w+) \(([\w.]+)\)(?= \.\.\. |$)/gm, /^[-=]{70}$/m)
       .map(
         ({ head: [, method, owner], body }): Test => ({
           name: fullName(method, owner),
@@ -88,7 +90,7 @@ export const unittest: Runner = {
         }),
       )
       .filter(({ name }) => !failed.has(name));
-    const skipped = total(endings, /(?:skipped|expected failures)=(\d+)/g);
+    const skipped = total(endings, /(?:skipped|expected failures)=(\d+)/g) - (output.match(subtestSkip)?.length ?? 0);
     return {
       passed: Math.max(0, total(output, /^Ran (\d+) tests? in/gm) - failed.size - skipped),
       failed: failed.size,
