@@ -100,7 +100,9 @@ function notesOn({ judging }: GateSetup, { results, apart, baseline, rewritten }
       partial ? `Only the likeliest tests of ${name} ran, since they fail.` : [],
     ),
     ...(apart.length > 0
-      ? [`Did not pass before the run either, and the change cannot affect them: ${listed(apart)}.`]
+      ? [
+          `Did not pass before the run either, and are guesses or checks that the change cannot affect: ${listed(apart)}.`,
+        ]
       : []),
     ...(results.some(({ confined }) => !confined) ? ['The checks ran unconfined, with no sandbox.'] : []),
     ...(results.length > 0 && !baseline

@@ -6,6 +6,7 @@ import type { Check } from '../checks/check.ts';
 import { openDocument, readDocument } from '../store/document.ts';
 import { roleOf } from '../workspace/files/classify.ts';
 import { isCache, isOutput } from '../workspace/files/generated.ts';
+import { contains } from '../workspace/files/projects.ts';
 import { type Change, openSnapshots } from '../workspace/history/snapshots.ts';
 import { type Baseline, readBaseline } from './baseline.ts';
 import { fixedTests, hasNewFailure } from './comparison.ts';
@@ -53,7 +54,7 @@ export interface Round extends Omit<Latest, 'results' | 'judged'> {
   baseline: Baseline | undefined;
   /** Since the run began, without caches and the checks' build output. */
   changes: Change[];
-  /** The checks left out of `results`: they fail as they did before, and the change cannot affect them. */
+  /** The checks left out of `results`: they fail as they did before, and the change cannot affect them or they are guesses. */
   apart: string[];
 }
 
@@ -186,10 +187,15 @@ export async function runRound(
 /** Whatever the change broke or fixed counts, wherever it is. Trouble from before counts only where the change reaches. */
 function withinReach({ place, checks }: GateSetup, round: Omit<Round, 'apart'>): Round {
   const isAffected = (check: Check) => canAffect(place.root, pathsOf(round.changes), check);
+  // CI leaves out a package that merely uses the change, and here it was never installed.
+  const isIdleGuess = ({ name, cwd, outcome }: CheckResult) =>
+    outcome === 'could_not_run' &&
+    checks.some((check) => check.name === name && check.source === 'guess') &&
+    !round.changes.some(({ path }) => contains(cwd, path));
   const apart = round.results.filter((result) => {
     const before = resultFor(round.baseline?.results, result);
     const isUnmoved = !succeeded(result) && !hasNewFailure(result, before) && fixedTests(result, before).length === 0;
-    return isUnmoved && !isAffected(result) && checks.some(isAffected);
+    return isUnmoved && (!isAffected(result) || isIdleGuess(result)) && checks.some(isAffected);
   });
   return {
     ...round,

@@ -766,3 +766,20 @@ test('a script that hatch lacks is not taken for a program', async () => {
   const files = { 'pyproject.toml': '[tool.hatch.envs.docs]\n', 'tests/test_a.py': 'import unittest\n' };
   expect((await survey(files, { python3: '3.12' })).commands).toEqual({ test: expect.stringContaining('python3 -m') });
 });
+
+test("a task's further words reach its command, and a formatter in an assignment is a check", async () => {
+  const files = { 'pyproject.toml': '[tool.poe.tasks]\nformat = "docstrfmt docs"\n', 'go.mod': 'module a\n' };
+  const a = job('poe format --check', 'OUT="$(gofmt -l -d ./)"; test -z "$OUT"');
+  const { commands } = await survey({ ...files, [ci]: workflow({ a }) }, { gofmt: '1', go: '1' });
+  expect(Object.values(commands)).toEqual(
+    expect.arrayContaining(['docstrfmt docs --check', 'gofmt -l . | (! grep .)']),
+  );
+});
+
+test('a script that installs compilers, or only starts a server, is no check', async () => {
+  const found = await survey({
+    'package.json': manifest({ types: 'dtslint test', test: 'node server.js &' }),
+    [ci]: workflow({ a: job('npm run types', 'npm test') }),
+  });
+  expect(found.checks).toEqual([]);
+});

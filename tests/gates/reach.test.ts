@@ -22,6 +22,13 @@ test('it does hold up a change to itself', async () => {
   expect(evidence.reasons).toContainEqual(expect.stringContaining('build:website could not run'));
 });
 
+test('nor does a guess at a package that uses the change, if that never could run', async () => {
+  const user = { 'user/package.json': manifest({}, { name: 'user', dependencies: { a: 'file:..', typescript: '5' } }) };
+  const evidence = await projectWith({ ...library, ...user, 'user/tsconfig.json': '{}' }).judged(mended);
+  expect(evidence.verdict).toBe('passed');
+  expect(evidence.notes).toContainEqual(expect.stringMatching(/guesses.*types:user/));
+});
+
 test('a new failure counts, wherever the change is', async () => {
   const reader = {
     'app/package.json': manifest({ test: 'node --test' }, { name: 'app' }),

@@ -111,7 +111,8 @@ function keepingPromise(parts: Piece[], kind: Piece['kind'], task: Task): Piece[
   const compiles = (part: Piece) => part.kind === 'build' && !part.task;
   const isUnreadFile = (part: Piece) => part.task?.holds === 'always' && part.parts.length === 0;
   const own = parts.map((part) => (kind === 'types' && compiles(part) ? { ...part, kind } : part));
-  const mayBeIt = (part: Piece) => (!part.kind && !isChore(part.text)) || compiles(part) || isUnreadFile(part);
+  const isUnknown = (part: Piece) => !part.kind && !isChore(part.text) && !part.text.endsWith(' &');
+  const mayBeIt = (part: Piece) => isUnknown(part) || compiles(part) || isUnreadFile(part);
   const last = own.findLast((part) => part.obstacle || mayBeIt(part));
   if (!kind || last?.obstacle || kindsIn(own).includes(kind)) return own;
   return own.map((part) =>

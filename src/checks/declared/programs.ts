@@ -21,7 +21,7 @@ const harms: Meanings<string> = [
   ],
   [
     anywhere(
-      '(npm|pnpm|yarn|bun)( -\\S+)* (ci|i|(clean-)?install|add|up|update|upgrade|link|dlx)|^yarn( --\\S+)*$|(npx|npm exec) (-y|--yes)|^nc?i$|corepack|playwright install\\S*',
+      '(npm|pnpm|yarn|bun)( -\\S+)* (ci|i|(clean-)?install|add|up|update|upgrade|link|dlx)|^yarn( --\\S+)*$|(npx|npm exec) (-y|--yes)|^nc?i$|corepack|playwright install\\S*|dtslint',
       '((-m)?pip[\\d.]*|\\S*phpunit|pipx|uv|uv (pip|tool|python)|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo|rustup|deno|mise|brew|apk|dnf|pre-commit)( -\\S+)* (install|sync|add|remove|uninstall|update|require|lock|fetch)',
       // Building a Python package fetches its build tools.
       'python\\S* -I?m (build|venv)|virtualenv|uv venv|[nt]ox .*--(notest|install-only)|[$‹]\\S+ install|pyproject-build|(uv|poetry|pdm|hatch|flit) build',
@@ -142,7 +142,7 @@ export const unusualIn = (call: string) =>
 
 /** Commands that only print, or set the shell up. */
 export const isTalk = (command: string) =>
-  !/GITHUB_ENV|^(echo|printf|cat) .*> *['"]?[\w.]/.test(command) &&
+  !/GITHUB_ENV|\bgofmt -|^(echo|printf|cat) .*> *['"]?[\w.]/.test(command) &&
   /^(echo|printf|set|unset|exit|true|ls|cat|pwd|which|env|:)( [^|\n]*)?$|^(source|\.) \S*(activate|env|ENV|profile|rc)\W*$|^\S+ (\S+ )?(-*version|--help|-VV?|env|list|freeze)$|^\w+=(\S*|"?\$\(.*\)"?)$/.test(
     command,
   );

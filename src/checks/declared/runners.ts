@@ -190,6 +190,9 @@ function table(files: string[], keys: string[], read: (entry: unknown) => string
         .replace(/\{\{ *\.CLI_ARGS *\}\}|\{args\}/g, '')
         .replace(/\{\{(.*?)\}\}/g, (_, inner: string) => unknown(inner)),
     );
+    // These two give the words after a task's name, such as `--check`, to its one command.
+    if (/\b(poe|pdm) /.test(text) && texts.length === 1)
+      texts[0] = `${texts[0]} ${spelled(args.slice(args.indexOf(name) + 1))}`.trimEnd();
     return entry
       ? [{ name, file: posix.join(folder.path, file), steps: stepsIn(folder, texts), call: whole ? text : undefined }]
       : [];

@@ -99,7 +99,7 @@ export const node: Toolchain = {
   },
   programs: {
     test: /^(jest|vitest|_?mocha|ava|tape?|uvu|vows|nodeunit|wtr|borp|jasmine|qunit|lab|karma start|bun test|(react-scripts|playwright|ng) test|(node|tsx)( \S+)*? (--test|\S*\/jest(\.js)?))(\s|$)/,
-    types: /^((vue-)?tsc|tsgo)\b.* --noEmit|^(tsd|tstyche|dtslint|svelte-check|attw|flow check|astro check)(\s|$)/,
+    types: /^((vue-)?tsc|tsgo)\b.* --noEmit|^(tsd|tstyche|svelte-check|attw|flow check|astro check)(\s|$)/,
     lint: /^(eslint|biome|prettier|oxlint|oxfmt|xo|(neo|semi|ts-)?standard|stylelint|jshint|jscs|sherif|tslint|knip|publint|dprint|markdownlint(-cli2)?|cspell|(next|ng|gts) lint)(\s|$)/,
     build:
       /^((vue-)?tsc|tsgo|tsup|tsdown|rollup|webpack|unbuild|obuild|esbuild|babel|bunchee|microbundle|tshy|(vite|next|nuxt|astro|ng) build)(\s|$)/,
