@@ -62,7 +62,7 @@ async function doJob(open: OpenRun, key: string, { type, phase = '' }: Job, sign
   } catch (error) {
     cause = messageOf(error);
   }
-  if (signal.aborted || open.read().jobs[key]?.owner !== open.host.worker.id) return;
+  if (signal.aborted || unlessRefused(open.read)?.jobs[key]?.owner !== open.host.worker.id) return;
   await insist(
     open,
     { type: 'jobFailed', key, cause: cause ?? `The server's work on ${phase || type} stopped early.` },
