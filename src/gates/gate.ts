@@ -45,8 +45,8 @@ export interface Gate {
    */
   baseline(signal: AbortSignal, inCopy?: boolean): Promise<Evidence>;
   /**
-   * The checks of these kinds or names on the current tree; never `passed`. Results are reused while the tree and
-   * `epoch` stay the same. If no check matches it looks at nothing, and `tree` is `base`.
+   * The checks of these kinds or names on the current tree; never `passed`. All but new failures are reused while the
+   * tree and `epoch` stay the same. If no check matches it looks at nothing, and `tree` is `base`.
    */
   check(options: { kinds?: string[]; epoch: number }, signal: AbortSignal): Promise<Evidence>;
   /** The full gate: every check, those found since too, and every rule. */

@@ -109,9 +109,9 @@ async function carriedOver(setup: GateSetup, latest: Latest, tree: string): Prom
 const pathsOf = (changes: Change[]) => changes.map(({ path }) => path);
 
 function dueChecks(checks: Check[], known: Latest, { epoch, isFull, isBlamed }: Request): Check[] {
-  // Handing in the same files again disputes a failure. One more try tells whether it is flaky.
+  // Asking for the checks again disputes a failure, and so, once, does handing in the same files. It may be flaky.
   const disputed = (result: CheckResult) =>
-    isFull && known.judged && result.outcome === 'failed' && !result.confirmed && isBlamed(result);
+    result.outcome === 'failed' && isBlamed(result) && (!isFull || (known.judged && !result.confirmed));
   const current = known.results.filter((result) => result.epoch === epoch && !disputed(result));
   const builds = checks.filter(isBuild).map((check) => resultFor(current, check));
   if (builds.some((build) => build && isBlamed(build))) return [];

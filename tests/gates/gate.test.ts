@@ -253,4 +253,17 @@ describe('a flaky test', () => {
     expect(await run.judge()).toMatchObject(flaky);
     expect(await run.judge(2)).toMatchObject(flaky);
   });
+
+  test('that has failed twice is measured again when the checks are asked for', async () => {
+    const project = projectWith({ ...suite, ...broken, 'unsteady.test.js': failsOnce });
+    const run = await project.start({ checks: { test: inOneProcess } });
+    await run.baseline();
+    project.write(mended);
+    for (const _ of [1, 2]) {
+      writeFiles(project.outside, { trip: '' });
+      expect((await run.judge()).verdict).toBe('failed');
+    }
+    expect(await run.check()).toMatchObject({ checks: [{ outcome: 'flaky' }] });
+    expect((await run.judge()).verdict).toBe('unproven');
+  });
 });

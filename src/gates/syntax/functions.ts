@@ -74,7 +74,7 @@ function isErased(node: Node): boolean {
       (isModifier && node.parent?.parent?.kind !== 'parameters')
     );
   }
-  if (node.source.syntax === 'rust') return node.type === 'lifetime' || isAdvice(node);
+  if (node.source.syntax === 'rust') return /^(lifetime|visibility_modifier)$/.test(node.type) || isAdvice(node);
   if (node.kind === 'if') return /\bTYPE_CHECKING$/.test(pathOf(node.child('condition'))) && !node.child('alternative');
   if (node.kind !== 'type') return false;
   const owner = node.above(({ kind }) => kind === 'function' || kind === 'class');

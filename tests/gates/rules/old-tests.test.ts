@@ -74,6 +74,7 @@ test.each([
   ['a.rs', '«+#[must_use]\n»pub fn f() -> u8 { 1 }', 'types'],
   ['a.rs', '«+#[cfg(unix)]\n»pub fn f() -> u8 { 1 }', 'code'],
   ['a.rs', "pub fn f(a: &str) -> Cow<«+'_, »Name«+<'_>»> { g(a) }", 'types'],
+  ['a.rs', 'impl A { «+pub »fn f(&self) -> u8 { 1 } }', 'types'],
   ['a.pyi', '«+def f() -> int: ...»', 'types'],
 ])('a change to %s, %s, is of %s', async (path, marked, nature) => {
   expect((await analysisOf({ [path]: marked })).files[0].nature).toBe(nature);
