@@ -18,13 +18,18 @@ function playOnFreeStage(each, options = {}) {
 
 describe.concurrent.each([...new Set(cases.map(({ project }) => project.runner))])('the gate, with %s', (runner) => {
   for (const each of cases.filter(({ project }) => project.runner === runner)) {
-    needs(...each.project.programs)(`${each.caught ? 'catches' : 'passes'}: ${each.name}`, async () => {
-      const { verdict, reasons } = await playOnFreeStage(each);
-      if (each.caught) {
-        expect(reasons.join('\n')).toMatch(each.caught);
-        expect(verdict).not.toBe('passed');
-      } else expect({ verdict, reasons }).toEqual({ verdict: 'passed', reasons: [] });
-    });
+    // A refactor is tried on varied inputs only in the sandbox.
+    const sandbox = each.kind === 'refactor';
+    needs(...each.project.programs, ...(sandbox ? ['bwrap'] : []))(
+      `${each.caught ? 'catches' : 'passes'}: ${each.name}`,
+      async () => {
+        const { verdict, reasons } = await playOnFreeStage(each, { sandbox });
+        if (each.caught) {
+          expect(reasons.join('\n')).toMatch(each.caught);
+          expect(verdict).not.toBe('passed');
+        } else expect({ verdict, reasons }).toEqual({ verdict: 'passed', reasons: [] });
+      },
+    );
   }
 });
 
