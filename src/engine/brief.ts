@@ -5,7 +5,7 @@ import type { Skill } from '../catalog/skill.ts';
 import type { Phase, Workflow } from '../catalog/workflow.ts';
 import { bullets, clip } from '../wording.ts';
 import { canEdit } from './chart.ts';
-import { mayBeOld } from './guards.ts';
+import { maxIdleRounds, mayBeOld } from './guards.ts';
 import { describeEvidence, describeShape, findingsToMend, kindOf, meaningsOf, outputsOf } from './outputs.ts';
 import type { Setup } from './run.ts';
 import { type Output, type Run, stateOf } from './run.ts';
@@ -187,6 +187,7 @@ function sentBack(run: Run): Part[] {
   const lines = [
     ...(run.round && mayBeOld(run) ? [advice] : []),
     ...(run.round?.findings ?? []),
+    ...(run.round?.idle === maxIdleRounds - 1 ? ['One more round that changes nothing ends the run as failed.'] : []),
     ...(run.round && run.evidence?.verdict === 'unproven' && findingsToMend(run).length > 0 ? [once] : []),
   ];
   return section(title, lines.join('\n'), `round:${run.iteration}`);

@@ -47,6 +47,13 @@ export function newlyFailing(result: CheckResult, before: CheckResult | undefine
   return testsThat('failed', result).filter((name) => !old.has(name));
 }
 
+/** Whether `other` has failures that `before` did not, and all of them are tests that pass in `result`. */
+export function passesWhatFailed(result: CheckResult, other: CheckResult, before: CheckResult | undefined): boolean {
+  const passing = new Set(testsThat('passed', result));
+  const fresh = before ? comparedFailures(other, before).filter(({ age }) => age === 'new') : [];
+  return fresh.length > 0 && fresh.every(({ name }) => passing.has(name));
+}
+
 /** The tests that failed in `before` and pass in `result`. */
 export function fixedTests(result: CheckResult, before: CheckResult | undefined): string[] {
   if (result.kind !== 'test' || before?.outcome !== 'failed' || isUnreliable(result)) return [];

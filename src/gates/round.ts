@@ -121,11 +121,12 @@ function dueChecks(checks: Check[], known: Latest, { epoch, isFull, isBlamed }: 
 }
 
 /** Fresh results in place of those from before on the same files, marked as flaky where the two disagree. */
-function merged(known: CheckResult[], fresh: CheckResult[]): CheckResult[] {
+function merged(known: CheckResult[], fresh: CheckResult[], baseline?: CheckResult[]): CheckResult[] {
   const compared = fresh.map((result) => {
     const earlier = resultFor(known, result);
     if (!earlier || earlier.partial || (result.kind === 'lint' && fresh.some(isBuild))) return result;
-    return earlier.outcome === 'failed' || isUnreliable(earlier) ? afterRetry(earlier, result, false) : result;
+    const isRetry = earlier.outcome === 'failed' || isUnreliable(earlier);
+    return isRetry ? afterRetry(earlier, result, false, resultFor(baseline, result)) : result;
   });
   return [...compared, ...known.filter((result) => !resultFor(fresh, result))];
 }
@@ -153,8 +154,10 @@ export async function runRound(
       run: (check: Check) => runCheck(guarded, check, signal, copy),
       stopsAfter: isBlamed,
       retries: isBlamed,
+      baseline: baseline?.results,
     };
-    return again ? runInOrder(checks, plan) : merged(known.results, await runInOrder(due, { ...plan, shortcut }));
+    if (again) return runInOrder(checks, plan);
+    return merged(known.results, await runInOrder(due, { ...plan, shortcut }), plan.baseline);
   }
   const inCopy = async () => ({
     ...known,

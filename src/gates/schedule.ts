@@ -6,7 +6,8 @@ import { isOutput } from '../workspace/files/generated.ts';
 import { latestSnapshot, Snapshot } from '../workspace/history/capture.ts';
 import { openLedger } from '../workspace/history/ledger.ts';
 import { type Change, openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
-import { type CheckResult, isBuild, succeeded } from './evidence.ts';
+import { hasNewFailure, passesWhatFailed } from './comparison.ts';
+import { type CheckResult, isBuild, resultFor, succeeded } from './evidence.ts';
 import type { GateSetup, Shortcut } from './run-check.ts';
 
 // Running checks on the project itself: in which order, and what becomes of the files that they write.
@@ -17,13 +18,20 @@ interface Plan {
   stopsAfter(build: CheckResult): boolean;
   /** Whether a failure seen beside other checks is worth running again alone. */
   retries(result: CheckResult): boolean;
+  baseline?: CheckResult[];
   shortcut?: Shortcut;
 }
 
 /** The result of a check that failed and was run again on the same files. Passing now makes it flaky. */
-export function afterRetry(first: CheckResult, second: CheckResult, passed_alone: boolean): CheckResult {
-  if (!succeeded(second)) return { ...second, confirmed: true };
-  return { ...second, outcome: 'flaky', failures: first.failures, log: first.log, passed_alone };
+export function afterRetry(first: CheckResult, second: CheckResult, passed_alone: boolean, before?: CheckResult) {
+  const failures = first.failures.filter(({ name }) => !second.failures.some((again) => again.name === name));
+  const flaky: CheckResult = { ...second, outcome: 'flaky', failures, log: first.log };
+  if (succeeded(second)) return { ...flaky, passed_alone };
+  // So does failing in other tests, unless those are old failures and the first were only for want of running alone.
+  const isChance =
+    passesWhatFailed(second, first, before) &&
+    (hasNewFailure(second, before) ? passesWhatFailed(first, second, before) : !passed_alone);
+  return isChance ? flaky : { ...second, confirmed: true };
 }
 
 async function runTogether(checks: Check[], run: Plan['run']): Promise<CheckResult[]> {
@@ -50,7 +58,7 @@ export async function runInOrder(checks: Check[], plan: Plan): Promise<CheckResu
     const result = first[index];
     if (!result) continue;
     const retried = others.length > 1 && result.outcome === 'failed' && plan.retries(result);
-    results.push(retried ? afterRetry(result, await plan.run(check), true) : result);
+    results.push(retried ? afterRetry(result, await plan.run(check), true, resultFor(plan.baseline, check)) : result);
   }
   return results;
 }

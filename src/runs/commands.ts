@@ -65,7 +65,7 @@ export async function runAgentCommand(
   if (mayWrite) await commit(open, { type: 'commandStarted' });
   const exit = await (mayWrite ? open.ledger.during(filesWrittenBy(request.command), execute) : execute());
   const outcome = exit.timedOut ? `Stopped after ${config.check_timeout} s.` : `Exit code ${exit.exitCode}.`;
-  const output = clip(exit.output, limits.replyCharacters / 2, `whole log: ${logUri(open.id, log)}`);
+  const output = clip(exit.output, limits.replyCharacters, `whole log: ${logUri(open.id, log)}`);
   const lacksNetwork = exit.confined && phase.writes && exit.exitCode !== 0 && lookupFailed.test(exit.output);
   const wayOn = lacksNetwork
     ? '[The sandbox has no network. To ask the user, repeat this with unsandboxed: true.]'

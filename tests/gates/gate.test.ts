@@ -254,6 +254,25 @@ describe('a flaky test', () => {
     expect(await run.judge(2)).toMatchObject(flaky);
   });
 
+  const tripping = (name: string) => failsOnce.replaceAll('unsteady', name).replace('/trip', `/${name}`);
+  test.each([
+    ['another flaky test', { 'other.test.js': tripping('other') }],
+    ['an old failure', { 'other.test.js': testOf('other', 'throw 1;') }],
+  ])('is not blamed on the change, nor overlooked, when the next try fails on %s', async (_, files) => {
+    const project = projectWith({ ...suite, ...broken, 'unsteady.test.js': failsOnce, ...files });
+    const run = await project.start({ checks: { test: inOneProcess } });
+    await run.baseline();
+    project.write(mended);
+    writeFiles(project.outside, { trip: '' });
+    expect((await run.judge()).verdict).toBe('failed');
+    writeFiles(project.outside, { other: '' });
+    const { verdict, reasons } = await run.judge();
+    expect({ verdict, reasons }).toEqual({
+      verdict: 'unproven',
+      reasons: ['test is flaky: it failed and then passed on the same files (unsteady).'],
+    });
+  });
+
   test('that has failed twice is measured again when the checks are asked for', async () => {
     const project = projectWith({ ...suite, ...broken, 'unsteady.test.js': failsOnce });
     const run = await project.start({ checks: { test: inOneProcess } });

@@ -174,7 +174,7 @@ describe('the loop and its endings', () => {
   test('three rounds without a change end it sooner', async () => {
     const run = await (await connect(shop())).start('orchestrate', { tier: 'trivial' });
     expect(await run.submit('implementation')).toContain('iteration 2 of 10');
-    expect(await run.submit('implementation')).toContain('iteration 3 of 10');
+    expect(await run.submit('implementation')).toMatch(/iteration 3 of 10.*One more round that changes nothing/s);
     expect(await run.submit('implementation')).toMatch(/Status: failed[\s\S]*3 rounds in a row changed nothing/);
   });
 

@@ -178,9 +178,18 @@ const isClaim = (node: Node) =>
 const looseMatcher =
   /(match|(?<!raises)regex|instance(_?of)?|typeOf|(?<!un)defined|not_?(none|nil|null|empty)|(greater|less)\w*|above|below|(not\.to|doesNot)(throw|reject)|noError|is_?(array|some|ok))$/i;
 
+/** A call that hands values to a helper of the project's own, which does the asserting. */
+function isHelperCall(node: Node): boolean {
+  if (node.kind !== 'call' || isClaim(node) || testName(node)) return false;
+  const given = argumentsOf(node);
+  const isHelper = given[0]?.text === 't' || /^(self\.)?_?(test|check|verify|run_?test)\w*$/i.test(calleeOf(node));
+  return isHelper && given.some(isLiteral);
+}
+
 /** Whether the tests gained a row, or an assertion that few results would pass. What cannot be read may have. */
 export function pinsValue(edit: Edit): boolean {
   if (!edit.code || edit.tests?.losses.length || edit.tests?.additions.some(({ scope }) => scope.inList)) return true;
+  if (gainedInTests(edit, isHelperCall).length > 0) return true;
   return gainedInTests(edit, isClaim, (node) => (conditionOf(node) ?? node).form).some((node) => {
     const [callee, condition] = [calleeOf(node), conditionOf(node)];
     if (condition) return !isLoose(condition, true);

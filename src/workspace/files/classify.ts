@@ -105,7 +105,7 @@ const manifest =
 const testName =
   /[._-](test|spec|tst|test-d)\.[cm]?[jt]sx?$|^(tests?|test[-_].*)\.([cm]?[jt]sx?|py)$|_test\.(py|go)$|^tests?\.rs$|_tests?\.rs$/;
 const testSupportName = /^(conftest\.py|(setupTests|(jest|vitest)[.-]setup)\.[cm]?[jt]sx?)$/;
-const testFolder = /(^|\/)(tests?|specs?|__tests__|__mocks__|e2e|src\/\w+Test|src\/testFixtures)\//;
+const testFolder = /(^|\/)(tests?|specs?|[\w-]*[-_]tests|__tests__|__mocks__|e2e|src\/\w+Test|src\/testFixtures)\//;
 /** Java's packages may have any name, and a `spec` folder among the source is more often a specification's code. */
 const onlyLooksLikeTests = /(^|\/)src\/main\/.*|(?<=(^|\/)(src|lib)\/(.*\/)?)specs?\//g;
 const fixtureFolder = /(^|\/)(__snapshots__|__fixtures__|testdata|tap-snapshots)\//;

@@ -5,7 +5,7 @@ import { reasonFor, reasonForMarked, subjectOf } from './reading.ts';
 
 test.each(
   Object.entries({
-    test: 'a.test.tsx test.js test/util.js pkg/tests/conftest.py a_test.go src/test/java/A.java src/a/tests.rs src/test.rs __mocks__/fs.js',
+    test: 'a.test.tsx test.js test/util.js pkg/tests/conftest.py a_test.go src/test/java/A.java src/a/tests.rs src/test.rs __mocks__/fs.js _lua-tests/a.lua',
     fixture: 'test/fixtures/package.json testdata/a.go a.test.js.snap tests/cases.json src/test/resources/a.txt',
     setup:
       'package.json api/jest.config.ts .mocharc.yml Makefile .cargo/config.toml .gatechart/hooks.json sitecustomize.py',
