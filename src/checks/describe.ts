@@ -11,7 +11,7 @@ export function leftOutLines(leftOut: LeftOut[], shown: number): string[] {
     reason,
     steps: listed([...new Set(steps.map(quoted))], shown),
   }));
-  // A matrix leaves the same steps out once for each system.
+  // One step may be left out for several reasons.
   return [...groupBy(lines, ({ steps }) => steps)].map(
     ([steps, alike]) => `${steps}: ${alike.map(({ reason }) => reason).join(', and ')}`,
   );
@@ -20,7 +20,8 @@ export function leftOutLines(leftOut: LeftOut[], shown: number): string[] {
 /** What a reader of a run's ending must know about how far its checks go. */
 export function caveatsOf({ leftOut, problems, mismatches }: Survey): string[] {
   // Every project has these, and they must not bury a linter that did not run.
-  const rank = ({ reason }: LeftOut) => Number(/^(installs|runs on|is an action|is not known)/.test(reason));
+  const rank = ({ reason }: LeftOut) =>
+    Number(/^(installs|runs on|is a system|is an action|is not known)/.test(reason));
   const lines = leftOutLines(
     leftOut.toSorted((a, b) => rank(a) - rank(b)),
     3,

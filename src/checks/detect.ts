@@ -11,7 +11,7 @@ import { piecesOf, type Reader, treeOf } from './declared/pieces.ts';
 import { ciJobs } from './declared/pipelines.ts';
 import { generalRunners, runners } from './declared/runners.ts';
 import { type Found, type Selection, select, withFewVariants } from './declared/selection.ts';
-import { bare } from './declared/shell.ts';
+import { bare, unmarked } from './declared/shell.ts';
 import { type Folder, openFolder } from './toolchains/folder.ts';
 import { isAuxiliary, packageFolders } from './toolchains/package-folders.ts';
 import { isMember, type Toolchain } from './toolchains/toolchain.ts';
@@ -79,10 +79,11 @@ function fillIn(selection: Selection, folder: Folder, reader: Reader, ci: CiStep
       ? lacks.filter((kind) => hasTests && lacks.includes('test') && (kind === 'build' || kind === 'test'))
       : lacks;
   };
-  const isDeclared = (kind: Check['kind']) =>
-    selection.declared.some(({ pieces }) =>
-      pieces.flatMap(treeOf).some((piece) => piece.obstacle && piece.folder === folder && piece.kind === kind),
-    );
+  const isLeftOut = (kind: Check['kind'], command: string) =>
+    selection.declared
+      .flatMap(({ pieces }) => pieces.flatMap(treeOf))
+      .filter((piece) => piece.obstacle && piece.folder === folder)
+      .some((piece) => piece.kind === kind || piece.text === `pre-commit:${bare(command).replace(/ .*/, '')}`);
   const unlikeCi = (text: string) =>
     ci.some((step) => !step.obstacle && step.text.includes(`  ${text}\n`))
       ? 'CI runs it only on a condition'
@@ -119,7 +120,7 @@ function fillIn(selection: Selection, folder: Folder, reader: Reader, ci: CiStep
     const commands = toolchain.guess?.(folder) ?? {};
     for (const kind of wanted(toolchain, !!commands.test)) {
       const command = commands[kind];
-      if (!command || (/lint|types/.test(kind) && isDeclared(kind))) continue;
+      if (!command || (/lint|types/.test(kind) && isLeftOut(kind, command))) continue;
       const guess = { source: 'guess', label: 'guess', runs: [] };
       selection.found.push({ ...guess, folder, toolchain: toolchain.name, kind, command });
     }
@@ -148,7 +149,8 @@ function inOrder(found: Found[]): Found[] {
 function named(found: Found[]): { check: Check; keys: string[]; from: Found }[] {
   const taken = new Set<string>();
   return found.map((from) => {
-    const { folder, toolchain, kind, command, source, doubt, label } = from;
+    const { folder, toolchain, kind, command, source, doubt } = from;
+    const label = from.label.replace(/[:-]?‹.*›/, '') || kind;
     const shared = found.some(
       (other) =>
         other.folder === folder &&
@@ -164,7 +166,7 @@ function named(found: Found[]): { check: Check; keys: string[]; from: Found }[] 
       `${group}:${[...taken].filter((each) => `${each}:`.startsWith(`${group}:`)).length + 1}`;
     taken.add(name);
     return {
-      check: { name, kind, command, cwd: folder.path, toolchain, source, doubt },
+      check: { name, kind, command, cwd: folder.path, toolchain, source, doubt: doubt && unmarked(doubt) },
       keys: [kind, place, `${place}:${toolchain}`, name],
       from,
     };
@@ -191,8 +193,14 @@ export async function surveyChecks(root: string, config: Config): Promise<Survey
       : projectPath({ root, cwd: absolute, env: { ...env, ...config.env } });
     return programIn({ ...env, PATH }, program) !== undefined;
   };
+  const detectsRaces = (settings: string, folder: Folder) => {
+    const { CGO_ENABLED, CC } = { ...env, ...config.env };
+    const isOn = (/.*\bCGO_ENABLED=["']?(\d)/.exec(settings)?.[1] ?? CGO_ENABLED) !== '0';
+    const hasCompiler = !!CC || ['gcc', 'clang', 'cc'].some((name) => isInstalled(name, folder));
+    return isOn && hasCompiler;
+  };
   const selection: Selection = { found: [], declared: [], done: new Map() };
-  const reader = (inCi: boolean) => ({ root: top, inCi, isInstalled, budget: 100 });
+  const reader = (inCi: boolean) => ({ root: top, inCi, isInstalled, detectsRaces, budget: 100 });
 
   const jobs = ciJobs(top);
   for (const job of jobs) {

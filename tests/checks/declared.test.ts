@@ -10,13 +10,14 @@ import { folderWith } from '../support/folders.ts';
 afterEach(() => vi.unstubAllEnvs());
 
 /** Surveys a project on a machine that has only these programs, each of which prints its version. */
-async function survey(files, programs = {}, checks = {}) {
+async function survey(files, programs = {}, checks = {}, env = {}) {
   const bin = folderWith(
     Object.fromEntries(Object.entries(programs).map(([name, version]) => [name, `#!/bin/sh\necho ${version}`])),
   );
   for (const name of Object.keys(programs)) chmodSync(join(bin, name), 0o755);
   vi.stubEnv('PATH', bin);
   vi.stubEnv('TERM', 'xterm');
+  for (const name of ['CC', 'CGO_ENABLED']) vi.stubEnv(name, env[name]);
   vi.stubEnv('HOME', folderWith());
   const found = await surveyChecks(folderWith(files), configWith({ checks }));
   return {
@@ -70,11 +71,11 @@ describe('GitHub Actions', () => {
     expect(commands.test).toBe(`set +o pipefail; ${step}`);
   });
 
-  test('names a step once, for however many systems it is left out', async () => {
+  test('names only the other systems, of a step that is run', async () => {
     const strategy = { matrix: { os: ['ubuntu-latest', 'macos-latest', 'windows-latest'] } };
     const a = { ...job('npm test'), 'runs-on': expression('matrix.os'), strategy };
     const { leftOut } = await survey({ 'package.json': manifest(scripts), [ci]: workflow({ a }) });
-    expect(leftOutLines(leftOut, 3)).toEqual(['`npm test`: runs on macOS, and runs on Windows']);
+    expect(leftOutLines(leftOut, 3)).toEqual(['`macOS`, `Windows`: is a system that CI also runs on']);
   });
 
   test('says which scripts are checks, and where each came from', async () => {
@@ -188,7 +189,7 @@ describe('GitHub Actions', () => {
       'go.mod': '',
       [ci]: workflow({ test: job('go test -race ./...', { uses: 'golangci/golangci-lint-action@v8' }) }),
     };
-    expect((await survey(files, { go: 1, 'golangci-lint': 1 })).commands).toEqual({
+    expect((await survey(files, { go: 1, gcc: 1, 'golangci-lint': 1 })).commands).toEqual({
       test: 'go test -v -race ./...',
       lint: 'golangci-lint run',
     });
@@ -229,7 +230,7 @@ describe('a declared check is called a guess', () => {
     [['./generate', 'npm test'], mayNeed('./generate')],
     [['cp ci.env .env\nnpm test'], mayNeed('cp ci.env .env')],
     [['wget example.test/data', 'npm test'], mayNeed('wget example.test/data')],
-    [['echo A=1 >> $GITHUB_ENV', 'npm test'], mayNeed('echo A=1 >> ‹GITHUB_ENV›')],
+    [['echo A=1 >> $GITHUB_ENV', 'npm test'], mayNeed(`echo A=1 >> $\{GITHUB_ENV}`)],
     [[{ uses: 'some/database@v1' }, 'npm test'], mayNeed('some/database')],
     [['npm run test:packed'], mayNeed('npm i left-pad')],
     [[{ run: 'npm test', env: { BASE: expression('github.sha') } }], 'CI also sets BASE'],
@@ -333,7 +334,7 @@ describe('a declared check is called a guess', () => {
     'cargo test --workspace --all-features --target x86_64-unknown-linux-gnu',
     'TZ=UTC python -m pytest -v --cov app tests/',
   ])('but `%s` is certain', async (command) => {
-    const found = await survey({ [ci]: workflow({ a: job(command) }) }, { go: 1, cargo: 1 });
+    const found = await survey({ [ci]: workflow({ a: job(command) }) }, { go: 1, gcc: 1, cargo: 1 });
     expect(found.checks).toMatchObject([{ source: ci, doubt: undefined }]);
   });
 
@@ -443,11 +444,10 @@ test("other services' CI is named as unread", async () => {
     ...Object.fromEntries([...files, '.gitlab-ci.yml'].map((file) => [file, ''])),
     [ci]: workflow({ a: job('npx jest') }),
   });
-  expect(found.reasons).toEqual(
-    Object.fromEntries(
-      [...files, '.gitlab-ci.yml'].map((file) => [file.split('/')[0], 'is CI that gatechart does not read']),
-    ),
-  );
+  expect(found.reasons).toEqual({
+    ...Object.fromEntries(files.map((file) => [file.split('/')[0], 'is CI that gatechart does not read'])),
+    '.gitlab-ci.yml': "gives way to GitHub's workflows",
+  });
 });
 
 test.each(['tox -m check', 'nox -t check'])('`%s` is named, as what it selects is not read', async (call) => {
@@ -504,7 +504,7 @@ describe('a script that calls others', () => {
 });
 
 describe('task runners', () => {
-  const tools = { mypy: 1, flake8: 1, go: 1 };
+  const tools = { mypy: 1, flake8: 1, go: 1, gcc: 1 };
   const python = { test: 'python3 -m pytest tests -rfEp', types: 'mypy app tools', lint: 'flake8 app' };
   const go = { test: 'go test -v -race ./...', lint: 'go vet ./...' };
 
@@ -642,7 +642,10 @@ test('a command that is run is still named where CI gives it a server or another
   };
   const { checks, leftOut } = await survey({ [ci]: workflow(jobs) });
   expect(checks).toHaveLength(1);
-  expect(leftOut.map(({ reason }) => reason)).toEqual(['needs a server that CI starts', 'runs on macOS']);
+  expect(leftOut.map(({ reason }) => reason)).toEqual([
+    'needs a server that CI starts',
+    'is a system that CI also runs on',
+  ]);
 });
 
 test('what prepares for a suite that is left out is not taken for the suite', async () => {
@@ -782,4 +785,145 @@ test('a script that installs compilers, or only starts a server, is no check', a
     [ci]: workflow({ a: job('npm run types', 'npm test') }),
   });
   expect(found.checks).toEqual([]);
+});
+
+describe('Go', () => {
+  const tools = { go: 1, gofmt: 1, staticcheck: 1, revive: 1 };
+  const module = (files, ...steps) => ({
+    'go.mod': 'module example.com/shop/v2\n',
+    [ci]: workflow({ a: job(...steps) }),
+    ...files,
+  });
+
+  test.each([
+    'test:\n\t./gen && go fmt . && go test',
+    'test: gen\n\tgofmt -w .\n\tgo test\ngen:\n\t./gen',
+    'test: build\n\tgo test\nbuild:\n\t./gen && go fmt . && go build',
+  ])('a generator is not run without the formatter that follows it: %j', async (Makefile) => {
+    const { commands, reasons } = await survey({ 'go.mod': '', Makefile }, tools);
+    expect(commands.test).toBe('go test -v');
+    expect(Object.values(commands).join()).not.toMatch(/gen|make/);
+    expect(Object.keys(reasons).join()).toContain('gen');
+  });
+
+  test("a prerequisite's rule is found by a title that holds a variable", async () => {
+    const Makefile = 'BIN = $(shell go env GOPATH)\nlint: $(BIN)/x\n\tstaticcheck ./...\n$(BIN)/x:\n\tgo install x@v1';
+    const { commands, reasons } = await survey(module({ Makefile }, 'make lint'), tools);
+    expect(commands.lint).toBe('staticcheck ./...');
+    expect(Object.entries(reasons)).toEqual([[`make $\{shell go env GOPATH}/x`, 'installs or downloads']]);
+  });
+
+  test.each([
+    ['$(addprefix bin/,a)', `gatechart cannot tell what the prerequisite \`$\{addprefix bin/,a}\` is`],
+    ['$(wildcard *.go)', undefined],
+  ])('a prerequisite %s leaves the doubt: %s', async (need, doubt) => {
+    const found = await survey(module({ Makefile: `lint: ${need}\n\tgo vet ./...` }, 'make lint'), tools);
+    expect([found.commands.lint, found.doubts.lint]).toEqual(['make lint', doubt]);
+  });
+
+  test.each([
+    [{ gcc: 1 }, {}, 'go test -v -race ./...', undefined],
+    [{ gcc: 1 }, { CGO_ENABLED: '0' }, 'go test -v ./...', 'it is run without -race, which needs cgo'],
+    [{}, {}, 'go test -v ./...', 'it is run without -race, which needs cgo'],
+  ])('-race is kept only where cgo works: %j %j', async (compiler, env, command, doubt) => {
+    const found = await survey(module({}, 'go test -race ./...'), { ...tools, ...compiler }, {}, env);
+    expect([found.commands.test, found.doubts.test]).toEqual([command, doubt]);
+  });
+
+  test('what one step builds is there for the next', async () => {
+    const Makefile = 'test-a:\n\tgo build\n\t./a.sh\ntest-b:\n\t./b.sh';
+    const files = module({ Makefile, '.gitignore': '/shop\n' }, 'go build .', 'make test-a test-b');
+    expect((await survey(files, tools)).commands).toEqual({ build: 'go build .', test: 'make test-a test-b' });
+    expect((await survey({ ...files, '.gitignore': '' }, tools)).commands.build).toBe('go build -o /dev/null .');
+  });
+
+  test.each([
+    ['go install', 'it may need `go install`, which is not run'],
+    ['go install example.com/revive@v1', undefined],
+  ])('a linter after `%s` has the doubt: %s', async (install, doubt) => {
+    expect((await survey(module({}, install, 'revive ./...'), tools)).doubts.lint).toBe(doubt);
+  });
+});
+
+test.each(['composer bin phpstan install', 'composer --working-dir tools update', 'npm --prefix web install'])(
+  '`%s` is an install',
+  async (install) => {
+    const found = await survey({ Makefile: `lint:\n\t${install}`, [ci]: workflow({ a: job('make lint') }) });
+    expect(found).toMatchObject({ checks: [], reasons: { 'make lint': 'installs or downloads' } });
+  },
+);
+
+test('a file that the build makes for the tests is not taken for the suite', async () => {
+  const Makefile = 'TOOL = test/tool\nall: $(TOOL)\n\tcc a.c\ntest: $(TOOL)\n\t./suite\n$(TOOL):\n\tcc tool.c';
+  expect((await survey({ Makefile })).commands).toEqual({ build: 'make all', test: 'make test' });
+});
+
+test('`uv run` is not left to make an environment', async () => {
+  const files = {
+    'uv.lock': '',
+    Makefile: 'test:\n\tuv run --group dev tools/data.py\n\tuv run pytest',
+    [ci]: workflow({ a: job('uv run make test') }),
+  };
+  expect((await survey(files)).commands).toEqual({ test: 'python3 tools/data.py && python3 -m pytest -rfEp' });
+  expect((await survey({ ...files, '.venv/pyvenv.cfg': 'home' })).commands).toEqual({ test: 'uv run make test' });
+});
+
+test.each([
+  ["github.event_name != 'pull_request' || github.event.pull_request.changed_files > 0", true],
+  ["env.READY == 'yes'", true],
+  ['!env.SKIPPED', true],
+  ["env.MODE == 'slow'", false],
+])('a step on the condition %s is run: %s', async (condition, isRun) => {
+  const a = job({ run: 'npx jest', if: condition, env: { MODE: 'fast' } });
+  expect((await survey({ [ci]: workflow({ a }) })).checks).toHaveLength(Number(isRun));
+});
+
+test("only a job's tests are said to need its server", async () => {
+  const a = { ...job('npx jest', 'npx eslint .', './odd'), services: { db: {} } };
+  const { commands, doubts, reasons } = await survey({ [ci]: workflow({ a }) });
+  expect([commands, doubts]).toEqual([{ lint: 'npx eslint .' }, {}]);
+  expect(reasons).toEqual({ 'npx jest': 'needs a server that CI starts', './odd': 'is not known to be a check' });
+});
+
+test("CI's usual target is not another platform", async () => {
+  const a = job('cargo build --target=x86_64-unknown-linux-gnu');
+  expect((await survey({ [ci]: workflow({ a }) }, { cargo: 1 })).commands).toEqual({ build: 'cargo build' });
+});
+
+test('follows concurrently, with its options and what it passes on', async () => {
+  const a = job('concurrently --prefix none "npm:lint" "npm:test -- --coverage"');
+  const { commands } = await survey({ 'package.json': manifest(scripts), [ci]: workflow({ a }) });
+  expect(commands).toEqual({ test: 'npm test -- --coverage', lint: 'npm run lint' });
+});
+
+test("follows poe's sequences", async () => {
+  const tasks = '[tool.poe.tasks]\nstyle = "flake8"\nunit = [{ cmd = "pytest" }]\ntest = ["style", "unit"]';
+  const { commands } = await survey({ 'pyproject.toml': tasks, [ci]: workflow({ a: job('poe test') }) }, { flake8: 1 });
+  expect(commands).toEqual({ test: 'python3 -m pytest -rfEp', lint: 'flake8' });
+});
+
+test('names the same suite under a coverage tool', async () => {
+  const found = await survey({
+    'package.json': manifest({ test: 'mocha', cover: 'c8 mocha' }),
+    [ci]: workflow({ a: job('npm test', 'npm run cover') }),
+  });
+  expect(found.reasons).toEqual({ 'npm run cover': 'is a further variant of a check' });
+});
+
+test.each([
+  { 'go.mod': '', 'tools/go.mod': '', 'tools/pins.go': '' },
+  { 'pom.xml': '', 'demo-app/pom.xml': '', 'demo-app/src/main/java/A.java': '' },
+  {
+    'pom.xml': '<project><profiles><profile><modules><module>a</module></modules></profile></profiles></project>',
+    'a/pom.xml': '',
+  },
+])('guesses no suite for an inner package without tests, or under a profile: %j', async (files) => {
+  const { checks } = await survey(files);
+  expect(checks.filter(({ kind }) => kind === 'test').map(({ cwd }) => cwd)).toEqual(['.']);
+});
+
+test('does not guess at a program whose hook is left out', async () => {
+  const hooks = stringify({ repos: [{ rev: 'v1', hooks: [{ id: 'mypy' }] }] });
+  const found = await survey({ 'setup.cfg': '[mypy]', '.pre-commit-config.yaml': hooks }, { mypy: 1 });
+  expect(found).toMatchObject({ checks: [], reasons: { 'pre-commit:mypy': "needs pre-commit's own environment" } });
 });

@@ -3,7 +3,7 @@ import { excerpt } from '../../wording.ts';
 import { cannotTell, mayNeed } from '../check.ts';
 import { type Folder, folderAt, upwards } from '../toolchains/folder.ts';
 import { leavesOf, type Piece, treeOf } from './pieces.ts';
-import { isChore, isInert, unusualIn } from './programs.ts';
+import { installsOwn, isChore, isInert, unusualIn } from './programs.ts';
 import { bare, hasUnknown, settingsOf } from './shell.ts';
 import type { Task } from './task.ts';
 
@@ -17,6 +17,8 @@ function isKnown({ text, kind, byName }: Piece): boolean {
 /** Each command that it comes down to is a known program. A `test` script that only runs one file is a suite too. */
 function unread(row: Piece[], { task, parts }: Piece): string | undefined {
   if (task?.name === 'test' && /^node \S+$/.test(parts.map(({ text }) => text).join(' '))) return undefined;
+  const unresolved = row.flatMap(treeOf).find((each) => each.task?.unresolved)?.task?.unresolved;
+  if (unresolved) return `${cannotTell} what the prerequisite ${quoted(unresolved)} is`;
   const leaf =
     row.flatMap(leavesOf).find((each) => !isKnown(each) || (task && hasUnknown(each.text))) ??
     row.flatMap(treeOf).find(({ kind, text }) => kind && text.includes(' || '));
@@ -76,7 +78,7 @@ export function doubtAbout(main: Piece, row: Piece[], { caller, skipped, isOwnSt
   // Most linters read only the source, whatever the earlier steps of their job set up.
   const compiles = kind !== 'lint' || leavesOf(main).some(({ text }) => /clippy|golangci|\bvet\b/.test(text));
   const need =
-    (skipped && (compiles || isOwnStep) && `${quoted(skipped)}, which is not run`) ||
+    (skipped && (compiles || isOwnStep || installsOwn(bare(skipped))) && `${quoted(skipped)}, which is not run`) ||
     (kind === 'test' && (special(main, caller) ?? driven(main))) ||
     ((kind === 'test' || kind === 'build') && absentSubmodule(folder));
   return (

@@ -7,7 +7,7 @@ import { attempt } from '../../refusal.ts';
 import { mayNeed } from '../check.ts';
 import { type Folder, folderAt, Lines, Table, valueIn } from '../toolchains/folder.ts';
 import { type CiStep, elsewhere, isPutIn, Text, type Values, withVariables } from './ci-step.ts';
-import { foreign, jobOfCiJob, unmet } from './programs.ts';
+import { foreign, jobOfCiJob, needsServer, unmet } from './programs.ts';
 import { commandsIn, unknown } from './shell.ts';
 
 type Context = Record<string, Values>;
@@ -49,11 +49,18 @@ function evaluate(expression: string, context: Context): data.ExpressionData | u
   });
 }
 
-/** What an earlier step or job finds out is taken to hold. The repository's settings are taken to be empty. */
+/**
+ * What an earlier step or job finds out or sets is taken to hold, as is a bound on the pull request's size. The
+ * repository's settings are taken to be empty.
+ */
 function holds(condition: string, context: Context): boolean {
   const plain = condition
     .replace(/\$\{\{|\}\}/g, '')
     .replace(/\b(failure|cancelled)\(\)/g, 'false')
+    .replace(/\bgithub\.event\.[\w.]+ *[<>]=? *\d+/g, 'true')
+    .replace(/!?\benv\.(\w+)( *[!=]= *('[^']*'|[\w.]+))?(?= *(&&|\|\||\) *($|[&|])|$))/g, (whole, name: string) =>
+      name in (context.env ?? {}) ? whole : 'true',
+    )
     .replace(
       /\b(always|success)\(\)|\b(github\.(repository\w*|base_ref)|(needs|steps)\.[\w.-]+)( *[!=]= *('[^']*'|[\w.]+))?(?= *(&&|\|\||\)|$))/g,
       'true',
@@ -143,7 +150,7 @@ function afterEffect({ uses, run, with: inputs }: z.infer<typeof Action>, contex
   const text = filled(`${uses} ${Text.parse(inputs.toolchain)}\n${run}`, context);
   if (/^\S*toolchain.*(nightly|miri)|rustup (default|override set) \S*nightly/.test(text)) return foreign;
   if (/download-artifact/.test(uses)) return 'needs what another job built';
-  return /[^&]&\s*$/m.test(run) ? 'needs a server that CI starts' : undefined;
+  return /[^&]&\s*$/m.test(run) ? needsServer : undefined;
 }
 
 function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
@@ -197,7 +204,16 @@ function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
         ? `its action is also given ${lost}`
         : (step.doubt ?? scope.doubt);
     const folder = folderAt(root, filled(home ? path.replace(Text.parse(home), '.') : path, context));
-    return [{ ...step, title, doubt, source, folder, obstacle: blocked || own || undefined }];
+    return [
+      {
+        ...step,
+        title,
+        doubt,
+        source,
+        folder,
+        obstacle: (blocked === needsServer ? own || blocked : blocked || own) || undefined,
+      },
+    ];
   });
 }
 
@@ -231,8 +247,8 @@ function workflowJobs(root: Folder, source: string, given: Values = {}, depth = 
         blocked ||
         jobOfCiJob(posix.basename(source), id) ||
         (system && !hasPickedSystem(root, source) && `runs on ${system}`) ||
-        (Object.keys(job.services).length > 0 && 'needs a server that CI starts') ||
-        (filled(job['continue-on-error'], context) === 'true' && 'may fail in CI too');
+        (filled(job['continue-on-error'], context) === 'true' && 'may fail in CI too') ||
+        (Object.keys(job.services).length > 0 && needsServer);
       const env = { ...workflow.env, ...job.env };
       const scope = { root, source, context, env, system, defaults: job.defaults ?? workflow.defaults, depth };
       const doubt = holds(job.if, context) ? undefined : 'CI runs it on a push, but not on a pull request';

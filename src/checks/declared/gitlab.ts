@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { type Folder, folderAt, Lines, Table, valueIn } from '../toolchains/folder.ts';
 import { type CiStep, elsewhere, Text, type Values, withVariables } from './ci-step.ts';
-import { unmet } from './programs.ts';
+import { needsServer, unmet } from './programs.ts';
 
 /** A file's entries over those of the files that it includes. One that is not here counts as a job run elsewhere. */
 function entriesOf(root: Folder, name: string, depth = 0): Values {
@@ -44,8 +44,8 @@ export function gitlabSteps(root: Folder, source: string): CiStep[] {
       ((job.when === 'manual' || afterMerge) && unmet) ||
       ((job.environment || /deploy|release|publish/.test(Text.parse(job.stage))) && 'publishes or deploys') ||
       (job.secrets && 'needs a secret') ||
-      ((job.services ?? file.services) && 'needs a server that CI starts') ||
-      (job.allow_failure === true && 'may fail in CI too');
+      (job.allow_failure === true && 'may fail in CI too') ||
+      ((job.services ?? file.services) && needsServer);
     const script = linesOf([job.before_script ?? file.before_script, job.script]).join('\n');
     const variables = { ...Table.parse(file.variables), ...Table.parse(job.variables) };
     return [

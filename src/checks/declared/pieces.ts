@@ -1,8 +1,9 @@
 // A step as a tree: its commands, the tasks that those call, and their commands in turn.
 import { excerpt } from '../../wording.ts';
-import type { Check } from '../check.ts';
+import { type Check, mayNeed } from '../check.ts';
 import { type Folder, folderAt, upwards } from '../toolchains/folder.ts';
 import { isAuxiliary } from '../toolchains/package-folders.ts';
+import { environmentOf } from '../toolchains/python.ts';
 import { make, toolchains } from '../toolchains/toolchains.ts';
 import {
   harmless,
@@ -13,6 +14,8 @@ import {
   jobOfCommand,
   jobOfTask,
   kindByName,
+  needsServer,
+  rewrites,
   unmet,
 } from './programs.ts';
 import { pythonRunners } from './python-runners.ts';
@@ -36,6 +39,8 @@ export interface Piece {
   byName?: boolean;
   /** It cannot run as it is written, so neither can a task that reaches it. */
   unfit?: boolean;
+  /** What was wrong with it as it was written, if another form of it can run. */
+  flaw?: string;
   pin?: string;
   task?: Task;
   parts: Piece[];
@@ -46,6 +51,8 @@ export interface Reader {
   /** CI also runs what is too slow or too special to be a check here. */
   inCi: boolean;
   isInstalled(program: string, folder: Folder): boolean;
+  /** Whether Go's race detector works on this machine, under these assignments. */
+  detectsRaces(settings: string, folder: Folder): boolean;
   /** How many more inner tasks may be read. A generated Makefile has no end of them. */
   budget: number;
 }
@@ -56,9 +63,9 @@ export const leavesOf = (piece: Piece): Piece[] => (piece.parts.length > 0 ? pie
 /** A piece, and all that it calls. */
 export const treeOf = (piece: Piece): Piece[] => [piece, ...piece.parts.flatMap(treeOf)];
 
-/** What a piece does, whichever way it is started and however much it prints. */
+/** What a piece does, whichever way it is started and however much it prints. c8 and nyc may enforce coverage. */
 export const identityOf = ({ folder, settings, text }: Piece) =>
-  `${folder.path} ${settings}${settingsOf(text)}${bare(text).replace(/ (-v+|--(verbose|locked|color\S*))\b/g, '')}`;
+  `${folder.path} ${/\b(c8|nyc) /.test(text)} ${settings}${settingsOf(text)}${bare(text).replace(/ (-v+|--(verbose|locked|color\S*))\b/g, '')}`;
 
 const kinds = ['test', 'types', 'lint', 'build'] as const;
 
@@ -97,7 +104,8 @@ const kindsIn = (parts: Piece[]) => parts.flatMap(leavesOf).map(({ kind }) => ki
 
 /** The kind of check that a task's name promises. */
 function promisedBy({ name, toolchain, call }: Task, parts: Piece[], isInner: boolean): Piece['kind'] {
-  const named = kindByName(name);
+  // A prerequisite such as `test/tools/helper` is a file to be made.
+  const named = isInner && name.includes('/') && !toolchain ? undefined : kindByName(name);
   // An environment of tox's that is called `build` or `check` makes a package.
   if (!call) return named === 'build' ? undefined : named;
   const isVague =
@@ -134,7 +142,9 @@ function obstacleTo(task: Task, kind: Piece['kind'], parts: Piece[], { inCi }: R
   if (job && (!kind || (kind === 'build' ? !/suite/.test(job) : isSpecialSuite(job)))) return job;
   const unfit = parts.find((part) => part.unfit);
   if (!unfit || (kind && task.holds !== 'always')) return undefined;
-  return leavesOf(unfit).find((leaf) => leaf.obstacle)?.obstacle ?? 'rewrites files';
+  return (
+    leavesOf(unfit).find((leaf) => leaf.obstacle)?.obstacle ?? treeOf(unfit).find(({ flaw }) => flaw)?.flaw ?? rewrites
+  );
 }
 
 function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): Piece {
@@ -171,12 +181,32 @@ function taskPiece(base: Piece, task: Task, reader: Reader, callers: string[]): 
   };
 }
 
-function commandPieces(written: Piece, reader: Reader, callers: string[]): Piece[] {
+/** A command in a form that can run here, and that leaves the project as it is. */
+function mended(written: Piece, reader: Reader): Piece {
+  const { folder, settings, pin } = written;
   const text = harmless(written.text, lineOf(written.text));
-  const unfit = text !== written.text;
-  const rewritten = unfit && reader.inCi && !written.pin ? `CI runs \`${excerpt(written.text, 50)}\`` : undefined;
-  const base = { ...written, text, unfit, doubt: rewritten ?? written.doubt };
-  const { folder } = base;
+  const piece = { ...written, text };
+  if (text !== written.text) {
+    Object.assign(piece, { unfit: true, flaw: rewrites });
+    if (reader.inCi && !pin) piece.doubt = `CI runs \`${excerpt(written.text, 50)}\``;
+  }
+  const raceless = text.replace(/(?<=\bgo (?:test|build)\b.*) --?race(=true)?(?= |$)/, '');
+  if (raceless !== text && !reader.detectsRaces(settings + settingsOf(text), folder))
+    return {
+      ...piece,
+      text: raceless,
+      unfit: true,
+      flaw: 'needs cgo',
+      doubt: 'it is run without -race, which needs cgo',
+    };
+  return /\buv run /.test(text) && !environmentOf(folder)
+    ? { flaw: 'would create a virtual environment', ...piece, unfit: true }
+    : piece;
+}
+
+function commandPieces(written: Piece, reader: Reader, callers: string[]): Piece[] {
+  const base = mended(written, reader);
+  const { text, folder } = base;
   const settings = base.settings + settingsOf(text);
   const [program = '', ...args] = wordsOf(bare(text));
   const harm = harmOf(written.text);
@@ -198,13 +228,20 @@ function obstacleAt(folder: Folder | undefined, { inCi }: Reader): string | unde
   return inCi && upwards(folder).some(isSample) ? 'is in a sample with its own dependencies' : undefined;
 }
 
+/** A piece of a step that cannot run here. Only tests are taken to need a job's servers, though a compiler may. */
+function blocked(piece: Piece, obstacle: string): Piece {
+  if (obstacle !== needsServer || treeOf(piece).some(({ kind }) => kind === 'test'))
+    return { ...piece, obstacle: (obstacle !== unmet && harmOf(piece.text)) || obstacle };
+  return piece.kind === 'lint' ? piece : { ...piece, doubt: piece.doubt ?? `${mayNeed} a server that CI starts` };
+}
+
 export function piecesOf(step: Step, reader: Reader, callers: string[] = []): Piece[] {
   let { folder, settings = '', doubt } = step;
   return commandsIn(step.text).flatMap((written): Piece[] => {
     // None of these changes what is checked: a program that restyles its output, what CI does on the way to failing,
     // an option that only CI can fill in, or naming the usual target.
     const text = written.replace(
-      /( 2>&1)? \|&? (tee|cs2pr|tparse|reviewdog|go-junit-report)\b[^|]*$| \|\| (?:exit 1|[({].*\b(?:exit 1|false)[; ]*[)}])$| ["']?--?[\w.-]+=\S*‹\S*|(?<=cargo test.*) --target[ =]"?x86_64-unknown-linux-gnu"?/g,
+      /( 2>&1)? \|&? (tee|cs2pr|tparse|reviewdog|go-junit-report)\b[^|]*$| \|\| (?:exit 1|[({].*\b(?:exit 1|false)[; ]*[)}])$| ["']?--?[\w.-]+=\S*‹\S*|(?<=cargo .*) --target[ =]["']?x86_64-unknown-linux-gnu["']?/g,
       '',
     );
     const [, verb, argument = ''] = /^(cd|pushd|export) +(.+)$/.exec(text) ?? [];
@@ -219,9 +256,7 @@ export function piecesOf(step: Step, reader: Reader, callers: string[] = []): Pi
     const option = / ["']?(--?[\w.-]+)=\S*‹(?![^›]*(dir|te?mp))/i.exec(written)?.[1];
     const lost = option && `it is run without ${option}`;
     const base = { text, folder: folder ?? reader.root, settings, doubt: doubt ?? lost, pin: step.pin, parts: [] };
-    const obstacle = step.obstacle ?? obstacleAt(folder, reader);
-    return commandPieces(base, reader, callers).map((piece) =>
-      obstacle ? { ...piece, obstacle: (obstacle !== unmet && harmOf(text)) || obstacle } : piece,
-    );
+    const obstacle = (step.obstacle !== needsServer && step.obstacle) || obstacleAt(folder, reader) || step.obstacle;
+    return commandPieces(base, reader, callers).map((piece) => (obstacle ? blocked(piece, obstacle) : piece));
   });
 }

@@ -13,11 +13,11 @@ export function ciJobs(root: Folder): CiStep[][] {
   const readsGitlab = github.flat().every(({ obstacle }) => obstacle);
   const others = [...root.files, ...root.folders]
     .filter((name) => services.test(name))
-    .flatMap((source) =>
-      source === gitlab && readsGitlab
-        ? gitlabSteps(root, source)
-        : { source, folder: root, text: source, obstacle: 'is CI that gatechart does not read' },
-    );
+    .flatMap((source) => {
+      if (source === gitlab && readsGitlab) return gitlabSteps(root, source);
+      const obstacle = source === gitlab ? "gives way to GitHub's workflows" : 'is CI that gatechart does not read';
+      return { source, folder: root, text: source, obstacle };
+    });
   const jobs = [...github, ...others.map((step) => [step])];
   // Most of a matrix's rows run the same commands.
   const keyOf = (steps: CiStep[]) => JSON.stringify(steps.map((step) => ({ ...step, folder: step.folder?.path })));

@@ -9,6 +9,8 @@ const meaningOf = <T>(table: Meanings<T>, text: string) => table.find(([pattern]
 const anywhere = (...commands: string[]) => new RegExp(`(?:^|[\\s(|/}›])(?:${commands.join('|')})(?=[\\s);]|$)`);
 
 export const installs = 'installs or downloads';
+export const rewrites = 'rewrites files';
+export const needsServer = 'needs a server that CI starts';
 
 const harms: Meanings<string> = [
   [
@@ -23,13 +25,14 @@ const harms: Meanings<string> = [
     anywhere(
       '(npm|pnpm|yarn|bun)( -\\S+)* (ci|i|(clean-)?install|add|up|update|upgrade|link|dlx)|^yarn( --\\S+)*$|(npx|npm exec) (-y|--yes)|^nc?i$|corepack|playwright install\\S*|dtslint',
       '((-m)?pip[\\d.]*|\\S*phpunit|pipx|uv|uv (pip|tool|python)|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo|rustup|deno|mise|brew|apk|dnf|pre-commit)( -\\S+)* (install|sync|add|remove|uninstall|update|require|lock|fetch)',
+      '(npm|pnpm|yarn|bun|pip[\\d.]*|uv|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo)( (?!(run|exec|test|build|check|clippy|--) )[^\\s|;&]+){1,6} (install|update)',
       // Building a Python package fetches its build tools.
       'python\\S* -I?m (build|venv)|virtualenv|uv venv|[nt]ox .*--(notest|install-only)|[$‹]\\S+ install|pyproject-build|(uv|poetry|pdm|hatch|flit) build',
       'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (do )?(deps|local)\\.\\w+|apt(-get)?|download[\\w-]*\\.\\w+|wget|git (clone|submodule)|curl(?!.*(localhost|127\\.0\\.0\\.1))',
     ),
     installs,
   ],
-  [anywhere('git (checkout|reset|restore|clean|stash)'), 'rewrites files'],
+  [anywhere('git (checkout|reset|restore|clean|stash)'), rewrites],
   [anywhere('docker(-compose)?|podman'), 'needs Docker'],
   [anywhere('sudo'), 'needs root'],
 ];
@@ -52,7 +55,7 @@ const jobs: Meanings<string> = [
   ],
   [word('wasm', 'wasi', 'miri', 'loom', '[atm]san', 'nightly', 'cross'), foreign],
   [word('downstream'), 'works on another repository'],
-  [word('autofix'), 'rewrites files'],
+  [word('autofix'), rewrites],
   [word('docs?', 'website', 'storybook'), 'builds documentation'],
 ];
 
@@ -62,7 +65,10 @@ const errands: Meanings<string> = [
   [/^cargo (?!fmt).*--manifest-path[ =]\S*(fuzz|bench)/, 'is a benchmark or a search for bugs'],
   [/^(sphinx\S*|mkdocs|typedoc|cargo (\S+ )?doc)\b/, 'builds documentation'],
   [/^((npm|pnpm|yarn|cargo|composer) (audit|deny|outdated)|aud|pip-audit|govulncheck)\b/, 'needs the network'],
-  [/^cargo (\+(?!stable)|.* --target[ =]|.*[ =']-Z)|\bGO(OS|ARCH)=\w|TARGET=\w+-\w+-/, foreign],
+  [
+    /^cargo (\+(?!stable)|.* --target[ =]|.*[ =']-Z)|\bGO(OS|ARCH)=\w|TARGET=(?!x86_64-unknown-linux-gnu)\w+-\w+-/,
+    foreign,
+  ],
   [/^(cmake|ctest)\b/, "uses a build folder of CI's own"],
 ];
 
@@ -98,9 +104,12 @@ export const isInert = (command: string) =>
 const usualInstall =
   /^(npm|pnpm|yarn|bun|nc?i|corepack|pip[\dx.]*|install|uv|poetry|pdm|pipenv|hatch|[nt]ox|venv|virtualenv|gem|bundle|composer|cargo|rustup|go|deno|dotnet|mix|mise|pre-commit)\b(?!.*(playwright|cypress|puppeteer|\.(tgz|whl)\b|--(working-dir|prefix|cwd)|\b(examples?|tests?)\/(?!\S*\.txt)))|^(sudo )?apt(-get)? (-\S+ )*update|^curl [^|]*\| *(ba)?sh/;
 
+/** An install of a program that is built from these very files, and so differs from any that a developer has. */
+export const installsOwn = (command: string) => /^go install( -\S+)*( \.\S*)*$|^cargo install .*--path\b/.test(command);
+
 /** Whether a command that is left out for this reason may make something that later ones need. */
 export function mayPrepare(command: string, reason: string): boolean {
-  if (reason === installs) return !usualInstall.test(command);
+  if (reason === installs) return installsOwn(command) || !usualInstall.test(command);
   const onlyChecks = /^(\S+ ){0,2}\S*(check(?!out)|lint)[^\n>]*$/.test(command);
   return !isInert(command) && !onlyChecks && !/documentation|network|benchmark|publishes|pre-commit/.test(reason);
 }

@@ -8,7 +8,8 @@ import { callOf, exec, manifestOf, node } from '../toolchains/node.ts';
 import { packageFolders } from '../toolchains/package-folders.ts';
 import { isMember } from '../toolchains/toolchain.ts';
 import { parseMakefile } from './makefile.ts';
-import { spelled, unknown } from './shell.ts';
+import { kindByName } from './programs.ts';
+import { hasUnknown, spelled, unknown, wordsOf } from './shell.ts';
 import { fileIn, parseArguments, type Runner, stepsIn, type Task } from './task.ts';
 
 /** A call of several tasks, cut down to one of them. */
@@ -93,15 +94,15 @@ const monorepo: Runner = (args, folder, text) => {
 };
 
 const runAll: Runner = (args, folder) => {
-  const called = parseArguments(args, /^(-[nc]|--(names|prefix-colors|max-parallel))$/).names.map((glob) => {
-    const matches = picomatch(
-      glob
-        .replace(/^(npm|pnpm|yarn):|^(npm run|pnpm( run)?|yarn) | .*/g, '')
-        .replaceAll(':', '/')
-        .replace(/\*\*$/, '**/*') || '.',
-    );
+  const valued = /^(-[ncm]|--(names|prefix(-colors|-length)?|max-\w+|success|hide|restart-\w+))$/;
+  const called = parseArguments(args, valued).names.map((command) => {
+    const [glob = '', ...rest] = wordsOf(command.replace(/^(npm|pnpm|yarn|bun):|^(npm run|pnpm( run)?|yarn) /, ''));
+    const passed = rest.filter((word) => !/^(--|\{.*\})$/.test(word));
+    const matches = picomatch(glob.replaceAll(':', '/').replace(/\*\*$/, '**/*') || '.');
+    const withPassed = (call: string) =>
+      passed.length > 0 ? `${call}${call.startsWith('npm') ? ' --' : ''} ${spelled(passed)}` : call;
     return Object.keys(manifestOf(folder).scripts).flatMap((name) =>
-      matches(name.replaceAll(':', '/')) ? script(folder, name) : [],
+      matches(name.replaceAll(':', '/')) ? script(folder, name, passed, withPassed(callOf(folder, name))) : [],
     );
   });
   return called.some((tasks) => tasks.length === 0) ? [] : called.flat();
@@ -112,6 +113,9 @@ function isFor(title: string, name: string): boolean {
   const [start = '', end] = title.split('%');
   return end === undefined ? title === name : start !== '' && name.startsWith(start) && name.endsWith(end);
 }
+
+/** Make's ways of listing files that are there already. */
+const listsFiles = /^‹(wildcard|shell␣(find|ls|git␣ls-files))␣/;
 
 const readRecipes = once((folder, file) => {
   const text = folder
@@ -133,7 +137,7 @@ function recipes(program: 'make' | 'just', files: string[], reference: RegExp): 
     const folder = folderAt(here, option(/^(-C|--directory)$/) ?? '.');
     const file = folder && (option(/^-f$/) ?? fileIn(folder, ...files));
     if (!folder || !file) return [];
-    const { rules, variables, exported, includes } = readRecipes(folder, file);
+    const { rules: written, variables, exported, includes } = readRecipes(folder, file);
     const given = [...names, 'MAKE=make', 'CURDIR=.', 'PWD=.'];
     const valueFor = (name: string) => {
       const value = given.find((word) => word.startsWith(`${name}=`))?.slice(name.length + 1) ?? variables.get(name);
@@ -141,26 +145,33 @@ function recipes(program: 'make' | 'just', files: string[], reference: RegExp): 
       return value ?? (!includes && /^\w+$/.test(name) ? '' : undefined);
     };
     const expand = (line: string, depth = 0): string =>
-      line.replace(reference, (_, name: string = '') => {
+      line.replace(reference, (whole, name: string = whole.slice(1)) => {
         const value = depth > 3 ? undefined : valueFor(name.trim());
         return value === undefined || value.length > 2000 ? unknown(name) : expand(value, depth + 1);
       });
-    const rulesFor = (name: string) =>
-      rules.filter(({ titles }) =>
-        (program === 'just' ? titles.slice(0, 1) : titles).some((title) => isFor(title, name)),
-      );
+    const rules = written.map(({ titles, ...rule }) => ({
+      ...rule,
+      titles: program === 'just' ? titles.slice(0, 1) : (expand(titles.join(' ')).match(/\S+/g) ?? []),
+    }));
+    const rulesFor = (name: string) => rules.filter(({ titles }) => titles.some((title) => isFor(title, name)));
     const settings = exported.map((name) => `export ${name}=${spelled([expand(valueFor(name) ?? '')])}\n`).join('');
 
     const asked = names.filter(
       (name, index) => !/=|^\d+$/.test(name) && (program === 'make' || index === 0 || rulesFor(name).length > 0),
     );
     const first = rules.flatMap(({ titles }) => titles).find((name) => !name.startsWith('.')) ?? '';
+    const path = posix.join(folder.path, file);
+    // A later suite may use what an earlier one built.
+    if (asked.length > 1 && asked.every((name) => kindByName(name) === 'test')) {
+      const calls = asked.map((name) => callOfOne(text, name, asked));
+      return [{ name: 'test', file: path, steps: stepsIn(here, calls), call: text, holds: 'unless harmful' }];
+    }
     return (asked.length > 0 ? asked : [first]).map((name) => {
       const own = rulesFor(name);
-      const needs = own
-        .flatMap(({ needs }) => expand(needs).match(/\S+/g)?.slice(0, 50) ?? [])
-        // An included file may hold the rule for a need.
-        .filter((need) => rulesFor(need).length > 0 || (includes && /^[\w-]+$/.test(need)));
+      const listed = own.flatMap(({ needs }) => expand(needs).match(/\S+/g)?.slice(0, 50) ?? []);
+      // An included file may hold the rule for a need.
+      const needs = listed.filter((need) => rulesFor(need).length > 0 || (includes && /^[\w-]+$/.test(need)));
+      const unresolved = listed.find((need) => hasUnknown(need) && !needs.includes(need) && !listsFiles.test(need));
       const lines = own
         .flatMap(({ lines }) => lines)
         .map(
@@ -171,7 +182,7 @@ function recipes(program: 'make' | 'just', files: string[], reference: RegExp): 
               .replaceAll('$$', '$'),
         );
       const steps = stepsIn(folder, [...needs.map((need) => `${program} ${need}`), ...lines]);
-      return { name, file: posix.join(folder.path, file), steps, call: callOfOne(text, name, asked) };
+      return { name, file: path, steps, call: callOfOne(text, name, asked), unresolved };
     });
   };
 }

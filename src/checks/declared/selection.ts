@@ -2,11 +2,12 @@
 import type { Check } from '../check.ts';
 import type { Folder } from '../toolchains/folder.ts';
 import { isAuxiliary } from '../toolchains/package-folders.ts';
+import { environmentOf } from '../toolchains/python.ts';
 import { make, toolchains } from '../toolchains/toolchains.ts';
 import { doubtAbout } from './doubts.ts';
 import { identityOf, leavesOf, type Piece } from './pieces.ts';
-import { installs, mayPrepare } from './programs.ts';
-import { bare, hasUnknown, wordsOf } from './shell.ts';
+import { installs, isChore, mayPrepare, rewrites } from './programs.ts';
+import { bare, hasUnknown, withoutUv, wordsOf } from './shell.ts';
 import type { Task } from './task.ts';
 
 export interface Found {
@@ -115,6 +116,7 @@ export function select(selection: Selection, origin: Declared, skippedBefore?: s
     // A row's later commands may read what its program wrote.
     const text = row
       .map((piece) => (piece === row.at(-1) ? adapt(piece) : piece.text))
+      .map((each) => (environmentOf(folder) ? each : withoutUv(each)))
       .join(` && ${caller?.wrap ? '' : settings}`);
     const label = task?.name ?? wordsOf(bare(main.text).replace(/^(cargo|go|mix|deno|dotnet) /, ''))[0] ?? kind;
     if (hasUnknown(text)) return skip(main, caller);
@@ -158,13 +160,20 @@ export function select(selection: Selection, origin: Declared, skippedBefore?: s
   function takeApart(whole: Piece) {
     const { task, kind, parts } = whole;
     const isOwn = (part: Piece) => part.kind === kind && !comesApart(part) && !checksIn(part).every(isDone);
+    // A formatter may be there to finish a generator's work, so without it no unknown step is safe to run.
+    const isCutShort = leavesOf(whole).some(
+      ({ kind, flaw, obstacle }) => (kind === 'lint' ? flaw : obstacle) === rewrites,
+    );
+    const isSafe = (part: Piece) =>
+      !(part.task && part.parts.some(({ unfit }) => unfit)) &&
+      (!isCutShort || leavesOf(part).every(({ kind, text }) => kind || isChore(text)));
     const row = parts.filter(
       (part) =>
         task?.call &&
         !part.obstacle &&
         !hasUnknown(part.text) &&
         part.folder === whole.folder &&
-        (isPreparation(part, whole) || isOwn(part)),
+        (isPreparation(part, whole) ? isSafe(part) : isOwn(part)),
     );
     // What prepares for the task's own work, or follows it, stays with it.
     const main = row.some((part) => isPreparation(part, whole)) ? row.find(isOwn) : undefined;

@@ -18,8 +18,10 @@ export interface Step {
 }
 
 /** Marks a value that only CI, or a task runner itself, can work out. */
-export const unknown = (name: string) => `‹${name.trim().replace(/[\s'"();&|#$]+/g, '_')}›`;
+export const unknown = (name: string) => `‹${name.trim().replace(/[\s'"();&|#$]+/g, '␣')}›`;
 export const hasUnknown = (text: string) => text.includes('‹');
+/** A text as people are shown it, with those values as variables again. */
+export const unmarked = (text: string) => text.replaceAll('‹', '${').replaceAll('›', '}').replaceAll('␣', ' ');
 
 const token =
   /'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?<=^|\s)#.*|&&|[;\n()]|(?<=^|\s)[{}](?=\s|$)|\b(?<=(?:^|[;\n&|(]|\bthen|\bdo|\belse) {0,40})(?:if|for|while|until|fi|done)\b/g;
@@ -54,6 +56,14 @@ const options = String.raw`(?: +(?:(?:--(?:${valued})|-[pr]) +[^\s-]\S*|-(?![ce]
 const programFolder = String.raw`(?:[^\s"']*[/}›](?=\w))?`;
 const launcher = new RegExp(`^(?:${assignment}|${programFolder}(?:${launchers.join('|')})${options} +(?=[^\\s-]))*`);
 
+const uvRun = new RegExp(String.raw`\buv run${options} +(?=([^\s-]\S*))`, 'g');
+
+/** A command as it runs in the active environment, without `uv run`. */
+export const withoutUv = (command: string) =>
+  command.replace(uvRun, (call, next: string) =>
+    / -m $/.test(call) ? 'python3 -m ' : next.endsWith('.py') ? 'python3 ' : '',
+  );
+
 /** The assignments that a command begins with. */
 export const settingsOf = (command: string) => new RegExp(`^(?:${assignment})*`).exec(command)?.[0] ?? '';
 
@@ -74,7 +84,7 @@ export function wordsOf(command: string): string[] {
 
 /** Words as shell text, quoted only where they must be. */
 export const spelled = (words: string[]) =>
-  words.map((word) => (/^[\w@%+=:,./‹›-]+$/.test(word) ? word : quote([word]))).join(' ');
+  words.map((word) => (/^[\w@%+=:,./‹␣›-]+$/.test(word) ? word : quote([word]))).join(' ');
 
 export const assignments = (variables: [string, string][]) =>
   variables.map(([name, value]) => `${name}=${spelled([value])} `).join('');

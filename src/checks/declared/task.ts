@@ -13,6 +13,8 @@ export interface Task {
   /** It is taken apart only if some step must not run; or never, as its steps are only a rough reading. */
   holds?: 'unless harmful' | 'always';
   toolchain?: string;
+  /** A prerequisite whose name could not be worked out, so that its steps are not among these. */
+  unresolved?: string;
   /** How to run one of its steps by itself. */
   wrap?(text: string, folder: Folder): string;
 }

@@ -31,11 +31,10 @@ function testFiles(folder: Folder, depth: number): { folder: Folder; name: strin
   return inner.filter((each) => !each.has('pyproject.toml', 'setup.py')).flatMap((each) => testFiles(each, depth - 1));
 }
 
-/** The project's virtual environment, relative to `folder`. For uv, where `uv sync` would put it: `uv run` might fetch. */
-function environmentOf(folder: Folder): string | undefined {
+/** The project's virtual environment, relative to `folder`, if it has been made. */
+export function environmentOf(folder: Folder): string | undefined {
   for (const each of upwards(folder)) {
-    const made = ['.venv', 'venv', 'env'].find((name) => each.has(name) && each.text(`${name}/pyvenv.cfg`) !== '');
-    const name = made ?? (each.has('uv.lock') ? '.venv' : undefined);
+    const name = ['.venv', 'venv', 'env'].find((name) => each.has(name) && each.text(`${name}/pyvenv.cfg`) !== '');
     if (name) return posix.relative(folder.path, posix.join(each.path, name));
   }
   return undefined;

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join, posix } from 'node:path';
 import { contains } from '../../workspace/files/projects.ts';
 import { withFlag } from '../declared/shell.ts';
-import { elementsAt, type Folder, Strings, upwards, valueIn, xmlIn } from './folder.ts';
+import { elementsAt, type Folder, Strings, subfolder, upwards, valueIn, xmlIn } from './folder.ts';
 import { managerOf, node } from './node.ts';
 import { python } from './python.ts';
 import { isMember, type Toolchain } from './toolchain.ts';
@@ -11,6 +11,14 @@ import { isMember, type Toolchain } from './toolchain.ts';
 /** An adaptation that gives the commands that match a further option. */
 const adding = (pattern: RegExp, flag: string) => (command: string) =>
   pattern.test(command) ? withFlag(command, flag) : command;
+
+const holdsFile = (folder: Folder, name: RegExp): boolean =>
+  folder.files.some((each) => name.test(each)) ||
+  folder.folders.some((each) => !/^(\.|vendor$|node_modules$)/.test(each) && holdsFile(subfolder(folder, each), name));
+
+/** An inner package with code but no tests, such as one that only pins tools. */
+const isUntested = (folder: Folder, code: RegExp, tests: RegExp) =>
+  !!folder.parent && !holdsFile(folder, tests) && holdsFile(folder, code);
 
 const cargoSetting = (folder: Folder, key: string) => valueIn(folder, 'Cargo.toml', ...key.split('.'));
 
@@ -49,6 +57,16 @@ const rust: Toolchain = {
   },
 };
 
+/** Whether git ignores the program that a `go build` writes. */
+function ignoresProgram(command: string, folder: Folder): boolean {
+  const path = / \.\/(\S*\w)\/?$/.exec(command)?.[1] ?? /^module +(\S+)/m.exec(folder.text('go.mod'))?.[1];
+  const name = path && posix.basename(path.replace(/\/v\d+$/, ''));
+  return folder
+    .text('.gitignore')
+    .split('\n')
+    .some((line) => line.replace(/^\//, '') === name);
+}
+
 const go: Toolchain = {
   name: 'go',
   language: 'Go',
@@ -60,10 +78,15 @@ const go: Toolchain = {
     lint: /^(go (vet|fmt)|golangci-lint run|staticcheck|revive|golint)\b|\b(gofmt|gofumpt|goimports) -/,
     build: /^go build\b/,
   },
-  // Only with -v are tests named, and a build should leave no program behind.
-  adapt: (command) =>
-    command.replace(/\bgo test(?!.* -v\b)/, '$& -v').replace(/\bgo build(?!.* -o\b)/, '$& -o /dev/null'),
-  guess: () => ({ test: 'go test -v ./...', lint: 'go vet ./...' }),
+  // Only with -v are tests named. A build leaves its program, which tests may start, only where git ignores it.
+  adapt: (command, folder) =>
+    command
+      .replace(/\bgo test(?!.* -v\b)/, '$& -v')
+      .replace(/\bgo build(?!.* -o\b)/, ignoresProgram(command, folder) ? '$&' : '$& -o /dev/null'),
+  guess: (folder) => ({
+    test: isUntested(folder, /\.go$/, /_test\.go$/) ? undefined : 'go test -v ./...',
+    lint: 'go vet ./...',
+  }),
 };
 
 /** A Maven or Gradle wrapper, if it has its distribution already. Otherwise running it would download one. */
@@ -79,7 +102,9 @@ function wrapperOr(folder: Folder, tool: 'mvn' | 'gradle'): string {
 }
 
 const modulesOf = (folder: Folder) =>
-  elementsAt(xmlIn(folder, 'pom.xml'), 'project', 'modules', 'module').map(({ text }) => text.trim());
+  [[], ['profiles', 'profile']]
+    .flatMap((within) => elementsAt(xmlIn(folder, 'pom.xml'), 'project', ...within, 'modules', 'module'))
+    .map(({ text }) => text.trim());
 const mvn = (folder: Folder) => `${wrapperOr(folder, 'mvn')} --offline --batch-mode --fail-at-end`;
 
 const maven: Toolchain = {
@@ -98,7 +123,8 @@ const maven: Toolchain = {
       .replace(/ install(?=\s|$)/, ' verify')
       .replace(/ (-U|-B|--batch-mode(?! --fail-at-end))(?=\s|$)/g, ''),
   // `test` compiles first, so a build check would only start a second JVM.
-  guess: (folder) => ({ test: `${mvn(folder)} test` }),
+  guess: (folder) =>
+    isUntested(folder, /\.(java|kt)$/, /^Test|(Tests?|TestCase|Spec)\.\w+$/) ? {} : { test: `${mvn(folder)} test` },
   includes: (outer, inner) =>
     upwards(inner).some(
       (parent) =>
@@ -263,6 +289,7 @@ export const offlineEnvironment = (folder: Folder) => ({
   COREPACK_ENABLE_AUTO_PIN: '0',
   UV_NO_SYNC: '1',
   UV_OFFLINE: '1',
+  POETRY_VIRTUALENVS_CREATE: 'false',
   CARGO_NET_OFFLINE: 'true',
   RUSTUP_AUTO_INSTALL: '0',
   GOPROXY: 'off',
