@@ -15,9 +15,10 @@ import { attempt } from '../refusal.ts';
 import { pacer } from '../workspace/files/folders.ts';
 import { entryAt } from '../workspace/files/lookup.ts';
 import { foldersAbove } from '../workspace/files/paths.ts';
+import { canOverlay } from '../workspace/processes/bubblewrap.ts';
 import { sitePackages } from '../workspace/processes/pins.ts';
 import type { Copy, GateSetup } from './run-check.ts';
-import { type FileOnDisk, filesAt, isToolData, namesIn, type Unversioned } from './unversioned.ts';
+import { type FileOnDisk, filesAt, isBesidePackages, isToolData, namesIn, type Unversioned } from './unversioned.ts';
 
 // What a copy of the project takes from the project itself: ignored files, installed dependencies and compiled crates.
 
@@ -73,28 +74,54 @@ export async function fewFilesAt(root: string, path: string, most = mostCopied):
   return files;
 }
 
-/** What the copy borrows is read-only, but for an empty folder over each cache that tools keep in node_modules. */
-export async function mountsFor(root: string, folder: string, borrowed: string[]) {
-  const mounts: NonNullable<Copy['mounts']> = [{ from: join(root, '.git'), to: '.git' }];
-  for (const path of (await Promise.all(borrowed.map((each) => partsToMount(root, each)))).flat()) {
-    if (entryAt(join(root, path))?.isSymbolicLink()) {
-      await cp(join(root, path), join(folder, path), { verbatimSymlinks: true });
+type Mount = NonNullable<Copy['mounts']>[number];
+
+/** bubblewrap takes 9,000 arguments, and a mount is three. */
+const mostMounts = 2500;
+
+/** Shows the copy what it borrows, and the project's repository. Nothing that is written there reaches the project. */
+export async function mountsFor(root: string, folder: string, borrowed: string[]): Promise<Mount[]> {
+  const mounts: Mount[] = [];
+  for (const path of ['.git', ...borrowed]) {
+    const from = join(root, path);
+    if (path !== '.git' && entryAt(from)?.isSymbolicLink()) {
+      await cp(from, join(folder, path), { verbatimSymlinks: true });
       continue;
     }
-    mounts.push({ from: join(root, path), to: path });
-    for (const cache of (await namesIn(join(root, path))).map((name) => `${path}/${name}`).filter(isToolData)) {
-      if (entryAt(join(root, cache))?.isDirectory())
-        mounts.push({ from: await mkdtemp(folder), to: cache, access: 'write' });
+    const isFolder = entryAt(from)?.isDirectory();
+    const entries = isFolder ? await entriesOf(root, path) : [];
+    const isOverlaid = isFolder && (await canOverlay(from));
+    const canSplit =
+      isFolder && /(^|\/)(node_modules|\.git)$/.test(path) && mounts.length + entries.length < mostMounts;
+    if (canSplit && !isOverlaid) {
+      // Without an overlay, only a folder of the copy's own can take new entries.
+      const own = await mkdtemp(folder);
+      await mkdir(join(own, path), { recursive: true });
+      mounts.push({ from: join(own, path), to: path, access: 'write' });
+      const isLoose = (entry: string) => isBesidePackages(entry) || !entryAt(join(root, entry))?.isDirectory();
+      for (const to of await copySome(root, own, entries, isLoose)) mounts.push({ from: join(root, to), to });
+      continue;
     }
+    mounts.push({ from, to: path, access: isOverlaid ? 'overlay' : 'read' });
+    // A cache holds what was made from the project's code, which must not pass for the copy's.
+    for (const cache of entries.filter((entry) => isToolData(entry) && entryAt(join(root, entry))?.isDirectory()))
+      mounts.push({ from: await mkdtemp(folder), to: cache, access: 'write' });
   }
   return mounts;
 }
 
-/** Vite cannot start unless it can write to node_modules/.vite-temp. Where that is yet to be made, the folder must be the copy's own. */
-async function partsToMount(root: string, path: string): Promise<string[]> {
-  const names = entryAt(join(root, path))?.isDirectory() ? await namesIn(join(root, path)) : [];
-  const needsRoom = names.some((name) => /^vite(st)?$/.test(name)) && !names.includes('.vite-temp');
-  return needsRoom ? names.map((name) => `${path}/${name}`).filter((each) => !isToolData(each)) : [path];
+const entriesOf = async (root: string, path: string) =>
+  (await namesIn(join(root, path))).map((name) => posix.join(path, name));
+
+/** Copies the wanted paths, unless they are huge, and returns the others. Caches are in neither. */
+async function copySome(root: string, to: string, paths: string[], isWanted: (path: string) => boolean) {
+  const rest: string[] = [];
+  for (const path of paths.filter((each) => !isToolData(each))) {
+    const files = isWanted(path) ? await fewFilesAt(root, path) : undefined;
+    if (files) await copyFiles(files, root, to);
+    else rest.push(path);
+  }
+  return rest;
 }
 
 /** Where the copy has this file of the project's own. Undefined for an installed one, or one outside the project. */
@@ -113,8 +140,8 @@ export async function relink(root: string, folder: string, borrowed: string[], {
   };
   const borrow = async (path: string): Promise<void> => {
     if (/(^|\/)node_modules(\/(@[^/]+|\.bin))?$/.test(path)) {
-      const entries = (await namesIn(join(root, path))).map((name) => posix.join(path, name));
-      await Promise.all(entries.filter((entry) => !isToolData(entry)).map(borrow));
+      const packages = await copySome(root, folder, await entriesOf(root, path), isBesidePackages);
+      await Promise.all(packages.map(borrow));
       return;
     }
     const target = attempt(() => realpathSync(join(root, path)));

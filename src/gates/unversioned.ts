@@ -31,7 +31,10 @@ export interface Unversioned {
 }
 
 const toolData = new Set([...repositoryFolders, ...editorFolders, ...cacheNames, ...dependencyFolders]);
-const toolDataByPattern = /(^|\/)\.\w*-?cache$|\.tsbuildinfo$|node_modules\/\.(?!(bin|pnpm|store)$)[^/]+$/;
+const toolDataByPattern = /(^|\/)\.\w*-?cache$|\.tsbuildinfo$|node_modules\/\.(te?mp|vite[\w-]*|astro|[\w-]*cache)$/;
+
+/** What a tool keeps beside the packages: an installer's state, a generated client, a cache. Checks write there. */
+export const isBesidePackages = (path: string) => /node_modules\/\.(?!(bin|pnpm|store)$)[^/]+$/.test(path);
 
 /** What tools keep for themselves, and no check's result depends on. */
 export function isToolData(path: string): boolean {
@@ -84,6 +87,6 @@ export const changedSince = (since: number, { stats }: FileOnDisk) =>
 export async function filesChangedSince(since: number, root: string, paths: string[]): Promise<FileOnDisk[]> {
   const changed: FileOnDisk[] = [];
   for (const path of paths)
-    for await (const file of filesAt(root, path)) if (changedSince(since, file)) changed.push(file);
+    for await (const file of filesAt(root, path, isBesidePackages)) if (changedSince(since, file)) changed.push(file);
   return changed;
 }

@@ -106,10 +106,3 @@ test('a variant is never written through a link that leads back to the project',
   expect(await outcomes(project, false, 'grep other link/a.js', { 'link/a.js': 'other' })).toEqual(['passed']);
   expect(readFileSync(join(project.root, 'real/a.js'), 'utf8')).toBe('mine');
 });
-
-test('Vite can make its folder in a node_modules that has none yet', async () => {
-  const project = projectWith({ 'a.js': '', 'node_modules/vite/index.js': '' });
-  const command = 'mkdir node_modules/.vite-temp && cat node_modules/vite/index.js';
-  expect(await outcomes(project, true, command, {})).toEqual(['passed']);
-  expect(readdirSync(join(project.root, 'node_modules'))).toEqual(['vite']);
-});

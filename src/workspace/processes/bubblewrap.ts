@@ -96,7 +96,7 @@ async function mounts(launch: Launch, { rules, network, privateHome, privateCach
     ...['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc'],
     ...privateFolders(launch, rules),
     ...(privateHome ? openToNewEntries(privateHome) : []),
-    ...(privateCache ? await writableCache(privateCache, launch.env) : []),
+    ...(privateCache ? await writableCache(privateCache) : []),
     ...inOrder([...rules, ...socketRules]).flatMap(mountFor),
   ];
 }
@@ -130,7 +130,8 @@ function privateFolders({ argv, cwd, env }: Launch, rules: Rule[]): string[] {
 
 const overlayOn = (path: string, from = path) => ['--overlay-src', from, '--tmp-overlay', path];
 
-function worksInOverlay(folder: string, bwrap: string, script = ':'): Promise<boolean> {
+async function worksInOverlay(folder: string, script = ':'): Promise<boolean> {
+  const bwrap = programIn(await childEnvironment(), 'bwrap') ?? 'bwrap';
   const probe = [
     '--unshare-user',
     '--ro-bind',
@@ -147,14 +148,15 @@ function worksInOverlay(folder: string, bwrap: string, script = ':'): Promise<bo
   return new Promise((resolve) => execFile(bwrap, probe, (error) => resolve(!error)));
 }
 
-const canOverlay = memoized(worksInOverlay);
+/** False before bubblewrap 0.10, on some filesystems, and for a folder that has a mount in it. */
+export const canOverlay = memoized((folder: string) => worksInOverlay(folder));
 
 /** Whether a command can work in an overlay on this folder's filesystem. Before Linux 6.6 it could not replace a folder there. */
 export const canOverlayIn = memoized(
   async (folder: string) => {
-    const [sample, bwrap] = [temporaryIn(folder), programIn(await childEnvironment(), 'bwrap') ?? 'bwrap'];
+    const sample = temporaryIn(folder);
     mkdirSync(join(sample, 'old'), { recursive: true });
-    return worksInOverlay(sample, bwrap, 'rmdir old && mkdir old').finally(() => rmSync(sample, { recursive: true }));
+    return worksInOverlay(sample, 'rmdir old && mkdir old').finally(() => rmSync(sample, { recursive: true }));
   },
   (folder) => entryAt(folder)?.dev,
 );
@@ -163,9 +165,8 @@ export const canOverlayIn = memoized(
  * Browsers and package managers that were downloaded there stay in reach. What the command writes goes when it ends.
  * Before 0.10 bubblewrap has no overlays, so a command can add folders there but not write to those that exist.
  */
-async function writableCache(cache: string, env: Record<string, string>): Promise<string[]> {
-  if (await canOverlay(cache, programIn(env, 'bwrap') ?? 'bwrap')) return overlayOn(cache);
-  return openToNewEntries(cache);
+async function writableCache(cache: string): Promise<string[]> {
+  return (await canOverlay(cache)) ? overlayOn(cache) : openToNewEntries(cache);
 }
 
 /** Each is a mount. */
