@@ -4,7 +4,10 @@ const install = 'Install it or put it on PATH';
 /** What shells and toolchains print when something that a check needs is not on this machine, with the remedy. */
 const signs: [RegExp, string][] = [
   [/^.*(\.?venv|env)\/(bin|Scripts)\/\S+: No such file or directory$/m, 'Create the environment, say with `uv sync`'],
-  [/^\S+: ((line )?\d+: \S+: not found|.*\bcommand not found\b.*)$/m, `${installDependencies}, or put it on PATH`],
+  [
+    /^\S+: ((line )?\d+: \S+: not found|.*\bcommand not found\b.*)$/m,
+    `${install}. If it is the project's own, install the dependencies or build it`,
+  ],
   [/^.*is not recognized as an internal|^\S*(make\S*|env|bash: line \d+): \S+: No such file or directory$/m, install],
   [
     /^.*: No module named '?(pytest|mypy|ruff|django)'?$|^.*npx canceled due to missing packages.*/m,
@@ -35,6 +38,10 @@ const signs: [RegExp, string][] = [
     'Install the plug-in that has them',
   ],
   [/^cgo: C compiler \S+ not found|^error: linker \S+ not found/m, install],
+  [
+    /^go( \w+)?: -(race|[am]san) requires cgo.*/m,
+    'That takes a C compiler too; or give the check a command without the flag in .gatechart/config.json',
+  ],
   [/^.*JAVA_HOME.* (is not (set|defined)|invalid directory).*/m, 'Install a JDK'],
 ];
 
@@ -52,7 +59,7 @@ export function missingTool(output: string): string | undefined {
   return undefined;
 }
 
-/** The line of a confined check's output that shows the sandbox refusing it a write or a socket. */
+/** The line of a confined check's failure that shows the sandbox refusing it a write or a socket. */
 export function deniedBySandbox(output: string): string | undefined {
   const lines = output.slice(-200_000).split('\n');
   return lines

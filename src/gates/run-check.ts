@@ -14,7 +14,7 @@ import { redactAll } from '../redact.ts';
 import type { Memory } from '../store/memory.ts';
 import type { Place } from '../workspace/files/projects.ts';
 import type { Change } from '../workspace/history/snapshots.ts';
-import type { Command } from '../workspace/processes/commands.ts';
+import type { Command, Exit } from '../workspace/processes/commands.ts';
 import type { Network } from '../workspace/processes/network.ts';
 import { networkNeeded } from '../workspace/processes/network-needs.ts';
 import type { CheckResult } from './evidence.ts';
@@ -73,7 +73,7 @@ async function execute(setup: GateSetup, check: Check, logFile: string, signal: 
     const output = `The folder ${check.cwd} is gone.`;
     await mkdir(logsOf(setup.runDir), { recursive: true });
     await writeFile(logFile, output);
-    return { exitCode: 1, timedOut: false, output, ms: 0, confined: sandbox, reports: [], needs: undefined };
+    return { exitCode: 1, timedOut: false, output, ms: 0, confined: sandbox, reports: [], command: undefined };
   }
   const command: Command = {
     place,
@@ -94,7 +94,21 @@ async function execute(setup: GateSetup, check: Check, logFile: string, signal: 
     logFile,
   };
   const exit = await withProgress(setup, check, copy !== undefined, () => runWithReports(check, root, command));
-  return { ...exit, needs: () => networkNeeded(command, exit) };
+  return { ...exit, command };
+}
+
+/** What the sandbox kept from a check. A log mentions much that did no harm, so this goes by each failure's own text. */
+async function refusals(
+  command: Command,
+  exit: Exit,
+  failures: string[],
+): Promise<Pick<CheckResult, 'needs' | 'denied'>> {
+  if (!exit.confined) return {};
+  const writes = exit.exitCode === 0 ? [] : failures.flatMap((text) => deniedBySandbox(text) ?? []);
+  const others = failures.filter((text) => !deniedBySandbox(text)).join('\n');
+  if (writes.length === 0) return { needs: await networkNeeded(command, exit, others) };
+  const share = writes.length < failures.length ? `in ${writes.length} of its ${failures.length} failures: ` : '';
+  return { denied: share + writes[0], needs: await networkNeeded(command, { ...exit, output: others }, others) };
 }
 
 /** Runs one check, in the project or in a copy of it, and reads what it printed. */
@@ -114,10 +128,11 @@ export async function runCheck(setup: GateSetup, check: Check, signal: AbortSign
   const { findings, ...read } = redactAll(
     await readExecution({ check, root, output, exitCode, startedAt, reports }, signal),
   );
-  const needs = exitCode !== 0 || read.skipped ? await exit.needs?.() : undefined;
-  const denied = confined && exitCode !== 0 ? deniedBySandbox(output) : undefined;
+  const messages = findings.map(({ message }) => message);
+  const failures = read.understood && messages.some(Boolean) ? messages : [exit.output];
+  const refused = exit.command && (exitCode !== 0 || read.skipped) ? await refusals(exit.command, exit, failures) : {};
   const how = { startedAt, exit_code: exitCode, ms, log, confined, in_copy: copy && true };
-  const result = { ...Check.parse(check), ...read, ...how, needs, denied };
+  const result = { ...Check.parse(check), ...read, ...how, ...refused };
   const ended = (outcome: CheckResult['outcome'], message?: string): CheckResult => {
     const found = message === undefined ? findings : [{ name: check.name, message }];
     return { ...result, outcome, failures: found.map((failure): Failure => ({ ...failure, age: 'new' })) };

@@ -33,8 +33,11 @@ const defaultPorts: [number, RegExp][] = [
   [1433, /mssql|sqlserver/i],
 ];
 
-/** What the command would have to be granted, beyond what it had. Undefined if it did not fail for want of a network. */
-export async function networkNeeded(command: Command, exit: Exit): Promise<Network | undefined> {
+/**
+ * What the command would have to be granted, beyond what it had. Undefined if it did not fail for want of a network.
+ * Many tools try the internet and carry on without it, so only `failures`, the text of what failed, can show that need.
+ */
+export async function networkNeeded(command: Command, exit: Exit, failures: string): Promise<Network | undefined> {
   const { network = noNetwork } = command;
   const output = exit.output.slice(-1_000_000);
   if (!exit.confined || network.all) return undefined;
@@ -55,7 +58,9 @@ export async function networkNeeded(command: Command, exit: Exit): Promise<Netwo
     const inProject = await namedByProject(command, candidates);
     services = inProject.length > 0 ? inProject : among(usual);
   }
-  const internet = lookupFailed.test(output) ? (exit.attempts?.outside ?? true) : outside && services.length === 0;
+  const internet = lookupFailed.test(failures)
+    ? (exit.attempts?.outside ?? true)
+    : outside && services.length === 0 && connectionFailed.test(failures);
 
   const isOwnAddress = ownAddresses().some(({ address }) => output.includes(`${address}:`));
   const all = internet && (isOwnAddress || (await sandboxProblem('internet')) !== undefined);

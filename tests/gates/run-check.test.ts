@@ -1,0 +1,50 @@
+import { expect, test } from 'vitest';
+import { runCheck } from '../../src/gates/run-check.ts';
+import { needs } from '../support/programs.ts';
+import { signal } from './projects.ts';
+import { projectWith, testOf } from './runs.ts';
+
+async function resultOf(command: string, files = {}, sandbox = true) {
+  const { setup } = await projectWith({ '.claude/kept': '', ...files }).start({ sandbox, checks: { test: command } });
+  return runCheck(setup, setup.checks[0], signal);
+}
+
+/** Nothing listens on the sandbox's own loopback. A name lookup that finds no resolver there moves the same counter. */
+const connects = `const socket = require('node:dgram').createSocket('udp4');
+  return new Promise((resolve) => socket.send('', 9, '127.0.0.1', resolve)).then(() => {
+    socket.close();
+    throw new Error('getaddrinfo EAI_AGAIN registry.invalid');
+  })`;
+const writes = "require('node:fs').writeFileSync('.claude/kept', 'changed')";
+const carriesOn = (body: string) => `return (async () => { ${body} })().catch((error) => console.log(error.message))`;
+const suite = (...bodies: string[]) =>
+  resultOf('node --test', { 'a.test.js': bodies.map((body, index) => testOf(`case ${index}`, body)).join('') });
+const isWrong = "require('node:assert').equal(1, 2)";
+
+needs('bwrap')('a refusal that a test shrugged off is not the cause of another failure', async () => {
+  const { outcome, needs, denied } = await suite(carriesOn(connects), carriesOn(writes), isWrong);
+  expect([outcome, needs, denied]).toEqual(['failed', undefined, undefined]);
+});
+
+needs('bwrap')('a refused write is not put down to the network, and is blamed only for its share', async () => {
+  const { needs, denied } = await suite(carriesOn(connects), writes, isWrong);
+  expect([needs, denied]).toEqual([undefined, expect.stringMatching(/^in 1 of its 2 failures: .*EROFS.*kept/)]);
+});
+
+needs('bwrap')('a test that fails for want of the internet shows that need, even beside a refused write', async () => {
+  expect(await suite(connects, writes)).toMatchObject({ needs: { internet: true }, denied: expect.any(String) });
+});
+
+needs('bwrap')('where no failure can be told apart, the whole output counts', async () => {
+  expect((await resultOf('touch .claude/kept')).denied).toMatch(/^touch: .*Read-only file system/);
+});
+
+test.each([
+  ["echo 'go: -race requires cgo; enable cgo by setting CGO_ENABLED=1'; exit 2", /requires cgo.*C compiler/],
+  ['own-program --version', /own-program: command not found.*or build it/],
+])('`%s` could not run, and says why', async (command, cause) => {
+  expect(await resultOf(command, {}, false)).toMatchObject({
+    outcome: 'could_not_run',
+    failures: [{ message: expect.stringMatching(cause) }],
+  });
+});
