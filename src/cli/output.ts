@@ -93,12 +93,16 @@ function nextStep(run: Run, view: RunView): string | undefined {
 
 function checkRows({ evidence }: Run): string {
   const checks = evidence?.checks ?? [];
-  const failures = checks
-    .flatMap((check) => check.failures)
-    .map(({ name, age, file, line, message }) => {
+  const failures = checks.flatMap((check) => {
+    // What the sandbox or this machine caused happened before the run too, but is no fault of the project's.
+    const isHindered = check.outcome === 'could_not_run' || check.denied || check.needs;
+    const lines = check.failures.map(({ name, age, file, line, message }) => {
+      if (age === 'old') return `${isHindered ? 'did not pass here' : 'old failure'}: ${name}`;
       const cause = [file && [file, line].filter(Boolean).join(':'), excerpt(message, 200)].filter(Boolean).join(': ');
-      return `${age} failure: ${name}${age === 'new' && cause ? `\n${indented(cause)}` : ''}`;
+      return `new failure: ${name}${cause && `\n${indented(cause)}`}`;
     });
+    return [...new Set(lines), ...(check.all_failures ? [`Only the first failures of ${check.name} are listed.`] : [])];
+  });
   const rows = checks.map((check) => [check.name, inWords(check.outcome), check.command, testCounts(check)]);
   return [table(rows), ...failures].join('\n');
 }

@@ -108,3 +108,14 @@ test('a fix that rests on an ignored file is not verified, until a person accept
   await accepting.ended;
   expect((await runCli(['verify', run], at)).stdout).toContain('accepted');
 });
+
+test('old failures of one name are listed once, and a check that could not run is not among them', async () => {
+  const types = 'for n in $(seq 25); do echo "m$n.py:1: error: No stubs  [import-untyped]"; done; exit 1';
+  const checks = { test: 'node --test', types, lint: 'no-such-linter' };
+  const at = committedShop({ files: { '.gatechart/config.json': JSON.stringify({ checks }) } });
+  replaceIn(at.cwd, rightFix);
+  const { stdout } = await runCli(['judge'], at);
+  expect(stdout.match(/old failure: .*/g)).toEqual(['old failure: import-untyped']);
+  expect(stdout).toContain('Only the first failures of types are listed.');
+  expect(stdout).toContain('did not pass here: lint');
+});
