@@ -71,7 +71,7 @@ needs('python3')('code under src/ is what the tests import, whatever is installe
 
 needs('uv', 'python3')("a uv project's environment is used, and never made", async () => {
   const root = folderWith({ 'pyproject.toml': '', 'uv.lock': '', 'test_a.py': unittestSuite });
-  expect(await resultOf(root)).toMatchObject({ outcome: 'could_not_run', findings: [{ message: saying('uv sync') }] });
+  expect(await resultOf(root)).toMatchObject({ command: 'python3 -m unittest discover -v', ...counts });
   expect(existsSync(join(root, '.venv'))).toBe(false);
   execFileSync(await findProgram('uv'), ['venv', '--offline', '--quiet', '--no-project'], { cwd: root });
   expect(await resultOf(root)).toMatchObject({ command: '.venv/bin/python -m unittest discover -v', ...counts });
