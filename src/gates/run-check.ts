@@ -32,6 +32,8 @@ export interface GateSetup {
   network?: Network;
   /** What they may not change in the project, since undo has no copy of it. */
   readOnly?: string[];
+  /** Lends a copy of the files that they are running on, which lacks gatechart's own. */
+  withoutStateFiles?(use: (copy: Copy) => Promise<CheckResult>, signal: AbortSignal): Promise<CheckResult>;
   /** The tree at the run's start. */
   base: string;
   /** The change is already made, and the project must stay as it is: every check runs in a copy. */
@@ -111,6 +113,8 @@ async function refusals(
   return { denied: share + writes[0], needs: await networkNeeded(command, { ...exit, output: others }, others) };
 }
 
+const namesStateFile = (output: string) => /\.claude[/\\][\w.-]+\.local\.md/.test(output);
+
 /** Runs one check, in the project or in a copy of it, and reads what it printed. */
 export async function runCheck(setup: GateSetup, check: Check, signal: AbortSignal, copy?: Copy): Promise<CheckResult> {
   const root = copy?.folder ?? setup.place.root;
@@ -120,6 +124,9 @@ export async function runCheck(setup: GateSetup, check: Check, signal: AbortSign
   // In an overlay, a folder that was there before cannot be renamed.
   if (copy?.withoutOverlay && exit.exitCode !== 0 && /EXDEV|cross-device link/i.test(exit.output))
     return runCheck(setup, check, signal, copy.withoutOverlay());
+  // A linter that reads every file finds the state files too, and they are no part of the project.
+  if (!copy && setup.withoutStateFiles && check.kind !== 'build' && exit.exitCode !== 0 && namesStateFile(exit.output))
+    return setup.withoutStateFiles((apart) => runCheck(setup, check, signal, apart), signal);
   const { exitCode, timedOut, ms, confined } = exit;
   // A mounted copy prints the project's paths, but its files and reports are in its own folder.
   const relocated = (text: string) => (copy?.mounts ? text.replaceAll(`${setup.place.root}/`, `${root}/`) : text);

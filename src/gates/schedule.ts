@@ -8,6 +8,7 @@ import { openLedger } from '../workspace/history/ledger.ts';
 import { type Change, openSnapshots, type Snapshots } from '../workspace/history/snapshots.ts';
 import { hasNewFailure, passesWhatFailed } from './comparison.ts';
 import { type CheckResult, isBuild, resultFor, succeeded } from './evidence.ts';
+import { inCopyOf } from './in-copy.ts';
 import type { GateSetup, Shortcut } from './run-check.ts';
 
 // Running checks on the project itself: in which order, and what becomes of the files that they write.
@@ -114,8 +115,13 @@ export async function runOnProject(
     return snapshotWithout(snapshots, from, unwanted, justTaken);
   };
   const pass = async (from: string, again: boolean) => {
+    const withoutStateFiles: GateSetup['withoutStateFiles'] = (use, signal) => inCopyOf(setup, from, signal, use);
     const results = await ledger
-      .during(null, (readOnly) => run({ ...setup, readOnly }, again), Snapshot.parse(latestSnapshot(runDir)))
+      .during(
+        null,
+        (readOnly) => run({ ...setup, readOnly, withoutStateFiles }, again),
+        Snapshot.parse(latestSnapshot(runDir)),
+      )
       .catch(async (error) => {
         await snapshot(from);
         throw error;

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { runCheck } from '../../src/gates/run-check.ts';
 import { needs } from '../support/programs.ts';
 import { signal } from './projects.ts';
-import { projectWith, testOf } from './runs.ts';
+import { adds, broken, inOneProcess, mended, projectWith, testOf } from './runs.ts';
 
 async function resultOf(command: string, files = {}, sandbox = true) {
   const { setup } = await projectWith({ '.claude/kept': '', ...files }).start({ sandbox, checks: { test: command } });
@@ -47,4 +47,17 @@ test.each([
     outcome: 'could_not_run',
     failures: [{ message: expect.stringMatching(cause) }],
   });
+});
+
+test.each([
+  ['is verified', mended, 'passed'],
+  ['still fails for a file of its own', { ...mended, 'notes.md': 'TODO\n' }, 'failed'],
+])("a change whose linter also objects to gatechart's state file %s", async (_, change, verdict) => {
+  const project = projectWith({ ...broken, 'add.test.js': adds });
+  const run = await project.start({ checks: { test: inOneProcess, lint: "! grep -rl --include='*.md' TODO ." } });
+  await run.baseline();
+  project.write({ ...change, '.claude/orchestration.local.md': 'task: TODO\n' });
+  const evidence = await run.judge();
+  expect(evidence.verdict).toBe(verdict);
+  expect(JSON.stringify(evidence)).not.toContain('local.md');
 });

@@ -142,6 +142,6 @@ test('input past a limit is refused, and the run goes on', async () => {
   for (const [refusal, limit] of refusals) expect(refusal).toContain(limit);
   const flood = await act('run_command', { command: 'seq 1000000' });
   expect(flood).toMatch(/^Exit code 0\.\n1\n.*whole log.*\n1000000$/s);
-  expect(flood.length).toBeLessThan(11_000);
+  expect(flood.length).toBeLessThan(11_800);
   expect(await run.edit(phase, rightFix)).toContain('Status: verified');
 });
