@@ -4,9 +4,10 @@ import picomatch from 'picomatch';
 import { isSuite } from '../workspace/files/classify.ts';
 import { contains } from '../workspace/files/projects.ts';
 import type { Check } from './check.ts';
+import { scriptRunners } from './declared/runners.ts';
 import { bare, commandsIn, spelled, wordsOf } from './declared/shell.ts';
 import { type Folder, folderAt, openFolder, upwards } from './toolchains/folder.ts';
-import { exec, manifestOf, node } from './toolchains/node.ts';
+import { exec, node } from './toolchains/node.ts';
 
 export interface Part {
   /** Test files, relative to the project. */
@@ -93,17 +94,17 @@ const uncovered = (command: string) =>
 
 /** A command's own commands in turn, with the package scripts that they call spelled out. */
 function spelledOut(text: string, folder: Folder, settings = '', depth = 0): string[] {
-  const { scripts } = manifestOf(folder);
   // What follows a `;` may have to run whatever went before.
   if (unquoted(text).includes(';')) return [text];
   return commandsIn(text).flatMap((written) => {
     const command = uncovered(written);
-    const [, own = '', name = '', rest = ''] =
-      /^(?:cross-env )?((?:\w+=\S* )*)(?:npm(?: run)?|(?:pnpm|yarn)(?: run)?) ([\w:.-]+)(?: --( .*))?$/.exec(command) ??
-      [];
-    if (!scripts[name] || depth > 4) return settings + command;
-    const script = [scripts[`pre${name}`], scripts[name] + rest, scripts[`post${name}`]].join('\n');
-    return spelledOut(script, folder, settings + own, depth + 1);
+    const [, own = '', call = '', program = ''] = /^(?:cross-env )?((?:\w+=\S* )*)((\w+) .*)$/.exec(command) ?? [];
+    const read = scriptRunners.find(([pattern]) => pattern.test(program))?.[1];
+    const [task, another] =
+      (isPlain(call) && !call.includes('$') && read?.(wordsOf(call).slice(1), folder, call)) || [];
+    const isOwnScript = task && !another && !task.holds && task.steps.every((step) => step.folder === folder);
+    if (!isOwnScript || depth > 4) return settings + command;
+    return spelledOut(task.steps.map((step) => step.text).join('\n'), folder, settings + own, depth + 1);
   });
 }
 
@@ -174,7 +175,7 @@ export function commandFor(root: string, check: Suite, part: Part): string | und
   if (part.paths.length === 0 || part.paths.length > mostFiles) return undefined;
   if (check.runner === 'junit') return forMaven(check.command, part.paths);
   const folder = openFolder(root, check.cwd);
-  const inner = /^(?:npm exec --no -c|yarn exec) (['"].*)$/s.exec(check.command)?.[1];
+  const inner = /^(?:npm exec --no -c|yarn exec) (['"].*|\S+)$/s.exec(check.command)?.[1];
   const commands = spelledOut(inner ? (wordsOf(inner)[0] ?? '') : check.command, folder);
   const lineOf = (command: string) => bare(bare(command).replace(/^(pnpm|yarn) /, ''));
   const runnerOf = (command: string) =>

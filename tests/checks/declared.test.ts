@@ -39,6 +39,15 @@ const expression = (text: string) => `$\{{ ${text} }}`;
 const scripts = { test: 'vitest', 'test:typescript': 'tsd', 'check:format': 'prettier --check .', lint: 'eslint .' };
 
 describe('GitHub Actions', () => {
+  test('names a suite that is run again on Bun, and leaves a formatter that only lists as it is', async () => {
+    const found = await survey({
+      'package.json': manifest({ test: 'vitest', format: 'oxfmt --list-different .' }),
+      [ci]: workflow({ a: job('npm test', 'npm run format'), b: job('bun --bun run test') }),
+    });
+    expect(found.commands).toEqual({ test: 'npm test', lint: 'npm run format' });
+    expect(Object.keys(found.reasons)).toEqual(['bun --bun run test']);
+  });
+
   test('reads parallel steps, drops a way of failing, and is not sure of a job that pull requests skip', async () => {
     const fix = 'npm run check:format || (npx prettier --write .; git diff; exit 1)';
     const matrix = { include: expression('fromJSON(needs.a.outputs.b)') };
@@ -255,6 +264,8 @@ describe('a declared check is called a guess', () => {
     [['git submodule update --init', 'npm test'], mayNeed('git submodule update --init')],
     [['pip install ./examples/plugin', 'npm test'], mayNeed('pip install ./examples/plugin')],
     [[{ uses: 'some/setup-emulator@v1' }, 'npm test'], mayNeed('some/setup-emulator')],
+    [['npm run generate:docs', 'npm test'], mayNeed('npm run generate:docs')],
+    [[{ run: 'npm test', env: { STORE: 'redis' } }, 'echo $STORE'], special('STORE=redis')],
     [['xvfb-run npm test'], special('xvfb-run')],
     [['npm run test:db'], special('test:db')],
     [['npx jest --selectProjects gpu'], special('--selectProjects gpu')],
@@ -270,6 +281,7 @@ describe('a declared check is called a guess', () => {
         'test:report': 'nyc report',
         'test:ci': 'node fetch.js && jest',
         'test:db': 'jest',
+        'generate:docs': 'node index-docs.js',
       },
     );
     expect(found.doubts).toEqual({ test: doubt });

@@ -74,3 +74,17 @@ test('of a script that chains several runs, one is kept, with what prepares for 
     'npm run wrapped -- test/a.test.js',
   );
 });
+
+test.for([
+  ['npm run -s unit', 'mocha -R dot test/a.test.js'],
+  ['node --run unit', 'mocha -R dot test/a.test.js'],
+  ['yarn mocha:dot test/*.js', 'mocha -R dot test/a.test.js'],
+  ['npm exec --no -c mocha', 'mocha test/a.test.js'],
+  ['npm run unit --workspaces', undefined],
+  ['npm run mocha:dot -- $FILES', undefined],
+])('a script is followed however it is called: %s', ([command, expected]) => {
+  const scripts = { unit: 'npm run mocha:dot "test/**/*.js"', 'mocha:dot': 'mocha -R dot' };
+  expect(partOf(root({ 'package.json': JSON.stringify({ scripts }) }), 'mocha', command, { paths: js.paths })).toBe(
+    expected,
+  );
+});

@@ -92,7 +92,9 @@ test.each(['jest', 'vitest --globals'])(
     const root = await nodeProject({
       'package.json': manifest({ test: `${runner} && node next.js` }),
       'next.js': 'process.exit(process.argv.length - 2)',
-      'a.test.js': "test('sees nothing', () => expect(process.env.NODE_OPTIONS).toBe('--no-warnings'));",
+      'a.test.js': `test('sees nothing', () => {
+        expect([process.env.NODE_OPTIONS, ...process.argv.slice(2)]).toEqual(['--no-warnings']);
+      });`,
     });
     const result = await resultOf(root, 'test', { env: { NODE_OPTIONS: '--no-warnings' } }, true);
     expect(result).toMatchObject({

@@ -134,6 +134,8 @@ interface Scope {
   context: Context;
   /** The variables as they are written. */
   env: Values;
+  /** Those that are there to be put into the workflow's text, and not for programs to read. */
+  constants: string[];
   defaults?: z.infer<typeof Defaults>;
   obstacle?: string;
   /** The system that the job runs on, if it is read as though on Linux. */
@@ -194,7 +196,7 @@ function actionSteps(actions: z.infer<typeof Actions>, scope: Scope): CiStep[] {
       texts['working-directory'] ||
       (action.run && defaults?.run['working-directory']) ||
       '.';
-    const settable = Object.keys(env).filter((name) => /^TOX_?ENV$/.test(name) || !isPutIn(name, root.text(source)));
+    const settable = Object.keys(env).filter((name) => name in action.env || !scope.constants.includes(name));
     const title = (script.trim().includes('\n') && action.name) || script.replace(/^\s*#.*/gm, '');
     const step = withVariables(filled(script, context), env, settable);
     const lost = Object.keys(inputs).find((name) => !action.run && !harmlessInput.test(name));
@@ -250,7 +252,11 @@ function workflowJobs(root: Folder, source: string, given: Values = {}, depth = 
         (filled(job['continue-on-error'], context) === 'true' && 'may fail in CI too') ||
         (Object.keys(job.services).length > 0 && needsServer);
       const env = { ...workflow.env, ...job.env };
-      const scope = { root, source, context, env, system, defaults: job.defaults ?? workflow.defaults, depth };
+      const constants = Object.keys(workflow.env).filter(
+        (name) => !(name in job.env) && !/^TOX_?ENV$/.test(name) && isPutIn(name, root.text(source)),
+      );
+      const defaults = job.defaults ?? workflow.defaults;
+      const scope = { root, source, context, env, constants, system, defaults, depth };
       const doubt = holds(job.if, context) ? undefined : 'CI runs it on a push, but not on a pull request';
       const steps = actionSteps(job.steps, { ...scope, doubt, obstacle: obstacle || undefined });
       const image = filled(Text.parse(Table.parse(job.container).image ?? job.container), context);

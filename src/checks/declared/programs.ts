@@ -28,7 +28,7 @@ const harms: Meanings<string> = [
       '(npm|pnpm|yarn|bun|pip[\\d.]*|uv|poetry|pdm|pipenv|conda|gem|bundle|composer|cargo)( (?!(run|exec|test|build|check|clippy|--) )[^\\s|;&]+){1,6} (install|update)',
       // Building a Python package fetches its build tools.
       'python\\S* -I?m (build|venv)|virtualenv|uv venv|[nt]ox .*--(notest|install-only)|[$‹]\\S+ install|pyproject-build|(uv|poetry|pdm|hatch|flit) build',
-      'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (do )?(deps|local)\\.\\w+|apt(-get)?|download[\\w-]*\\.\\w+|wget|git (clone|submodule)|curl(?!.*(localhost|127\\.0\\.0\\.1))',
+      'go (install|get|mod download)|go run \\S+@\\S+|rustup \\w+|dotnet (tool \\w+|restore)|mix (do )?(deps|local)\\.\\w+(?! --check-)|apt(-get)?|download[\\w-]*\\.\\w+|wget|git (clone|submodule)|curl(?!.*(localhost|127\\.0\\.0\\.1))',
     ),
     installs,
   ],
@@ -110,6 +110,7 @@ export const installsOwn = (command: string) => /^go install( -\S+)*( \.\S*)*$|^
 /** Whether a command that is left out for this reason may make something that later ones need. */
 export function mayPrepare(command: string, reason: string): boolean {
   if (reason === installs) return installsOwn(command) || !usualInstall.test(command);
+  if (/generat|codegen/.test(command)) return true;
   const onlyChecks = /^(\S+ ){0,2}\S*(check(?!out)|lint)[^\n>]*$/.test(command);
   return !isInert(command) && !onlyChecks && !/documentation|network|benchmark|publishes|pre-commit/.test(reason);
 }
@@ -137,7 +138,7 @@ const usualWords = new RegExp(
     'jest|vitest|mocha|ava|tap|py|pytest|unittest|discover|manage|rspec|phpunit|pest|coveralls|json|[cm]?[jt]s|sh|scripts?',
     '(run)?tests?(only)?|testing|specs?|unit|src|lib|internal|pkg|cmd|run|only|ci|check|verify|build|package|install|clean|cov|cover|coverage',
     'all|workspaces?|recursive|if|present|features|default|targets|bins|doc|doctest|modules|release|race|short|count|auto',
-    'no|fail|fast|locked|frozen|offline|quiet|silent|batch|mode|transfer|progress|ntp|errors|stacktrace|restore|nocapture|tags|extra|dev',
+    'no|fail|(fail)?fast|locked|frozen|offline|quiet|silent|batch|mode|transfer|progress|ntp|errors|stacktrace|restore|nocapture|tags|extra|dev',
   ].join('|')})$`,
   'i',
 );
@@ -180,7 +181,7 @@ const remedies: Meanings<(command: string) => string> = [
   [/^(prettier|oxfmt)\b/, (command) => command.replace(options('--write|-w'), ' --check')],
   [
     /^(black|isort|ruff format|cargo (\S+ )?fmt|rustfmt|deno fmt|oxfmt)\b/,
-    checking('--check', '--diff', '--check-only', '-c'),
+    checking('--check', '--diff', '--check-only', '-c', '--list-different'),
   ],
   [/^(rubocop|standardrb)\b/, without('-[aA]|--auto-?correct(-all)?')],
   [/^mix format\b/, checking('--check-formatted')],

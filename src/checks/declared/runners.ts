@@ -65,7 +65,8 @@ const packageManager: Runner = (args, here, text) => {
   const folder = folderAt(here, option(/^(-C|--(dir|prefix|cwd))$/) ?? '.');
   const rest = names.join(' ').replace(/^(workspaces( foreach)? |workspace \S+ |recursive )?(run(-script)? )?/, '');
   const name = rest.replace(/ .*/, '').replace(/^t$/, 'test');
-  if (!folder || (/\bbun test\b/.test(text) && names[0] === 'test')) return [];
+  // Bun has a test runner of its own, and `--bun` makes a script's programs run on it.
+  if (!folder || (/\bbun test\b/.test(text) && names[0] === 'test') || args.includes('--bun')) return [];
   const some = names[0] === 'workspace' || !!option(/^(-F|-w|--(filter|workspace|include))$/);
   const all =
     /^(workspaces|recursive)$/.test(names[0] ?? '') || option(/^(-r|-ws|--(recursive|workspaces))$/) !== undefined;
@@ -251,9 +252,14 @@ export const generalRunners = {
   make: makefiles,
 };
 
-export const runners: [RegExp, Runner][] = [
+/** Those that run a script of a `package.json`. */
+export const scriptRunners: [RegExp, Runner][] = [
   [/^(npm|pnpm|yarn|bun)$/, packageManager],
   [/^node$/, ([flag, name = ''], folder, text) => (flag === '--run' ? script(folder, name, [], text) : [])],
+];
+
+export const runners: [RegExp, Runner][] = [
+  ...scriptRunners,
   [/^(turbo|lerna|nx)$/, monorepo],
   [/^(npm-run-all2?|run-[sp]|concurrently)$/, runAll],
   [/^g?make$/, recipes('make', makefiles, /(?<!\$)\$(?:[({]((?:[^()}]|\([^()]*\))*)[)}]|[@<^])/g)],

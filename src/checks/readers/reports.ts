@@ -28,7 +28,12 @@ if (runner || process.execArgv.includes('--test')) {
 }
 const file = __dirname + '/' + runner + '-' + process.pid + '.json';
 const free = !/--(json|outputFile|listTests|showConfig)|--reporter[= ]json|(^| )--( |$)|^(bench|list|init)\b/.test(args);
-if (free && runner === 'jest') argv.splice(2, 0, '--json', '--outputFile=' + file);
+if (free && runner === 'jest') {
+  argv.splice(2, 0, '--json', '--outputFile=' + file);
+  // Tests may run in this very process, so the options go again once Jest has taken its slice.
+  const get = () => (delete argv.slice, setImmediate(() => argv.splice(2, 2)), argv.slice);
+  Object.defineProperty(argv, 'slice', { get, configurable: true });
+}
 if (free && runner === 'vitest') {
   const configs = fs.readdirSync('.').filter((name) => /^vite.*\.[cm]?[jt]s$/.test(name));
   const chosen = configs.flatMap((name) => fs.readFileSync(name, 'utf8').match(/\breporters\b(.*\[[^\]]*|.*)/g) ?? []);
