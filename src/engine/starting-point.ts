@@ -1,5 +1,5 @@
 import type { Evidence } from '../gates/evidence.ts';
-import { listedFiles } from '../wording.ts';
+import { listed, listedFiles } from '../wording.ts';
 import { describeNetwork, type Network } from '../workspace/processes/network.ts';
 import type { Happening } from './advance.ts';
 import { markSeen, oldFailures } from './brief.ts';
@@ -57,7 +57,7 @@ export function applyStartEvent(setup: Setup, run: Run, event: StartEvent): Happ
       return;
 
     case 'networkAsked':
-      if (run.lacks && !run.question) ask(run, networkQuestion(event.phase, run.lacks));
+      if (run.lacks && !run.question) ask(run, networkQuestion(run, event.phase, run.lacks));
       return;
   }
 }
@@ -91,10 +91,12 @@ function tellOfOldFailures({ workflow }: Setup, run: Run): void {
   }
 }
 
-function networkQuestion(phase_id: string, network: Network): Omit<Question, 'id'> {
+function networkQuestion({ baseline }: Run, phase_id: string, network: Network): Omit<Question, 'id'> {
+  const needy = typeof baseline === 'object' ? baseline.checks.filter(({ needs }) => needs) : [];
+  const which = listed(needy.map(({ name }) => name));
   const why = network.all
     ? ' The sandbox here cannot give them less; on Linux, slirp4netns lets it keep the two apart.'
     : '';
-  const message = `Before any change, this project's checks tried to reach the network. Let them reach ${describeNetwork(network)}, in this run and later ones?${why} They run code that an agent writes, which could then send or change data there.`;
+  const message = `Before any change, this project's checks${which && ` (${which})`} could not reach something that they seem to need. Let them reach ${describeNetwork(network)}, in this run and later ones?${why} They run code that an agent writes, which could then send or change data there.`;
   return { phase_id, type: 'approval', message, network };
 }

@@ -154,6 +154,10 @@ export async function runCheck(setup: GateSetup, check: Check, signal: AbortSign
   }
   if (findings.length === 0) return ended('passed');
   // Once tests have run, a missing program is something that one of them met.
-  const missing = read.passed || read.tests.length > 0 ? undefined : missingTool(output);
+  if (read.passed || read.tests.length > 0) {
+    const cause = read.understood ? undefined : missingTool(output.slice(0, 8000));
+    return ended('failed', cause && `${cause}\n${messages.join('\n')}`);
+  }
+  const missing = missingTool(output);
   return missing ? ended('could_not_run', missing) : ended('failed');
 }

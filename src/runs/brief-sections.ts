@@ -21,7 +21,7 @@ import type { OpenRun } from './open.ts';
 import { recallReport } from './records.ts';
 
 /** Characters for the bulkiest part of a brief. A client may cut a long reply short; the API does not. */
-const budgetOf = (run: Run) => (run.driver === 'api' ? 60_000 : 6000);
+const budgetOf = (run: Run, forClient = 6000) => (run.driver === 'api' ? 60_000 : forClient);
 
 const sections: Partial<Record<Section, (open: OpenRun, run: Run) => Part[] | Promise<Part[]>>> = {
   async task(open, run) {
@@ -86,11 +86,13 @@ function sourceFirst(run: Run, diff: string): string {
     .map((text) => ({ text, path: /^.* "?b\/([^"\n]*)/.exec(text)?.[1] ?? '' }));
   const rank = ({ path }: { path: string }) => order.indexOf(roleOf(path, run.roles));
   const [shown, unshown]: [string[], string[]] = [[], []];
-  let room = budgetOf(run);
+  // A review's brief holds little else.
+  const budget = budgetOf(run, 9000);
+  let room = budget;
   for (const { text, path } of patches.sort((a, b) => rank(a) - rank(b))) {
     if (text.length > room && room < 1000) unshown.push(path);
     else shown.push(clip(text, room, rest));
-    room = budgetOf(run) - shown.join('').length;
+    room = budget - shown.join('').length;
   }
   return shown.join('') + (unshown.length > 0 ? `[No room for ${listedFiles(unshown)}. ${rest}]` : '');
 }

@@ -1,5 +1,8 @@
-import { expect, test } from 'vitest';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
 import { runCheck } from '../../src/gates/run-check.ts';
+import { folderWith } from '../support/folders.ts';
 import { needs } from '../support/programs.ts';
 import { signal } from './projects.ts';
 import { adds, broken, inOneProcess, mended, projectWith, testOf } from './runs.ts';
@@ -60,4 +63,36 @@ test.each([
   const evidence = await run.judge();
   expect(evidence.verdict).toBe(verdict);
   expect(JSON.stringify(evidence)).not.toContain('local.md');
+});
+
+test('a suite that could build only a part of itself names the cause first', async () => {
+  const lines = ['cgo: C compiler "cc" not found', ...Array(900).fill('--- PASS: TestA (0.00s)'), 'ok  \ta\t0.1s'];
+  const output = [...lines, 'FAIL\tb [build failed]', 'FAIL', ''].join('\n');
+  const { outcome, failures } = await resultOf('cat output; exit 1 # go test', { output }, false);
+  expect([outcome, failures[0].message]).toEqual(['failed', expect.stringMatching(/^cgo: C compiler.*build failed/s)]);
+});
+
+needs('bwrap')("another program's socket is asked for only if the project names it", async () => {
+  const path = join(folderWith(), 'sock');
+  const server = createServer().listen(path);
+  onTestFinished(() => server.close());
+  const fails = "echo 'cannot connect'; exit 1";
+  expect((await resultOf(fails, { 'notes.md': 'a socket, a sock' })).needs).toBeUndefined();
+  expect((await resultOf(fails, { 'db.conf': path })).needs).toMatchObject({ services: [path] });
+  const crashes = "echo '    at Socket.emit (node:events:524:28)'; exit 1";
+  expect((await resultOf(crashes, { 'db.conf': path })).needs).toBeUndefined();
+});
+
+test.each([
+  ['is shown by the others', mended, /^The fix is shown by "adds"/],
+  [
+    'is not blamed if they show nothing',
+    { 'add.js': 'module.exports = (a, b) => a * b;\n' },
+    /the check `test:db` could not run/,
+  ],
+])('beside a test check that cannot run, a fix %s', async (_, change, sentence) => {
+  const project = projectWith({ ...broken, 'add.test.js': adds });
+  const { shown, findings } = await project.judged(change, { checks: { test: inOneProcess, 'test:db': 'no-such-db' } });
+  expect(shown).toMatch(sentence);
+  expect(findings.map(({ rule }) => rule).filter((rule) => rule !== 'old-failures')).toEqual(['could-not-run']);
 });

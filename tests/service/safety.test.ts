@@ -269,7 +269,7 @@ describe('the network', () => {
     const other = await listener();
     const { port, project, server, forms, start } = await needing(true);
     const run = await start();
-    expect(forms).toEqual([expect.stringContaining(`reach port ${port} on this machine,`)]);
+    expect(forms).toEqual([expect.stringMatching(`checks \\(test\\) .* reach port ${port} on this machine,`)]);
     expect(await run.edit(phase, rightFix)).toContain('Status: verified');
     await server.call('undo', { run: run.id });
 

@@ -205,7 +205,7 @@ describe('the loop and its endings', () => {
   test("a long change to documents does not push the code out of the reviewer's brief", async () => {
     const run = await (await connect(shop())).start('orchestrate', { tier: 'trivial' });
     for (const path of ['CHANGES.md', 'zebra.md'])
-      await run.call('implementation', 'write_file', { path, content: 'A line of news.\n'.repeat(500) });
+      await run.call('implementation', 'write_file', { path, content: 'A line of news.\n'.repeat(600) });
     expect(await run.edit('implementation', rightFix)).toMatch(
       /## The change\ndiff --git a\/src\/bill\.js.*CHANGES\.md.*\[No room for zebra\.md\./s,
     );

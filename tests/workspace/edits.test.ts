@@ -97,6 +97,14 @@ test('edits build on each other, even through a link, and return their hunks', (
   expect(() => planEdits(place, [first, first])).toThrow(/No edit was made, because of edit 2 of 2/);
 });
 
+test('long hunks are cut file by file, so that each stays under its own name', () => {
+  const { place } = projectWith({ a: 'old\n', b: 'old\n' });
+  const edits = ['a', 'b'].map((path) => ({ path, old_text: 'old', new_text: `${path.repeat(60)}\n`.repeat(60) }));
+  const { hunks } = planEdits(place, edits);
+  expect(hunks).toMatch(/^a\n@@.*characters cut.*\nb\n@@.*characters cut/s);
+  expect(hunks.length).toBeLessThan(3100);
+});
+
 test('an edit changes no byte outside its match', () => {
   const ending = fc.constantFrom('\n', '\r\n');
   const outside = fc.string({

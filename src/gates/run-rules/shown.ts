@@ -77,9 +77,8 @@ export async function showChange(submission: Submission, weakening: Remark[]): P
     const sentence = `Only types, manifests or a version changed, and the checks pass; no ${kind === 'feature' ? kind : 'fix'} was shown by a test.`;
     return by.length > 0 ? { by, remarks: [], sentence } : notShown(submission, 'no check passes', []);
   }
-  const isBroken = (result: CheckResult) => isUnreliable(result) || /timed_out|could_not_run/.test(result.outcome);
-  // That is a finding of its own, and experiments with such a check could only mislead.
-  if (after.some(isBroken)) return notShown(submission, 'a test check is flaky, or could not run to its end', []);
+  const broken = after.find(isBroken);
+  if (broken) return despite(broken, submission, code, meaningful);
   if (after.length === 0 && mended.length === 0) {
     const message = 'The project has no test check. Name one as checks.test in .gatechart/config.json.';
     return notShown(submission, 'the project has no test check', [{ rule: 'no-test-check', message }]);
@@ -91,6 +90,21 @@ export async function showChange(submission: Submission, weakening: Remark[]): P
     code,
   );
   return { ...showing, remarks: [...showing.remarks, ...(await uncoveredFiles(submission, meaningful))] };
+}
+
+const isBroken = (result: CheckResult) => isUnreliable(result) || /timed_out|could_not_run/.test(result.outcome);
+
+/**
+ * A broken check is a finding of its own, and experiments with it could only mislead. The other checks may still show a
+ * fix. If they do not, nothing is held against it, since its tests may be in the broken one.
+ */
+async function despite(broken: CheckResult, submission: Submission, code: FileFacts[], meaningful: FileFacts[]) {
+  const sound = { ...submission, after: submission.after.filter((result) => !isBroken(result)) };
+  const showing = /fix|feature/.test(sound.kind) && sound.after.length > 0 && (await showFix(sound, code));
+  if (showing && showing.by.length > 0 && showing.remarks.every(({ note }) => note))
+    return { ...showing, remarks: [...showing.remarks, ...(await uncoveredFiles(sound, meaningful))] };
+  const what = isUnreliable(broken) ? 'is flaky' : broken.outcome === 'timed_out' ? 'timed out' : 'could not run';
+  return notShown(submission, `the check \`${broken.name}\` ${what}`, []);
 }
 
 const usualNames: Record<string, string> = {

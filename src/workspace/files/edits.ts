@@ -45,12 +45,14 @@ export function planEdits(place: Place, edits: Edit[]): { writes: FileWrite[]; h
       throw new Refusal(`No edit was made, because of edit ${index + 1} of ${edits.length}: ${error.message}`);
     }
   }
-  const hunks = [...files].map(([path, { utf8, after }]) => `${path}\n${hunksOf(utf8, after)}`);
+  const share = Math.max(hunkCharacters / files.size, 200);
+  const hunks = [...files].map(
+    ([path, { utf8, after }]) => `${path}\n${clip(hunksOf(utf8, after), share, 'Every edit was made.')}`,
+  );
   const damage = [...files].flatMap(([path, { utf8, after }]) => damageTo(path, utf8, after));
-  const shown = clip(hunks.join('\n'), hunkCharacters, 'Every edit was made; read_files shows the result.');
   return {
     writes: [...files].map(([path, { after, restore }]) => ({ path, content: restore(after) })),
-    hunks: [shown, ...damage].join('\n'),
+    hunks: [...hunks, ...damage].join('\n'),
   };
 }
 

@@ -39,7 +39,8 @@ const defaultPorts: [number, RegExp][] = [
  */
 export async function networkNeeded(command: Command, exit: Exit, failures: string): Promise<Network | undefined> {
   const { network = noNetwork } = command;
-  const output = exit.output.slice(-1_000_000);
+  // Any child process's failure has a `Socket` among its stack frames.
+  const output = exit.output.slice(-1_000_000).replace(/^\s+at .*:\d+\)?$/gm, '');
   if (!exit.confined || network.all) return undefined;
   if (exit.exitCode === 0) return exit.attempts?.local ? databaseSkipped(command) : undefined;
   if (!connectionFailed.test(output) && !lookupFailed.test(output)) return undefined;
@@ -47,7 +48,9 @@ export async function networkNeeded(command: Command, exit: Exit, failures: stri
   const { local, outside } = exit.attempts ?? { local: /EPERM|not permitted/i.test(output), outside: false };
 
   const listening = await reachable();
-  const sockets = listening.filter((path) => typeof path === 'string' && output.includes(`/${basename(path)}`));
+  const sockets = listening.filter(
+    (path) => typeof path === 'string' && new RegExp(`/${socketName(path)}`).test(output),
+  );
   const named = [...output.matchAll(namedPort)].map(([, afterHost, afterWord]) => Number(afterHost ?? afterWord));
   const usual = defaultPorts.flatMap(([port, driver]) => (driver.test(output) ? port : []));
   const among = (ports: number[]) => listening.filter((service) => local && ports.includes(Number(service)));
@@ -67,6 +70,10 @@ export async function networkNeeded(command: Command, exit: Exit, failures: stri
   return beyond({ services, internet, all }, all ? noNetwork : network);
 }
 
+/** A pattern for as much of a socket's path as tells it from others: `mysql.sock`, but `app/sock`. */
+const socketName = (path: string) =>
+  `${(/[^/]*\/sock(et)?$/.exec(path)?.[0] ?? basename(path)).replace(/[^\w/-]/g, '\\W')}\\b`;
+
 const reachable = async () => (await listeningServices()).filter((service) => !isControlSocket(service));
 
 /** Suites skip their tests when they find no database, and then show less than they do for the user. */
@@ -81,7 +88,7 @@ async function namedByProject({ place, env = {} }: Command, services: Service[])
   const patternFor = (service: Service) =>
     typeof service === 'number'
       ? `((localhost|127\\.0\\.0\\.1)[\\]:'", ]+|port\\w*\\W{1,4})${service}\\b`
-      : basename(service).replace(/[^\w-]/g, '.');
+      : `(^|\\W)${socketName(service)}`;
   const skipped = [...dependencyFolders, ...repositoryFolders].map((name) => `--glob=!${name}`);
   const search = [
     '--no-ignore',
