@@ -66,3 +66,17 @@ test('in a sandbox, the change is shown by experiments that were made beside the
   expect(logs).toHaveLength(7);
   expect(logs.filter((log) => log.includes('slow'))).toHaveLength(2);
 });
+
+test('a file that only lists cases for a driver runs alone, to send a fix back and to show one', async () => {
+  const drive = `module.exports = (cases) => { for (const [sum, ...terms] of cases)
+    require('node:test')('makes ' + sum, () => require('assert').equal(require('./add.js')(...terms), sum)); };\n`;
+  const listing = (cases: string) => `require('../../drive.js')([${cases}]);\n`;
+  const { project, run } = await started({}, { 'drive.js': drive, 'test/lib/sums.js': listing('[2, 1, 1]') });
+  project.write({ 'test/lib/sums.js': listing('[2, 1, 1], [6, 1, 2, 3]') });
+  expect((await run.judge(1)).checks).toMatchObject([{ command: 'node --test test/lib/sums.js', outcome: 'failed' }]);
+
+  project.write({ 'add.js': right });
+  expect((await run.judge(2)).shown_by).toEqual(['makes 6']);
+  // Only the run of the original tests is whole.
+  expect(project.marks()).toEqual(['slow-project', 'slow-project', 'slow-copy']);
+});

@@ -20,11 +20,12 @@ const mayBeSuite = (lab: Laboratory, path: string) =>
 
 const holdsTests = (lab: Laboratory, path: string) => mayBeSuite(lab, path) || path.endsWith('.rs');
 
-/** The files of a check in which the run wrote tests. */
-export const withOwnTests = (lab: Laboratory, check: CheckResult) =>
-  changedTests(lab.analysis).filter(
-    ({ path, ownTests }) => isIn(check, path) && (ownTests.length > 0 ? holdsTests(lab, path) : isSuite(path)),
-  );
+/** The files of a check in which the run wrote tests. Failing any other, one may only list cases for a driver. */
+export function withOwnTests(lab: Laboratory, check: CheckResult) {
+  const changed = changedTests(lab.analysis).filter(({ path }) => isIn(check, path));
+  const plain = changed.filter(({ path, ownTests }) => (ownTests.length > 0 ? holdsTests(lab, path) : isSuite(path)));
+  return plain.length > 0 ? plain : changed.filter(({ path }) => mayBeSuite(lab, path));
+}
 
 /** Out of what a runner calls a test: `a.py::A::test_b[1]`, `a.A.test_b`, `a > TestB/1` or `a.js > A > does b`. */
 function titleIn(name: string, { runner }: CheckResult): string {
