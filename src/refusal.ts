@@ -30,3 +30,5 @@ export function attempt<T>(read: () => T): T | undefined {
     return undefined;
   }
 }
+
+export const succeeds = (act: () => unknown) => attempt(() => [act()]) !== undefined;

@@ -12,13 +12,13 @@ import {
 import { cp, mkdir, mkdtemp, rm, symlink, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, isAbsolute, join, posix, relative } from 'node:path';
 import { attempt } from '../refusal.ts';
+import { sitePackages } from '../workspace/files/environments.ts';
 import { pacer } from '../workspace/files/folders.ts';
-import { entryAt } from '../workspace/files/lookup.ts';
+import { entryAt, readableNames } from '../workspace/files/lookup.ts';
 import { foldersAbove } from '../workspace/files/paths.ts';
 import { canOverlay } from '../workspace/processes/bubblewrap.ts';
-import { sitePackages } from '../workspace/processes/pins.ts';
 import type { Copy, GateSetup } from './run-check.ts';
-import { type FileOnDisk, filesAt, isBesidePackages, isToolData, namesIn, type Unversioned } from './unversioned.ts';
+import { type FileOnDisk, filesAt, isBesidePackages, isToolData, type Unversioned } from './unversioned.ts';
 
 // What a copy of the project takes from the project itself: ignored files, installed dependencies and compiled crates.
 
@@ -89,7 +89,7 @@ export async function mountsFor(root: string, folder: string, borrowed: string[]
       continue;
     }
     const isFolder = entryAt(from)?.isDirectory();
-    const entries = isFolder ? await entriesOf(root, path) : [];
+    const entries = isFolder ? entriesOf(root, path) : [];
     const isOverlaid = isFolder && (await canOverlay(from));
     const canSplit =
       isFolder && /(^|\/)(node_modules|\.git)$/.test(path) && mounts.length + entries.length < mostMounts;
@@ -110,8 +110,7 @@ export async function mountsFor(root: string, folder: string, borrowed: string[]
   return mounts;
 }
 
-const entriesOf = async (root: string, path: string) =>
-  (await namesIn(join(root, path))).map((name) => posix.join(path, name));
+const entriesOf = (root: string, path: string) => readableNames(join(root, path)).map((name) => posix.join(path, name));
 
 /** Copies the wanted paths, unless they are huge, and returns the others. Caches are in neither. */
 async function copySome(root: string, to: string, paths: string[], isWanted: (path: string) => boolean) {
@@ -140,7 +139,7 @@ export async function relink(root: string, folder: string, borrowed: string[], {
   };
   const borrow = async (path: string): Promise<void> => {
     if (/(^|\/)node_modules(\/(@[^/]+|\.bin))?$/.test(path)) {
-      const packages = await copySome(root, folder, await entriesOf(root, path), isBesidePackages);
+      const packages = await copySome(root, folder, entriesOf(root, path), isBesidePackages);
       await Promise.all(packages.map(borrow));
       return;
     }
@@ -164,7 +163,7 @@ export async function editableInstalls(
 ) {
   const folders: string[] = [];
   for (const site of dependencies.flatMap((path) => sitePackages(join(root, path)))) {
-    for (const name of (await namesIn(site)).filter((each) => /\.pth$|^_+editable.*\.py$/.test(each))) {
+    for (const name of readableNames(site).filter((each) => /\.pth$|^_+editable.*\.py$/.test(each))) {
       const paths = readFileSync(join(site, name), 'utf8')
         .split(/['"\r\n]/)
         .filter(isAbsolute);

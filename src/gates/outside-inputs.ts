@@ -1,13 +1,14 @@
 import { realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { attempt } from '../refusal.ts';
+import { readableNames } from '../workspace/files/lookup.ts';
 import { contains } from '../workspace/files/projects.ts';
 import { privateGit } from '../workspace/history/capture.ts';
 import { git } from '../workspace/history/git.ts';
 import { repositoryOf } from '../workspace/history/repository.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
 import type { GateSetup } from './run-check.ts';
-import { changedSince, filesAt, findUnversioned, namesIn } from './unversioned.ts';
+import { changedSince, filesAt, findUnversioned } from './unversioned.ts';
 
 /** Past this many files, running the checks again is no slower than finding out whether they need it. */
 const mostFiles = 20_000;
@@ -24,7 +25,7 @@ export async function outsideChanged(setup: GateSetup, tree: string, since: numb
     runDir,
     await openSnapshots(place, runDir).list(tree),
   );
-  const packages = (await Promise.all(dependencies.map((folder) => packagesIn(join(root, folder))))).flat();
+  const packages = dependencies.flatMap((folder) => packagesIn(join(root, folder)));
   const outside = [...links.map((link) => join(root, link)), ...packages, ...(await mentionedPaths(setup, tree))]
     .flatMap((path) => attempt(() => realpathSync(path)) ?? [])
     .filter((path) => !contains(root, path) && !contains(path, root) && !path.includes('node_modules'));
@@ -39,12 +40,8 @@ export async function outsideChanged(setup: GateSetup, tree: string, since: numb
   return false;
 }
 
-async function packagesIn(folder: string): Promise<string[]> {
-  const entries = (await namesIn(folder)).map((name) =>
-    name.startsWith('@') ? packagesIn(join(folder, name)) : [join(folder, name)],
-  );
-  return (await Promise.all(entries)).flat();
-}
+const packagesIn = (folder: string): string[] =>
+  readableNames(folder).flatMap((name) => (name.startsWith('@') ? packagesIn(join(folder, name)) : join(folder, name)));
 
 /** Where each `../name`, or `'..', 'name'`, in the project's files may lead: from that file, or from where checks run. */
 async function mentionedPaths({ place, checks }: GateSetup, tree: string): Promise<string[]> {

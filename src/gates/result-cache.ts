@@ -1,11 +1,13 @@
 import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
-import { cp, mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { cp, mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import type { Check } from '../checks/check.ts';
 import { openFolder, upwards } from '../checks/toolchains/folder.ts';
 import { attempt } from '../refusal.ts';
+import { environmentsIn, sitePackages } from '../workspace/files/environments.ts';
+import { namesIn } from '../workspace/files/lookup.ts';
 import { temporaryIn } from '../workspace/files/owners.ts';
 import { projectStore } from '../workspace/files/projects.ts';
 import { childEnvironment, programIn } from '../workspace/processes/environment.ts';
@@ -20,7 +22,6 @@ const installMarkers = [
   ...['.package-lock.json', '.modules.yaml', '.yarn-integrity', '.yarn-state.yml', '.bin'].map(
     (name) => `node_modules/${name}`,
   ),
-  ...['.venv', 'venv', 'env'].flatMap((name) => [`${name}/bin`, `${name}/Lib/site-packages`]),
   ...['.env', '.env.local', '.env.test'],
 ];
 
@@ -28,12 +29,10 @@ const installMarkers = [
 const incidental = /^(_|PWD|OLDPWD|SHLVL|TERM\w*|COLUMNS|LINES|WINDOWID|TMUX\w*|SSH_\w+|\w*SESSION\w*)$/;
 
 function installed(root: string, check: Check): string[] {
-  return upwards(openFolder(root, check.cwd)).flatMap(({ absolute }) => {
-    const pythons = ['.venv/lib', 'venv/lib'].flatMap((lib) =>
-      openFolder(join(absolute, lib)).folders.map((python) => `${lib}/${python}/site-packages`),
-    );
-    return [...installMarkers, ...pythons].map((marker) => join(absolute, marker));
-  });
+  return upwards(openFolder(root, check.cwd)).flatMap(({ absolute }) => [
+    ...installMarkers.map((marker) => join(absolute, marker)),
+    ...environmentsIn(absolute).flatMap((folder) => [join(folder, 'bin'), ...sitePackages(folder)]),
+  ]);
 }
 
 /** A digest of what results depend on besides the tree: the commands, the environment, the tools and what is installed. */
@@ -72,12 +71,9 @@ function copyLogs(results: CheckResult[], from: string, to: string) {
 }
 
 async function prune(cache: string): Promise<void> {
-  const entries = await Promise.all(
-    (await readdir(cache)).map(async (name) => ({ name, time: (await stat(join(cache, name))).mtimeMs })),
-  );
-  for (const { name } of entries.sort((a, b) => b.time - a.time).slice(entriesKept)) {
+  const entries = namesIn(cache).map((name) => ({ name, time: statSync(join(cache, name)).mtimeMs }));
+  for (const { name } of entries.sort((a, b) => b.time - a.time).slice(entriesKept))
     await rm(join(cache, name), { recursive: true, force: true });
-  }
 }
 
 /** Keeps the results of every check on a tree, for a later run that starts there. It is a cache: failing to is no error. */

@@ -1,6 +1,7 @@
 import { existsSync, type Stats, statSync } from 'node:fs';
 import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
+import { isEnvironment } from '../workspace/files/environments.ts';
 import { lookAround } from '../workspace/files/folders.ts';
 import { cacheNames, dependencyFolders, editorFolders, repositoryFolders } from '../workspace/files/generated.ts';
 import { entryAt } from '../workspace/files/lookup.ts';
@@ -48,19 +49,13 @@ const toolOutput = /(^|\/)(target|coverage|htmlcov)$/;
 export async function findUnversioned(root: string, runDir: string, snapshotFiles: string[]): Promise<Unversioned> {
   const { outside, links } = await lookAround(root, snapshotFiles);
   const paths = outside.map(({ path }) => path).filter((path) => !isToolData(path) && !toolOutput.test(path));
-  const isInstalled = (path: string) =>
-    posix.basename(path) === 'node_modules' || existsSync(join(root, path, 'pyvenv.cfg'));
+  const isInstalled = (path: string) => posix.basename(path) === 'node_modules' || isEnvironment(join(root, path));
   return {
     dependencies: paths.filter(isInstalled),
     others: paths.filter((path) => !isInstalled(path)),
     links: links.filter((path) => !isInstalled(path)),
     since: statSync(startMark(runDir), { throwIfNoEntry: false })?.mtimeMs ?? Number.POSITIVE_INFINITY,
   };
-}
-
-/** Empty for a folder that has vanished, or that only a container's user may read. Checks leave both. */
-export function namesIn(folder: string): Promise<string[]> {
-  return readdir(folder).catch(() => []);
 }
 
 export interface FileOnDisk {
@@ -77,7 +72,9 @@ export async function* filesAt(
   const stats = isToolData(path) || isSkipped?.(path) ? undefined : entryAt(join(root, path));
   if (stats?.isFile() || stats?.isSymbolicLink()) yield { path, stats };
   if (!stats?.isDirectory()) return;
-  for (const name of await namesIn(join(root, path))) yield* filesAt(root, posix.join(path, name), isSkipped);
+  // Checks leave folders that vanish, and ones that only a container's user may read.
+  for (const name of await readdir(join(root, path)).catch(() => []))
+    yield* filesAt(root, posix.join(path, name), isSkipped);
 }
 
 /** pnpm and uv share files between projects, and each new hard link moves the change time. */

@@ -3,7 +3,8 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Host } from '../service/index.ts';
 import { actForPage, readForPage } from '../service/index.ts';
-import { entryAt, namesIn } from '../workspace/files/lookup.ts';
+import { entryAt } from '../workspace/files/lookup.ts';
+import { removeOlder } from '../workspace/files/owners.ts';
 import { readingTool } from './app.ts';
 
 // The run view's own calls, and how a decision is known to come from the page and not from a model.
@@ -24,8 +25,7 @@ const isFresh = (file: string) => Date.now() - (entryAt(file)?.mtimeMs ?? 0) < s
 function issueSecret(host: Host): string {
   const folder = secretsFolder(host);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const issued = namesIn(folder).map((name) => join(folder, name));
-  for (const file of issued.filter((each) => !isFresh(each))) rmSync(file, { force: true });
+  removeOlder(folder, secretLifeMs);
   const secret = randomBytes(32).toString('base64url');
   writeFileSync(fileOf(host, secret), '');
   return secret;

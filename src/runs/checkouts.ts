@@ -14,14 +14,13 @@ import { capture, privateGit, restore } from '../workspace/history/capture.ts';
 import { git, gitList } from '../workspace/history/git.ts';
 import { governingRepository } from '../workspace/history/ignore-rules.ts';
 import { readAccount } from '../workspace/history/ledger-log.ts';
+import type { Repository } from '../workspace/history/repository.ts';
 import { asideFiles, copyScope } from '../workspace/history/scope.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
 import { prepareWrites } from '../workspace/history/tree-writes.ts';
 import { commit, ignoredWrites, ledgerEvent, type OpenRun } from './open.ts';
 
 // A run's own copy of the project, in the store. It borrows what is installed, and leaves no trace in the user's git.
-
-type Repository = NonNullable<Awaited<ReturnType<typeof governingRepository>>>;
 
 /** Copies the project's files as they are now. Returns where to, their tree, and the variables that commands need there. */
 export async function createCheckout(place: Place, runDir: string, config: Config) {
@@ -66,43 +65,33 @@ async function cloneHistory({ top, gitDir, excludeFile }: Repository, to: string
 /** Copies the ignored files, or with a .worktreeinclude only those that it lists and build output. Returns those too large to. */
 async function copyIgnored(place: Place, records: string, to: string, { others, dependencies }: Unversioned) {
   const { project } = place;
-  const copy = async (path: string) => {
-    const files = await fewFilesAt(project, path);
-    await copyFiles(files ?? [], project, to);
-    return files !== undefined;
-  };
   const rules = join(project, '.worktreeinclude');
   const isSelective = existsSync(rules);
-  if (isSelective) {
-    const args = [
-      'ls-files',
-      '-z',
-      '--others',
-      '--ignored',
-      `--exclude-from=${rules}`,
-      '--',
-      ...others,
-      ...editorFolders,
-    ];
-    const listed = await gitList({ ...privateGit(place), index: temporaryIn(records) }, args);
-    const files = listed.flatMap((path) => ({ path, stats: entryAt(join(project, path)) }));
-    await copyFiles(
-      files.flatMap(({ path, stats }) => (stats ? { path, stats } : [])),
-      project,
-      to,
-    );
-  }
+  const args = [
+    'ls-files',
+    '-z',
+    '--others',
+    '--ignored',
+    `--exclude-from=${rules}`,
+    '--',
+    ...others,
+    ...editorFolders,
+  ];
+  const listed = isSelective ? await gitList({ ...privateGit(place), index: temporaryIn(records) }, args) : [];
   // An installer's receipt tells cached results of one install from those of another.
-  for (const folder of dependencies.filter((path) => basename(path) === 'node_modules')) {
-    for (const path of namesIn(join(project, folder)).map((name) => `${folder}/${name}`)) {
-      const stats = basename(path).startsWith('.') ? entryAt(join(project, path)) : undefined;
-      if (stats?.isFile()) await copyFiles([{ path, stats }], project, to);
-    }
+  const receipts = dependencies
+    .flatMap((folder) => namesIn(join(project, folder)).map((name) => `${folder}/${name}`))
+    .filter((path) => /(^|\/)node_modules\/\.[^/]+$/.test(path) && entryAt(join(project, path))?.isFile());
+  for (const path of [...listed, ...receipts]) {
+    const stats = entryAt(join(project, path));
+    if (stats) await copyFiles([{ path, stats }], project, to);
   }
   const aside = asideFiles(records);
   const large: string[] = [];
   for (const path of others.filter((each) => !isSelective || isOutput(`${each}/`) || aside.has(each))) {
-    if (!(await copy(path)) && !isOutput(`${path}/`) && !entryAt(join(to, path))) large.push(path);
+    const files = await fewFilesAt(project, path);
+    if (files) await copyFiles(files, project, to);
+    else if (!isOutput(`${path}/`) && !entryAt(join(to, path))) large.push(path);
   }
   return large;
 }

@@ -9,7 +9,7 @@ import { posixRelative } from '../workspace/files/paths.ts';
 import { contains } from '../workspace/files/projects.ts';
 import { hooksFolder } from '../workspace/history/commit.ts';
 import { git } from '../workspace/history/git.ts';
-import { repositoryOf } from '../workspace/history/repository.ts';
+import { type Repository, repositoryOf } from '../workspace/history/repository.ts';
 import { openSnapshots } from '../workspace/history/snapshots.ts';
 import { askGit } from '../workspace/history/user-git.ts';
 import { runCommand } from '../workspace/processes/commands.ts';
@@ -17,8 +17,6 @@ import { gateSetupOf, type OpenRun } from './open.ts';
 
 // Git's commit hooks run in a rehearsal: git commits in a copy of the whole repository, which reads the real one's
 // objects and settings. So the hooks meet all that they expect, such as staged files, branches and a stash to write to.
-
-type Repository = NonNullable<ReturnType<typeof repositoryOf>>;
 
 const rehearsal = `set -e
 ls "$(git config core.hooksPath)" >/dev/null

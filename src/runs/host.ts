@@ -3,7 +3,7 @@ import type { ApiSettings } from '../agents/assignment.ts';
 import { type Catalog, openCatalog } from '../catalog/catalog.ts';
 import type { Vocabulary } from '../catalog/chart.ts';
 import type { Phase, Workflow } from '../catalog/workflow.ts';
-import { mapValues } from '../collections.ts';
+import { latestFew, mapValues } from '../collections.ts';
 import { actions, guards } from '../engine/guards.ts';
 import type { Worker } from '../engine/jobs.ts';
 import type { Job } from '../engine/run.ts';
@@ -39,7 +39,7 @@ export interface Host {
   /** `change`: this process changed a run. `idle`: it has no work in hand. */
   events: EventEmitter<{ change: [Run]; idle: [] }>;
   worker: Worker;
-  opened: Map<string, OpenRun>;
+  opened: ReturnType<typeof latestFew<OpenRun>>;
   /** Runs seen to be outside its folders. They may be most of the store, so a listing reads each only once. */
   foreign: Set<string>;
   /** By run, then by job. */
@@ -57,7 +57,7 @@ export function hostWith(settings: Settings, scheduleChildren: Host['scheduleChi
     store: openRunStore(settings.home, { run: Run, setup: Setup }),
     events: new EventEmitter<{ change: [Run]; idle: [] }>().setMaxListeners(0),
     worker: { id: thisProcess, hasApi: settings.api !== undefined, isAlive },
-    opened: new Map(),
+    opened: latestFew(100),
     foreign: new Set(),
     working: new Map(),
     busy: 0,

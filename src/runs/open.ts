@@ -36,7 +36,6 @@ export interface OpenRun {
 
 /** How soon a change made by another process is noticed. */
 const pollMs = 100;
-const keptOpen = 100;
 
 /** A run as it stands now, which is `paused` if a process died while working on it. */
 export function readRun(host: Host, id: string): Run {
@@ -51,12 +50,11 @@ export function readRun(host: Host, id: string): Run {
 }
 
 export function openRun(host: Host, id: string): OpenRun {
-  const open = host.opened.get(id) ?? openWith(host, readRun(host, id), host.store.setup(id));
-  if (!host.opened.delete(id)) host.store.noteOpened(id);
-  host.opened.set(id, open);
-  const [oldest] = host.opened.keys();
-  if (oldest && host.opened.size > keptOpen) host.opened.delete(oldest);
-  return open;
+  return host.opened.get(id, () => {
+    const open = openWith(host, readRun(host, id), host.store.setup(id));
+    host.store.noteOpened(id);
+    return open;
+  });
 }
 
 export function openWith(host: Host, { id, project, checkout }: Run, setup: Setup): OpenRun {

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { memoized } from '../collections.ts';
 import { unlessRefused } from '../refusal.ts';
 import { entryAt, namesIn } from '../workspace/files/lookup.ts';
 import { projectRecords } from '../workspace/files/projects.ts';
@@ -63,14 +64,11 @@ function hasOldEndedRun({ store }: Host): boolean {
   return false;
 }
 
-const measured = new WeakMap<Host, { hour: number; isLarge: boolean }>();
+const isLargeThisHour = memoized(isLarge, (home) => `${home} ${Math.floor(Date.now() / 3600_000)}`);
 
 /** What to tell the user, if the store has grown and pruning would help. A process measures it once an hour at most. */
 export function pruneOffer(host: Host): string | undefined {
-  if (!hasOldEndedRun(host)) return undefined;
-  const hour = Math.floor(Date.now() / 3600_000);
-  if (measured.get(host)?.hour !== hour) measured.set(host, { hour, isLarge: isLarge(host.settings.home) });
-  if (!measured.get(host)?.isLarge) return undefined;
+  if (!hasOldEndedRun(host) || !isLargeThisHour(host.settings.home)) return undefined;
   const { days } = pruneThreshold;
   return `gatechart's store is getting large. Runs that ended over ${days} days ago can be deleted under Runs in the run view, or with \`gatechart prune --days ${days}\`.`;
 }

@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
-import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { Output } from '../engine/run.ts';
 import { limits } from '../limits.ts';
-import { attempt, Refusal } from '../refusal.ts';
+import { Refusal, succeeds } from '../refusal.ts';
 import type { Host } from '../runs/host.ts';
 import { splitEnds } from '../wording.ts';
 import { writeDurably } from '../workspace/files/durable.ts';
-import { entryAt, namesIn, textIn } from '../workspace/files/lookup.ts';
+import { textIn } from '../workspace/files/lookup.ts';
+import { removeOlder } from '../workspace/files/owners.ts';
 
 // No reply outgrows what a client shows. What does not fit is kept in the store, where `inspect` pages through it.
 
@@ -84,14 +84,10 @@ function shareOf(parts: { size: number }[], room: number): number {
 /** False if the disk is full. The reply then goes whole, since the call behind it has been made. */
 function keep(host: Host, id: string, text: string): boolean {
   const folder = folderOf(host);
-  const store = () => {
-    for (const file of namesIn(folder).map((name) => join(folder, name))) {
-      if (Date.now() - (entryAt(file)?.mtimeMs ?? 0) > keptMs) rmSync(file, { force: true });
-    }
+  return succeeds(() => {
+    removeOlder(folder, keptMs);
     writeDurably(join(folder, id), text, folder, 0o600);
-    return true;
-  };
-  return attempt(store) ?? false;
+  });
 }
 
 /** What was cut from a reply. */

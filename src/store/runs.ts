@@ -91,12 +91,8 @@ export function openRunStore<Run, Setup>(
     read: (id) => load(id, 'run.json', Stored).run,
     setup: (id) => load(id, 'setup.json', schemas.setup),
     journal(id) {
-      const { entries } = readEntries(
-        file(id, 'journal.jsonl'),
-        JournalEntry,
-        0,
-        load(id, 'run.json', Stored).journal_bytes,
-      );
+      const { journal_bytes } = load(id, 'run.json', Stored);
+      const { entries } = readEntries(file(id, 'journal.jsonl'), JournalEntry, 0, journal_bytes);
       // A run does not depend on its journal, so a damaged line is marked as such and hides no other.
       return entries.map((entry) => entry ?? { at: '', event: 'damaged' });
     },

@@ -3,7 +3,8 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { attempt } from '../refusal.ts';
-import { entryAt, namesIn } from '../workspace/files/lookup.ts';
+import { namesIn } from '../workspace/files/lookup.ts';
+import { removeOlder } from '../workspace/files/owners.ts';
 import { GitPosition } from '../workspace/history/git-moves.ts';
 import { openDocument, readDocument } from './document.ts';
 import { withLock } from './locks.ts';
@@ -45,10 +46,7 @@ export function inSession<T>(home: string, id: string, work: (session: Session) 
   const folder = join(sessions, createHash('sha256').update(id).digest('hex').slice(0, 16));
   const file = join(folder, 'turn.json');
   const remove = (path: string) => rmSync(path, { recursive: true, force: true });
-  if (mkdirSync(folder, { recursive: true, mode: 0o700 })) {
-    const isStale = (path: string) => Date.now() - (entryAt(path)?.mtimeMs ?? Date.now()) > keptMs;
-    for (const path of namesIn(sessions).map((name) => join(sessions, name))) if (isStale(path)) remove(path);
-  }
+  if (mkdirSync(folder, { recursive: true, mode: 0o700 })) removeOlder(sessions, keptMs);
   return withLock(folder, 'hook', () =>
     work({
       turn: attempt(() => readDocument(file, Turn)),

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join, posix } from 'node:path';
 import { platform } from '../../platform.ts';
+import { environmentsIn } from '../../workspace/files/environments.ts';
+import { posixRelative } from '../../workspace/files/paths.ts';
 import { bare, settingsOf, withFlag } from '../declared/shell.ts';
 import { type Folder, subfolder, upwards, valueIn } from './folder.ts';
 import type { Toolchain } from './toolchain.ts';
@@ -33,11 +35,8 @@ function testFiles(folder: Folder, depth: number): { folder: Folder; name: strin
 
 /** The project's virtual environment, relative to `folder`, if it has been made. */
 export function environmentOf(folder: Folder): string | undefined {
-  for (const each of upwards(folder)) {
-    const name = ['.venv', 'venv', 'env'].find((name) => each.has(name) && each.text(`${name}/pyvenv.cfg`) !== '');
-    if (name) return posix.relative(folder.path, posix.join(each.path, name));
-  }
-  return undefined;
+  const [nearest] = upwards(folder).flatMap(({ absolute }) => environmentsIn(absolute));
+  return nearest && posixRelative(folder.absolute, nearest);
 }
 
 function installedIn(folder: Folder, environment: string | undefined, program: string): boolean {

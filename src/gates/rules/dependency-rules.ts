@@ -6,8 +6,8 @@ import { join, posix } from 'node:path';
 import { satisfies } from 'compare-versions';
 import { groupBy, oncePerObject } from '../../collections.ts';
 import { attempt } from '../../refusal.ts';
+import { environmentsIn, pythonPackages } from '../../workspace/files/environments.ts';
 import { foldersAbove } from '../../workspace/files/paths.ts';
-import { pythonPackages } from '../../workspace/processes/pins.ts';
 import { importsOf, moduleLoadedBy, pathOf, stringIn } from '../syntax/names.ts';
 import type { Node } from '../syntax/tree.ts';
 import type { Calls } from './calls.ts';
@@ -124,7 +124,7 @@ const normalised = (distribution: string) => distribution.toLowerCase().replaceA
 
 /** By distribution, the versions in the project's virtual environment. */
 function installedInPython(root: string): Map<string, string | undefined> {
-  const packages = ['.venv', 'venv'].flatMap((environment) => pythonPackages(join(root, environment)));
+  const packages = environmentsIn(root).flatMap(pythonPackages);
   return new Map(packages.map(({ name, version }) => [normalised(name), version]));
 }
 

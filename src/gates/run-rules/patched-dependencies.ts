@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { entryAt } from '../../workspace/files/lookup.ts';
+import { entryAt, readableNames } from '../../workspace/files/lookup.ts';
 import type { Remark } from '../evidence.ts';
 import type { Submission } from '../submission.ts';
-import { type FileOnDisk, filesChangedSince, namesIn } from '../unversioned.ts';
+import { type FileOnDisk, filesChangedSince } from '../unversioned.ts';
 
 const loadable = /\.([cm]?[jt]s|json|pyi?|pth)$|\/(\.?bin|Scripts)\/[^/]+$/;
 /** Package managers write one of these when they have finished. */
@@ -28,7 +28,7 @@ export async function patchedDependencies({ place: { root }, unversioned }: Pick
   const found: Remark[] = [];
   for (const folder of dependencies) {
     // Its entries, because the folder itself may be a link.
-    const entries = (await namesIn(join(root, folder))).map((name) => `${folder}/${name}`);
+    const entries = readableNames(join(root, folder)).map((name) => `${folder}/${name}`);
     const changed = await filesChangedSince(since, root, entries);
     const isInstalled = folder.endsWith('node_modules')
       ? (file: FileOnDisk) => cameWithItsPackage(root, file, since, installedAt)

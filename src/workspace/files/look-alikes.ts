@@ -1,7 +1,6 @@
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt } from '../../refusal.ts';
 import { named } from '../../visible.ts';
+import { readableNames } from './lookup.ts';
 
 // Texts and names that differ only in characters which a reader, or a model, cannot tell apart.
 
@@ -62,7 +61,7 @@ export function lookAlikePath(root: string, path: string): string | undefined {
   const keyOf = (name: string) => skeletonOf(name).toLowerCase();
   const names: string[] = [];
   for (const name of path.split('/')) {
-    const there = attempt(() => readdirSync(join(root, ...names))) ?? [];
+    const there = readableNames(join(root, ...names));
     const twin = there.includes(name) ? name : there.find((each) => keyOf(each) === keyOf(name));
     if (twin === undefined) return undefined;
     names.push(twin);

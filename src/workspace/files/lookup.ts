@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { accessSync, constants, existsSync, lstatSync, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
 import type * as z from 'zod';
-import { attempt } from '../../refusal.ts';
+import { attempt, succeeds } from '../../refusal.ts';
 
 // Ways to look at a path where there may be nothing.
 
@@ -50,11 +50,4 @@ export const onDisk = (path: string) => (escapedByte.test(path) ? bytesOfName(pa
 export const namesOnDisk = (folder: string) => readdirSync(onDisk(folder), 'buffer').map(nameOf);
 
 /** Whether this process may read a path, or do what `access` says to it. */
-export function isAccessible(path: string, access = constants.R_OK): boolean {
-  try {
-    accessSync(onDisk(path), access);
-    return true;
-  } catch {
-    return false;
-  }
-}
+export const isAccessible = (path: string, access = constants.R_OK) => succeeds(() => accessSync(onDisk(path), access));

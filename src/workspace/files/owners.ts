@@ -4,7 +4,7 @@ import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { platform } from '../../platform.ts';
 import { codeOf } from '../../refusal.ts';
-import { entryAt, onDisk } from './lookup.ts';
+import { entryAt, namesIn, onDisk } from './lookup.ts';
 
 // Locks, jobs and temporary files carry the name of their process, so that others can tell when it has died.
 
@@ -44,4 +44,20 @@ export function removeTemporaries(folder: string): void {
     const owner = /^\.?gatechart-(\d+)-.*\.tmp/.exec(name)?.[1];
     if (owner && !isAlive(owner)) rmSync(onDisk(join(folder, name)), { recursive: true, force: true });
   }
+}
+
+/** Lends `use` such a path, and then removes whatever is there. */
+export async function withTemporary<T>(folder: string, use: (path: string) => T | Promise<T>): Promise<T> {
+  const path = temporaryIn(folder);
+  try {
+    return await use(path);
+  } finally {
+    rmSync(path, { recursive: true, force: true });
+  }
+}
+
+/** Removes what has lain unchanged in a folder for that long. */
+export function removeOlder(folder: string, ms: number): void {
+  for (const path of namesIn(folder).map((name) => join(folder, name)))
+    if (Date.now() - (entryAt(path)?.mtimeMs ?? Date.now()) > ms) rmSync(path, { recursive: true, force: true });
 }

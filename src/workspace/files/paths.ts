@@ -1,6 +1,6 @@
 import { readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, posix, relative, resolve, sep } from 'node:path';
-import { attempt, Refusal } from '../../refusal.ts';
+import { Refusal, succeeds } from '../../refusal.ts';
 import { entryAt } from './lookup.ts';
 import { contains, type Place } from './projects.ts';
 import { isSecret } from './secrets.ts';
@@ -102,5 +102,5 @@ export function followLinks(path: string, followed = 0): string {
 
 /** Whether there is something at this path that an agent may read. */
 export function existsIn(place: Place, path: string): boolean {
-  return attempt(() => statSync(resolvePath(place, path, 'read').absolute)) !== undefined;
+  return succeeds(() => statSync(resolvePath(place, path, 'read').absolute));
 }

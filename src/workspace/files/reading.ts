@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { closest, distance } from 'fastest-levenshtein';
 import { limits } from '../../limits.ts';
@@ -7,7 +7,7 @@ import { listed } from '../../wording.ts';
 import { isBinary, type Picture, pictureTypeOf } from './content.ts';
 import { linesOf, partOfLine } from './lines.ts';
 import { lookAlikePath } from './look-alikes.ts';
-import { entryAt } from './lookup.ts';
+import { entryAt, readableNames } from './lookup.ts';
 import { resolvePath } from './paths.ts';
 import type { Place } from './projects.ts';
 
@@ -153,7 +153,7 @@ function showLines(lines: string[], { path, first, last, column }: ReturnType<ty
 /** The refusal for a path where there is nothing, with the one that may have been meant. */
 export function missing({ root }: Place, path: string): Refusal {
   const [folder, name] = [posix.dirname(path), posix.basename(path)];
-  const names = entryAt(join(root, folder))?.isDirectory() ? readdirSync(join(root, folder)) : [];
+  const names = readableNames(join(root, folder));
   const nearest = names.length > 0 ? closest(name, names) : undefined;
   const meant = lookAlikePath(root, path) ?? (nearest && distance(name, nearest) <= 2 && posix.join(folder, nearest));
   return new Refusal(`${path} does not exist. ${meant ? `Did you mean ${meant}?` : 'Find it with search and a glob.'}`);

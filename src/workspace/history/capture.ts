@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { limits } from '../../limits.ts';
-import { Refusal } from '../../refusal.ts';
+import { Refusal, succeeds } from '../../refusal.ts';
 import { linkMode, rename, writeAtomically, writeDurably } from '../files/durable.ts';
 import { layoutOf, noteSnapshot, pacer } from '../files/folders.ts';
 import { entryAt, readJson, textIn } from '../files/lookup.ts';
@@ -129,12 +129,7 @@ export async function restore(place: Place, runDir: string, snapshot: Snapshot, 
 /** Links a run's latest index to `index`, unless it is gone, and returns what goes with it. */
 function checkOut(runDir: string, index: string): Latest | undefined {
   const latest = latestSnapshot(runDir);
-  try {
-    if (latest) fs.linkSync(join(snapshotFolder(runDir), latest.index), index);
-    return latest;
-  } catch {
-    return undefined;
-  }
+  return latest && succeeds(() => fs.linkSync(join(snapshotFolder(runDir), latest.index), index)) ? latest : undefined;
 }
 
 /** A starting point for a run without one: the project's last index if the run is new, else an empty one. */

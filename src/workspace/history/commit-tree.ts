@@ -1,9 +1,8 @@
-import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Refusal } from '../../refusal.ts';
 import { entryAt } from '../files/lookup.ts';
-import { temporaryIn } from '../files/owners.ts';
+import { temporaryIn, withTemporary } from '../files/owners.ts';
 import { isStateFile, posixRelative } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { capture, privateGit, storeTree } from './capture.ts';
@@ -138,19 +137,16 @@ async function differences(
 /** The id, in the snapshot store, of the project's files as a commit has them. Neither they nor the repository change. */
 export async function treeOfCommit(place: Place, runDir: string, commit: string): Promise<string> {
   const { tree } = await capture(place, runDir);
-  const scratch = join(snapshotFolder(runDir), `commit-${randomUUID()}`);
-  const mirror = join(scratch, 'files');
-  const at = { ...privateGit(place), cwd: join(mirror, wayTo(place.root).prefix), index: join(scratch, 'index') };
-  mkdirSync(at.cwd, { recursive: true, mode: 0o700 });
-  try {
+  return withTemporary(snapshotFolder(runDir), async (scratch) => {
+    const mirror = join(scratch, 'files');
+    const at = { ...privateGit(place), cwd: join(mirror, wayTo(place.root).prefix), index: join(scratch, 'index') };
+    mkdirSync(at.cwd, { recursive: true, mode: 0o700 });
     const paths = await differences(place.root, commit, await entriesOf(at, tree), mirror, scratch);
     if (paths.length === 0) return tree;
     await git(at, ['read-tree', tree]);
     await gitList(at, ['update-index', '-z', '--force-remove', '--stdin'], paths);
     const written = paths.filter((path) => entryAt(join(at.cwd, path))?.isDirectory() === false);
     await gitList(at, ['update-index', '-z', '--add', '--replace', '--stdin'], written);
-    return await storeTree(at, runDir);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+    return storeTree(at, runDir);
+  });
 }

@@ -1,9 +1,9 @@
-import { constants, existsSync, rmSync } from 'node:fs';
+import { constants, existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, Refusal } from '../../refusal.ts';
 import { listedFiles } from '../../wording.ts';
 import { isAccessible } from '../files/lookup.ts';
-import { temporaryIn } from '../files/owners.ts';
+import { withTemporary } from '../files/owners.ts';
 import type { Place } from '../files/projects.ts';
 import { capture, privateGit } from './capture.ts';
 import { assertNoMerge, treeOfCommit, wayTo } from './commit-tree.ts';
@@ -81,7 +81,6 @@ const ignoredAmong = (root: string, paths: string[]) =>
 /** Stores the draft's files in the user's repository, through their filters, and returns its tree there. */
 export async function writeTree(place: Place, runDir: string, { parent, files, leftOut }: Draft): Promise<string> {
   const { top, prefix } = wayTo(place.root);
-  const index = temporaryIn(snapshotFolder(runDir));
   const shared = new Set(leftOut);
   const entries: string[] = [];
   for (const { path, after } of files.filter(({ path }) => shared.has(path))) {
@@ -90,14 +89,12 @@ export async function writeTree(place: Place, runDir: string, { parent, files, l
     entries.push(`${after?.gitMode ?? 0} ${String(id ?? '0'.repeat(parent.length)).trim()}\t${prefix}${path}`);
   }
   const whole = files.flatMap(({ path }) => (shared.has(path) ? [] : prefix + path));
-  try {
+  return withTemporary(snapshotFolder(runDir), async (index) => {
     await userGit(top, ['read-tree', parent], { index });
     await userGitList(top, ['update-index', '-z', '--add', '--remove', '--replace', '--stdin'], whole, index);
     await userGitList(top, ['update-index', '-z', '--index-info'], entries, index);
     return String(await userGit(top, ['write-tree'], { index })).trim();
-  } finally {
-    rmSync(index, { force: true });
-  }
+  });
 }
 
 /** The repository's folder of hooks, if a commit would run any of them. */

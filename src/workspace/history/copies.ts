@@ -4,7 +4,7 @@ import { rm } from 'node:fs/promises';
 import { tmpdir, uptime } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
-import { attempt } from '../../refusal.ts';
+import { attempt, succeeds } from '../../refusal.ts';
 import { layoutOf, pacer } from '../files/folders.ts';
 import { entryAt, namesOnDisk, onDisk, readableNames, readJson } from '../files/lookup.ts';
 import { removeTemporaries, thisProcess } from '../files/owners.ts';
@@ -25,7 +25,7 @@ const keptMs = 7 * 24 * 3600_000;
 const poolIn = (projectStoreDir: string) => join(projectStoreDir, 'copies');
 const claimIn = (folder: string) => join(folder, `gatechart-${process.pid}-${randomUUID()}.tmp`);
 const remove = (path: string) => rm(onDisk(path), { recursive: true, force: true, maxRetries: 5 });
-const wasRenamed = (from: string, to: string) => attempt(() => renameSync(from, to) ?? true) === true;
+const wasRenamed = (from: string, to: string) => succeeds(() => renameSync(from, to));
 const placesIn = (pool: string) => Array.from({ length: mostKept }, (_, index) => join(pool, `kept-${index}`));
 
 /** Written whenever the copy is known to hold just this tree. */

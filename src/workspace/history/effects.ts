@@ -108,14 +108,8 @@ function modeChanges(before: Snapshot, after: Snapshot, seen: Set<string>, read:
     const content = seen.has(path) ? null : read(path);
     if (!content) return [];
     const gitMode = (content.mode ?? 0) & 0o100 ? '100755' : '100644';
-    return [
-      {
-        path,
-        before: versionsIn(before)(path, { id: content.id, gitMode }),
-        after: versionOf(content),
-        ignored: false,
-      },
-    ];
+    const was = versionsIn(before)(path, { id: content.id, gitMode });
+    return [{ path, before: was, after: versionOf(content), ignored: false }];
   });
 }
 

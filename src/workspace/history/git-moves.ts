@@ -33,35 +33,24 @@ export function gitMark(root: string): string {
   return [headOf(root), ...logs, shared && textIn(join(gitDir, 'MERGE_HEAD'))].join();
 }
 
-/** False if git certainly keeps no log of this name, so that it need not be asked. */
-function hasLog(root: string, ref: string): boolean {
+const linesOf = (text = '') => text.split('\n').filter(Boolean);
+
+/** Newest first. git is not asked if it certainly keeps no log of this name. */
+async function logOf(root: string, ref: string, ...options: string[]): Promise<string[]> {
   const { gitDir = '', sharedDir = '' } = repositoryOf(root) ?? {};
-  return [join(gitDir, 'logs', ref), join(sharedDir, 'logs', ref), join(sharedDir, 'reftable')].some(entryAt);
+  if (![join(gitDir, 'logs', ref), join(sharedDir, 'logs', ref), join(sharedDir, 'reftable')].some(entryAt)) return [];
+  return linesOf(await askGit(root, 'log', '--walk-reflogs', '--no-show-signature', ...options, ref, '--'));
 }
 
-const linesOf = (text = '') => text.split('\n').filter(Boolean);
-/** Newest first, each as `COMMIT HEAD@{TIME} WHAT`. */
-const logOf = async (root: string, most: number): Promise<string[]> =>
-  !hasLog(root, 'HEAD')
-    ? []
-    : askGit(
-        root,
-        'log',
-        '--walk-reflogs',
-        '--no-show-signature',
-        '--date=unix',
-        '--format=%H %gd %gs',
-        `-${most}`,
-        'HEAD',
-      ).then(linesOf);
-const stashesOf = async (root: string): Promise<string[]> =>
-  !hasLog(root, 'refs/stash') ? [] : askGit(root, 'stash', 'list', '--format=%H').then(linesOf);
+/** Each is `COMMIT HEAD@{TIME} WHAT`. */
+const headLog = (root: string, most: number) => logOf(root, 'HEAD', '--date=unix', '--format=%H %gd %gs', `-${most}`);
+const stashesOf = (root: string) => logOf(root, 'refs/stash', '--format=%H');
 
 /** Undefined outside a repository. */
 export async function gitPosition(root: string): Promise<GitPosition | undefined> {
   if (!repositoryOf(root)) return undefined;
   const mark = gitMark(root);
-  const [commit, [entry], stashes] = await Promise.all([headCommit(root), logOf(root, 1), stashesOf(root)]);
+  const [commit, [entry], stashes] = await Promise.all([headCommit(root), headLog(root, 1), stashesOf(root)]);
   return { commit, entry, stashes, mark };
 }
 
@@ -76,7 +65,7 @@ interface Move {
 const isOwnWork = /^(commit( \((amend|initial)\))?|revert):/;
 
 async function headMoves(root: string, since: GitPosition): Promise<Move[]> {
-  const log = await logOf(root, 5000);
+  const log = await headLog(root, 5000);
   const end = log.indexOf(since.entry ?? '');
   if (end === -1) return [{ from: since.commit, to: await headCommit(root), what: 'HEAD moved' }];
   const moves: Move[] = [];

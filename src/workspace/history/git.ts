@@ -68,10 +68,12 @@ export async function runGit(
 }
 
 /** For commands given `-z`: sends and returns lists. */
-export async function gitList(at: GitPlace, args: string[], input: string[] = []): Promise<string[]> {
-  const output = await git(at, args, input.map((item) => `${item}\0`).join(''));
-  return output.toString().split('\0').slice(0, -1);
+export async function inLists(items: string[], run: (input: string) => Promise<Buffer>): Promise<string[]> {
+  return (await run(items.map((item) => `${item}\0`).join(''))).toString().split('\0').slice(0, -1);
 }
+
+export const gitList = (at: GitPlace, args: string[], items: string[] = []) =>
+  inLists(items, (input) => git(at, args, input));
 
 /** Makes an empty git directory that stores files byte for byte. Unlike `git init`, several processes may race. */
 export function createGitDir(gitDir: string): void {

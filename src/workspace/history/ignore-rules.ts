@@ -8,14 +8,14 @@ import { entryAt, textIn } from '../files/lookup.ts';
 import { posixRelative } from '../files/paths.ts';
 import { contains, type Place } from '../files/projects.ts';
 import { git } from './git.ts';
-import { repositoryOf } from './repository.ts';
+import { type Repository, repositoryOf } from './repository.ts';
 import { userGit } from './user-git.ts';
 
 /** What is never a project's own work, whether or not it has a .gitignore. Files that git tracks still count. */
 export const alwaysIgnored = [...dependencyFolders, ...cacheNames, ...repositoryFolders, '.gatechart-*.tmp'];
 
 /** The repository whose rules apply. One that ignores the whole project, as one of dotfiles does, has no say in it. */
-export async function governingRepository(root: string): Promise<ReturnType<typeof repositoryOf>> {
+export async function governingRepository(root: string): Promise<Repository | undefined> {
   const repository = repositoryOf(root);
   if (repository === undefined || repository.top === root) return repository;
   const args = ['check-ignore', '--quiet', '--no-index', '--', `./${posixRelative(repository.top, root)}`];

@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { temporaryIn } from '../files/owners.ts';
+import { withTemporary } from '../files/owners.ts';
 import { foldersAbove, foldersAboveAll } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { privateGit, storeTree } from './capture.ts';
@@ -21,19 +21,16 @@ interface Merge<Version> {
 
 /** Merges line by line. Binary content cannot be merged, and has no `content`. */
 export async function mergeText({ from, to, onto, overrule }: Merge<Buffer>) {
-  const folder = temporaryIn(tmpdir());
   const program = await findGit();
-  mkdirSync(folder, { mode: 0o700 });
-  try {
+  return withTemporary(tmpdir(), (folder) => {
+    mkdirSync(folder, { mode: 0o700 });
     const files = { current: onto, before: from, incoming: to };
     for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
     const args = ['merge-file', '--stdout', ...(overrule ? ['--theirs'] : []), ...Object.keys(files)];
     // Its exit code is the number of conflicts, up to 127.
     const { status, stdout } = spawnSync(program, args, { cwd: folder, maxBuffer: Infinity, windowsHide: true });
     return { isClean: status === 0, content: status !== null && status < 128 ? stdout : undefined };
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  });
 }
 
 const isPlainFile = (entry: TreeEntry | null) => entry?.gitMode.startsWith('100');
@@ -43,7 +40,7 @@ const isPlainFile = (entry: TreeEntry | null) => entry?.gitMode.startsWith('100'
  * `onto` has it. `only` limits which of the change's paths are taken.
  */
 export async function mergeTrees(place: Place, runDir: string, merge: Merge<string>, only?: (path: string) => boolean) {
-  const at = { ...privateGit(place), index: temporaryIn(snapshotFolder(runDir)) };
+  const at = privateGit(place);
   const theirs = await compare(at, merge.from, merge.onto);
   const meanwhile = new Map(theirs.map(({ path, after }) => [path, after]));
   const entries = new Map<string, TreeEntry | null>();
@@ -66,13 +63,11 @@ export async function mergeTrees(place: Place, runDir: string, merge: Merge<stri
   if (entries.size === 0) return { tree: merge.onto, conflicts };
 
   const lines = [...entries].map(([path, entry]) => `${entry?.gitMode ?? 0} ${entry?.id ?? '0'.repeat(40)}\t${path}`);
-  try {
-    await git(at, ['read-tree', merge.onto]);
-    await gitList(at, ['update-index', '-z', '--index-info'], lines);
-    return { tree: await storeTree(at, runDir), conflicts };
-  } finally {
-    rmSync(at.index, { force: true });
-  }
+  return withTemporary(snapshotFolder(runDir), async (index) => {
+    await git({ ...at, index }, ['read-tree', merge.onto]);
+    await gitList({ ...at, index }, ['update-index', '-z', '--index-info'], lines);
+    return { tree: await storeTree({ ...at, index }, runDir), conflicts };
+  });
 
   async function mergeEntries(before: TreeEntry | null, after: TreeEntry | null, current: TreeEntry | null) {
     if (!after || !current || ![after, current].every(isPlainFile)) return undefined;

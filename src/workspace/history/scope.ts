@@ -7,7 +7,7 @@ import { languageOf } from '../files/classify.ts';
 import { writeDurably } from '../files/durable.ts';
 import { type Entry, folderReader, lookAround, pacer } from '../files/folders.ts';
 import { entryAt, onDisk, textIn } from '../files/lookup.ts';
-import { temporaryIn } from '../files/owners.ts';
+import { temporaryIn, withTemporary } from '../files/owners.ts';
 import { isStateFile } from '../files/paths.ts';
 import type { Place } from '../files/projects.ts';
 import { type GitPlace, gitList } from './git.ts';
@@ -98,31 +98,17 @@ export async function newFiles(runDir: string, store: Store, tree: string): Prom
 }
 
 /** Whether these rules ignore each path. git is asked in an empty folder, where it finds no other rules. */
-async function checkIgnore(runDir: string, store: Store, rules: string, paths: string[]): Promise<boolean[]> {
-  const cwd = temporaryIn(snapshotFolder(runDir));
-  mkdirSync(cwd);
-  try {
+function checkIgnore(runDir: string, { gitDir }: Store, rules: string, paths: string[]): Promise<boolean[]> {
+  const args = '--no-literal-pathspecs check-ignore -z --stdin --no-index --verbose --non-matching'.split(' ');
+  // git fails unless some rule matches, as one does the last of these.
+  const asked = [...paths, '.gitignore'].map((path) => `./${path}`);
+  return withTemporary(snapshotFolder(runDir), async (cwd) => {
+    mkdirSync(cwd);
     writeFileSync(join(cwd, '.gitignore'), rules);
-    const args = [
-      '--no-literal-pathspecs',
-      'check-ignore',
-      '-z',
-      '--stdin',
-      '--no-index',
-      '--verbose',
-      '--non-matching',
-    ];
-    // git fails unless some rule matches, as one does the last of these.
-    const fields = await gitList(
-      { gitDir: store.gitDir, cwd },
-      args,
-      [...paths, '.gitignore'].map((path) => `./${path}`),
-    );
+    const fields = await gitList({ gitDir, cwd }, args, asked);
     // The third of a path's four fields is the rule that decides.
     return paths.map((_, index) => /^[^!]/.test(fields[4 * index + 2] ?? ''));
-  } finally {
-    rmSync(cwd, { recursive: true, force: true });
-  }
+  });
 }
 
 /** Files that the rules would ignore, but that the user's git tracks. */
@@ -191,16 +177,13 @@ async function walk(
   const repositories = files.filter((path) => path.endsWith('/'));
   if (repositories.length === 0) return { files, repositories };
   // git stops at a nested repository, unless the index already has some file in it.
-  const opened = { ...at, index: temporaryIn(dirname(at.index)) };
-  try {
-    if (existsSync(at.index)) linkSync(at.index, opened.index);
+  return withTemporary(dirname(at.index), async (index) => {
+    if (existsSync(at.index)) linkSync(at.index, index);
     const placeholders = repositories.map((folder) => `100644 ${emptyBlob}\t${folder}.gatechart-placeholder`);
-    await gitList(opened, ['update-index', '-z', '--index-info'], placeholders);
-    const below = await walk(opened, rules);
+    await gitList({ ...at, index }, ['update-index', '-z', '--index-info'], placeholders);
+    const below = await walk({ ...at, index }, rules);
     return { files: below.files, repositories: [...repositories, ...below.repositories] };
-  } finally {
-    rmSync(opened.index, { force: true });
-  }
+  });
 }
 
 /** Makes one run's snapshots cover the same files as another's. These paths are left out too, even as links. */

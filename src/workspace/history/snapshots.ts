@@ -1,10 +1,10 @@
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { latestFew } from '../../collections.ts';
 import { learnSecret, redact } from '../../redact.ts';
 import { pacer } from '../files/folders.ts';
 import { entryAt, textIn } from '../files/lookup.ts';
-import { temporaryIn } from '../files/owners.ts';
+import { withTemporary } from '../files/owners.ts';
 import type { Place } from '../files/projects.ts';
 import { isPrivate, mayHoldSecrets, secretsIn } from '../files/secrets.ts';
 import { learnSecrets } from '../search/secrets.ts';
@@ -68,9 +68,10 @@ export function openSnapshots(place: Place, runDir: string): Snapshots {
     readAll: (tree, paths, most) => readAll(at, tree, paths, most),
     async copyTo(tree, folder) {
       for (const each of [folder, snapshotFolder(runDir)]) mkdirSync(each, { recursive: true, mode: 0o700 });
-      const copy = { ...at, cwd: folder, index: temporaryIn(snapshotFolder(runDir)) };
       assertStored(at, tree);
-      await git(copy, ['read-tree', '--reset', '-u', tree]).finally(() => rmSync(copy.index, { force: true }));
+      await withTemporary(snapshotFolder(runDir), (index) =>
+        git({ ...at, cwd: folder, index }, ['read-tree', '--reset', '-u', tree]),
+      );
     },
     setAside: async (paths) => setAside(runDir, paths),
     async modifiedSince(epochMs) {

@@ -1,6 +1,6 @@
 import { chmodSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { messageOf, Refusal } from '../../refusal.ts';
+import { attempt, messageOf, Refusal } from '../../refusal.ts';
 import { install, nearestFolder, stage, syncFolder } from '../files/durable.ts';
 import { entryAt, namesOnDisk, onDisk } from '../files/lookup.ts';
 import { removeTemporaries } from '../files/owners.ts';
@@ -83,13 +83,8 @@ export function finishInterrupted(given: Place, runDir: string): boolean {
   }
 }
 
-function conclude(runDir: string, made: boolean): void {
-  try {
-    record(runDir, { type: 'outcome', made });
-  } catch {
-    // The disk is full. The files are in order, and the next `finishInterrupted` reads the outcome from them.
-  }
-}
+/** The disk may be full. The files are in order then, and the next `finishInterrupted` reads the outcome from them. */
+const conclude = (runDir: string, made: boolean) => attempt(() => record(runDir, { type: 'outcome', made }));
 
 function put(
   place: Place,

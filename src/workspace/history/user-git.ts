@@ -1,28 +1,18 @@
 import { childEnvironment } from '../processes/environment.ts';
-import { runGit } from './git.ts';
+import { inLists, runGit } from './git.ts';
 
 // The user's own repository, with their configuration: identity, signing, line endings and filters.
 
 /** None of these runs a hook, which a run may have edited, or takes a lock that the user's own git could meet. */
-const settings = [
-  '--no-optional-locks',
-
-  '-c',
-  'core.fsmonitor=false',
-  '-c',
-  'core.hooksPath=/dev/null',
-];
+const settings = ['--no-optional-locks', '-c', 'core.fsmonitor=false', '-c', 'core.hooksPath=/dev/null'];
 
 export async function userGit(root: string, args: string[], more: { input?: string | Buffer; index?: string } = {}) {
   const env = { ...(await childEnvironment()), LC_ALL: 'C', GIT_INDEX_FILE: more.index };
   return runGit(settings, args, { cwd: root, env }, more.input);
 }
 
-/** For commands given `-z`: sends and returns lists. */
-export async function userGitList(root: string, args: string[], items: string[] = [], index?: string) {
-  const output = await userGit(root, args, { input: items.map((item) => `${item}\0`).join(''), index });
-  return output.toString().split('\0').slice(0, -1);
-}
+export const userGitList = (root: string, args: string[], items: string[] = [], index?: string) =>
+  inLists(items, (input) => userGit(root, args, { input, index }));
 
 /** What git says, or nothing if it fails, as it does for a setting or a revision that is not there. */
 export const askGit = (root: string, ...args: string[]) =>

@@ -132,20 +132,8 @@ const overlayOn = (path: string, from = path) => ['--overlay-src', from, '--tmp-
 
 async function worksInOverlay(folder: string, script = ':'): Promise<boolean> {
   const bwrap = programIn(await childEnvironment(), 'bwrap') ?? 'bwrap';
-  const probe = [
-    '--unshare-user',
-    '--ro-bind',
-    '/',
-    '/',
-    ...overlayOn(folder),
-    '--chdir',
-    folder,
-    bash,
-    '--norc',
-    '-c',
-    script,
-  ];
-  return new Promise((resolve) => execFile(bwrap, probe, (error) => resolve(!error)));
+  const probe = ['--unshare-user', '--ro-bind', '/', '/', ...overlayOn(folder), '--chdir', folder, bash, '--norc'];
+  return new Promise((resolve) => execFile(bwrap, [...probe, '-c', script], (error) => resolve(!error)));
 }
 
 /** False before bubblewrap 0.10, on some filesystems, and for a folder that has a mount in it. */

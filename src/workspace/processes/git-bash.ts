@@ -14,15 +14,13 @@ const programsOf = memoized((git: string) =>
   ),
 );
 
-const upwards = (folder: string): string[] => (dirname(folder) === folder ? [] : [folder, ...upwards(dirname(folder))]);
-
 /** The bash that commands run in on Windows. The one on PATH is usually WSL's, which would run them in another system. */
 export async function gitBash(env: Record<string, string>): Promise<string> {
   const git = programIn(env, 'git');
-  const folders = git ? upwards(await programsOf(git)).slice(0, 4) : [];
+  const programs = git && (await programsOf(git));
   const onPath = programIn(env, 'bash') ?? '';
   const found = [
-    ...folders.map((folder) => join(folder, 'bin/bash.exe')),
+    ...(programs ? ['.', '..', '../..', '../../..'].map((up) => join(programs, up, 'bin/bash.exe')) : []),
     ...(/[\\/](System32|WindowsApps)[\\/]/i.test(onPath) ? [] : [onPath]),
   ].find(existsSync);
   if (found) return found;

@@ -2,13 +2,14 @@
 
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { platform } from '../../platform.ts';
 import { attempt } from '../../refusal.ts';
-import { readableNames } from '../files/lookup.ts';
+import { environmentsIn, isEnvironment, pythonPackages } from '../files/environments.ts';
+import { readableNames, textIn } from '../files/lookup.ts';
 import { contains } from '../files/projects.ts';
 import { programIn } from './environment.ts';
 
@@ -70,10 +71,8 @@ const upwards = (root: string, folder: string): string[] =>
 function pinOf({ files, names }: Tool, { root, cwd }: Site): { file: string; version: string } | undefined {
   const listed = new RegExp(`^(?:${names.join('|')})[ \\t=["']+v?(\\d+(?:\\.\\d+)*)`, 'm');
   for (const folder of upwards(root, cwd)) {
-    for (const file of [...files, '.tool-versions', 'mise.toml', '.mise.toml'].filter((name) =>
-      existsSync(join(folder, name)),
-    )) {
-      const text = attempt(() => readFileSync(join(folder, file), 'utf8')) ?? '';
+    for (const file of [...files, '.tool-versions', 'mise.toml', '.mise.toml']) {
+      const text = attempt(() => textIn(join(folder, file))) ?? '';
       const version = (files.includes(file) ? /^\s*(?:v|ruby-)?(\d+(?:\.\d+)*)/m : listed).exec(text)?.[1];
       if (version) return { file, version };
     }
@@ -109,26 +108,10 @@ function poetryEnvironments(folder: string, env: Site['env']): string[] {
 
 function virtualEnvironment({ root, cwd, env }: Site): string | undefined {
   const candidates = upwards(root, cwd).flatMap((folder) => [
-    ...['.venv', 'venv', 'env'].map((name) => join(folder, name)),
+    ...environmentsIn(folder),
     ...poetryEnvironments(folder, env),
   ]);
-  return candidates.find((folder) => existsSync(join(folder, 'pyvenv.cfg')));
-}
-
-/** The folders into which a virtual environment installs packages. They may not exist. */
-export function sitePackages(environment: string): string[] {
-  const pythons = readableNames(join(environment, 'lib')).map((python) => `lib/${python}`);
-  return [...pythons, 'Lib'].map((library) => join(environment, library, 'site-packages'));
-}
-
-/** What is installed in a virtual environment. */
-export function pythonPackages(environment: string): { name: string; version?: string }[] {
-  return sitePackages(environment)
-    .flatMap(readableNames)
-    .flatMap((record) => {
-      const [, name, version] = /^(.+)-(.+)\.dist-info$/.exec(record) ?? [];
-      return name ? { name, version } : [];
-    });
+  return candidates.find(isEnvironment);
 }
 
 /** The PATH of a developer who works in this folder: its virtual environment, Composer's programs and pinned versions first. */

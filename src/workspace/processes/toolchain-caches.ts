@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { platform } from '../../platform.ts';
+import { succeeds } from '../../refusal.ts';
 import { programIn } from './environment.ts';
 
 /**
@@ -46,10 +47,5 @@ export function toolchainCaches(env: Record<string, string>): string[] {
 /** Only what exists can be made writable. A cache that cannot be created is one that the tool could not use anyway. */
 export function createdFolder(folder: string | undefined): string[] {
   if (!folder || !isAbsolute(folder)) return [];
-  try {
-    mkdirSync(folder, { recursive: true });
-    return [realpathSync(folder)];
-  } catch {
-    return [];
-  }
+  return succeeds(() => mkdirSync(folder, { recursive: true })) ? [realpathSync(folder)] : [];
 }

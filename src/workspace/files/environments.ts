@@ -1,0 +1,25 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { readableNames } from './lookup.ts';
+
+export const isEnvironment = (folder: string) => existsSync(join(folder, 'pyvenv.cfg'));
+
+/** The Python environments that lie in a folder under the usual names. */
+export const environmentsIn = (folder: string) =>
+  ['.venv', 'venv', 'env'].map((name) => join(folder, name)).filter(isEnvironment);
+
+/** The folders into which a virtual environment installs packages. They may not exist. */
+export function sitePackages(environment: string): string[] {
+  const pythons = readableNames(join(environment, 'lib')).map((python) => `lib/${python}`);
+  return [...pythons, 'Lib'].map((library) => join(environment, library, 'site-packages'));
+}
+
+/** What is installed in a virtual environment. */
+export function pythonPackages(environment: string): { name: string; version?: string }[] {
+  return sitePackages(environment)
+    .flatMap(readableNames)
+    .flatMap((record) => {
+      const [, name, version] = /^(.+)-(.+)\.dist-info$/.exec(record) ?? [];
+      return name ? { name, version } : [];
+    });
+}
