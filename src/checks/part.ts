@@ -45,11 +45,12 @@ const likeJest = {
 
 const runners: Record<string, Runner> = {
   'node:test': {
-    program: /^(node|tsx)( \S+)*? --test( |$)/,
+    program: /^((node|tsx)( \S+)*? --test|borp)( |$)/,
     files: asTheyAre,
     names: (names) => [`--test-name-pattern=${anyOf(names)}`],
-    picks: /--test-name-pattern/,
-    drops: /^--(experimental-test-coverage|test-coverage-\w+=)/,
+    // borp takes no names.
+    picks: /--test-name-pattern|^borp/,
+    drops: /^--(experimental-test-coverage|test-coverage-\w+=|(check-)?coverage$)/,
   },
   jest: { ...likeJest, program: /^((node .*\/)?jest|react-scripts test)\b/, adds: () => ['--coverage=false'] },
   vitest: { ...likeJest, program: /^vitest\b/, adds: () => ['--coverage.enabled=false'] },

@@ -114,6 +114,8 @@ describe('Python', () => {
     [{ ...classy, 'requirements-dev.txt': 'pytest' }, 'python3 -m pytest -rfEp'],
     [{ 'tests/unit/test_a.py': classy['tests/test_a.py'], 'setup.py': '' }, 'python3 -m pytest -rfEp'],
     [{ ...classy, '.venv/pyvenv.cfg': 'home', '.venv/bin/pytest': '' }, '.venv/bin/python -m pytest -rfEp'],
+    [{ ...plain, '.conda/conda-meta/history': '', '.conda/bin/python': '' }, '.conda/bin/python -m pytest -rfEp'],
+    [{ ...plain, 'env/conda-meta/history': '', 'env/bin/R': '' }, 'python3 -m pytest -rfEp'],
     [{ ...plain, 'uv.lock': '' }, 'python3 -m pytest -rfEp'],
     [{ ...plain, 'poetry.lock': '' }, 'poetry run python -m pytest -rfEp'],
   ])('picks the runner and interpreter for %j', async (files, test) => {

@@ -36,6 +36,7 @@ test.for([
     { paths: js.paths },
     'node --test test/a.test.js',
   ],
+  ['node:test', 'borp --coverage --check-coverage -t 9000', js, 'borp -t 9000 test/a.test.js'],
   ['node:test', 'node --test test/*.spec.js', js, undefined],
   ['node:test', 'node --test | tee log', js, undefined],
   ['node:test', 'up; node --test; down', js, undefined],

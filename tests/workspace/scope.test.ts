@@ -20,6 +20,14 @@ test('a plain folder leaves out dependencies, build output and state files, but 
   expect(await listed(snapshots)).toEqual(sources);
 });
 
+test("conda's environments and those that ignore themselves are left out whole, but a conda recipe is not", async () => {
+  const { snapshots } = projectWith({
+    ...empty('.conda/meta.yaml', 'env/conda-meta/history', 'env/bin/python', 'venv/pyvenv.cfg'),
+    'venv/.gitignore': '*',
+  });
+  expect(await listed(snapshots)).toEqual(['.conda/meta.yaml']);
+});
+
 test("a run's ignore rules are fixed at its start, and the next run's are read afresh", async () => {
   const { snapshots, place, put } = projectWith({
     '.gitignore': '.env',

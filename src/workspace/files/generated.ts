@@ -23,6 +23,7 @@ export const editorFolders = ['.claude', '.idea', '.vscode'];
 /** Folders with everyday names, known for what they are by a file in or beside them. */
 export const generatedFolders = new Map([
   ['pyvenv.cfg', '.'],
+  ['conda-meta', '.'],
   ['CACHEDIR.TAG', '.'],
   ['Cargo.toml', 'target'],
   ['pom.xml', 'target'],

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join, posix, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { memoized } from '../../collections.ts';
+import { isEnvironment } from '../files/environments.ts';
 import { cacheNames, dependencyFolders, generatedFolders, repositoryFolders } from '../files/generated.ts';
 import { entryAt, textIn } from '../files/lookup.ts';
 import { posixRelative } from '../files/paths.ts';
@@ -65,8 +66,11 @@ export function foreignFolders({ root, home }: Place, files: string[]): string[]
     const folder = generatedFolders.get(posix.basename(path));
     return folder === undefined ? [] : posix.join(posix.dirname(path), folder);
   });
+  // An environment may have git ignore all in it but that rule.
+  const marked = files.flatMap((path) => /^(.+)\/(\.gitignore|conda-meta\/history)$/.exec(path)?.[1] ?? []);
+  const environments = marked.filter((folder) => isEnvironment(join(root, folder)));
   const store = contains(root, home) ? [posixRelative(root, home)] : [];
-  return [...generated.filter((folder) => folder !== '.'), ...store];
+  return [...generated.filter((folder) => folder !== '.'), ...environments, ...store];
 }
 
 /** The rule that matches exactly this path. */
