@@ -20,12 +20,13 @@ test('a plain folder leaves out dependencies, build output and state files, but 
   expect(await listed(snapshots)).toEqual(sources);
 });
 
-test("conda's environments and those that ignore themselves are left out whole, but a conda recipe is not", async () => {
+test("conda's environments and those that ignore themselves are left out whole, but not a recipe or source beside one", async () => {
   const { snapshots } = projectWith({
     ...empty('.conda/meta.yaml', 'env/conda-meta/history', 'env/bin/python', 'venv/pyvenv.cfg'),
-    'venv/.gitignore': '*',
+    'venv/.gitignore': '# Created by venv\n*\n',
+    ...{ 'api/.gitignore': 'pyvenv.cfg', 'api/pyvenv.cfg': '', 'api/a.py': '' },
   });
-  expect(await listed(snapshots)).toEqual(['.conda/meta.yaml']);
+  expect(await listed(snapshots)).toEqual(['.conda/meta.yaml', 'api/.gitignore', 'api/a.py']);
 });
 
 test("a run's ignore rules are fixed at its start, and the next run's are read afresh", async () => {

@@ -67,8 +67,11 @@ export function foreignFolders({ root, home }: Place, files: string[]): string[]
     return folder === undefined ? [] : posix.join(posix.dirname(path), folder);
   });
   // An environment may have git ignore all in it but that rule.
-  const marked = files.flatMap((path) => /^(.+)\/(\.gitignore|conda-meta\/history)$/.exec(path)?.[1] ?? []);
-  const environments = marked.filter((folder) => isEnvironment(join(root, folder)));
+  const environments = files.flatMap((path) => {
+    const [, folder = '', mark] = /^(.+)\/(\.gitignore|conda-meta\/history)$/.exec(path) ?? [];
+    if (!mark || !isEnvironment(join(root, folder))) return [];
+    return mark !== '.gitignore' || rulesIn(textIn(join(root, path))).join() === '*' ? folder : [];
+  });
   const store = contains(root, home) ? [posixRelative(root, home)] : [];
   return [...generated.filter((folder) => folder !== '.'), ...environments, ...store];
 }
