@@ -63,6 +63,7 @@ describe('imports', () => {
 
   const python = {
     'pyproject.toml': '[project]\ndependencies = ["PyYAML>=6", "attrs >= 23.1, < 30", "pillow"]',
+    '.venv/pyvenv.cfg': '',
     '.venv/lib/python3.12/site-packages/attrs-22.2.0.dist-info/RECORD': '',
     '.venv/lib/python3.12/site-packages/PyYAML-6.0.1.dist-info/RECORD': '',
     'shop/money.py': '',
