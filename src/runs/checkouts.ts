@@ -80,12 +80,14 @@ async function copyIgnored(place: Place, records: string, to: string, { others, 
   const listed = isSelective ? await gitList({ ...privateGit(place), index: temporaryIn(records) }, args) : [];
   // An installer's receipt tells cached results of one install from those of another.
   const receipts = dependencies
+    .filter((folder) => basename(folder) === 'node_modules')
     .flatMap((folder) => namesIn(join(project, folder)).map((name) => `${folder}/${name}`))
-    .filter((path) => /(^|\/)node_modules\/\.[^/]+$/.test(path) && entryAt(join(project, path))?.isFile());
-  for (const path of [...listed, ...receipts]) {
+    .filter((path) => basename(path).startsWith('.') && entryAt(join(project, path))?.isFile());
+  const single = [...listed, ...receipts].flatMap((path) => {
     const stats = entryAt(join(project, path));
-    if (stats) await copyFiles([{ path, stats }], project, to);
-  }
+    return stats ? { path, stats } : [];
+  });
+  await copyFiles(single, project, to);
   const aside = asideFiles(records);
   const large: string[] = [];
   for (const path of others.filter((each) => !isSelective || isOutput(`${each}/`) || aside.has(each))) {

@@ -1,4 +1,4 @@
-import { existsSync, linkSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, linkSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { latestFew } from '../../collections.ts';
@@ -34,10 +34,11 @@ export async function fixScope(place: Place, runDir: string, at: GitPlace): Prom
   const folder = snapshotFolder(runDir);
   const trackedHere = trackedFiles(place.root, '');
   const outer = await outerRules(place);
-  const outerFile = temporaryIn(folder);
-  writeFileSync(outerFile, `${outer.join('\n')}\n`);
-  const rules = [`--exclude-from=${outerFile}`, '--exclude-per-directory=.gitignore', `--exclude=${keepIgnoreFiles}`];
-  const found = await walk({ ...at, index: temporaryIn(folder) }, rules).finally(() => rmSync(outerFile));
+  const found = await withTemporary(folder, (outerFile) => {
+    writeFileSync(outerFile, `${outer.join('\n')}\n`);
+    const rules = [`--exclude-from=${outerFile}`, '--exclude-per-directory=.gitignore', `--exclude=${keepIgnoreFiles}`];
+    return walk({ ...at, index: temporaryIn(folder) }, rules);
+  });
   const trackedBelow = await Promise.all(found.repositories.map((nested) => trackedFiles(place.root, nested)));
   const foreign = foreignFolders(place, found.files);
   const prefixes = foreign.map((path) => `${path}/`).filter((path) => existsSync(join(place.root, path)));
@@ -99,7 +100,7 @@ export async function newFiles(runDir: string, store: Store, tree: string): Prom
 
 /** Whether these rules ignore each path. git is asked in an empty folder, where it finds no other rules. */
 function checkIgnore(runDir: string, { gitDir }: Store, rules: string, paths: string[]): Promise<boolean[]> {
-  const args = '--no-literal-pathspecs check-ignore -z --stdin --no-index --verbose --non-matching'.split(' ');
+  const args = ['--no-literal-pathspecs', 'check-ignore', '-z', '--stdin', '--no-index', '--verbose', '--non-matching'];
   // git fails unless some rule matches, as one does the last of these.
   const asked = [...paths, '.gitignore'].map((path) => `./${path}`);
   return withTemporary(snapshotFolder(runDir), async (cwd) => {

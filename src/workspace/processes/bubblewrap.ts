@@ -8,7 +8,7 @@ import { pipeline } from 'node:stream';
 import { memoized } from '../../collections.ts';
 import { shipped } from '../../installation.ts';
 import { bytesOfName, entryAt, namesIn, readableNames, textIn } from '../files/lookup.ts';
-import { temporaryIn } from '../files/owners.ts';
+import { temporaryIn, withTemporary } from '../files/owners.ts';
 import { followLinks } from '../files/paths.ts';
 import { childEnvironment, programIn } from './environment.ts';
 import { type Attempts, attemptsIn, listeningServices, mayReach, ownAddresses } from './network.ts';
@@ -132,8 +132,9 @@ const overlayOn = (path: string, from = path) => ['--overlay-src', from, '--tmp-
 
 async function worksInOverlay(folder: string, script = ':'): Promise<boolean> {
   const bwrap = programIn(await childEnvironment(), 'bwrap') ?? 'bwrap';
-  const probe = ['--unshare-user', '--ro-bind', '/', '/', ...overlayOn(folder), '--chdir', folder, bash, '--norc'];
-  return new Promise((resolve) => execFile(bwrap, [...probe, '-c', script], (error) => resolve(!error)));
+  const options = ['--unshare-user', '--ro-bind', '/', '/', ...overlayOn(folder), '--chdir', folder];
+  const probe = [...options, bash, '--norc', '-c', script];
+  return new Promise((resolve) => execFile(bwrap, probe, (error) => resolve(!error)));
 }
 
 /** False before bubblewrap 0.10, on some filesystems, and for a folder that has a mount in it. */
@@ -141,11 +142,11 @@ export const canOverlay = memoized((folder: string) => worksInOverlay(folder));
 
 /** Whether a command can work in an overlay on this folder's filesystem. Before Linux 6.6 it could not replace a folder there. */
 export const canOverlayIn = memoized(
-  async (folder: string) => {
-    const sample = temporaryIn(folder);
-    mkdirSync(join(sample, 'old'), { recursive: true });
-    return worksInOverlay(sample, 'rmdir old && mkdir old').finally(() => rmSync(sample, { recursive: true }));
-  },
+  (folder: string) =>
+    withTemporary(folder, (sample) => {
+      mkdirSync(join(sample, 'old'), { recursive: true });
+      return worksInOverlay(sample, 'rmdir old && mkdir old');
+    }),
   (folder) => entryAt(folder)?.dev,
 );
 
